@@ -1,0 +1,46 @@
+/* What the pipeline asks of a CPU or a device. Each worker thread has a lane of its own. */
+#pragma once
+
+#include "cell.h"
+#include "core/partials.h"
+#include "pool.h"
+#include "scan.h"
+
+#define FOLD_TICKS_MAX 16384
+#define SCAN_BYTES_MAX (17 << 20)
+#define SCAN_SLACK_BYTES 64 /* Must be readable on each side of the text. */
+
+struct scan_job {
+    struct scan_plan plan; /* A tick's rank is its first_rank plus the offset of its line. */
+    const struct grid *grid;
+    struct text text; /* Whole lines, the last with its newline too, or whole f64 records. */
+};
+
+/* Zeroed is empty. */
+struct scan_result {
+    bool declined; /* Nothing was folded: all lines are handed back. */
+    int64_t lines;
+    uint32_t *handed_back; /* Offsets of lines, ascending. */
+    size_t count, capacity;
+};
+
+struct lane {
+    /* Begins a scan, which a device carries on with while the worker reads its next chunk. The job
+     * and its text must last until scan_finish(), and the lane takes nothing else until then. */
+    bool (*scan_start)(struct lane *lane, const struct scan_job *job, struct error *err);
+
+    /* Folds into `out`, which has no bars yet. Input with no symbol column has symbol 0, whose name
+     * is the caller's to give. After a failure, `out` and `result` hold nothing of use. */
+    bool (*scan_finish)(struct lane *lane, const struct scan_job *job, struct partials *out,
+                        struct scan_result *result, struct error *err);
+
+    /* Folds up to FOLD_TICKS_MAX ticks, in any order. */
+    bool (*fold)(struct lane *lane, const struct grid *grid, const struct tick *ticks, size_t count,
+                 struct partials *out, struct error *err);
+
+    void (*destroy)(struct lane *lane);
+};
+
+void scan_result_hand_back(struct scan_result *result, size_t offset);
+void scan_result_clear(struct scan_result *result);
+void scan_result_release(struct scan_result *result);

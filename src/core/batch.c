@@ -1,0 +1,110 @@
+#include "core/batch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"accepted", "rejected", "duplicate",
+                                        "empty",    "filtered", "outside"};
+    return names[verdict];
+}
+
+void counts_add(struct counts *sum, const struct counts *term)
+{
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        sum->of[verdict] += term->of[verdict];
+    }
+}
+
+int64_t counts_total(const struct counts *counts)
+{
+    int64_t total = 0;
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        total += counts->of[verdict];
+    }
+    return total;
+}
+
+void counts_format(const struct counts *counts, struct buffer *out)
+{
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        buffer_printf(out, "%s%s=%" PRId64, verdict == 0 ? "" : " ",
+                      verdict_name((enum verdict)verdict), counts->of[verdict]);
+    }
+}
+
+struct reject *batch_add_reject(struct batch *batch)
+{
+    if (batch->reject_count == REJECTS_FIRST + 2 * REJECTS_MAX) {
+        struct reject *newer = batch->rejects + REJECTS_FIRST;
+        memcpy(newer, newer + REJECTS_MAX, REJECTS_MAX * sizeof *newer);
+        batch->reject_count -= REJECTS_MAX;
+    }
+    RESERVE(batch->rejects, batch->reject_capacity, batch->reject_count + 1);
+    return &batch->rejects[batch->reject_count++];
+}
+
+static void merge_fingerprints(struct batch *into, const struct batch *from)
+{
+    if (into->block_hashes.length == 0) {
+        into->first_block = from->first_block;
+    }
+    into->hashed_bytes = MAX(into->hashed_bytes, from->hashed_bytes);
+    buffer_append_text(&into->block_hashes, buffer_text(&from->block_hashes));
+    buffer_append_text(&into->head_prints, buffer_text(&from->head_prints));
+    buffer_append_text(&into->tail_prints, buffer_text(&from->tail_prints));
+}
+
+void batch_merge(struct batch *into, const struct batch *from, const char *prefix)
+{
+    partials_merge(&into->partials, &from->partials, prefix);
+    for (size_t i = 0; i < from->reject_count; i++) {
+        struct reject *reject = batch_add_reject(into);
+        *reject = from->rejects[i];
+        reject->line += into->lines;
+    }
+    counts_add(&into->counts, &from->counts);
+    into->lines += from->lines;
+    into->cut_lines += from->cut_lines;
+    into->handed_back += from->handed_back;
+    into->repeated_times += from->repeated_times;
+    into->skipped_times += from->skipped_times;
+    into->fallbacks += from->fallbacks;
+    into->end_bytes = MAX(into->end_bytes, from->end_bytes);
+    if (counts_total(&from->counts) > from->cut_lines) {
+        into->record_hash = from->record_hash;
+    }
+    merge_fingerprints(into, from);
+}
+
+void batch_clear_records(struct batch *batch)
+{
+    partials_clear(&batch->partials);
+    batch->counts = (struct counts){0};
+    batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
+    batch->repeated_times = batch->skipped_times = 0;
+    batch->reject_count = 0;
+    batch->record_hash = 0;
+}
+
+void batch_clear(struct batch *batch)
+{
+    batch_clear_records(batch);
+    batch->end_bytes = batch->first_block = batch->hashed_bytes = 0;
+    buffer_clear(&batch->block_hashes);
+    buffer_clear(&batch->head_prints);
+    buffer_clear(&batch->tail_prints);
+}
+
+void batch_release(struct batch *batch)
+{
+    partials_release(&batch->partials);
+    buffer_release(&batch->block_hashes);
+    buffer_release(&batch->head_prints);
+    buffer_release(&batch->tail_prints);
+    free(batch->rejects);
+    *batch = (struct batch){0};
+}

@@ -1,0 +1,65 @@
+/* All that came of a run of one source's input: bars, verdicts and how far it reaches. A chunk
+ * yields one, they merge in order, and the store commits one whole. Zeroed is empty. */
+#pragma once
+
+#include "core/partials.h"
+
+enum verdict {
+    VERDICT_ACCEPTED,
+    VERDICT_REJECTED,
+    VERDICT_DUPLICATE,
+    VERDICT_EMPTY,
+    VERDICT_FILTERED,
+    VERDICT_OUTSIDE,
+    VERDICT_COUNT
+};
+
+struct counts {
+    int64_t of[VERDICT_COUNT];
+};
+
+#define REJECTS_FIRST 10 /* A batch keeps this many of its first rejects, and then the newest. */
+#define REJECTS_MAX 1000
+
+struct reject {
+    int64_t line; /* From 1, at the start of the batch. */
+    char reason[200];
+    char text[256];
+};
+
+struct batch {
+    struct partials partials;
+    struct counts counts; /* The store moves what is outside the hours out of the accepted. */
+    int64_t lines;
+    int64_t cut_lines;   /* Rejected for want of a newline, and no part of a stream's position. */
+    int64_t handed_back; /* Lines that a scan left to the general reader. */
+    int64_t repeated_times, skipped_times; /* Local times at a clock change. */
+    int64_t fallbacks;                     /* Chunks that the CPU took from a failed device. */
+    struct reject *rejects;
+    size_t reject_count, reject_capacity;
+
+    int64_t end_bytes;    /* Where a file's last whole record ends, or 0 if there is none here. */
+    uint64_t record_hash; /* Of the last record. */
+
+    /* Of a file's content; see fingerprint.h. */
+    int64_t first_block, hashed_bytes;
+    struct buffer block_hashes, head_prints, tail_prints;
+};
+
+const char *verdict_name(enum verdict verdict);
+void counts_add(struct counts *sum, const struct counts *term);
+int64_t counts_total(const struct counts *counts);
+
+/* Appends "accepted=N rejected=N ...". */
+void counts_format(const struct counts *counts, struct buffer *out);
+
+/* Room for one more reject, made by dropping older ones if need be. */
+struct reject *batch_add_reject(struct batch *batch);
+
+/* Appends the batch that follows `into` in its source. Its symbols get `prefix` in front. */
+void batch_merge(struct batch *into, const struct batch *from, const char *prefix);
+
+/* Both keep the memory. The second also keeps the position and the fingerprint. */
+void batch_clear(struct batch *batch);
+void batch_clear_records(struct batch *batch);
+void batch_release(struct batch *batch);

@@ -1,0 +1,24 @@
+/* Allocation that does not return failure. Every table and queue is bounded, and the process may
+ * die at any moment without losing what it acknowledged, so running out of memory ends it. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/param.h> /* MIN and MAX. */
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Makes room for `wanted` items in a growing array. */
+#define RESERVE(items, capacity, wanted)                                                           \
+    ((items) = memory_reserve(items, &(capacity), wanted, sizeof(__typeof__(*(items)))))
+
+/* Zeroed. All results are released with free(). */
+__attribute__((returns_nonnull)) void *memory_new(size_t count, size_t item_bytes);
+
+/* Not zeroed, so its pages cost nothing until they are written. */
+__attribute__((returns_nonnull)) void *memory_new_aligned(size_t alignment, size_t bytes);
+
+/* Copies `length` bytes and ends them with a NUL. */
+__attribute__((returns_nonnull)) char *memory_string(const char *data, size_t length);
+
+__attribute__((returns_nonnull)) void *memory_reserve(void *items, size_t *capacity, size_t wanted,
+                                                      size_t item_bytes);

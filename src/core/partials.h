@@ -1,0 +1,47 @@
+/* Partial bars by symbol and cell, with the symbols' names. Zeroed is empty. Not thread-safe. */
+#pragma once
+
+#include "core/symbols.h"
+#include "fold.h"
+
+struct partials {
+    struct symbols symbols;
+    struct partial *items; /* In order of first sight. */
+    size_t count, capacity;
+    uint32_t *index; /* 1 + a position in `items`, or 0. */
+    size_t mask;
+};
+
+struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
+
+static inline size_t partials_hash(uint32_t symbol, int64_t cell)
+{
+    /* Ids are dense, so the symbols of one cell never collide with each other. */
+    return (size_t)((uint64_t)cell * UINT64_C(0x9e3779b97f4a7c15) >> 32) + (size_t)symbol * 37;
+}
+
+/* The bar of a symbol's cell, empty if it is new. Valid until the next call. */
+static inline struct bar *partials_bar(struct partials *partials, uint32_t symbol, int64_t cell)
+{
+    if (partials->count > 0) {
+        size_t at = partials_hash(symbol, cell);
+        for (uint32_t entry; (entry = partials->index[at & partials->mask]) != 0; at++) {
+            struct partial *partial = &partials->items[entry - 1];
+            if (((partial->cell ^ cell) | (partial->symbol ^ symbol)) == 0) {
+                return &partial->bar;
+            }
+        }
+    }
+    return partials_insert(partials, symbol, cell);
+}
+
+/* Merges all of `from`, whose symbols get `prefix` in front. */
+void partials_merge(struct partials *into, const struct partials *from, const char *prefix);
+
+/* Positions in `items`, by symbol id and then by time. Those of symbol s are [starts[s],
+ * starts[s + 1]). The caller frees both arrays. */
+uint32_t *partials_sort(const struct partials *partials, uint32_t **starts);
+
+/* Keeps the memory. */
+void partials_clear(struct partials *partials);
+void partials_release(struct partials *partials);

@@ -1,0 +1,7 @@
+/* Threads, which leave signals to the main one. */
+#pragma once
+
+#include <pthread.h>
+
+/* `name` has at most 15 bytes. Like an allocation, it ends the process if it fails. */
+pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
