@@ -1,0 +1,268 @@
+#include "format/layout.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/fingerprint.h"
+#include "core/memory.h"
+
+struct layout layout_default(void)
+{
+    struct layout layout = {.format = FORMAT_UNKNOWN, .time = stamp_style_default()};
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        layout.column[role] = -1;
+    }
+    return layout;
+}
+
+struct text role_name(enum role role)
+{
+    struct text rest = text_of(ROLE_NAMES "|where");
+    struct text name = {0};
+    for (int i = 0; i <= (int)role && text_split(&rest, '|', &name); i++) {
+    }
+    return name;
+}
+
+enum role role_parse(struct text name)
+{
+    return text_choice(name, "volume") == 0 ? ROLE_SIZE : (enum role)text_choice(name, ROLE_NAMES);
+}
+
+bool layout_has(const struct layout *layout, enum role role)
+{
+    return layout->format == FORMAT_CSV ? layout->column[role] >= 0 : layout->keys[role][0] != '\0';
+}
+
+void layout_drop(struct layout *layout, enum role role)
+{
+    layout->column[role] = -1;
+    layout->keys[role][0] = '\0';
+}
+
+enum role layout_side_role(const struct layout *layout)
+{
+    for (enum role role = ROLE_SIDE; role <= ROLE_BUYER_MAKER; role++) {
+        if (layout_has(layout, role)) {
+            return role;
+        }
+    }
+    return ROLE_NONE;
+}
+
+int64_t layout_shift_ns(const struct layout *layout)
+{
+    return layout->stamped_end ? -interval_seconds(layout->span) * SECOND_NS : 0;
+}
+
+uint64_t layout_hash_header(struct text line)
+{
+    text_skip(&line, BYTE_ORDER_MARK);
+    return fingerprint_hash(text_trim(line)) | 1;
+}
+
+/* Spreadsheets save an empty row as its delimiters. */
+static bool is_blank(struct text line)
+{
+    for (size_t i = 0; i < line.length; i++) {
+        if (line.data[i] == '\0' || strchr(" \t\r,;|\"\x1a", line.data[i]) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool layout_is_record(const struct layout *layout, struct text line)
+{
+    if (line.length > LINE_MAX_BYTES) {
+        return true;
+    }
+    if (is_blank(line) || (layout->format == FORMAT_LINE && text_trim(line).data[0] == '#')) {
+        return false;
+    }
+    uint64_t hash = layout->headers[0] == 0 ? 0 : layout_hash_header(line);
+    for (size_t i = 0; i < HEADERS_MAX && layout->headers[i] != 0; i++) {
+        if (layout->headers[i] == hash) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The decimal places that the price scale adds, or -1 if it does more than that. */
+static int scale_decimals(const struct layout *layout)
+{
+    struct number scale;
+    if (!number_parse(text_of(layout->price_scale), MARK_POINT, &scale)) {
+        return 0;
+    }
+    return scale.count == 1 && scale.mantissa == 1 && scale.exponent <= 0 ? -scale.exponent : -1;
+}
+
+static bool is_plain(const struct layout *layout)
+{
+    return layout->format == FORMAT_CSV && layout->decimal_mark != MARK_COMMA &&
+           layout_has(layout, ROLE_TIME) != layout_has(layout, ROLE_DATE) &&
+           !layout_has(layout, ROLE_WHERE) && layout->time.format[0] == '\0' &&
+           layout->time.base_date == NO_DATE && scale_decimals(layout) >= 0;
+}
+
+static void plan_columns(const struct layout *layout, struct scan_plan *plan)
+{
+    const int *column = layout->column;
+    enum role side = layout_side_role(layout);
+    plan->column[FIELD_TIME] = MAX(column[ROLE_TIME], column[ROLE_DATE]);
+    plan->column[FIELD_SYMBOL] = column[ROLE_SYMBOL];
+    plan->column[FIELD_SIZE] = column[ROLE_SIZE];
+    plan->column[FIELD_SIDE] = side == ROLE_NONE ? -1 : column[side];
+    plan->side_style = side == ROLE_NONE ? SIDE_OF_TAKER : (enum side_style)(side - ROLE_SIDE);
+    if (layout->shape == SHAPE_RECORD) {
+        plan->shape = SCAN_RECORD;
+        memcpy(&plan->column[FIELD_OPEN], &column[ROLE_OPEN], 4 * sizeof *column);
+    } else if (layout->shape == SHAPE_QUOTE && layout->quote == QUOTE_MID) {
+        plan->shape = SCAN_MID;
+        plan->column[FIELD_LOW] = column[ROLE_BID];
+        plan->column[FIELD_HIGH] = column[ROLE_ASK];
+    } else {
+        plan->shape = SCAN_PRICE;
+        plan->column[FIELD_CLOSE] =
+            MAX(column[ROLE_PRICE], MAX(column[ROLE_BID], column[ROLE_ASK]));
+    }
+}
+
+static bool shares_a_column(const struct scan_plan *plan)
+{
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        for (int other = 0; other < field; other++) {
+            if (plan->column[field] >= 0 && plan->column[field] == plan->column[other]) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+struct scan_plan layout_scan_plan(const struct layout *layout)
+{
+    struct scan_plan plan = {
+        .delimiter = (char)layout->delimiter,
+        .positive = layout->positive,
+        .columns = layout->fields,
+        .unit_digits = layout->time.unit_digits,
+        .price_decimals = scale_decimals(layout),
+        .symbol_max_bytes = SYMBOL_MAX_BYTES - (uint32_t)strlen(layout->prefix),
+        .shift_ns = layout_shift_ns(layout),
+    };
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        plan.column[field] = -1;
+    }
+    if (layout->midnights_are_dates) {
+        return plan;
+    }
+    if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
+        plan.shape = SCAN_F64;
+    } else if (is_plain(layout)) {
+        plan_columns(layout, &plan);
+        plan.shape = shares_a_column(&plan) ? SCAN_NOTHING : plan.shape;
+    }
+    return plan;
+}
+
+enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING };
+
+#define ONE(name, member, type)                                                                    \
+    {                                                                                              \
+        name, offsetof(struct layout, member), sizeof((struct layout){0}.member), 1, type          \
+    }
+#define MANY(name, member, count, type)                                                            \
+    {                                                                                              \
+        name, offsetof(struct layout, member), sizeof((struct layout){0}.member[0]), count, type   \
+    }
+
+/* These names, and the values of the enums, are part of the database's format. */
+static const struct member {
+    const char *name;
+    size_t offset, bytes, count;
+    enum member_type type;
+} members[] = {
+    ONE("format", format, MEMBER_INT),
+    ONE("shape", shape, MEMBER_INT),
+    ONE("delimiter", delimiter, MEMBER_INT),
+    ONE("fields", fields, MEMBER_INT),
+    ONE("fields-min", fields_min, MEMBER_INT),
+    MANY("column", column, ROLE_COUNT, MEMBER_INT),
+    MANY("keys", keys, ROLE_COUNT, MEMBER_STRING),
+    MANY("wanted", wanted, WHERE_MAX, MEMBER_STRING),
+    MANY("header", headers, HEADERS_MAX, MEMBER_HASH),
+    ONE("unit-digits", time.unit_digits, MEMBER_INT),
+    ONE("date-order", time.date_order, MEMBER_INT),
+    ONE("clock-digits", time.clock_digits, MEMBER_INT),
+    ONE("base-date", time.base_date, MEMBER_INT),
+    ONE("time-format", time.format, MEMBER_STRING),
+    ONE("input-zone", input_zone, MEMBER_STRING),
+    ONE("midnights-are-dates", midnights_are_dates, MEMBER_INT),
+    ONE("span-count", span.count, MEMBER_INT),
+    ONE("span-unit", span.unit, MEMBER_INT),
+    ONE("stamped-end", stamped_end, MEMBER_INT),
+    ONE("decimal-mark", decimal_mark, MEMBER_INT),
+    ONE("quote", quote, MEMBER_INT),
+    ONE("positive", positive, MEMBER_INT),
+    ONE("price-scale", price_scale, MEMBER_STRING),
+    ONE("symbol", symbol, MEMBER_STRING),
+    ONE("prefix", prefix, MEMBER_STRING),
+};
+
+void layout_save(const struct layout *layout, struct buffer *out)
+{
+    struct layout blank = layout_default();
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        for (size_t i = 0; i < member->count; i++) {
+            size_t offset = member->offset + i * member->bytes;
+            const void *value = (const char *)layout + offset;
+            size_t compared = member->type == MEMBER_STRING ? 1 : member->bytes;
+            if (memcmp(value, (const char *)&blank + offset, compared) == 0) {
+                continue;
+            }
+            buffer_printf(out, "%s.%zu=", member->name, i);
+            if (member->type == MEMBER_STRING) {
+                buffer_printf(out, "%s\n", (const char *)value);
+            } else {
+                buffer_printf(out, "%" PRId64 "\n",
+                              member->type == MEMBER_INT ? *(const int *)value
+                                                         : *(const int64_t *)value);
+            }
+        }
+    }
+}
+
+static void load_member(const struct member *member, void *place, struct text value)
+{
+    int64_t number = 0;
+    text_to_integer(value, &number);
+    if (member->type == MEMBER_STRING) {
+        text_copy(value, place, member->bytes);
+    } else if (member->type == MEMBER_INT) {
+        *(int *)place = (int)number;
+    } else {
+        *(int64_t *)place = number;
+    }
+}
+
+void layout_load(struct text saved, struct layout *out)
+{
+    *out = layout_default();
+    for (struct text line, name, index_text; text_line(&saved, &line);) {
+        int64_t index;
+        if (!text_split(&line, '.', &name) || !text_split(&line, '=', &index_text) ||
+            !text_to_integer(index_text, &index)) {
+            continue;
+        }
+        for (const struct member *member = members; member < members + COUNT_OF(members);
+             member++) {
+            if (text_is(name, member->name) && (size_t)index < member->count) {
+                load_member(member, (char *)out + member->offset + (size_t)index * member->bytes,
+                            line);
+            }
+        }
+    }
+}

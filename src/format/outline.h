@@ -1,0 +1,31 @@
+/* The outward form of a source's first bytes: format, delimiter, header, and where records begin.
+ * It needs no roles, so a client can count records exactly as the daemon will. */
+#pragma once
+
+#include "format/request.h"
+
+#define SAMPLE_BYTES 262144
+
+enum sample_kind {
+    SAMPLE_WHOLE_FILE,
+    SAMPLE_FILE_START, /* Its last line may be cut. */
+    SAMPLE_SOCKET,     /* Whole lines, with no look-ahead. */
+};
+
+#define HEADER_ROWS_MAX 4
+
+struct outline {
+    struct text header[HEADER_ROWS_MAX]; /* The row with the names first. */
+    int header_rows;
+    int title_rows;
+    struct text heading;   /* The header's rows as they stand in the sample. */
+    struct text records;   /* Whole lines from the first record on; empty if there is none yet. */
+    int64_t skipped_lines; /* Above the first record. */
+};
+
+/* Sets the format, delimiter and header hashes of `layout`, which starts as the request's. */
+MUST_USE bool outline_find(const struct request *request, struct text sample, enum sample_kind kind,
+                           struct layout *layout, struct outline *out, struct error *err);
+
+/* Whether a rejected CSV line is a header that puts the layout's roles in other columns. */
+bool outline_is_other_header(const struct layout *layout, struct text line);
