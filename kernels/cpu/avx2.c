@@ -1,0 +1,446 @@
+/* The AVX2 scan. It takes a block of lines that fits the first-level cache, finds all delimiters at
+ * once, and then reads one column at a time, which gives tight loops for any layout. A value that
+ * does not fit a vector goes to the scalar rule, and so does a block with quotes or a ragged line.
+ */
+#include <immintrin.h>
+
+#include "core/memory.h"
+#include "cpu/cpu.h"
+
+#define BLOCK_BYTES SCAN_LINE_MAX_BYTES
+#define BLOCK_LINES_MAX 1024
+#define LANE_BYTES 16
+#define GROUP 4 /* Decimals parsed at once. */
+#define UNPARSED UINT64_MAX
+
+struct block {
+    const char *text;
+    const struct scan_plan *plan;
+    int lines;
+    int16_t marks[1 + BLOCK_BYTES + 64]; /* -1, then the offset of each delimiter and newline. */
+    int16_t starts[BLOCK_LINES_MAX + GROUP], ends[BLOCK_LINES_MAX + GROUP]; /* Of one column. */
+    uint64_t digits[BLOCK_LINES_MAX + GROUP];
+    uint8_t decimals[BLOCK_LINES_MAX + GROUP];
+    bool unusual[BLOCK_LINES_MAX];
+    int64_t times[BLOCK_LINES_MAX];
+    double prices[4][BLOCK_LINES_MAX]; /* From FIELD_OPEN. */
+    uint64_t sizes[BLOCK_LINES_MAX];
+    uint32_t symbols[BLOCK_LINES_MAX];
+    uint8_t sides[BLOCK_LINES_MAX];
+};
+
+/* Sixteen bytes from here, less n, have their first n set; from 16 further, plus n, their last n.
+ */
+static const int8_t ramp[3 * LANE_BYTES] = {
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, //
+    0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  //
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+};
+
+static inline __m128i load_lane(const void *at)
+{
+    return _mm_loadu_si128((const __m128i *)at);
+}
+
+static inline __m256i load_lanes(const void *low, const void *high)
+{
+    return _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
+}
+
+static inline uint64_t mask_of(__m256i low, __m256i high)
+{
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high)
+                                                     << 32;
+}
+
+/* Writes past the last mark, which is cheaper than a branch on how many there are. */
+static inline int16_t *write_marks(int16_t *marks, uint64_t mask, int offset)
+{
+    int16_t *end = marks + __builtin_popcountll(mask);
+    do {
+#pragma GCC unroll 10
+        for (int i = 0; i < 10; i++) {
+            marks[i] = (int16_t)(offset + (int)_tzcnt_u64(mask));
+            __asm__("" ::: "memory"); /* Gathering them into a vector first is slower. */
+            mask = _blsr_u64(mask);
+        }
+        marks += 10;
+    } while (mask != 0);
+    return end;
+}
+
+/* False unless every line has the plan's number of fields and no quote. */
+static bool index_block(struct block *block, int length)
+{
+    const __m256i delimiter = _mm256_set1_epi8(block->plan->delimiter);
+    const __m256i newline = _mm256_set1_epi8('\n');
+    const __m256i quote = _mm256_set1_epi8('"');
+    const char *text = block->text;
+    int16_t *marks = block->marks + 1;
+    __m256i quotes = _mm256_setzero_si256();
+    int lines = 0;
+    for (int at = 0; at < length; at += 64) {
+        __m256i low = _mm256_loadu_si256((const __m256i *)(text + at));
+        __m256i high = _mm256_loadu_si256((const __m256i *)(text + at + 32));
+        unsigned valid = (unsigned)MIN(length - at, 64);
+        uint64_t ends = mask_of(_mm256_cmpeq_epi8(low, newline), _mm256_cmpeq_epi8(high, newline));
+        uint64_t gaps =
+            mask_of(_mm256_cmpeq_epi8(low, delimiter), _mm256_cmpeq_epi8(high, delimiter));
+        /* A quote just past the end only sends this block down the slow path. */
+        quotes |= _mm256_cmpeq_epi8(low, quote) | _mm256_cmpeq_epi8(high, quote);
+        lines += __builtin_popcountll(_bzhi_u64(ends, valid));
+        marks = write_marks(marks, _bzhi_u64(ends | gaps, valid), at);
+    }
+    int columns = block->plan->columns;
+    if (!_mm256_testz_si256(quotes, quotes) || lines > BLOCK_LINES_MAX ||
+        marks - block->marks != 1 + lines * columns) {
+        return false;
+    }
+    int ragged = 0;
+    for (const int16_t *last = block->marks + columns; last < marks; last += columns) {
+        ragged |= text[*last] ^ '\n';
+    }
+    block->lines = lines;
+    return ragged == 0;
+}
+
+static void find_column(struct block *block, int column)
+{
+    int columns = block->plan->columns;
+    int lines = block->lines;
+    const int16_t *marks = block->marks + column;
+    const char *text = block->text;
+    int16_t *restrict starts = block->starts;
+    int16_t *restrict ends = block->ends;
+    if (column == columns - 1) {
+        for (int i = 0; i < lines; i++, marks += columns) {
+            starts[i] = (int16_t)(marks[0] + 1);
+            ends[i] = (int16_t)(marks[1] - (text[marks[1] - 1] == '\r'));
+        }
+    } else {
+        for (int i = 0; i < lines; i++, marks += columns) {
+            starts[i] = (int16_t)(marks[0] + 1);
+            ends[i] = marks[1];
+        }
+    }
+    for (int i = lines; i < lines + GROUP; i++) {
+        starts[i] = ends[i] = 0;
+    }
+}
+
+/* Two fields, each at the end of a lane, to their digits by fours. Gives the number of decimals in
+ * each lane's first byte, and sets bytes of `faults` where a field is not a plain decimal. */
+static inline __m256i parse_two(const struct block *block, int a, int b, __m256i *decimals,
+                                __m256i *faults)
+{
+    const __m256i places = _mm256_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, //
+                                            15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    const int8_t *keep = ramp + LANE_BYTES;
+    __m256i text = load_lanes(block->text + block->ends[a] - LANE_BYTES,
+                              block->text + block->ends[b] - LANE_BYTES);
+    __m256i inside = load_lanes(keep + MIN(block->ends[a] - block->starts[a], LANE_BYTES),
+                                keep + MIN(block->ends[b] - block->starts[b], LANE_BYTES));
+    __m256i values = _mm256_sub_epi8(text, _mm256_set1_epi8('0')) & inside;
+    __m256i points = _mm256_cmpeq_epi8(values, _mm256_set1_epi8('.' - '0'));
+    /* Subtracting 1 from a lane, as a 128-bit number, sets the bytes below its first point. */
+    __m256i empty = _mm256_cmpeq_epi64(points, _mm256_setzero_si256());
+    __m256i borrow = _mm256_unpacklo_epi64(_mm256_set1_epi64x(-1), empty);
+    __m256i none = empty & _mm256_shuffle_epi32(empty, 0x4e);
+    __m256i below = _mm256_add_epi64(points & _mm256_set1_epi8(-128), borrow) ^
+                    (points & _mm256_set1_epi8(-128));
+    __m256i moved = _mm256_andnot_si256(none, below);
+    values = _mm256_blendv_epi8(values, _mm256_slli_si256(values, 1), moved);
+    *faults = _mm256_subs_epu8(values, _mm256_set1_epi8(9));
+    *decimals = _mm256_sad_epu8(points & places, _mm256_setzero_si256());
+    __m256i pairs = _mm256_maddubs_epi16(values, _mm256_set1_epi16(0x010a));
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00010064));
+}
+
+/* Fills `digits` and `decimals` for the column's fields, with UNPARSED where a vector cannot. */
+static void parse_decimals(struct block *block)
+{
+    for (int i = 0; i < block->lines; i += GROUP) {
+        __m256i even_decimals, odd_decimals, even_faults, odd_faults;
+        __m256i even = parse_two(block, i, i + 2, &even_decimals, &even_faults);
+        __m256i odd = parse_two(block, i + 1, i + 3, &odd_decimals, &odd_faults);
+        __m256i eights =
+            _mm256_madd_epi16(_mm256_packus_epi32(even, odd), _mm256_set1_epi32(0x00012710));
+        __m256i digits = _mm256_add_epi64(_mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)),
+                                          _mm256_srli_epi64(eights, 32));
+        __m256i faults = _mm256_unpacklo_epi64(even_faults, odd_faults) |
+                         _mm256_unpackhi_epi64(even_faults, odd_faults);
+        __m256i decimals = _mm256_unpacklo_epi64(even_decimals, odd_decimals) |
+                           _mm256_unpackhi_epi64(even_decimals, odd_decimals);
+        __m256i lengths = _mm256_cvtepi16_epi64(
+            _mm_sub_epi16(_mm_loadl_epi64((const __m128i *)&block->ends[i]),
+                          _mm_loadl_epi64((const __m128i *)&block->starts[i])));
+        __m256i zero = _mm256_setzero_si256();
+        /* An empty field and a lone point have no digit, and read as a short zero. */
+        __m256i blank =
+            _mm256_cmpgt_epi64(_mm256_set1_epi64x(2), lengths) & _mm256_cmpeq_epi64(digits, zero);
+        __m256i failed = ~_mm256_cmpeq_epi64(faults, zero) | blank |
+                         _mm256_cmpgt_epi64(lengths, _mm256_set1_epi64x(LANE_BYTES));
+        _mm256_storeu_si256((__m256i *)&block->digits[i], digits | failed);
+        uint32_t packed = (uint32_t)_mm_cvtsi128_si32(
+            _mm_shuffle_epi8(_mm256_castsi256_si128(decimals) |
+                                 _mm_slli_si128(_mm256_extracti128_si256(decimals, 1), 1),
+                             _mm_setr_epi8(0, 8, 1, 9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)));
+        memcpy(&block->decimals[i], &packed, sizeof packed);
+    }
+}
+
+static inline bool decimal_at(const struct block *block, int i, struct decimal *value)
+{
+    *value = (struct decimal){block->digits[i], block->decimals[i], false};
+    return __builtin_expect(value->digits != UNPARSED, 1) ||
+           scan_decimal(block->text + block->starts[i], block->text + block->ends[i], value);
+}
+
+static inline void require(struct block *block, int i, bool usual)
+{
+    if (__builtin_expect(!usual, 0)) {
+        block->unusual[i] = true;
+    }
+}
+
+static void read_prices(struct block *block, double *prices)
+{
+    const struct scan_plan plan = *block->plan;
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        struct decimal value;
+        require(block, i, decimal_at(block, i, &value) && scan_price(&plan, value, &prices[i]));
+    }
+}
+
+static void read_sizes(struct block *block)
+{
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        struct decimal value;
+        require(block, i, decimal_at(block, i, &value) && scan_size(value, &block->sizes[i]));
+    }
+}
+
+/* Nanosecond epochs have up to three digits more than a vector holds. */
+static void read_long_epochs(struct block *block, const struct scan_plan *plan)
+{
+    int16_t starts[BLOCK_LINES_MAX];
+    for (int i = 0; i < block->lines; i++) {
+        starts[i] = block->starts[i];
+        block->starts[i] = (int16_t)MAX(starts[i], block->ends[i] - LANE_BYTES);
+    }
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        const char *at = block->text + starts[i];
+        const char *tail = block->text + block->starts[i];
+        const char *end = block->text + block->ends[i];
+        struct decimal head;
+        struct decimal value = {block->digits[i], block->decimals[i], false};
+        bool joined = value.digits != UNPARSED && tail - at <= POWER_MAX - LANE_BYTES &&
+                      end[-1] != '.' && scan_decimal(at, tail, &head) && head.decimals == 0 &&
+                      !head.negative && tail[-1] != '.';
+        value.digits += joined ? head.digits * power_of_ten(LANE_BYTES - (value.decimals > 0)) : 0;
+        require(block, i,
+                (joined ? scan_epoch(plan, value, &block->times[i])
+                        : scan_time(plan, at, end, &block->times[i])) &&
+                    scan_place(plan, &block->times[i]));
+    }
+}
+
+static void read_epochs(struct block *block, const struct scan_plan *plan)
+{
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        struct decimal value = {block->digits[i], block->decimals[i], false};
+        int64_t time_ns = 0;
+        require(block, i,
+                (__builtin_expect(value.digits != UNPARSED, 1)
+                     ? scan_epoch(plan, value, &time_ns)
+                     : scan_time(plan, block->text + block->starts[i], block->text + block->ends[i],
+                                 &time_ns)) &&
+                    scan_place(plan, &time_ns));
+        block->times[i] = time_ns;
+    }
+}
+
+/* Lines in a row mostly share their minute and suffix, which leaves a decimal: the seconds. */
+static void read_iso_times(struct block *block, const struct scan_plan *plan)
+{
+    __m128i last_minute = _mm_setzero_si128();
+    uint64_t last_suffix = UINT64_MAX;
+    int64_t minute_ns = 0;
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        const char *at = block->text + block->starts[i];
+        const char *end = block->text + block->ends[i];
+        int suffix_bytes = scan_is_iso(at, end) ? scan_iso_suffix_bytes(end) : -1;
+        if (suffix_bytes < 0 || end - suffix_bytes - at < ISO_SECOND_BYTES || at[18] == '.') {
+            require(block, i, scan_time(plan, at, end, &block->times[i]));
+            block->starts[i] = block->ends[i];
+            continue;
+        }
+        uint64_t suffix;
+        memcpy(&suffix, end - suffix_bytes, sizeof suffix);
+        suffix = _bzhi_u64(suffix, 8 * (unsigned)suffix_bytes);
+        __m128i minute = load_lane(at);
+        if (_mm_movemask_epi8(_mm_cmpeq_epi8(minute, last_minute)) != 0xffff ||
+            suffix != last_suffix) {
+            bool valid = scan_iso_minute(plan, at, end - suffix_bytes, suffix_bytes, &minute_ns);
+            require(block, i, valid);
+            last_minute = minute;
+            last_suffix = valid ? suffix : UINT64_MAX;
+        }
+        block->times[i] = minute_ns;
+        block->starts[i] += ISO_MINUTE_BYTES + 1;
+        block->ends[i] = (int16_t)(block->ends[i] - suffix_bytes);
+    }
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        int length = block->ends[i] - block->starts[i];
+        struct decimal seconds;
+        int64_t within_ns = 0;
+        bool usual =
+            !block->unusual[i] && (length == 0 || (decimal_at(block, i, &seconds) &&
+                                                   scan_iso_seconds(seconds, length, &within_ns)));
+        block->times[i] += usual ? within_ns : 0;
+        require(block, i, usual && scan_place(plan, &block->times[i]));
+    }
+}
+
+static void read_times(struct block *block)
+{
+    const struct scan_plan plan = *block->plan;
+    if (scan_is_iso(block->text + block->starts[0], block->text + block->ends[0])) {
+        read_iso_times(block, &plan);
+    } else if (block->ends[0] - block->starts[0] > LANE_BYTES) {
+        read_long_epochs(block, &plan);
+    } else {
+        read_epochs(block, &plan);
+    }
+}
+
+static __attribute__((noinline)) uint32_t add_symbol(struct block *block, int i,
+                                                     struct symbols *symbols)
+{
+    struct text name = text_between(block->text + block->starts[i], block->text + block->ends[i]);
+    uint32_t id = name.length > SYMBOL_HEAD_BYTES ? symbols_find(symbols, name) : SYMBOL_NONE;
+    if (id == SYMBOL_NONE && scan_symbol(block->plan, name.data, text_end(name))) {
+        id = symbols_intern(symbols, name);
+    }
+    require(block, i, id != SYMBOL_NONE);
+    return id;
+}
+
+static void read_symbols(struct block *block, struct symbols *symbols)
+{
+    struct symbols table = *symbols; /* A copy, which the compiler can keep in registers. */
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        uint32_t length = (uint32_t)(block->ends[i] - block->starts[i]);
+        uint32_t id = SYMBOL_NONE;
+        if (length - 1 < SYMBOL_HEAD_BYTES && table.count > 0) {
+            __m128i name =
+                load_lane(block->text + block->starts[i]) & load_lane(ramp + LANE_BYTES - length);
+            struct symbol_head head = {{(uint64_t)name[0], (uint64_t)name[1]}};
+            id = symbols_find_short(&table, head, length);
+        }
+        if (__builtin_expect(id == SYMBOL_NONE, 0)) {
+            id = add_symbol(block, i, symbols);
+            table = *symbols;
+        }
+        block->symbols[i] = id;
+    }
+}
+
+static void read_sides(struct block *block)
+{
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        int length = block->ends[i] - block->starts[i];
+        uint64_t word;
+        memcpy(&word, block->text + block->starts[i], sizeof word);
+        word = _bzhi_u64(word, 8 * (unsigned)MIN(length, SIDE_WORD_MAX_BYTES));
+        block->sides[i] = (uint8_t)scan_side(block->plan, word, length);
+        require(block, i, block->sides[i] != SIDE_NONE);
+    }
+}
+
+static void read_columns(struct block *block, struct symbols *symbols)
+{
+    memset(block->unusual, 0, (size_t)block->lines);
+    for (enum scan_field field = 0; field < FIELD_COUNT; field++) {
+        if (block->plan->column[field] < 0) {
+            continue;
+        }
+        find_column(block, block->plan->column[field]);
+        if (field == FIELD_TIME) {
+            read_times(block);
+        } else if (field == FIELD_SYMBOL) {
+            read_symbols(block, symbols);
+        } else if (field == FIELD_SIZE) {
+            read_sizes(block);
+        } else if (field == FIELD_SIDE) {
+            read_sides(block);
+        } else {
+            read_prices(block, block->prices[field - FIELD_OPEN]);
+        }
+    }
+}
+
+/* Inlined once for each shape, so that a trade does not pay for four prices. */
+RULE void fold_block(const struct block *block, enum scan_shape shape, const struct scan_job *job,
+                     struct partials *out, struct scan_result *result)
+{
+    struct cell cell = {0};
+    const int16_t *marks = block->marks;
+    int columns = block->plan->columns;
+    int64_t first_rank = job->plan.first_rank + (block->text - job->text.data) + 1;
+    for (int i = 0, lines = block->lines; i < lines; i++, marks += columns) {
+        struct tick tick = {
+            .time_ns = block->times[i],
+            .rank = first_rank + *marks,
+            .open = block->prices[0][i],
+            .high = block->prices[1][i],
+            .low = block->prices[2][i],
+            .close = block->prices[3][i],
+            .size = {block->sizes[i], 0},
+            .symbol = block->symbols[i],
+            .side = block->sides[i],
+        };
+        if (__builtin_expect(!block->unusual[i] && scan_settle_prices(shape, &tick), 1)) {
+            cpu_fold_tick(job->grid, &cell, &tick, out);
+        } else {
+            scan_result_hand_back(result, (size_t)(tick.rank - job->plan.first_rank));
+        }
+    }
+    result->lines += block->lines;
+}
+
+static void scan_block(struct block *block, const struct scan_job *job, struct partials *out,
+                       struct scan_result *result)
+{
+    read_columns(block, &out->symbols);
+    if (job->plan.shape == SCAN_PRICE) {
+        fold_block(block, SCAN_PRICE, job, out, result);
+    } else if (job->plan.shape == SCAN_MID) {
+        fold_block(block, SCAN_MID, job, out, result);
+    } else {
+        fold_block(block, SCAN_RECORD, job, out, result);
+    }
+}
+
+void cpu_scan_avx2(const struct scan_job *job, struct partials *out, struct scan_result *result)
+{
+    struct block block = {.plan = &job->plan, .marks = {-1}};
+    for (struct text rest = job->text; rest.length > 0;) {
+        const char *newline = memrchr(rest.data, '\n', MIN(rest.length, BLOCK_BYTES));
+        bool fits = newline != NULL;
+        newline = fits ? newline : memchr(rest.data, '\n', rest.length);
+        struct text part = text_between(rest.data, newline + 1);
+        block.text = part.data;
+        if (fits && index_block(&block, (int)part.length)) {
+            scan_block(&block, job, out, result);
+        } else {
+            cpu_scan_lines(job, part, out, result);
+        }
+        rest = text_after(rest, part.length);
+    }
+}

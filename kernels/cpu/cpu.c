@@ -1,0 +1,124 @@
+#include "cpu/cpu.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+struct cpu_lane {
+    struct lane lane;
+    const struct cpu_path *path;
+};
+
+void cpu_scan_lines(const struct scan_job *job, struct text part, struct partials *out,
+                    struct scan_result *result)
+{
+    struct cell cell = {0};
+    for (struct text line; text_line(&part, &line); result->lines++) {
+        size_t offset = (size_t)(line.data - job->text.data);
+        struct scanned scanned;
+        if (!scan_line(&job->plan, line.data, &scanned)) {
+            scan_result_hand_back(result, offset);
+            continue;
+        }
+        if (scanned.symbol != NULL) {
+            scanned.tick.symbol =
+                symbols_intern(&out->symbols, (struct text){scanned.symbol, scanned.symbol_bytes});
+        }
+        scanned.tick.rank = job->plan.first_rank + (int64_t)offset;
+        cpu_fold_tick(job->grid, &cell, &scanned.tick, out);
+    }
+}
+
+static void scan_plain(const struct scan_job *job, struct partials *out, struct scan_result *result)
+{
+    cpu_scan_lines(job, job->text, out, result);
+}
+
+static void scan_records(const struct scan_job *job, struct partials *out,
+                         struct scan_result *result)
+{
+    struct cell cell = {0};
+    for (size_t offset = 0; offset < job->text.length; offset += F64_RECORD_BYTES) {
+        double values[6];
+        struct tick tick;
+        memcpy(values, job->text.data + offset, sizeof values);
+        if (scan_f64(&job->plan, values, &tick)) {
+            tick.rank = job->plan.first_rank + (int64_t)offset;
+            cpu_fold_tick(job->grid, &cell, &tick, out);
+        } else {
+            scan_result_hand_back(result, offset);
+        }
+    }
+    result->lines = (int64_t)(job->text.length / F64_RECORD_BYTES);
+}
+
+static bool always(void)
+{
+    return true;
+}
+
+#ifdef __x86_64__
+static bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+#endif
+
+const struct cpu_path cpu_paths[] = {
+#ifdef __x86_64__
+    {"avx2", has_avx2, cpu_scan_avx2},
+#endif
+    {"plain", always, scan_plain},
+    {NULL, NULL, NULL},
+};
+
+const struct cpu_path *cpu_best_path(void)
+{
+    const struct cpu_path *path = cpu_paths;
+    while (path[1].name != NULL && !path->is_supported()) {
+        path++;
+    }
+    return path;
+}
+
+static bool scan_start(struct lane *lane, const struct scan_job *job, struct error *err)
+{
+    (void)lane, (void)job, (void)err;
+    return true;
+}
+
+static bool scan_finish(struct lane *lane, const struct scan_job *job, struct partials *out,
+                        struct scan_result *result, struct error *err)
+{
+    (void)err;
+    scan_result_clear(result);
+    if (job->plan.shape == SCAN_F64) {
+        scan_records(job, out, result);
+    } else {
+        ((struct cpu_lane *)lane)->path->scan(job, out, result);
+    }
+    return true;
+}
+
+static bool fold(struct lane *lane, const struct grid *grid, const struct tick *ticks, size_t count,
+                 struct partials *out, struct error *err)
+{
+    (void)lane, (void)err;
+    struct cell cell = {0};
+    for (size_t i = 0; i < count; i++) {
+        cpu_fold_tick(grid, &cell, &ticks[i], out);
+    }
+    return true;
+}
+
+static void destroy(struct lane *lane)
+{
+    free(lane);
+}
+
+struct lane *cpu_lane_create(const struct cpu_path *path)
+{
+    struct cpu_lane *cpu = memory_new(1, sizeof *cpu);
+    *cpu = (struct cpu_lane){{scan_start, scan_finish, fold, destroy}, path};
+    return &cpu->lane;
+}

@@ -1,0 +1,63 @@
+kernel_sources = files('backend.c', 'pool.c', 'cpu/cpu.c', 'device/lane.c')
+kernel_archives = []
+kernel_libraries = []
+
+# Only this file may use AVX2, and only after cpu.c has seen that the processor has it.
+has_avx2 = host_machine.cpu_family() == 'x86_64'
+if has_avx2
+  kernel_archives += static_library(
+    'avx2',
+    'cpu/avx2.c',
+    c_args: ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt'],
+    include_directories: includes,
+  )
+endif
+
+# Meson's own CUDA support misses changes to headers and links the runtime as a shared library, so
+# nvcc runs as a plain command.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+if nvcc.found()
+  cuda_root = run_command(
+    python,
+    '-c', 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).resolve().parents[1], end="")',
+    nvcc.full_path(),
+    check: true,
+  ).stdout()
+  nvcc_command = [
+    nvcc,
+    '-std=c++17',
+    '-O3',
+    '-lineinfo',
+    '--fmad=false',
+    '--threads=2',
+    '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
+    '-I' + meson.current_source_dir(),
+  ]
+  if get_option('werror')
+    nvcc_command += '--Werror=all-warnings'
+  endif
+  architectures = get_option('gpu_architectures')
+  foreach architecture : architectures
+    nvcc_command += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+  endforeach
+  nvcc_command += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1])
+  nvcc_command += ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+
+  kernel_sources += files('cuda/driver.c')
+  kernel_sources += custom_target(
+    input: 'cuda/kernels.cu',
+    output: 'kernels.o',
+    depfile: 'kernels.d',
+    command: nvcc_command,
+  )
+  kernel_libraries += declare_dependency(
+    compile_args: cuda_root == '/usr' ? [] : ['-isystem', cuda_root / 'include'],
+    dependencies: [
+      cc.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib']),
+      cc.find_library('dl'),
+      cc.find_library('rt'),
+    ],
+  )
+else
+  kernel_sources += files('cuda/absent.c')
+endif
