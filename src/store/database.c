@@ -1,0 +1,115 @@
+#include "store/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "core/buffer.h"
+#include "core/embedded.h"
+
+#define APPLICATION_ID 0x434e444c /* "CNDL" */
+
+int database_version(void)
+{
+    int count = 0;
+    while (embedded_migrations[count].name != NULL) {
+        count++;
+    }
+    return count;
+}
+
+bool database_lock(const char *path, int *lock_fd, struct error *err)
+{
+    *lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (*lock_fd < 0) {
+        return error_errno(err, ERROR_STORE, "open %s", path);
+    }
+    if (flock(*lock_fd, LOCK_EX | LOCK_NB) == 0) {
+        return true;
+    }
+    bool held = errno == EWOULDBLOCK || error_errno(err, ERROR_STORE, "lock %s", path);
+    close(*lock_fd);
+    *lock_fd = -1;
+    return held;
+}
+
+/* An empty database is ours, at version 0. */
+static bool read_version(struct sql *sql, int *version, struct error *err)
+{
+    int64_t owner = sql_integer(sql, sql_query(sql, "PRAGMA application_id", ""), 0);
+    int64_t objects = sql_integer(sql, sql_query(sql, "SELECT count(*) FROM sqlite_schema", ""), 0);
+    *version = (int)sql_integer(sql, sql_query(sql, "PRAGMA user_version", ""), 0);
+    if (!sql_check(sql, err)) {
+        return false;
+    }
+    if ((owner != APPLICATION_ID && (owner != 0 || objects != 0 || *version != 0)) ||
+        *version < 0) {
+        return error_set(err, ERROR_STORE, "it is another program's database");
+    }
+    return *version <= database_version() ||
+           error_set(err, ERROR_STORE,
+                     "it was written by a newer candled (format %d; this one knows up to %d)",
+                     *version, database_version());
+}
+
+static bool migrate(struct sql *sql, int version, struct error *err)
+{
+    if (version == database_version()) {
+        return true;
+    }
+    char stamp[96];
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+             APPLICATION_ID, database_version());
+    sql_script(sql, "BEGIN IMMEDIATE");
+    for (const struct embedded *step = &embedded_migrations[version]; step->name != NULL; step++) {
+        sql_script(sql, step->text);
+    }
+    sql_script(sql, stamp);
+    return sql_check(sql, err) || error_wrap(err, "migrate from format %d", version);
+}
+
+/* SQLite gives some names, such as :memory: and file:..., a meaning of their own. */
+static void connect_to(struct sql *sql, const char *path, int flags)
+{
+    struct buffer plain = {0};
+    buffer_printf(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    sql_open(sql, plain.data, flags);
+    buffer_release(&plain);
+}
+
+bool database_open_writer(struct sql *sql, const char *path, struct error *err)
+{
+    int version;
+    connect_to(sql, path, SQLITE_OPEN_READWRITE);
+    bool had_log = !sql->failed &&
+                   access(sqlite3_filename_wal(sqlite3_db_filename(sql->db, "main")), F_OK) == 0;
+    if (!read_version(sql, &version, err)) {
+        if (had_log) {
+            sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        }
+        return error_wrap(err, "open %s", path);
+    }
+    /* Without its log and index files, a user who may only read could not open the database. */
+    sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    sql_script(sql,
+               "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+               "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8192;"
+               "PRAGMA secure_delete = OFF");
+    return (sql_check(sql, err) && migrate(sql, version, err)) || error_wrap(err, "open %s", path);
+}
+
+bool database_open_reader(struct sql *sql, const char *path, struct error *err)
+{
+    int version;
+    connect_to(sql, path, SQLITE_OPEN_READONLY);
+    if (!read_version(sql, &version, err)) {
+        return error_wrap(err, "open %s", path);
+    }
+    return version == database_version() ||
+           error_set(err, ERROR_STORE, "open %s: %s", path,
+                     version == 0 ? "it holds nothing yet"
+                                  : "it has an older format, which the next `candled ingest` or "
+                                    "`candled serve` upgrades");
+}

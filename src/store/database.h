@@ -1,0 +1,17 @@
+/* Opens the database file: whose it is, its version, its migrations and its write-ahead log. */
+#pragma once
+
+#include "store/sql.h"
+
+/* The schema version that this build writes. */
+int database_version(void);
+
+/* Takes the lock that makes a process the one writer, creating the file if need be. Gives -1 if
+ * another process holds it. The descriptor must be closed only after every connection, since
+ * closing any descriptor of a file drops SQLite's locks on it. */
+MUST_USE bool database_lock(const char *path, int *lock_fd, struct error *err);
+
+/* Brings the schema up to date. Another program's database, or a newer one, is left untouched. */
+MUST_USE bool database_open_writer(struct sql *sql, const char *path, struct error *err);
+
+MUST_USE bool database_open_reader(struct sql *sql, const char *path, struct error *err);

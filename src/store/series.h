@@ -1,0 +1,63 @@
+/* The bars of one symbol at one interval: merges new ones into what is stored, and decides which
+ * table each lives in. For the writer's thread, within a transaction. */
+#pragma once
+
+#include "store/rows.h"
+
+struct live_row {
+    struct row row; /* Keeps its ranks, so ties between feeds go by arrival. */
+    int64_t id;
+    bool changed;
+};
+
+struct series {
+    int64_t id;
+    struct interval interval;
+    bool complete;
+
+    /* What is known of the tables, once `loaded`. */
+    bool loaded, touched, waiting;
+    int64_t history_last_s;
+    struct live_row *live; /* Oldest first. */
+    size_t live_count, live_capacity;
+};
+
+/* [from_ns, to_ns]; it holds nothing while from_ns > to_ns. */
+struct time_range {
+    int64_t from_ns, to_ns;
+};
+
+#define NO_TIMES ((struct time_range){INT64_MAX, INT64_MIN})
+
+/* The times of new bars that met stored ones. */
+struct collision {
+    struct time_range merged;
+    struct time_range crossed; /* Those whose ticks lie among the stored ticks. */
+};
+
+/* The writes that are under way, over all series. Zeroed but for `sql`, it is empty. */
+struct series_writer {
+    struct sql *sql;
+    struct row_queue queue;
+    struct series_list {
+        struct series **items;
+        size_t count, capacity;
+    } touched, waiting; /* With changed live rows; with enough closed ones to move to history. */
+};
+
+void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns);
+
+/* Merges a bar. It goes to the live table if it is new and `may_change`. False if its volume would
+ * pass 2^63 units. A bar must not be put twice without series_flush() between. */
+MUST_USE bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
+                         bool may_change, struct collision *collision);
+
+/* Writes the queued history rows. */
+void series_flush(struct series_writer *writer);
+
+/* Writes all that has changed, and moves the closed bars of a few series to history. */
+void series_finish(struct series_writer *writer);
+
+/* Drops all that is under way, before the series themselves go. */
+void series_forget(struct series_writer *writer);
+void series_release_writer(struct series_writer *writer);
