@@ -1,0 +1,68 @@
+#include "pipeline/chunk.h"
+
+#include "core/memory.h"
+#include "system/file.h"
+
+#define USUAL_LINE_BYTES 1024
+
+static bool read_before(struct chunk *chunk, int fd, int64_t wanted, size_t with, struct error *err)
+{
+    chunk->before = (size_t)MIN(chunk->offset, wanted);
+    return file_read_at(fd, chunk->data - chunk->before, chunk->before + with,
+                        chunk->offset - (int64_t)chunk->before, err);
+}
+
+bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err)
+{
+    if (!read_before(chunk, fd, USUAL_LINE_BYTES, chunk->length, err)) {
+        return false;
+    }
+    return binary || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
+           read_before(chunk, fd, LOOK_BACK_BYTES, 0, err);
+}
+
+/* Just past the last record that ends in [from, to), or `from` if none does. */
+static char *last_end(const struct chunk *chunk, char *from, char *to, bool binary)
+{
+    if (binary) {
+        int64_t spare = (chunk->offset + (to - chunk->data)) % F64_RECORD_BYTES;
+        return to - MIN(spare, to - from);
+    }
+    char *newline = memrchr(from, '\n', (size_t)(to - from));
+    return newline == NULL ? from : newline + 1;
+}
+
+int64_t chunk_frame(struct chunk *chunk, int64_t start_bytes, bool binary)
+{
+    char *limit = chunk->data + chunk->length;
+    int64_t skipped = MIN(start_bytes - chunk->offset, (int64_t)chunk->length);
+    char *begin = chunk->data + MAX(skipped, -(int64_t)chunk->before);
+    if (begin < chunk->data) {
+        begin = last_end(chunk, begin, chunk->data, binary);
+    }
+    char *end = last_end(chunk, begin, limit, binary);
+    int64_t end_bytes = end == begin ? 0 : chunk->offset + (end - chunk->data);
+    chunk->cut = (struct text){0};
+    if (end < limit && chunk->ending != ENDING_NONE) {
+        end_bytes = chunk->offset + (int64_t)chunk->length;
+        if (chunk->ending == ENDING_FILE && !binary) {
+            *limit = '\n';
+            end = limit + 1;
+        } else {
+            chunk->cut = text_between(end, limit);
+        }
+    }
+    chunk->job.text = text_between(begin, end);
+    return end_bytes;
+}
+
+void chunk_carry(struct chunk *chunk, struct buffer *carried, bool binary)
+{
+    chunk->before = MIN(carried->length, LOOK_BACK_BYTES);
+    char *start = chunk->data - chunk->before;
+    char *limit = chunk->data + chunk->length;
+    memcpy(start, buffer_string(carried) + carried->length - chunk->before, chunk->before);
+    char *rest = last_end(chunk, start, limit, binary);
+    buffer_clear(carried);
+    buffer_append_text(carried, text_between(limit - MIN(limit - rest, LOOK_BACK_BYTES), limit));
+}

@@ -1,0 +1,58 @@
+/* A stretch of one source's bytes on its way through the pipeline. Chunks are cut anywhere, and
+ * each takes the records that end in it; the bytes before it stand in front, for the first one's
+ * start. */
+#pragma once
+
+#include "backend.h"
+#include "core/batch.h"
+#include "format/layout.h"
+#include "pipeline/calendar.h"
+
+/* Enough of a line to know that it is too long. */
+#define LOOK_BACK_BYTES (LINE_MAX_BYTES + 3)
+#define HEADROOM_BYTES (LINE_MAX_BYTES + 4096)
+
+enum chunk_ending {
+    ENDING_NONE,
+    ENDING_FILE, /* A last line needs no newline. */
+    ENDING_CUT,  /* A last line without one may have been cut, and is rejected. */
+};
+
+struct chunk {
+    /* The source sets these. */
+    int64_t offset; /* Of `data` in the source. */
+    char *data;     /* NULL where a worker is to read it from the feed's file. */
+    size_t length;
+    size_t before; /* Bytes in front of `data`: all since the last newline, or LOOK_BACK_BYTES. */
+    enum chunk_ending ending;
+    bool urgent; /* Commit it without waiting for more. */
+
+    /* The pipeline's own. */
+    struct feed *feed;
+    struct chunk *next_in_feed, *next_in_queue;
+    const struct calendar_view *view;
+    int64_t now_ns, first_rank;
+    struct scan_job job;
+    struct text cut;
+    bool scanning, folded, failed;
+    struct error error;
+    struct batch batch;
+};
+
+/* The size of a buffer for chunks of up to `capacity` bytes, whose data begins at HEADROOM_BYTES.
+ */
+static inline size_t chunk_buffer_bytes(size_t capacity)
+{
+    return HEADROOM_BYTES + capacity + 1 + SCAN_SLACK_BYTES;
+}
+
+/* Reads the chunk's bytes, and what it needs of those before, into its buffer. */
+MUST_USE bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err);
+
+/* Sets the job's text, and `cut`, to the chunk's records from `start_bytes` of the source on.
+ * Returns where they end in the source, or 0 if none does. */
+int64_t chunk_frame(struct chunk *chunk, int64_t start_bytes, bool binary);
+
+/* For a source that reads in order: puts the unfinished record that `carried` holds in front of the
+ * chunk's data, and leaves there the one that the data ends with. */
+void chunk_carry(struct chunk *chunk, struct buffer *carried, bool binary);

@@ -1,0 +1,135 @@
+#include "pipeline/engine.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "cpu/cpu.h"
+#include "cuda/cuda.h"
+#include "device/lane.h"
+#include "system/log.h"
+
+#define CPU_CHUNK_BYTES (2 << 20)
+#define DEVICE_CHUNK_BYTES (4 << 20)
+
+/* From docs/performance.md. Rates are in bytes a second. */
+#define CUDA_START_S 0.6
+#define CPU_THREAD_RATE 1.3e9
+#define DEVICE_THREAD_RATE 5e9
+#define DEVICE_RATE_MAX 40e9
+
+struct engine {
+    struct driver *driver;
+    struct pool *pool;
+    int threads;
+    size_t chunk_bytes;
+    atomic_bool given_up;
+    char detail[160];
+    struct error reason;
+};
+
+int64_t engine_threshold_bytes(int threads)
+{
+    double saved_s_per_byte =
+        1 / (CPU_THREAD_RATE * threads) - 1 / MIN(DEVICE_THREAD_RATE * threads, DEVICE_RATE_MAX);
+    return saved_s_per_byte > 0 ? (int64_t)(CUDA_START_S / saved_s_per_byte) : INPUT_UNKNOWN;
+}
+
+struct engine *engine_create_on(struct driver *driver, const struct engine_settings *settings)
+{
+    struct engine *engine = memory_new(1, sizeof *engine);
+    engine->driver = driver;
+    engine->pool = pool_create(driver);
+    engine->threads = settings->threads;
+    engine->chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes
+                          : driver != NULL          ? DEVICE_CHUNK_BYTES
+                                                    : CPU_CHUNK_BYTES;
+    snprintf(engine->detail, sizeof engine->detail, "%s, %d thread%s",
+             driver != NULL ? driver->device_name : cpu_best_path()->name, engine->threads,
+             engine->threads == 1 ? "" : "s");
+    return engine;
+}
+
+bool engine_create(const struct engine_settings *settings, struct engine **out, struct error *err)
+{
+    struct driver *driver = NULL;
+    struct error reason;
+    if (settings->backend == BACKEND_CPU) {
+        error_set(&reason, ERROR_DEVICE, "chosen with --backend");
+    } else if (settings->backend == BACKEND_AUTO &&
+               settings->input_bytes < engine_threshold_bytes(settings->threads)) {
+        error_set(&reason, ERROR_DEVICE, "too little input to repay starting a GPU");
+    } else if (cuda_driver_create(settings->device, &driver, &reason)) {
+        error_set(&reason, ERROR_DEVICE,
+                  settings->backend == BACKEND_AUTO ? "there is a GPU" : "chosen with --backend");
+    } else if (settings->backend == BACKEND_CUDA) {
+        *err = reason;
+        return error_wrap(err, "--backend cuda");
+    }
+    *out = engine_create_on(driver, settings);
+    (*out)->reason = reason;
+    return true;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (engine == NULL) {
+        return;
+    }
+    pool_destroy(engine->pool);
+    if (engine->driver != NULL) {
+        engine->driver->destroy(engine->driver);
+    }
+    free(engine);
+}
+
+const char *engine_backend(const struct engine *engine)
+{
+    return engine->driver == NULL ? "cpu" : engine->driver->backend;
+}
+
+const char *engine_detail(const struct engine *engine)
+{
+    return engine->detail;
+}
+
+const char *engine_reason(const struct engine *engine)
+{
+    return engine->reason.text;
+}
+
+int engine_threads(const struct engine *engine)
+{
+    return engine->threads;
+}
+
+size_t engine_chunk_bytes(const struct engine *engine)
+{
+    return engine->chunk_bytes;
+}
+
+struct pool *engine_pool(const struct engine *engine)
+{
+    return engine->pool;
+}
+
+struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes)
+{
+    return engine->driver == NULL || engine_has_given_up(engine)
+               ? NULL
+               : device_lane_create(engine->driver, engine->pool, text_max_bytes);
+}
+
+void engine_give_up_device(struct engine *engine, const struct error *cause)
+{
+    if (!atomic_exchange(&engine->given_up, true)) {
+        log_warning("%s failed, so this batch and all later ones run on the CPU: %s",
+                    engine->driver->device_name, cause->text);
+    }
+}
+
+bool engine_has_given_up(const struct engine *engine)
+{
+    return atomic_load(&engine->given_up);
+}

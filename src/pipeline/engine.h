@@ -1,0 +1,47 @@
+/* Chooses the backend, makes the workers' lanes, and gives up on a device that fails. */
+#pragma once
+
+#include "backend.h"
+#include "device/driver.h"
+
+#define INPUT_UNKNOWN INT64_MAX
+
+enum backend_choice { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
+
+struct engine_settings {
+    enum backend_choice backend;
+    int device;
+    int threads;
+    size_t chunk_bytes; /* 0 for what suits the backend. */
+    int64_t
+        input_bytes; /* Of an import, or INPUT_UNKNOWN; `auto` weighs it against CUDA's start. */
+};
+
+struct engine;
+
+/* With `auto`, a GPU that cannot be had is no failure; engine_reason() says why. */
+MUST_USE bool engine_create(const struct engine_settings *settings, struct engine **out,
+                            struct error *err);
+
+/* On a given driver, which it takes over; NULL for the CPU. */
+struct engine *engine_create_on(struct driver *driver, const struct engine_settings *settings);
+void engine_destroy(struct engine *engine);
+
+/* The rest suit any thread. "cpu" or "cuda"; "avx2, 2 threads" or "NVIDIA H200, 16 threads". */
+const char *engine_backend(const struct engine *engine);
+const char *engine_detail(const struct engine *engine);
+const char *engine_reason(const struct engine *engine);
+
+int engine_threads(const struct engine *engine);
+size_t engine_chunk_bytes(const struct engine *engine);
+struct pool *engine_pool(const struct engine *engine);
+
+/* NULL on the CPU backend, and once the device has been given up. */
+struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);
+
+/* Sends all later work to the CPU, since most faults of a device last. Logs the first cause. */
+void engine_give_up_device(struct engine *engine, const struct error *cause);
+bool engine_has_given_up(const struct engine *engine);
+
+/* The input from which the GPU repays its start, with this many threads. */
+int64_t engine_threshold_bytes(int threads);

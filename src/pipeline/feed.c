@@ -1,0 +1,313 @@
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "pipeline/internal.h"
+#include "system/clock.h"
+
+#define RANKS_PER_CHUNK (INT64_C(1) << 25) /* A rank for each byte. */
+#define BUFFERED_CHUNKS_MAX 4 /* For a source that one thread fills, such as an archive. */
+
+_Static_assert(RANKS_PER_CHUNK >= SCAN_BYTES_MAX, "ranks of two chunks would meet");
+
+static bool is_live(const struct feed *feed)
+{
+    return feed->started && source_is_live(&feed->setup.source);
+}
+
+static bool key_is_taken(const struct pipeline *pipeline, uint64_t key)
+{
+    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (feed->key == key && !feed->state.ended) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t key)
+{
+    struct feed *feed = memory_new(1, sizeof *feed);
+    feed->pipeline = pipeline;
+    feed->group = group;
+    feed->key = key;
+    feed->summary.first_date = INT32_MAX;
+    feed->summary.last_date = INT32_MIN;
+    pthread_mutex_lock(&pipeline->mutex);
+    while (key != 0 && key_is_taken(pipeline, key)) {
+        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    }
+    struct feed **link = &pipeline->feeds;
+    while (*link != NULL) {
+        link = &(*link)->next;
+    }
+    *link = feed;
+    pthread_mutex_unlock(&pipeline->mutex);
+    return feed;
+}
+
+void feed_start(struct feed *feed, const struct feed_setup *setup)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    feed->setup = *setup;
+    feed->state.position = setup->position;
+    feed->started = true;
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+}
+
+void feed_notify(struct feed *feed)
+{
+    if (feed->doomed && !feed->state.ended && feed->first == NULL && !feed->merging &&
+        !feed->writing) {
+        feed_forget_pending(feed);
+        feed->summary.error = feed->cause;
+        feed->state.ended = feed->state.failed = true;
+        pthread_cond_signal(&feed->pipeline->commit_ready); /* The next of its group may go. */
+    }
+    pthread_cond_broadcast(&feed->pipeline->changed);
+    if (feed->setup.on_change != NULL) {
+        feed->setup.on_change(feed->setup.context);
+    }
+}
+
+void feed_doom(struct feed *feed, const struct error *cause)
+{
+    if (!feed->doomed && !feed->state.ended) {
+        feed->doomed = true;
+        feed->cause = *cause;
+        feed_merge(feed);
+        feed_notify(feed);
+    }
+}
+
+void feed_fail(struct feed *feed, const struct error *cause)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    feed_doom(feed, cause);
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+}
+
+void feed_wait(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    while (!feed->state.ended) {
+        pthread_cond_wait(&feed->pipeline->changed, &feed->pipeline->mutex);
+    }
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+}
+
+void feed_close(struct feed *feed)
+{
+    if (feed == NULL) {
+        return;
+    }
+    struct pipeline *pipeline = feed->pipeline;
+    feed_fail(feed, &(struct error){ERROR_INPUT, "closed"});
+    feed_wait(feed);
+    pthread_mutex_lock(&pipeline->mutex);
+    struct feed **link = &pipeline->feeds;
+    while (*link != feed) {
+        link = &(*link)->next;
+    }
+    *link = feed->next;
+    pipeline->starved_feeds -= feed->starved;
+    pthread_mutex_unlock(&pipeline->mutex);
+    batch_release(&feed->pending);
+    batch_release(&feed->taken);
+    symbols_release(&feed->summary.symbols);
+    notices_truncate(&feed->summary.notices, 0);
+    free(feed);
+}
+
+size_t feed_chunk_bytes(const struct feed *feed)
+{
+    size_t bytes = engine_chunk_bytes(feed->pipeline->engine);
+    return is_live(feed) ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
+}
+
+void chunk_take_data(struct feed *feed, struct chunk *chunk)
+{
+    char *buffer = pool_take(engine_pool(feed->pipeline->engine), MEMORY_PINNED,
+                             chunk_buffer_bytes(feed_chunk_bytes(feed)), NULL);
+    chunk->data = buffer + HEADROOM_BYTES;
+}
+
+void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk)
+{
+    if (chunk->data != NULL) {
+        pool_give(engine_pool(pipeline->engine), chunk->data - HEADROOM_BYTES);
+        chunk->data = NULL;
+    }
+}
+
+/* Two chunks for each worker keep it busy while it waits for a device. */
+static bool has_room(const struct feed *feed, enum take_mode mode)
+{
+    int window = 2 * engine_threads(feed->pipeline->engine) + 1;
+    if (mode == TAKE_IF_FREE) {
+        /* The second half is kept for feeds that have none, so that a flood starves no one. */
+        int shared = feed->chunks == 0 ? LIVE_CHUNKS_MAX : LIVE_CHUNKS_MAX / 2;
+        return feed->chunks < window && feed->pipeline->live_chunks < shared;
+    }
+    return mode == TAKE_ANYWAY ||
+           feed->chunks < (mode == TAKE_RANGE ? window : MIN(window, BUFFERED_CHUNKS_MAX));
+}
+
+struct chunk *feed_take(struct feed *feed, enum take_mode mode)
+{
+    struct pipeline *pipeline = feed->pipeline;
+    struct chunk *chunk = NULL;
+    pthread_mutex_lock(&pipeline->mutex);
+    while (mode != TAKE_IF_FREE && !feed->doomed && !has_room(feed, mode)) {
+        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    }
+    if (!feed->doomed && has_room(feed, mode)) {
+        chunk = pipeline->spare != NULL ? pipeline->spare : memory_new(1, sizeof *chunk);
+        pipeline->spare = chunk->next_in_queue;
+        *chunk = (struct chunk){.feed = feed, .batch = chunk->batch};
+        feed->chunks++;
+        pipeline->live_chunks += is_live(feed);
+    } else if (!feed->starved) {
+        feed->starved = true;
+        pipeline->starved_feeds++;
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    if (chunk != NULL && mode != TAKE_RANGE) {
+        chunk_take_data(feed, chunk);
+    }
+    return chunk;
+}
+
+static void recycle(struct feed *feed, struct chunk *chunk)
+{
+    struct pipeline *pipeline = feed->pipeline;
+    chunk->next_in_queue = pipeline->spare;
+    pipeline->spare = chunk;
+    feed->chunks--;
+    pipeline->live_chunks -= is_live(feed);
+    pthread_cond_broadcast(&pipeline->changed);
+    for (struct feed *other = pipeline->feeds; pipeline->starved_feeds > 0 && other != NULL;
+         other = other->next) {
+        if (other->starved && has_room(other, TAKE_IF_FREE)) {
+            other->starved = false;
+            pipeline->starved_feeds--;
+            feed_notify(other);
+        }
+    }
+}
+
+void feed_give_back(struct feed *feed, struct chunk *chunk)
+{
+    chunk_drop_data(feed->pipeline, chunk);
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    recycle(feed, chunk);
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+}
+
+void feed_submit(struct feed *feed, struct chunk *chunk)
+{
+    struct pipeline *pipeline = feed->pipeline;
+    chunk->now_ns = clock_wall_ns();
+    pthread_mutex_lock(&pipeline->mutex);
+    if (feed->doomed) {
+        pthread_mutex_unlock(&pipeline->mutex);
+        feed_give_back(feed, chunk);
+        return;
+    }
+    chunk->view = pipeline->view;
+    chunk->first_rank = pipeline->next_rank;
+    pipeline->next_rank += RANKS_PER_CHUNK;
+    *(feed->first == NULL ? &feed->first : &feed->last->next_in_feed) = chunk;
+    feed->last = chunk;
+    feed->submitted++;
+    *(pipeline->queue_first == NULL ? &pipeline->queue_first
+                                    : &pipeline->queue_last->next_in_queue) = chunk;
+    pipeline->queue_last = chunk;
+    pthread_cond_signal(&pipeline->work_ready);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+bool feed_is_full(const struct feed *feed)
+{
+    size_t bars = is_live(feed) ? feed->pipeline->live_bars : feed->pending_bars;
+    return bars >= (size_t)feed->pipeline->settings.commit_bars;
+}
+
+void feed_forget_pending(struct feed *feed)
+{
+    feed->pipeline->live_bars -= is_live(feed) ? feed->pending_bars : 0;
+    feed->pending_bars = 0;
+    feed->has_pending = feed->urgent = false;
+}
+
+static void merge_chunk(struct feed *feed, struct chunk *chunk)
+{
+    struct pipeline *pipeline = feed->pipeline;
+    feed->merging = true;
+    pthread_mutex_unlock(&pipeline->mutex);
+    batch_merge(&feed->pending, &chunk->batch, feed->setup.layout->prefix);
+    pthread_mutex_lock(&pipeline->mutex);
+    feed->merging = false;
+    pipeline->live_bars += is_live(feed) ? feed->pending.partials.count - feed->pending_bars : 0;
+    feed->pending_bars = feed->pending.partials.count;
+    feed->merged++;
+    feed->urgent |= chunk->urgent;
+    feed->state.read_bytes = chunk->offset + (int64_t)chunk->length;
+    bool first = !feed->has_pending;
+    if (first) {
+        feed->has_pending = true;
+        feed->pending_since_ns = clock_steady_ns();
+    }
+    if (first || feed->wanted || feed->urgent || feed->finishing || feed_is_full(feed)) {
+        pthread_cond_signal(&pipeline->commit_ready);
+    }
+}
+
+void feed_merge(struct feed *feed)
+{
+    for (struct chunk *chunk; !feed->merging && (chunk = feed->first) != NULL && chunk->folded;) {
+        if (!feed->doomed && (feed->wanted || feed_is_full(feed))) {
+            return;
+        }
+        if (chunk->failed && !feed->doomed) {
+            feed->doomed = true;
+            feed->cause = chunk->error;
+        }
+        if (!feed->doomed) {
+            merge_chunk(feed, chunk);
+        }
+        feed->first = chunk->next_in_feed;
+        recycle(feed, chunk);
+    }
+    if (feed->doomed) {
+        pthread_cond_signal(&feed->pipeline->commit_ready);
+        feed_notify(feed);
+    }
+}
+
+void feed_touch(struct feed *feed, const struct symbols *symbols)
+{
+    for (uint32_t id = 0; id < symbols->count; id++) {
+        symbols_intern(&feed->pending.partials.symbols, symbols_name(symbols, id));
+    }
+}
+
+void feed_finish(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    feed->finishing = true;
+    pthread_cond_signal(&feed->pipeline->commit_ready);
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+}
+
+struct feed_state feed_state(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    struct feed_state state = feed->state;
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return state;
+}
+
+struct feed_summary *feed_summary(struct feed *feed)
+{
+    return &feed->summary;
+}

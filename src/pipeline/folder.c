@@ -1,0 +1,270 @@
+#include "pipeline/folder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "cpu/cpu.h"
+#include "format/outline.h"
+#include "format/reader.h"
+
+#define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
+
+struct folder {
+    struct engine *engine;
+    struct store *store;
+    struct lane *cpu, *device;
+    struct reader *reader;
+    struct scan_result scanned;
+    struct tick ticks[FOLD_TICKS_MAX];
+    size_t tick_count;
+
+    /* Of the chunk in hand. */
+    const struct feed_setup *setup;
+    struct chunk *chunk;
+    struct lane *lane;
+    struct error fault;
+};
+
+struct folder *folder_create(struct engine *engine, struct store *store)
+{
+    struct folder *folder = memory_new(1, sizeof *folder);
+    folder->engine = engine;
+    folder->store = store;
+    folder->cpu = cpu_lane_create(cpu_best_path());
+    folder->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
+    folder->reader = reader_create();
+    return folder;
+}
+
+static void drop_device(struct folder *folder)
+{
+    if (folder->device != NULL) {
+        folder->device->destroy(folder->device);
+        folder->device = NULL;
+    }
+    folder->lane = folder->cpu;
+}
+
+void folder_destroy(struct folder *folder)
+{
+    drop_device(folder);
+    folder->cpu->destroy(folder->cpu);
+    reader_destroy(folder->reader);
+    scan_result_release(&folder->scanned);
+    free(folder);
+}
+
+bool folder_works_alone(const struct folder *folder)
+{
+    return folder->device != NULL;
+}
+
+static const struct market *find_market(const void *context, struct text symbol)
+{
+    const struct folder *folder = context;
+    return store_market_of(folder->store, folder->setup->source.rules, symbol);
+}
+
+static const struct zone *zone_to_scan_in(const struct folder *folder)
+{
+    const struct layout *layout = folder->setup->layout;
+    if (folder->setup->input_zone != NULL || layout_has(layout, ROLE_SYMBOL)) {
+        return folder->setup->input_zone != NULL ? folder->setup->input_zone
+                                                 : folder->chunk->view->common_zone;
+    }
+    char symbol[2 * SYMBOL_MAX_BYTES + 1];
+    snprintf(symbol, sizeof symbol, "%s%s", layout->prefix, layout->symbol);
+    return find_market(folder, text_of(symbol))->zone;
+}
+
+static void plan_scan(const struct folder *folder, struct chunk *chunk)
+{
+    struct scan_plan *plan = &chunk->job.plan;
+    *plan = layout_scan_plan(folder->setup->layout);
+    plan->latest_ns = reader_latest_ns(chunk->now_ns);
+    plan->first_rank = chunk->first_rank;
+    chunk->job.grid = &chunk->view->grid;
+    chunk->scanning = plan->shape != SCAN_NOTHING && chunk->job.text.length > 0;
+    const struct zone *zone = chunk->scanning ? zone_to_scan_in(folder) : NULL;
+    plan->zone = zone == NULL ? NULL : zone->table;
+    plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
+}
+
+static void fall_back(struct folder *folder)
+{
+    engine_give_up_device(folder->engine, &folder->fault);
+    drop_device(folder);
+}
+
+void folder_start(struct folder *folder, const struct feed_setup *setup, struct chunk *chunk)
+{
+    folder->setup = setup;
+    folder->chunk = chunk;
+    folder->lane = folder->device;
+    if (folder->device == NULL || engine_has_given_up(folder->engine)) {
+        drop_device(folder);
+    }
+    plan_scan(folder, chunk);
+    if (chunk->scanning && !folder->lane->scan_start(folder->lane, &chunk->job, &folder->fault)) {
+        fall_back(folder);
+    }
+}
+
+static bool fold_ticks(struct folder *folder)
+{
+    size_t count = folder->tick_count;
+    folder->tick_count = 0;
+    return count == 0 || folder->lane->fold(folder->lane, folder->chunk->job.grid, folder->ticks,
+                                            count, &folder->chunk->batch.partials, &folder->fault);
+}
+
+static void keep_reject(struct folder *folder, struct text line, int64_t number, const char *reason)
+{
+    struct reject *reject = batch_add_reject(&folder->chunk->batch);
+    reject->line = number;
+    text_show(text_of(reason), reject->reason, sizeof reject->reason);
+    text_show(line, reject->text, sizeof reject->text);
+    if (outline_is_other_header(folder->setup->layout, line)) {
+        folder->chunk->failed = true;
+        error_set(&folder->chunk->error, ERROR_INPUT,
+                  "a second header, '%s', puts the columns in another order: split the input there",
+                  SHOWN(line));
+    }
+}
+
+/* Counts lines up to a place in the text, carrying on from the last. */
+struct line_counter {
+    const char *at;
+    int64_t lines;
+};
+
+static int64_t number_of(struct line_counter *counter, const struct layout *layout,
+                         const char *line)
+{
+    struct text rest = text_between(counter->at, line);
+    for (struct text passed; reader_next(layout, &rest, &passed);) {
+        counter->lines++;
+    }
+    counter->at = line;
+    return counter->lines + 1;
+}
+
+static bool read_line(struct folder *folder, struct text line, struct line_counter *counter)
+{
+    struct chunk *chunk = folder->chunk;
+    struct batch *batch = &chunk->batch;
+    struct reading reading;
+    if (!reader_read(folder->reader, line, &reading)) {
+        return true;
+    }
+    batch->counts.of[reading.verdict]++;
+    if (reading.verdict == VERDICT_REJECTED) {
+        keep_reject(folder, line, number_of(counter, folder->setup->layout, line.data),
+                    reading.reason);
+    }
+    if (reading.verdict != VERDICT_ACCEPTED) {
+        return true;
+    }
+    batch->repeated_times += reading.local_kind == LOCAL_REPEATED;
+    batch->skipped_times += reading.local_kind == LOCAL_SKIPPED;
+    reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
+    folder->ticks[folder->tick_count++] = reading.tick;
+    return folder->tick_count < (folder->lane == folder->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
+           fold_ticks(folder);
+}
+
+static bool read_lines(struct folder *folder, bool all)
+{
+    const struct feed_setup *setup = folder->setup;
+    struct chunk *chunk = folder->chunk;
+    struct text text = chunk->job.text;
+    struct line_counter counter = {text.data, 0};
+    struct reader_setting setting = {setup->layout, setup->input_zone,
+                                     chunk->now_ns, source_is_live(&setup->source),
+                                     find_market,   folder};
+    struct text line;
+    bool ok = true;
+    reader_begin(folder->reader, &setting, &chunk->batch.partials.symbols);
+    for (struct text rest = text; ok && all && reader_next(setup->layout, &rest, &line);) {
+        chunk->batch.lines++;
+        ok = read_line(folder, line, &counter);
+    }
+    for (size_t i = 0; ok && !all && i < folder->scanned.count; i++) {
+        struct text rest = text_after(text, folder->scanned.handed_back[i]);
+        reader_next(setup->layout, &rest, &line);
+        ok = read_line(folder, line, &counter);
+    }
+    chunk->batch.handed_back = all ? chunk->batch.lines : (int64_t)folder->scanned.count;
+    return ok && fold_ticks(folder);
+}
+
+/* False only if the lane failed. */
+static bool fold_chunk(struct folder *folder)
+{
+    struct chunk *chunk = folder->chunk;
+    struct batch *batch = &chunk->batch;
+    const struct layout *layout = folder->setup->layout;
+    batch_clear_records(batch);
+    folder->tick_count = 0;
+    if (!chunk->scanning) {
+        return read_lines(folder, true);
+    }
+    if (!layout_has(layout, ROLE_SYMBOL)) {
+        symbols_intern(&batch->partials.symbols, text_of(layout->symbol));
+    }
+    if (!folder->lane->scan_finish(folder->lane, &chunk->job, &batch->partials, &folder->scanned,
+                                   &folder->fault)) {
+        return false;
+    }
+    if (!folder->scanned.declined) {
+        batch->lines = folder->scanned.lines;
+        batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)folder->scanned.count;
+    }
+    return read_lines(folder, folder->scanned.declined);
+}
+
+static uint64_t hash_last_record(const struct layout *layout, struct text text)
+{
+    if (layout->format == FORMAT_F64) {
+        return reader_hash_record(
+            text_after(text, text.length - MIN(text.length, F64_RECORD_BYTES)));
+    }
+    while (text.length > 0) {
+        const char *newline = memrchr(text.data, '\n', text.length - 1);
+        struct text rest = text_between(newline == NULL ? text.data : newline + 1, text_end(text));
+        struct text line;
+        text.length -= rest.length;
+        if (text_line(&rest, &line) && layout_is_record(layout, line)) {
+            return reader_hash_record(line);
+        }
+    }
+    return 0;
+}
+
+static void reject_cut(struct folder *folder, struct chunk *chunk)
+{
+    const struct layout *layout = folder->setup->layout;
+    bool binary = layout->format == FORMAT_F64;
+    if (chunk->cut.length > 0 && (binary || layout_is_record(layout, chunk->cut))) {
+        chunk->batch.counts.of[VERDICT_REJECTED]++;
+        chunk->batch.cut_lines += chunk->ending == ENDING_CUT;
+        keep_reject(folder, chunk->cut, chunk->batch.lines + 1,
+                    binary ? "the last record is shorter than 48 bytes"
+                           : "the last line has no newline, and may have been cut");
+    }
+}
+
+void folder_finish(struct folder *folder)
+{
+    const struct feed_setup *setup = folder->setup;
+    struct chunk *chunk = folder->chunk;
+    while (!fold_chunk(folder)) {
+        fall_back(folder);
+    }
+    chunk->batch.fallbacks = folder->lane == folder->cpu && engine_has_given_up(folder->engine);
+    if (setup->source.kind == SOURCE_STREAM) {
+        chunk->batch.record_hash = hash_last_record(setup->layout, chunk->job.text);
+    }
+    reject_cut(folder, chunk);
+}

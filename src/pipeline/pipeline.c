@@ -1,0 +1,99 @@
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "pipeline/internal.h"
+#include "system/thread.h"
+
+struct pipeline *pipeline_create(struct store *store, struct engine *engine,
+                                 const struct pipeline_settings *settings)
+{
+    struct pipeline *pipeline = memory_new(1, sizeof *pipeline);
+    pipeline->store = store;
+    pipeline->engine = engine;
+    pipeline->settings = *settings;
+    pipeline->next_rank = 1;
+    pipeline->calendar = calendar_create();
+    store_list_series(store, calendar_add, pipeline->calendar);
+    pthread_mutex_init(&pipeline->mutex, NULL);
+    pthread_cond_init(&pipeline->work_ready, NULL);
+    pthread_cond_init(&pipeline->commit_ready, NULL);
+    pthread_cond_init(&pipeline->changed, NULL);
+    pipeline->workers = memory_new((size_t)engine_threads(engine), sizeof *pipeline->workers);
+    for (int i = 0; i < engine_threads(engine); i++) {
+        pipeline->workers[i] = thread_start("candled-fold", worker_run, pipeline);
+    }
+    pipeline->writer = thread_start("candled-write", writer_run, pipeline);
+    return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+    if (pipeline == NULL) {
+        return;
+    }
+    pthread_mutex_lock(&pipeline->mutex);
+    pipeline->stopping = true;
+    pthread_cond_broadcast(&pipeline->work_ready);
+    pthread_cond_broadcast(&pipeline->commit_ready);
+    pthread_mutex_unlock(&pipeline->mutex);
+    for (int i = 0; i < engine_threads(pipeline->engine); i++) {
+        pthread_join(pipeline->workers[i], NULL);
+    }
+    pthread_join(pipeline->writer, NULL);
+    for (struct chunk *chunk = pipeline->spare, *next; chunk != NULL; chunk = next) {
+        next = chunk->next_in_queue;
+        batch_release(&chunk->batch);
+        free(chunk);
+    }
+    pthread_cond_destroy(&pipeline->work_ready);
+    pthread_cond_destroy(&pipeline->commit_ready);
+    pthread_cond_destroy(&pipeline->changed);
+    pthread_mutex_destroy(&pipeline->mutex);
+    calendar_destroy(pipeline->calendar);
+    free(pipeline->workers);
+    free(pipeline);
+}
+
+struct store *pipeline_store(const struct pipeline *pipeline)
+{
+    return pipeline->store;
+}
+
+struct engine *pipeline_engine(const struct pipeline *pipeline)
+{
+    return pipeline->engine;
+}
+
+static bool old_chunks_remain(const struct pipeline *pipeline)
+{
+    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (!feed->state.ended && feed->committed < feed->awaited) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    calendar_add_rules(pipeline->calendar, rules);
+    const struct calendar_view *view = calendar_view(pipeline->calendar);
+    for (struct feed *feed = pipeline->feeds; feed != NULL && view != pipeline->view;
+         feed = feed->next) {
+        feed->awaited = feed->submitted;
+    }
+    pipeline->view = view;
+    while (old_chunks_remain(pipeline)) {
+        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void pipeline_stop_retrying(struct pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    pipeline->impatient = true;
+    pthread_cond_broadcast(&pipeline->commit_ready);
+    pthread_mutex_unlock(&pipeline->mutex);
+}

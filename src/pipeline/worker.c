@@ -1,0 +1,73 @@
+/* A worker thread: reads a chunk, folds it, and merges whatever is next in its feed's order. */
+#include "core/fingerprint.h"
+#include "pipeline/folder.h"
+#include "pipeline/internal.h"
+
+/* NULL if there is none and `wait` is false, or the pipeline is stopping. */
+static struct chunk *next_chunk(struct pipeline *pipeline, bool wait)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    while (wait && pipeline->queue_first == NULL && !pipeline->stopping) {
+        pthread_cond_wait(&pipeline->work_ready, &pipeline->mutex);
+    }
+    struct chunk *chunk = pipeline->queue_first;
+    if (chunk != NULL) {
+        pipeline->queue_first = chunk->next_in_queue;
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    return chunk;
+}
+
+static void load(struct chunk *chunk)
+{
+    const struct feed_setup *setup = &chunk->feed->setup;
+    bool binary = setup->layout->format == FORMAT_F64;
+    batch_clear(&chunk->batch);
+    if (chunk->data == NULL) {
+        chunk_take_data(chunk->feed, chunk);
+        chunk->failed = !chunk_read(chunk, setup->fd, binary, &chunk->error);
+        chunk->length = chunk->failed ? 0 : chunk->length;
+        chunk->before = chunk->failed ? 0 : chunk->before;
+    }
+    if (setup->source.kind == SOURCE_FILE) {
+        fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
+                        binary);
+    }
+    chunk->batch.end_bytes = chunk_frame(chunk, setup->position.bytes, binary);
+}
+
+static void finish(struct pipeline *pipeline, struct folder *folder, struct chunk *chunk)
+{
+    folder_finish(folder);
+    chunk_drop_data(pipeline, chunk);
+    pthread_mutex_lock(&pipeline->mutex);
+    chunk->folded = true;
+    feed_merge(chunk->feed);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void *worker_run(void *context)
+{
+    struct pipeline *pipeline = context;
+    struct folder *folder = folder_create(pipeline->engine, pipeline->store);
+    struct chunk *running = NULL; /* On the device, while the next is loaded. */
+    for (struct chunk *chunk;
+         (chunk = next_chunk(pipeline, running == NULL)) != NULL || running != NULL;) {
+        if (chunk != NULL) {
+            load(chunk);
+        }
+        if (running != NULL) {
+            finish(pipeline, folder, running);
+        }
+        running = chunk;
+        if (chunk != NULL) {
+            folder_start(folder, &chunk->feed->setup, chunk);
+        }
+        if (chunk != NULL && !folder_works_alone(folder)) {
+            finish(pipeline, folder, chunk);
+            running = NULL;
+        }
+    }
+    folder_destroy(folder);
+    return NULL;
+}

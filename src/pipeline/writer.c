@@ -1,0 +1,287 @@
+/* The one thread that commits. Live feeds share a transaction, and each file has its own. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "pipeline/internal.h"
+#include "system/clock.h"
+#include "system/log.h"
+
+#define RETRY_NS (500 * MILLISECOND_NS)
+#define NEVER INT64_MAX
+
+struct writer {
+    struct pipeline *pipeline;
+    struct feed **feeds; /* Of the commit in hand. */
+    struct delivery **deliveries;
+    size_t count, feed_capacity, delivery_capacity;
+    bool file_is_next; /* Files and live feeds take turns, so that neither starves. */
+};
+
+static bool is_open(const struct feed *feed)
+{
+    return feed->started && !feed->doomed && !feed->state.ended;
+}
+
+static bool is_complete(const struct feed *feed)
+{
+    return feed->finishing && feed->first == NULL;
+}
+
+static bool has_turn(const struct feed *feed)
+{
+    for (const struct feed *other = feed->pipeline->feeds; other != feed; other = other->next) {
+        if (other->group == feed->group && !other->state.ended) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct feed *find_due_file(const struct pipeline *pipeline)
+{
+    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (is_open(feed) && !source_is_live(&feed->setup.source) &&
+            (is_complete(feed) || feed->urgent || feed_is_full(feed)) && has_turn(feed)) {
+            return feed;
+        }
+    }
+    return NULL;
+}
+
+static bool is_live_work(const struct feed *feed)
+{
+    return is_open(feed) && source_is_live(&feed->setup.source) &&
+           (feed->has_pending || is_complete(feed));
+}
+
+static int64_t live_due_ns(const struct pipeline *pipeline)
+{
+    int64_t due_ns = NEVER;
+    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (is_live_work(feed)) {
+            int64_t own_ns = feed->pending_since_ns + pipeline->settings.commit_ms * MILLISECOND_NS;
+            due_ns = is_complete(feed) || feed_is_full(feed) ? 0 : MIN(due_ns, own_ns);
+        }
+    }
+    return due_ns;
+}
+
+/* While it is `writing`, a feed cannot end, and so cannot be freed. */
+static void claim(struct writer *writer, struct feed *feed)
+{
+    RESERVE(writer->feeds, writer->feed_capacity, writer->count + 1);
+    RESERVE(writer->deliveries, writer->delivery_capacity, writer->count + 1);
+    writer->feeds[writer->count] = feed;
+    writer->deliveries[writer->count++] = &feed->delivery;
+    feed->writing = feed->wanted = true;
+}
+
+static void take_pending(struct feed *feed)
+{
+    while (feed->merging) {
+        pthread_cond_wait(&feed->pipeline->commit_ready, &feed->pipeline->mutex);
+    }
+    struct batch empty = feed->taken;
+    feed->taken = feed->pending;
+    feed->pending = empty;
+    feed->taken_through = feed->merged;
+    feed->notices_kept = feed->summary.notices.count;
+    feed->delivery = (struct delivery){
+        .source = &feed->setup.source,
+        .batch = &feed->taken,
+        .from = feed->state.position,
+        .last = is_complete(feed) && !feed->doomed,
+        .notices = &feed->summary.notices,
+    };
+    feed_forget_pending(feed);
+    feed->wanted = false;
+}
+
+/* Chunks that waited for room have no worker at hand. Merging unlocks, so the list may change. */
+static void merge_waiting(struct pipeline *pipeline)
+{
+    for (struct feed *feed = pipeline->feeds; feed != NULL;) {
+        bool can =
+            feed->first != NULL && feed->first->folded && !feed->merging && !feed_is_full(feed);
+        if (can) {
+            feed_merge(feed);
+        }
+        feed = can ? pipeline->feeds : feed->next;
+    }
+}
+
+static void add_to_summary(struct feed *feed)
+{
+    struct feed_summary *summary = &feed->summary;
+    const struct batch *batch = &feed->taken;
+    bool live = source_is_live(&feed->setup.source);
+    for (uint32_t id = 0; !live && id < batch->partials.symbols.count; id++) {
+        symbols_intern(&summary->symbols, symbols_name(&batch->partials.symbols, id));
+    }
+    for (size_t i = 0; i < batch->reject_count && summary->reject_count < REJECTS_FIRST; i++) {
+        struct reject *reject = &summary->rejects[summary->reject_count++];
+        *reject = batch->rejects[i];
+        reject->line += feed->delivery.from.lines;
+        if (live) {
+            log_warning(
+                "%s: line %" PRId64 ": %s%s", feed->setup.source.name, reject->line, reject->reason,
+                summary->reject_count == REJECTS_FIRST ? " (further ones are only in `rejects`)"
+                                                       : "");
+        }
+    }
+    summary->repeated_times += batch->repeated_times;
+    summary->skipped_times += batch->skipped_times;
+    if (summary->repeated_times + summary->skipped_times > 0 && (live || feed->delivery.last)) {
+        notices_add(&summary->notices, NOTICE_CLOCK_CHANGE, "",
+                    "%" PRId64 " local times occur twice at a clock change, and took the first "
+                    "pass; %" PRId64 " do not exist, and moved forward by the gap",
+                    summary->repeated_times, summary->skipped_times);
+    }
+    for (size_t i = feed->notices_kept; live && i < summary->notices.count; i++) {
+        const struct notice *notice = &summary->notices.items[i];
+        log_write(notice->kind == NOTICE_BUILT ? LEVEL_INFO : LEVEL_WARNING, "%s: %s",
+                  feed->setup.source.name, notice->text);
+    }
+    summary->first_date = MIN(summary->first_date, feed->delivery.first_date);
+    summary->last_date = MAX(summary->last_date, feed->delivery.last_date);
+    summary->lines += batch->lines;
+    summary->handed_back += batch->handed_back;
+    summary->fallbacks += batch->fallbacks;
+    summary->commits++;
+}
+
+/* `refusal` is NULL if the feed's batch was committed. Called unlocked. */
+static void settle(struct feed *feed, const struct error *refusal)
+{
+    const struct delivery *delivery = &feed->delivery;
+    struct error outside;
+    if (refusal == NULL && delivery->all_outside) {
+        error_set(&outside, ERROR_INPUT,
+                  "all %" PRId64 " ticks are outside the market's sessions: check --zone, --hours "
+                  "and --input-zone",
+                  delivery->to.counts.of[VERDICT_OUTSIDE]);
+        refusal = &outside;
+        feed->summary.commits = 0;
+    } else if (refusal == NULL) {
+        add_to_summary(feed);
+    }
+    batch_clear(&feed->taken);
+    struct pipeline *pipeline = feed->pipeline;
+    pthread_mutex_lock(&pipeline->mutex);
+    if (refusal == NULL) {
+        feed->state.position = delivery->to;
+        counts_add(&feed->state.counts, &delivery->counts);
+        feed->committed = feed->taken_through;
+        feed->state.ended = delivery->last;
+    } else {
+        feed_doom(feed, refusal);
+    }
+    feed->writing = false;
+    feed_notify(feed);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+/* False if the pipeline is no longer willing to wait. */
+static bool wait_to_retry(struct pipeline *pipeline)
+{
+    int64_t until_ns = clock_steady_ns() + RETRY_NS;
+    pthread_mutex_lock(&pipeline->mutex);
+    bool willing = !pipeline->impatient;
+    while (!pipeline->impatient && clock_steady_ns() < until_ns) {
+        clock_wait_until(&pipeline->commit_ready, &pipeline->mutex, until_ns);
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    return willing;
+}
+
+/* Live ticks cannot be read again, so their commit waits for the store for as long as it takes. */
+static bool commit_patiently(struct writer *writer, size_t first, size_t count, struct error *err)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    for (bool stalled = false;; stalled = true) {
+        if (store_commit(pipeline->store, writer->deliveries + first, count, err)) {
+            if (stalled) {
+                log_info("the store works again");
+            }
+            return true;
+        }
+        for (size_t i = first; i < first + count; i++) {
+            notices_truncate(&writer->feeds[i]->summary.notices, writer->feeds[i]->notices_kept);
+        }
+        if (err->kind == ERROR_INPUT) {
+            return false;
+        }
+        error_wrap(err, "commit");
+        if (!source_is_live(&writer->feeds[first]->setup.source)) {
+            return false;
+        }
+        if (!stalled) {
+            log_error("%s; senders wait until it works again", err->text);
+        }
+        if (!wait_to_retry(pipeline)) {
+            return false;
+        }
+    }
+}
+
+static void commit(struct writer *writer)
+{
+    struct error err;
+    bool together = commit_patiently(writer, 0, writer->count, &err);
+    /* One feed's refusal must not cost the others anything. */
+    bool apart = !together && writer->count > 1 && err.kind == ERROR_INPUT;
+    for (size_t i = 0; i < writer->count; i++) {
+        bool committed = apart ? commit_patiently(writer, i, 1, &err) : together;
+        settle(writer->feeds[i], committed ? NULL : &err);
+    }
+    store_checkpoint(writer->pipeline->store);
+}
+
+/* Claims the feeds of the next commit, or returns when to look again. */
+static int64_t choose(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    struct feed *file = find_due_file(pipeline);
+    int64_t due_ns = live_due_ns(pipeline);
+    bool live_is_due = due_ns <= clock_steady_ns();
+    writer->count = 0;
+    if (file != NULL && (writer->file_is_next || !live_is_due)) {
+        claim(writer, file);
+        writer->file_is_next = false;
+    } else if (live_is_due) {
+        for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+            if (is_live_work(feed)) {
+                claim(writer, feed);
+            }
+        }
+        writer->file_is_next = true;
+    }
+    return due_ns;
+}
+
+void *writer_run(void *context)
+{
+    struct pipeline *pipeline = context;
+    struct writer writer = {.pipeline = pipeline};
+    pthread_mutex_lock(&pipeline->mutex);
+    while (!pipeline->stopping) {
+        merge_waiting(pipeline);
+        int64_t due_ns = choose(&writer);
+        if (writer.count == 0) {
+            clock_wait_until(&pipeline->commit_ready, &pipeline->mutex, due_ns);
+            continue;
+        }
+        for (size_t i = 0; i < writer.count; i++) {
+            take_pending(writer.feeds[i]);
+        }
+        merge_waiting(pipeline);
+        pthread_mutex_unlock(&pipeline->mutex);
+        commit(&writer);
+        pthread_mutex_lock(&pipeline->mutex);
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    free(writer.feeds);
+    free(writer.deliveries);
+    return NULL;
+}
