@@ -1,0 +1,20 @@
+preset_files = files(
+  'presets/binance-aggtrades.ini',
+  'presets/binance-klines.ini',
+  'presets/binance-stream.ini',
+  'presets/binance-trades.ini',
+  'presets/coinbase-stream.ini',
+  'presets/cryptofeed.ini',
+  'presets/histdata-ticks.ini',
+)
+
+presets = custom_target(
+  input: preset_files,
+  output: 'presets.c',
+  command: [embed, '@OUTPUT@', 'embedded_presets', '@INPUT@'],
+)
+
+examples = get_option('datadir') / 'candled'
+install_data('candled.ini', install_dir: sysconfdir / 'candled')
+install_data('markets.ini', 'us-equities-holidays.txt', install_dir: examples)
+install_data(preset_files, install_dir: examples / 'presets')

@@ -1,0 +1,217 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "config/settings.h"
+#include "core/date.h"
+#include "format/reader.h"
+#include "source/describe.h"
+#include "store/rows.h"
+#include "system/log.h"
+
+#define RECORDS_SHOWN 10
+
+struct inspection {
+    struct opening opening;
+    struct rules rules;
+    struct market *utc;
+    struct zone *input_zone;
+    struct symbols symbols;
+    yajl_gen json; /* NULL for text. */
+    struct buffer out;
+};
+
+static const struct market *find_market(const void *context, struct text symbol)
+{
+    const struct inspection *inspection = context;
+    const struct market *market = rules_match(&inspection->rules, symbol)->market;
+    return market != NULL ? market : inspection->utc;
+}
+
+/* As a JSON member, or as " name=value". */
+static void put_text(struct inspection *inspection, const char *name, const char *value)
+{
+    if (inspection->json != NULL) {
+        json_string(inspection->json, name, value);
+    } else {
+        buffer_printf(&inspection->out, " %s=%s", name, value);
+    }
+}
+
+static void put_real(struct inspection *inspection, const char *name, double value)
+{
+    if (inspection->json != NULL) {
+        json_real(inspection->json, name, value);
+    } else {
+        put_text(inspection, name, real_format(value).text);
+    }
+}
+
+static void put_tick(struct inspection *inspection, const struct tick *tick, const char *symbol,
+                     const struct period *session)
+{
+    char time[64];
+    int64_t fraction_ns = floor_mod(tick->time_ns, SECOND_NS);
+    int digits = 9;
+    for (; digits > 0 && fraction_ns % 1000 == 0; digits -= 3) {
+        fraction_ns /= 1000;
+    }
+    snprintf(time, sizeof time, "%s%s%.*" PRId64 "Z",
+             date_format_time(floor_div(tick->time_ns, SECOND_NS), 'T').text, digits > 0 ? "." : "",
+             digits, fraction_ns);
+    put_text(inspection, "time", time);
+    if (session != NULL) {
+        put_text(inspection, "day", date_format(session->date).text);
+    }
+    put_text(inspection, "symbol", symbol);
+    bool is_record = inspection->opening.detection.layout.shape == SHAPE_RECORD;
+    if (is_record) {
+        put_real(inspection, "open", tick->open);
+        put_real(inspection, "high", tick->high);
+        put_real(inspection, "low", tick->low);
+    }
+    put_real(inspection, is_record ? "close" : "price", tick->close);
+    put_real(inspection, is_record ? "volume" : "size", rows_volume(tick->size));
+    if (tick->side != SIDE_NONE) {
+        put_text(inspection, "side", tick->side == SIDE_BUY ? "buy" : "sell");
+    }
+}
+
+static void put_record(struct inspection *inspection, int64_t line, const struct reading *reading)
+{
+    char symbol[2 * SYMBOL_MAX_BYTES + 1];
+    struct period session = {0};
+    enum verdict verdict = reading->verdict;
+    if (verdict == VERDICT_ACCEPTED) {
+        snprintf(symbol, sizeof symbol, "%s%s", inspection->opening.detection.layout.prefix,
+                 symbols_name(&inspection->symbols, reading->tick.symbol).data);
+        verdict =
+            market_locate(find_market(inspection, text_of(symbol)), reading->tick.time_ns, &session)
+                ? verdict
+                : VERDICT_OUTSIDE;
+    }
+    if (inspection->json != NULL) {
+        json_object(inspection->json, NULL);
+        json_integer(inspection->json, "line", line);
+        json_string(inspection->json, "verdict", verdict_name(verdict));
+    } else {
+        buffer_printf(&inspection->out, "  line %-5" PRId64 " %s", line, verdict_name(verdict));
+    }
+    if (reading->verdict == VERDICT_ACCEPTED) {
+        put_tick(inspection, &reading->tick, symbol, verdict == VERDICT_ACCEPTED ? &session : NULL);
+    } else if (verdict == VERDICT_REJECTED) {
+        put_text(inspection, "reason", reading->reason);
+    }
+    if (inspection->json != NULL) {
+        yajl_gen_map_close(inspection->json);
+    } else {
+        buffer_printf(&inspection->out, "\n");
+    }
+}
+
+/* The first ticks, and up to as many records of other verdicts among them. */
+static void put_records(struct inspection *inspection)
+{
+    const struct detection *detection = &inspection->opening.detection;
+    struct reader *reader = reader_create();
+    struct reader_setting setting = {&detection->layout, inspection->input_zone,
+                                     clock_wall_ns(),    false,
+                                     find_market,        inspection};
+    reader_begin(reader, &setting, &inspection->symbols);
+    struct text rest = detection->outline.records;
+    int64_t number = detection->outline.skipped_lines;
+    int shown[2] = {0};
+    for (struct text line;
+         shown[true] < RECORDS_SHOWN && reader_next(setting.layout, &rest, &line);) {
+        struct reading reading;
+        number++;
+        if (reader_read(reader, line, &reading) &&
+            shown[reading.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
+            put_record(inspection, number, &reading);
+        }
+    }
+    reader_destroy(reader);
+}
+
+static void report(struct inspection *inspection, const char *path, bool as_json)
+{
+    const struct opening *opening = &inspection->opening;
+    bool one_market = inspection->rules.count == 1 || opening->symbol_origin != SYMBOL_IN_RECORDS;
+    struct facts facts;
+    describe_opening(
+        opening,
+        one_market ? find_market(inspection, text_of(opening->detection.layout.symbol))->zone->name
+                   : "each symbol's zone",
+        &facts);
+    if (as_json) {
+        yajl_gen json = inspection->json = json_begin(&inspection->out);
+        json_object(json, NULL);
+        json_string(json, "file", path);
+        describe_json(&facts, "assumed", json);
+        json_array(json, "records");
+        put_records(inspection);
+        yajl_gen_array_close(json);
+        yajl_gen_map_close(json);
+        json_end(json, &inspection->out);
+    } else {
+        buffer_printf(&inspection->out, "%s\n", text_show(text_of(path), (char[1024]){0}, 1024));
+        describe_text(&facts, &inspection->out);
+        put_records(inspection);
+    }
+    command_print(buffer_text(&inspection->out));
+    struct text warnings = buffer_text(&opening->detection.warnings);
+    for (struct text line; text_line(&warnings, &line);) {
+        log_warning("%s: %.*s", path, TEXT_ARGS(line));
+    }
+}
+
+static bool open_first_member(struct opening_spec *spec, const char *path,
+                              struct inspection *inspection, struct error *err)
+{
+    struct buffer members = {0};
+    struct opening *opening = &inspection->opening;
+    bool ok = unpack_list(spec->fd, &members, err);
+    spec->name = members.length > 1 ? members.data : strcmp(path, "-") == 0 ? NULL : path;
+    ok = ok && opening_open(spec, opening, err) &&
+         (opening->has_records || error_set(err, ERROR_INPUT, "there are no records")) &&
+         opening_name_symbol(spec, opening, err) &&
+         opening_load_zone(&opening->detection.layout, &inspection->input_zone, err);
+    buffer_release(&members);
+    return ok || error_wrap(err, "%s", path);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    const struct options *options = &invocation->config.options;
+    const char *path = invocation->operands[0];
+    struct request request;
+    struct opening_spec spec = {.fd = -1, .options = options, .request = &request};
+    struct inspection inspection = {.utc = market_create_utc()};
+    bool ok = settings_request(options, &request, err) &&
+              settings_rules(&invocation->config, &inspection.rules, err) &&
+              command_open(path, &spec.fd, err) && open_first_member(&spec, path, &inspection, err);
+    if (ok) {
+        report(&inspection, path, options_choice(options, OPTION_REPORT, 0) == 1);
+    }
+    opening_release(&inspection.opening);
+    rules_release(&inspection.rules);
+    market_destroy(inspection.utc);
+    zone_destroy(inspection.input_zone);
+    symbols_release(&inspection.symbols);
+    buffer_release(&inspection.out);
+    if (spec.fd >= 0) {
+        close(spec.fd);
+    }
+    return ok ? EXIT_DONE : COMMAND_FAILED;
+}
+
+const struct command command_inspect = {
+    "inspect",
+    IN_INSPECT,
+    "FILE",
+    "show how a file would be read, writing nothing",
+    "  candled inspect download.csv\n"
+    "  candled inspect --preset binance-klines BTCUSDT-1m-2025-01.zip\n",
+    run,
+};

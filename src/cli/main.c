@@ -1,0 +1,138 @@
+#include <getopt.h>
+#include <signal.h>
+#include <sqlite3.h>
+
+#include "cli/help.h"
+#include "core/memory.h"
+#include "system/log.h"
+
+#define FIRST_OPTION_CODE 256
+
+static const struct command *const commands[] = {
+    &command_serve,   &command_ingest,   &command_send,    &command_bars,
+    &command_inspect, &command_generate, &command_devices,
+};
+
+static bool is_help(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static struct text flag_name(const char *argument)
+{
+    struct text name = text_of(argument);
+    text_skip(&name, "--");
+    text_split(&(struct text){name.data, name.length}, '=', &name);
+    return name;
+}
+
+/* getopt takes abbreviations, but a script that used one would break when an option is added. So
+ * each flag is looked up again by its full name. */
+static bool parse_arguments(const struct command *command, int argc, char **argv,
+                            struct invocation *out, struct error *err)
+{
+    struct option flags[OPTION_COUNT + 1] = {0};
+    for (int id = 0, count = 0; id < OPTION_COUNT; id++) {
+        const struct option_spec *spec = &option_specs[id];
+        if ((spec->places & command->place) != 0) {
+            flags[count++] = (struct option){
+                spec->name, spec->kind == KIND_FLAG ? optional_argument : required_argument, NULL,
+                FIRST_OPTION_CODE + id};
+        }
+    }
+    out->operands = argv;
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:", flags, NULL)) != -1;
+         at = optind) {
+        enum option_id id;
+        if (code == 1) {
+            out->operands[out->operand_count++] = optarg;
+        } else if (!option_find(flag_name(argv[at]), command->place, &id, err)) {
+            return false;
+        } else if (code < FIRST_OPTION_CODE) {
+            return error_set(err, ERROR_CONFIG, "'%s' is not like --%s %s", argv[at],
+                             option_specs[id].name,
+                             option_specs[id].value == NULL ? "" : option_specs[id].value);
+        } else if (!options_set(&out->config.options, id, text_of(optarg == NULL ? "yes" : optarg),
+                                err)) {
+            return false;
+        }
+    }
+    while (optind < argc) {
+        out->operands[out->operand_count++] = argv[optind++];
+    }
+    return true;
+}
+
+static bool check_operands(const struct command *command, const struct invocation *invocation,
+                           struct error *err)
+{
+    int least = command->operands[0] != '\0';
+    if (invocation->operand_count > least && strstr(command->operands, "...") == NULL) {
+        return error_set(err, ERROR_CONFIG, "unexpected argument '%s'",
+                         invocation->operands[least]);
+    }
+    return invocation->operand_count >= least ||
+           error_set(err, ERROR_CONFIG, "%s needs %s", command->name, command->operands);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (is_help(argv[i])) {
+            help_command(command);
+            return EXIT_DONE;
+        }
+    }
+    struct invocation invocation = {0};
+    struct error err;
+    bool understood = (parse_arguments(command, argc, argv, &invocation, &err) &&
+                       check_operands(command, &invocation, &err)) ||
+                      error_advise(&err, "see `candled %s --help`", command->name);
+    int status = understood && config_complete(&invocation.config, &err)
+                     ? command->run(&invocation, &err)
+                     : COMMAND_FAILED;
+    config_release(&invocation.config);
+    if (status == COMMAND_FAILED) {
+        log_error("%s", err.text);
+        return status_of_error(&err);
+    }
+    return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        help_overview(stderr, commands, COUNT_OF(commands));
+        return EXIT_USAGE;
+    }
+    bool asks_help = strcmp(argv[1], "help") == 0;
+    if (is_help(argv[1]) || (asks_help && argc == 2)) {
+        help_overview(stdout, commands, COUNT_OF(commands));
+        return EXIT_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("candled " VERSION);
+        return EXIT_DONE;
+    }
+    const char *name = argv[1 + asks_help];
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) {
+            return asks_help ? run_command(commands[i], 2, (char *[]){argv[2], "--help"})
+                             : run_command(commands[i], argc - 1, argv + 1);
+        }
+    }
+    log_error("unknown command '%s'; see `candled --help`", name);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its counters take a lock at each allocation. */
+    signal(SIGXFSZ, SIG_IGN);
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        log_error("standard output could not be written");
+        return EXIT_FAILED;
+    }
+    return status;
+}

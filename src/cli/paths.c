@@ -1,0 +1,75 @@
+#include "cli/paths.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COMPANION_EXTENSIONS "checksum|md5|sha1|sha256|sha512|sig|db|db-wal|db-shm|md"
+
+static void add_file(struct paths *paths, const char *path, const struct stat *status)
+{
+    buffer_append(&paths->names, path, strlen(path) + 1);
+    bool known = S_ISREG(status->st_mode) && paths->total_bytes != INT64_MAX;
+    paths->total_bytes = known ? paths->total_bytes + status->st_size : INT64_MAX;
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool is_wanted(const FTSENT *entry)
+{
+    const char *dot = strrchr(entry->fts_name, '.');
+    return entry->fts_level == FTS_ROOTLEVEL ||
+           (entry->fts_name[0] != '.' &&
+            (dot == NULL || text_choice(text_of(dot + 1), COMPANION_EXTENSIONS) < 0));
+}
+
+static bool add_folder(struct paths *paths, const char *folder, struct error *err)
+{
+    size_t before = paths->names.length;
+    FTS *walk =
+        fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    bool ok = walk != NULL || error_errno(err, ERROR_INPUT, "%s", folder);
+    for (FTSENT *entry; ok && (entry = fts_read(walk)) != NULL;) {
+        if (!is_wanted(entry)) {
+            fts_set(walk, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_F) {
+            add_file(paths, entry->fts_path, entry->fts_statp);
+        } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+                   entry->fts_info == FTS_NS || entry->fts_info == FTS_SLNONE) {
+            errno = entry->fts_errno != 0 ? entry->fts_errno : ENOENT;
+            ok = error_errno(err, ERROR_INPUT, "%s", entry->fts_path);
+        }
+    }
+    if (walk != NULL) {
+        fts_close(walk);
+    }
+    return ok && (paths->names.length > before ||
+                  error_set(err, ERROR_INPUT, "%s: the folder has no files", folder));
+}
+
+bool paths_add(struct paths *paths, const char *operand, struct error *err)
+{
+    struct stat status;
+    if ((strcmp(operand, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(operand, &status)) != 0) {
+        return error_errno(err, ERROR_INPUT, "%s", operand);
+    }
+    if (S_ISDIR(status.st_mode)) {
+        return add_folder(paths, operand, err);
+    }
+    add_file(paths, operand, &status);
+    return true;
+}
+
+const char *paths_next(struct paths *paths)
+{
+    if (paths->taken_bytes == paths->names.length) {
+        return NULL;
+    }
+    const char *path = paths->names.data + paths->taken_bytes;
+    paths->taken_bytes += strlen(path) + 1;
+    return path;
+}

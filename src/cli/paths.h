@@ -1,0 +1,17 @@
+/* The files that a command's operands name, with folders opened out. Zeroed is empty. */
+#pragma once
+
+#include "core/buffer.h"
+
+struct paths {
+    struct buffer names; /* Each with its NUL. */
+    size_t taken_bytes;
+    int64_t total_bytes; /* INT64_MAX if one is a pipe. */
+};
+
+/* A folder gives all files under it in order of name, with numbers by their value. Hidden files,
+ * checksums and databases are left out. */
+MUST_USE bool paths_add(struct paths *paths, const char *operand, struct error *err);
+
+/* NULL after the last. */
+const char *paths_next(struct paths *paths);

@@ -1,0 +1,107 @@
+#include "client/outbox.h"
+
+#include "core/memory.h"
+#include "format/reader.h"
+
+#define PIECE_BYTES 262144
+
+bool outbox_init(struct outbox *out, struct input *input, const struct request *request,
+                 struct error *err)
+{
+    enum sample_kind kind;
+    struct outline outline;
+    struct text sample = input_sample(input, &kind);
+    *out = (struct outbox){.input = input};
+    if (!outline_find(request, sample, kind, &out->layout, &outline, err)) {
+        return false;
+    }
+    buffer_append_text(&out->heading, outline.heading);
+    if (outline.heading.length > 0 && text_end(outline.heading)[-1] != '\n') {
+        buffer_append(&out->heading, "\n", 1);
+    }
+    out->preamble_bytes = (size_t)(outline.records.data - sample.data);
+    return true;
+}
+
+void outbox_release(struct outbox *outbox)
+{
+    buffer_release(&outbox->heading);
+    buffer_release(&outbox->records);
+    buffer_release(&outbox->unfinished);
+}
+
+static size_t whole_bytes(const struct outbox *outbox, struct text bytes)
+{
+    if (outbox->layout.format == FORMAT_F64) {
+        return bytes.length - bytes.length % F64_RECORD_BYTES;
+    }
+    const char *newline = memrchr(bytes.data, '\n', bytes.length);
+    return newline == NULL ? 0 : (size_t)(newline + 1 - bytes.data);
+}
+
+/* Titles and repeated headers stay behind, since the daemon has not seen those at the top. */
+static void keep_records(struct outbox *outbox, struct text rest)
+{
+    const char *run = rest.data;
+    for (struct text line; reader_next(&outbox->layout, &rest, &line);) {
+        if (outbox->layout.format == FORMAT_F64 || layout_is_record(&outbox->layout, line)) {
+            outbox->total++;
+        } else {
+            buffer_append_text(&outbox->records, text_between(run, line.data));
+            run = rest.data;
+        }
+    }
+    buffer_append_text(&outbox->records, text_between(run, rest.data));
+}
+
+bool outbox_fill(struct outbox *outbox, struct error *err)
+{
+    struct buffer *unfinished = &outbox->unfinished;
+    size_t length;
+    enum flow flow;
+    RESERVE(unfinished->data, unfinished->capacity, unfinished->length + PIECE_BYTES + 1);
+    if (!input_read(outbox->input, unfinished->data + unfinished->length, PIECE_BYTES, &length,
+                    &flow, err)) {
+        return false;
+    }
+    unfinished->length += length;
+    size_t passed = MIN(outbox->preamble_bytes, unfinished->length);
+    outbox->preamble_bytes -= passed;
+    buffer_consume(unfinished, passed);
+    outbox->ended = flow >= FLOW_END;
+    if (outbox->ended && outbox->layout.format != FORMAT_F64) {
+        buffer_append(unfinished, "\n", 1);
+    }
+    size_t whole = whole_bytes(outbox, buffer_text(unfinished));
+    keep_records(outbox, (struct text){unfinished->data, whole});
+    /* The daemon rejects a line that is too long, and needs only its end to do so. */
+    buffer_consume(unfinished,
+                   MAX(whole, unfinished->length - MIN(unfinished->length, 2 * LINE_MAX_BYTES)));
+    return !outbox->ended || unfinished->length == 0 ||
+           error_set(err, ERROR_INPUT, "the last record is shorter than 48 bytes");
+}
+
+struct text outbox_waiting(const struct outbox *outbox)
+{
+    return text_after(buffer_text(&outbox->records), outbox->start);
+}
+
+size_t outbox_drop(struct outbox *outbox, int64_t count)
+{
+    struct text waiting = outbox_waiting(outbox);
+    struct text rest = waiting;
+    struct text line = {0};
+    while (outbox->dropped < count && reader_next(&outbox->layout, &rest, &line)) {
+        outbox->dropped++;
+    }
+    if (line.data != NULL) {
+        outbox->dropped_hash = reader_hash_record(line);
+    }
+    size_t bytes = waiting.length - rest.length;
+    outbox->start += bytes;
+    if (outbox->start > rest.length) {
+        buffer_consume(&outbox->records, outbox->start);
+        outbox->start = 0;
+    }
+    return bytes;
+}

@@ -1,0 +1,194 @@
+#include "config/config.h"
+
+#include <ini.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "config/holidays.h"
+#include "config/preset.h"
+#include "core/memory.h"
+#include "system/file.h"
+#include "system/transcoder.h"
+
+#define CONFIG_MAX_BYTES (1 << 20)
+
+struct parse {
+    struct config *config;
+    const char *path;
+    unsigned place;
+    struct error *err;
+    bool failed;
+};
+
+static struct options *section_options(struct config *config, struct text name)
+{
+    for (size_t i = 0; i < config->section_count; i++) {
+        if (text_is(name, config->sections[i].name)) {
+            return &config->sections[i].options;
+        }
+    }
+    RESERVE(config->sections, config->section_capacity, config->section_count + 1);
+    config->sections[config->section_count] =
+        (struct section){.name = memory_string(name.data, name.length)};
+    return &config->sections[config->section_count++].options;
+}
+
+/* Without its quotes, or the comment that follows it. A lone ; or # is a value: a delimiter. */
+static struct text bare_value(struct text value)
+{
+    if (value.length >= 2 && (value.data[0] == '"' || value.data[0] == '\'')) {
+        const char *closing = memchr(value.data + 1, value.data[0], value.length - 1);
+        if (closing != NULL) {
+            return text_between(value.data + 1, closing);
+        }
+    }
+    for (size_t at = 2; at < value.length; at++) {
+        if ((value.data[at] == '#' || value.data[at] == ';') &&
+            (value.data[at - 1] == ' ' || value.data[at - 1] == '\t')) {
+            return text_trim((struct text){value.data, at});
+        }
+    }
+    return value;
+}
+
+static bool set_key(struct parse *parse, struct text section, const char *key, struct text value)
+{
+    struct options *options = &parse->config->options;
+    unsigned place = parse->place;
+    struct text name = section;
+    if (place == IN_CONFIG && text_skip(&name, "market ")) {
+        options = section_options(parse->config, section);
+        place = IN_MARKET;
+    } else if (section.length > 0 && !text_is(section, "candled")) {
+        return error_set(parse->err, ERROR_CONFIG, "unknown section [%s]", SHOWN(section));
+    }
+    enum option_id id;
+    if (!option_find(text_of(key), place, &id, parse->err)) {
+        return false;
+    }
+    if (options_text(options, id) != NULL && option_specs[id].kind != KIND_LIST) {
+        return error_set(parse->err, ERROR_CONFIG, "'%s' is given twice", key);
+    }
+    struct buffer path = {0};
+    if (option_specs[id].kind == KIND_PATH && value.length > 0 && value.data[0] != '/') {
+        buffer_append_text(&path, text_between(parse->path, file_base_name(parse->path)));
+    }
+    buffer_append_text(&path, value);
+    bool ok = options_set(options, id, buffer_text(&path), parse->err);
+    buffer_release(&path);
+    return ok;
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *value)
+{
+    struct parse *parse = context;
+    parse->failed = parse->failed ||
+                    !set_key(parse, text_trim(text_of(section)), key, bare_value(text_of(value)));
+    return !parse->failed;
+}
+
+static void set_up_inih(void)
+{
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false;
+    ini_stop_on_first_error = true;
+    ini_use_stack = false;
+    ini_allow_realloc = true;
+    ini_max_line = CONFIG_MAX_BYTES;
+}
+
+bool config_parse(struct config *config, const char *text, const char *path, unsigned place,
+                  struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_inih);
+    struct parse parse = {config, path, place, err, false};
+    int line = ini_parse_string(text, on_key, &parse);
+    if (line != 0 && !parse.failed) {
+        error_set(err, ERROR_CONFIG, "neither [section] nor key = value");
+    }
+    return line == 0 || error_wrap(err, "%s: line %d", path, line);
+}
+
+static bool read_config_file(struct config *config, const char *path, struct error *err)
+{
+    struct options flags = config->options;
+    struct buffer text = {0};
+    config->options = (struct options){0};
+    bool ok = transcoder_read_file(path, CONFIG_MAX_BYTES, &text, err) &&
+              config_parse(config, buffer_string(&text), path, IN_CONFIG, err);
+    options_inherit(&flags, &config->options);
+    options_release(&config->options);
+    config->options = flags;
+    buffer_release(&text);
+    return ok;
+}
+
+bool config_complete(struct config *config, struct error *err)
+{
+    const char *path = options_text(&config->options, OPTION_CONFIG);
+    /* A preset among the flags overrides the config file, like any flag. */
+    bool has_preset = options_text(&config->options, OPTION_PRESET) != NULL;
+    bool ok = preset_apply(&config->options, err) &&
+              (path == NULL || read_config_file(config, path, err)) &&
+              (has_preset || preset_apply(&config->options, err)) &&
+              holidays_load(&config->options, err);
+    for (size_t i = 0; ok && i < config->section_count; i++) {
+        ok = holidays_load(&config->sections[i].options, err);
+    }
+    return ok;
+}
+
+const char *config_db(const struct config *config)
+{
+    const char *path = options_text(&config->options, OPTION_DB);
+    return path == NULL ? DB_DEFAULT : path;
+}
+
+/* A line for each value: "name=value". A line "[name" begins a section. */
+static void pack_options(const struct options *options, struct buffer *out)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        struct text rest = text_of(options_text(options, id));
+        bool travels = (option_specs[id].places & (IN_INGEST | IN_MARKET | IN_CONTROL)) != 0;
+        for (struct text item; travels && text_split(&rest, '\n', &item);) {
+            buffer_printf(out, "%s=%.*s\n", option_specs[id].name, TEXT_ARGS(item));
+        }
+    }
+}
+
+void config_pack(const struct config *config, struct buffer *out)
+{
+    pack_options(&config->options, out);
+    for (size_t i = 0; i < config->section_count; i++) {
+        buffer_printf(out, "[%s\n", config->sections[i].name);
+        pack_options(&config->sections[i].options, out);
+    }
+}
+
+bool config_unpack(struct text packed, struct config *out, struct error *err)
+{
+    struct options *options = &out->options;
+    for (struct text line, name; text_line(&packed, &line);) {
+        enum option_id id;
+        if (text_skip(&line, "[")) {
+            options = section_options(out, line);
+        } else if (!text_split(&line, '=', &name) ||
+                   !option_find(name, IN_INGEST | IN_MARKET | IN_CONTROL, &id, err) ||
+                   !options_set(options, id, line, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void config_release(struct config *config)
+{
+    options_release(&config->options);
+    for (size_t i = 0; i < config->section_count; i++) {
+        free(config->sections[i].name);
+        options_release(&config->sections[i].options);
+    }
+    free(config->sections);
+    *config = (struct config){0};
+}

@@ -1,0 +1,35 @@
+/* A command's options: its flags over its config file, and that file's sections. */
+#pragma once
+
+#include "config/options.h"
+
+#define DB_DEFAULT "candled.db"
+#define LISTEN_DEFAULT "127.0.0.1:7410"
+
+struct section {
+    char *name; /* "market us-equities" */
+    struct options options;
+};
+
+/* Zeroed is empty. */
+struct config {
+    struct options options;
+    struct section *sections;
+    size_t section_count, section_capacity;
+};
+
+/* Adds the keys of INI text. `place` is IN_CONFIG, which allows sections, or IN_PRESET. Relative
+ * paths are taken from the folder of `path`, which also names the text in errors. */
+MUST_USE bool config_parse(struct config *config, const char *text, const char *path,
+                           unsigned place, struct error *err);
+
+/* Given the flags in `options`, reads every file that they name: the config, a preset, holidays. */
+MUST_USE bool config_complete(struct config *config, struct error *err);
+
+const char *config_db(const struct config *config);
+
+/* A completed config, to and from the bytes that a command hands its daemon. */
+void config_pack(const struct config *config, struct buffer *out);
+MUST_USE bool config_unpack(struct text packed, struct config *out, struct error *err);
+
+void config_release(struct config *config);

@@ -1,0 +1,260 @@
+#include "config/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "format/layout.h"
+
+#define WRITERS (IN_SERVE | IN_INGEST)
+#define TUNING (WRITERS | IN_CONFIG)
+#define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT)
+#define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET)
+
+// clang-format off
+const struct option_spec option_specs[OPTION_COUNT] = {
+    [OPTION_CONFIG] = {"config", "FILE", KIND_PATH, WRITERS | IN_BARS | IN_INSPECT | IN_DEVICES,
+        "read options from an INI file; flags override it"},
+    [OPTION_DB] = {"db", "PATH", KIND_PATH, TUNING | IN_BARS,
+        "the database (default candled.db)"},
+    [OPTION_LISTEN] = {"listen", "HOST:PORT|unix:PATH", KIND_LIST, IN_SERVE | IN_CONFIG,
+        "take ticks here; may be repeated (default 127.0.0.1:7410)"},
+    [OPTION_ADD] = {"add", NULL, KIND_FLAG, IN_INGEST,
+        "count the input although it looks like stored data"},
+    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES,
+        "how to report (default text)"},
+    [OPTION_SEND_TO] = {"to", "HOST:PORT|unix:PATH", KIND_TEXT, IN_SEND | IN_GENERATE,
+        "the daemon to send to"},
+    [OPTION_STREAM] = {"stream", "NAME", KIND_TEXT, IN_SEND | IN_HELLO,
+        "deliver exactly once under this name, resuming after any failure"},
+    [OPTION_RETRY_S] = {"retry-s", "N", KIND_NUMBER, IN_SEND,
+        "give up after this many seconds without a connection", 60, 0, INT32_MAX},
+    [OPTION_INTERVAL] = {"interval", "1d", KIND_TEXT, IN_BARS,
+        "a stored interval, or any multiple of one (default 1d)"},
+    [OPTION_FROM] = {"from", "DATE|TIME", KIND_TEXT, IN_BARS,
+        "begin with this trading date, or with the bar that holds this time"},
+    [OPTION_TO] = {"to", "DATE|TIME", KIND_TEXT, IN_BARS,
+        "end with this trading date, or with the last bar that starts before this time"},
+    [OPTION_FILL] = {"fill", NULL, KIND_FLAG, IN_BARS,
+        "add flat bars of no volume for a session's empty intervals"},
+    [OPTION_OUTPUT] = {"output", "table|csv|json", KIND_CHOICE, IN_BARS,
+        "how to print (default table)"},
+    [OPTION_TICKS] = {"ticks", "N", KIND_NUMBER, IN_GENERATE,
+        "how many to write", 100000, 0, INT64_C(1000000000000)},
+    [OPTION_SYMBOL_COUNT] = {"symbols", "N", KIND_NUMBER, IN_GENERATE,
+        "how many symbols trade", 5, 1, 400000},
+    [OPTION_DAYS] = {"days", "N", KIND_NUMBER, IN_GENERATE,
+        "how many days they span", 5, 1, 50000},
+    [OPTION_START] = {"start", "DATE", KIND_TEXT, IN_GENERATE,
+        "the first day (default 2025-01-06)"},
+    [OPTION_SEED] = {"seed", "N", KIND_NUMBER, IN_GENERATE,
+        "the same seed gives the same ticks", 1, 0, INT64_MAX},
+    [OPTION_STYLE] = {"style", "tape|iso|exchange|ohlc|f64|json|line", KIND_CHOICE, IN_GENERATE,
+        "how ticks are written (default tape)"},
+    [OPTION_CRLF] = {"crlf", NULL, KIND_FLAG, IN_GENERATE,
+        "end lines as Windows does"},
+    [OPTION_SHUFFLE] = {"shuffle", NULL, KIND_FLAG, IN_GENERATE,
+        "give ticks their times at random"},
+    [OPTION_RATE] = {"rate", "N", KIND_NUMBER, IN_GENERATE,
+        "write this many a second, stamped with the clock", 0, 1, 1000000000},
+    [OPTION_OUT] = {"out", "FILE", KIND_PATH, IN_GENERATE,
+        "write here instead of to standard output"},
+
+    [OPTION_INTERVALS] = {"intervals", "LIST", KIND_TEXT, MARKET,
+        "Ns, Nm, Nh, 1d, 1w, 1mo (default: a symbol's own, else " INTERVALS_DEFAULT ")"},
+    [OPTION_ZONE] = {"zone", "NAME", KIND_TEXT, MARKET,
+        "the market's time zone (default: a symbol's own market, else UTC)"},
+    [OPTION_HOURS] = {"hours", "HH:MM-HH:MM", KIND_TEXT, MARKET,
+        "its session; 17:00-16:00 opens the evening before (default the whole day)"},
+    [OPTION_WEEKDAYS] = {"weekdays", "mon-fri", KIND_TEXT, MARKET,
+        "its trading days (default all seven)"},
+    [OPTION_HOLIDAYS] = {"holidays", "FILE", KIND_PATH, MARKET,
+        "its closed dates and early closes, one a line"},
+    [OPTION_CLOSING_PRINT] = {"closing-print", NULL, KIND_FLAG, MARKET,
+        "take a tick at the closing instant into the last bar"},
+    [OPTION_SYMBOLS] = {"symbols", "GLOBS", KIND_TEXT, IN_MARKET,
+        "the symbols of this market"},
+    [OPTION_HOLIDAY_LIST] = {"holiday-list", "LIST", KIND_TEXT, IN_CONTROL, ""},
+
+    [OPTION_PRESET] = {"preset", "NAME", KIND_TEXT, READING & ~IN_PRESET,
+        "a named set of the options below"},
+    [OPTION_SYMBOL] = {"symbol", "NAME", KIND_TEXT, READING,
+        "for input with no symbol column (default: from the file's name)"},
+    [OPTION_SYMBOL_PATTERN] = {"symbol-pattern", "REGEX", KIND_TEXT, READING & ~(IN_HELLO | IN_SEND),
+        "its first group takes the symbol from a file's name"},
+    [OPTION_PREFIX] = {"prefix", "TEXT", KIND_TEXT, READING,
+        "goes before every symbol, to keep two venues apart"},
+    [OPTION_FORMAT] = {"format", FORMAT_NAMES, KIND_CHOICE, READING,
+        "line is InfluxDB's protocol; f64 is six doubles a record (default: detected)"},
+    [OPTION_DELIMITER] = {"delimiter", "CHAR|tab|space", KIND_TEXT, READING,
+        "between the fields of CSV (default: detected)"},
+    [OPTION_ENCODING] = {"encoding", "NAME", KIND_TEXT, READING,
+        "as iconv names it (default UTF-8, or what a byte order mark says)"},
+    [OPTION_COLUMNS] = {"columns", "ROLES", KIND_TEXT, READING,
+        "by position (-,price,size,time) or by name (price=Last,time=data.T)"},
+    [OPTION_WHERE] = {"where", "COLUMN=a,b", KIND_LIST, READING,
+        "keep only records with one of these values; may be repeated"},
+    [OPTION_TIME_UNIT] = {"time-unit", "s|ms|us|ns", KIND_CHOICE, READING,
+        "of numeric times (default: by magnitude, from 1980 on)"},
+    [OPTION_TIME_FORMAT] = {"time-format", "FORMAT", KIND_TEXT, READING,
+        "as for strptime, with %f for a fraction"},
+    [OPTION_DATES] = {"dates", "dmy|mdy", KIND_CHOICE, READING,
+        "whether the day or the month comes first (default: as the file shows)"},
+    [OPTION_DATE] = {"date", "DATE", KIND_TEXT, READING,
+        "times count from this date's midnight"},
+    [OPTION_INPUT_ZONE] = {"input-zone", "NAME", KIND_TEXT, READING,
+        "of times with no offset (default: UTC if the header says so, else the market's)"},
+    [OPTION_DECIMAL] = {"decimal", "point|comma", KIND_CHOICE, READING,
+        "the decimal mark (default: as the file shows)"},
+    [OPTION_PRICE_SCALE] = {"price-scale", "X", KIND_TEXT, READING,
+        "multiply prices by this"},
+    [OPTION_QUOTE] = {"quote", QUOTE_NAMES, KIND_CHOICE, READING,
+        "the price of a quote (default mid)"},
+    [OPTION_POSITIVE] = {"positive", NULL, KIND_FLAG, READING,
+        "reject zero and negative prices"},
+    [OPTION_SPAN] = {"span", "1m", KIND_TEXT, READING,
+        "the length of OHLC records (default: as the file shows)"},
+    [OPTION_STAMPED] = {"stamped", "start|end", KIND_CHOICE, READING,
+        "which end of an OHLC record its time gives (default start)"},
+    [OPTION_FITS] = {"fits", "REGEX", KIND_TEXT, IN_PRESET,
+        "matches the first lines of the files that the preset is for"},
+
+    [OPTION_BACKEND] = {"backend", "auto|cpu|cuda", KIND_CHOICE, TUNING | IN_DEVICES,
+        "auto takes the GPU, if there is one and the input repays its start"},
+    [OPTION_DEVICE] = {"device", "N", KIND_NUMBER, TUNING | IN_DEVICES,
+        "which GPU, as `candled devices` numbers them", 0, 0, 255},
+    [OPTION_THREADS] = {"threads", "N", KIND_NUMBER, TUNING | IN_DEVICES,
+        "worker threads (default: one for each core, up to 32)", 0, 1, 256},
+    [OPTION_CHUNK_KIB] = {"chunk-kib", "N", KIND_NUMBER, TUNING,
+        "a worker's piece of input, in steps of 32 (default 2048, or 4096 on a GPU)", 0, 32, 16384},
+    [OPTION_COMMIT_MS] = {"commit-ms", "N", KIND_NUMBER, IN_SERVE | IN_CONFIG,
+        "how long a tick may wait for its commit", 15, 0, 60000},
+    [OPTION_COMMIT_BARS] = {"commit-bars", "N", KIND_NUMBER, TUNING,
+        "how many bars may gather in memory before a commit", 131072, 1, 100000000},
+    [OPTION_WAL_LIMIT_MIB] = {"wal-limit-mib", "N", KIND_NUMBER, TUNING,
+        "stop writing while a reader holds the write-ahead log at this size", 1024, 1, 1 << 20},
+};
+// clang-format on
+
+/* The fewest insertions, deletions and changes of a letter that turn one name into the other. */
+static size_t distance(struct text typed, const char *name)
+{
+    size_t row[32];
+    size_t length = MIN(strlen(name), COUNT_OF(row) - 1);
+    for (size_t j = 0; j <= length; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 0; i < typed.length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t changed = diagonal + ((typed.data[i] | 0x20) != name[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err)
+{
+    const char *nearest = NULL;
+    bool elsewhere = false;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_spec *spec = &option_specs[id];
+        if ((spec->places & place) == 0) {
+            elsewhere |= text_is(name, spec->name);
+        } else if (text_is(name, spec->name)) {
+            *out = id;
+            return true;
+        } else if (distance(name, spec->name) < (nearest == NULL ? 3 : distance(name, nearest))) {
+            nearest = spec->name;
+        }
+    }
+    if (elsewhere) {
+        return error_set(err, ERROR_CONFIG, "the option '%s' cannot be given here", SHOWN(name));
+    }
+    error_set(err, ERROR_CONFIG, "unknown option '%s'", SHOWN(name));
+    return nearest != NULL && error_advise(err, "did you mean '%s'?", nearest);
+}
+
+static bool check_value(const struct option_spec *spec, struct text *value, struct error *err)
+{
+    int64_t number;
+    if (spec->kind == KIND_FLAG) {
+        int word = text_choice(*value, "no|yes|false|true|off|on|0|1");
+        *value = word < 0 ? *value : text_of(word % 2 == 1 ? "yes" : "no");
+        return word >= 0 || error_set(err, ERROR_CONFIG, "'%s' is not yes or no", SHOWN(*value));
+    }
+    if (spec->kind == KIND_CHOICE && text_choice(*value, spec->value) < 0) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not one of %s", SHOWN(*value), spec->value);
+    }
+    if (spec->kind == KIND_NUMBER &&
+        (!text_to_integer(*value, &number) || number < spec->least || number > spec->most)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' is not a whole number from %" PRId64 " to %" PRId64, SHOWN(*value),
+                         spec->least, spec->most);
+    }
+    if (value->length == 0) {
+        return error_set(err, ERROR_CONFIG, "the value is empty");
+    }
+    return (memchr(value->data, '\n', value->length) == NULL &&
+            memchr(value->data, '\0', value->length) == NULL) ||
+           error_set(err, ERROR_CONFIG, "'%s' has a line break or a NUL", SHOWN(*value));
+}
+
+bool options_set(struct options *options, enum option_id id, struct text value, struct error *err)
+{
+    const struct option_spec *spec = &option_specs[id];
+    if (!check_value(spec, &value, err)) {
+        return error_wrap(err, "%s", spec->name);
+    }
+    struct buffer text = {0};
+    if (spec->kind == KIND_LIST && options->values[id] != NULL) {
+        buffer_printf(&text, "%s\n", options->values[id]);
+    }
+    buffer_append_text(&text, value);
+    free(options->values[id]);
+    options->values[id] = text.data;
+    return true;
+}
+
+void options_inherit(struct options *options, const struct options *defaults)
+{
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const char *value = defaults->values[id];
+        if (options->values[id] == NULL && value != NULL) {
+            options->values[id] = memory_string(value, strlen(value));
+        }
+    }
+}
+
+void options_unset(struct options *options, enum option_id id)
+{
+    free(options->values[id]);
+    options->values[id] = NULL;
+}
+
+void options_release(struct options *options)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        options_unset(options, id);
+    }
+}
+
+bool options_flag(const struct options *options, enum option_id id)
+{
+    return text_is(text_of(options->values[id]), "yes");
+}
+
+int64_t options_number(const struct options *options, enum option_id id)
+{
+    int64_t number;
+    return text_to_integer(text_of(options->values[id]), &number) ? number
+                                                                  : option_specs[id].fallback;
+}
+
+int options_choice(const struct options *options, enum option_id id, int fallback)
+{
+    const char *value = options->values[id];
+    return value == NULL ? fallback : text_choice(text_of(value), option_specs[id].value);
+}

@@ -1,0 +1,135 @@
+/* The one table of options. Each has one name as a flag, as a config key and in a stream's hello.
+ */
+#pragma once
+
+#include "core/buffer.h"
+
+enum option_id {
+    OPTION_CONFIG,
+    OPTION_DB,
+    OPTION_LISTEN,
+    OPTION_ADD,
+    OPTION_REPORT,
+    OPTION_SEND_TO,
+    OPTION_STREAM,
+    OPTION_RETRY_S,
+    OPTION_INTERVAL,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_FILL,
+    OPTION_OUTPUT,
+    OPTION_TICKS,
+    OPTION_SYMBOL_COUNT,
+    OPTION_DAYS,
+    OPTION_START,
+    OPTION_SEED,
+    OPTION_STYLE,
+    OPTION_CRLF,
+    OPTION_SHUFFLE,
+    OPTION_RATE,
+    OPTION_OUT,
+
+    OPTION_INTERVALS,
+    OPTION_ZONE,
+    OPTION_HOURS,
+    OPTION_WEEKDAYS,
+    OPTION_HOLIDAYS,
+    OPTION_CLOSING_PRINT,
+    OPTION_SYMBOLS,
+    OPTION_HOLIDAY_LIST, /* What the file of OPTION_HOLIDAYS holds. */
+
+    OPTION_PRESET,
+    OPTION_SYMBOL,
+    OPTION_SYMBOL_PATTERN,
+    OPTION_PREFIX,
+    OPTION_FORMAT,
+    OPTION_DELIMITER,
+    OPTION_ENCODING,
+    OPTION_COLUMNS,
+    OPTION_WHERE,
+    OPTION_TIME_UNIT,
+    OPTION_TIME_FORMAT,
+    OPTION_DATES,
+    OPTION_DATE,
+    OPTION_INPUT_ZONE,
+    OPTION_DECIMAL,
+    OPTION_PRICE_SCALE,
+    OPTION_QUOTE,
+    OPTION_POSITIVE,
+    OPTION_SPAN,
+    OPTION_STAMPED,
+    OPTION_FITS,
+
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_THREADS,
+    OPTION_CHUNK_KIB,
+    OPTION_COMMIT_MS,
+    OPTION_COMMIT_BARS,
+    OPTION_WAL_LIMIT_MIB,
+    OPTION_COUNT
+};
+
+/* Where an option may be given: with a command, or in one of the kinds of text. */
+enum option_place {
+    IN_SERVE = 1 << 0,
+    IN_INGEST = 1 << 1,
+    IN_SEND = 1 << 2,
+    IN_BARS = 1 << 3,
+    IN_INSPECT = 1 << 4,
+    IN_GENERATE = 1 << 5,
+    IN_DEVICES = 1 << 6,
+    IN_CONFIG = 1 << 16,
+    IN_MARKET = 1 << 17, /* A [market NAME] section. */
+    IN_PRESET = 1 << 18,
+    IN_HELLO = 1 << 19,
+    IN_CONTROL = 1 << 20, /* Only between a command and its daemon. */
+};
+
+enum option_kind {
+    KIND_TEXT,
+    KIND_PATH,
+    KIND_LIST, /* May be repeated. */
+    KIND_FLAG,
+    KIND_CHOICE, /* Among the words of `value`. */
+    KIND_NUMBER,
+};
+
+struct option_spec {
+    const char *name;
+    const char *value; /* Its placeholder in the help. */
+    enum option_kind kind;
+    unsigned places;
+    const char *help;
+    int64_t fallback, least, most; /* Of a number. */
+};
+
+extern const struct option_spec option_specs[OPTION_COUNT];
+
+/* Values as they were given, checked only for their kind. Zeroed is empty. */
+struct options {
+    char *values[OPTION_COUNT]; /* NULL if not given; a list's items are separated by newlines. */
+};
+
+/* The option of that name in that place. The error suggests what may have been meant. */
+MUST_USE bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err);
+
+/* Replaces the value, or adds to a list. A flag takes yes, no and their kin. */
+MUST_USE bool options_set(struct options *options, enum option_id id, struct text value,
+                          struct error *err);
+
+/* Copies the values of `defaults` that `options` lacks. */
+void options_inherit(struct options *options, const struct options *defaults);
+void options_unset(struct options *options, enum option_id id);
+void options_release(struct options *options);
+
+static inline const char *options_text(const struct options *options, enum option_id id)
+{
+    return options->values[id];
+}
+
+bool options_flag(const struct options *options, enum option_id id);
+int64_t options_number(const struct options *options, enum option_id id);
+
+/* The position of the chosen word, or `fallback`. */
+int options_choice(const struct options *options, enum option_id id, int fallback);

@@ -1,0 +1,125 @@
+#include "config/preset.h"
+
+#include <glob.h>
+#include <regex.h>
+#include <stdlib.h>
+
+#include "config/config.h"
+#include "core/embedded.h"
+#include "core/memory.h"
+#include "core/symbols.h"
+#include "system/file.h"
+#include "system/transcoder.h"
+
+#define PRESET_MAX_BYTES 65536
+#define FITTED_BYTES 2048
+
+static void find_files(glob_t *files)
+{
+    const char *base = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    struct buffer pattern = {0};
+    buffer_printf(&pattern, "%s%s/candled/presets/*.ini",
+                  base != NULL   ? base
+                  : home != NULL ? home
+                                 : "",
+                  base != NULL ? "" : "/.config");
+    *files = (glob_t){0};
+    glob(pattern.data, 0, NULL, files);
+    glob(SYSCONFDIR "/candled/presets/*.ini", GLOB_APPEND, NULL, files);
+    buffer_release(&pattern);
+}
+
+static struct text name_of(const char *path)
+{
+    struct text name = text_of(file_base_name(path));
+    text_drop(&name, ".ini");
+    return name;
+}
+
+/* A name is only ever compared with those that exist, so a hello cannot make it a path. */
+static bool load(const glob_t *files, struct text name, struct config *out, struct error *err)
+{
+    for (size_t i = 0; i < files->gl_pathc; i++) {
+        const char *path = files->gl_pathv[i];
+        if (text_equal(name, name_of(path))) {
+            struct buffer text = {0};
+            bool ok = transcoder_read_file(path, PRESET_MAX_BYTES, &text, err) &&
+                      config_parse(out, buffer_string(&text), path, IN_PRESET, err);
+            buffer_release(&text);
+            return ok;
+        }
+    }
+    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
+        if (text_is(name, preset->name)) {
+            return config_parse(out, preset->text, preset->name, IN_PRESET, err);
+        }
+    }
+    return error_set(err, ERROR_INPUT, "unknown preset '%s'", SHOWN(name));
+}
+
+bool preset_apply(struct options *options, struct error *err)
+{
+    const char *name = options_text(options, OPTION_PRESET);
+    if (name == NULL) {
+        return true;
+    }
+    glob_t files;
+    struct config preset = {0};
+    find_files(&files);
+    bool ok = load(&files, text_of(name), &preset, err);
+    options_inherit(options, &preset.options);
+    config_release(&preset);
+    globfree(&files);
+    if (!ok && err->kind == ERROR_INPUT) {
+        struct buffer names = {0};
+        preset_list((struct text){0}, &names);
+        err->kind = ERROR_CONFIG;
+        error_advise(err, "there are %s", buffer_string(&names));
+        buffer_release(&names);
+    }
+    return ok;
+}
+
+static bool fits(const glob_t *files, struct text name, struct text sample)
+{
+    struct config preset = {0};
+    regex_t pattern;
+    bool matched = false;
+    if (load(files, name, &preset, &(struct error){0}) &&
+        options_text(&preset.options, OPTION_FITS) != NULL &&
+        regcomp(&pattern, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) ==
+            0) {
+        struct text rest = {sample.data, MIN(sample.length, FITTED_BYTES)};
+        char copy[FITTED_BYTES + 1];
+        struct text line;
+        for (int lines = 0; !matched && lines < 3 && text_line(&rest, &line); lines++) {
+            matched =
+                text_copy(line, copy, sizeof copy) && regexec(&pattern, copy, 0, NULL, 0) == 0;
+        }
+        regfree(&pattern);
+    }
+    config_release(&preset);
+    return matched;
+}
+
+void preset_list(struct text sample, struct buffer *names)
+{
+    glob_t files;
+    struct symbols all = {0};
+    find_files(&files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        symbols_intern(&all, name_of(files.gl_pathv[i]));
+    }
+    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
+        symbols_intern(&all, text_of(preset->name));
+    }
+    for (uint32_t id = 0; id < all.count; id++) {
+        struct text name = symbols_name(&all, id);
+        if (sample.data == NULL || fits(&files, name, sample)) {
+            buffer_printf(names, "%s%s", names->length > 0 ? ", " : "", name.data);
+        }
+    }
+    symbols_release(&all);
+    globfree(&files);
+}

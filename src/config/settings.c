@@ -1,0 +1,204 @@
+#include "config/settings.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+#include "core/date.h"
+#include "core/memory.h"
+#include "format/reader.h"
+#include "system/transcoder.h"
+#include "system/tzdata.h"
+
+static bool copy_text(struct text value, char *out, size_t out_bytes, struct error *err)
+{
+    return (text_is_printable(value) && text_copy(value, out, out_bytes)) ||
+           error_set(err, ERROR_CONFIG, "'%s' is not printable text of at most %zu bytes",
+                     SHOWN(value), out_bytes - 1);
+}
+
+static bool set_delimiter(struct text value, int *delimiter, struct error *err)
+{
+    int word = text_choice(value, "tab|\\t|space|comma|semicolon|bar");
+    char c = word >= 0 ? "\t\t ,;|"[word] : value.data[0];
+    *delimiter = (uint8_t)c;
+    return word >= 0 ||
+           (value.length == 1 && c > 0 && !is_digit(c) && !is_letter(c) &&
+            strchr("\r\".-+:", c) == NULL) ||
+           error_set(err, ERROR_CONFIG, "'%s' cannot part fields", SHOWN(value));
+}
+
+static bool set_price_scale(struct text value, struct layout *given, struct error *err)
+{
+    struct number scale;
+    if (!number_parse(value, MARK_UNKNOWN, &scale) || scale.negative || scale.count == 0 ||
+        abs(scale.exponent) > 100) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not a positive number", SHOWN(value));
+    }
+    return copy_text(value, given->price_scale, sizeof given->price_scale, err);
+}
+
+static bool set_input_zone(struct text value, struct layout *given, struct error *err)
+{
+    struct zone *zone;
+    if (!tzdata_load(value.data, &zone, err)) {
+        return false;
+    }
+    zone_destroy(zone);
+    return copy_text(value, given->input_zone, sizeof given->input_zone, err);
+}
+
+static bool check_pattern(const char *pattern, struct error *err)
+{
+    regex_t compiled;
+    bool valid = regcomp(&compiled, pattern, REG_EXTENDED) == 0;
+    bool has_group = valid && compiled.re_nsub > 0;
+    if (valid) {
+        regfree(&compiled);
+    }
+    return has_group ||
+           error_set(err, ERROR_CONFIG, "'%s' is not a regular expression with a group", pattern);
+}
+
+static bool check_encoding(const char *name, struct error *err)
+{
+    struct transcoder *transcoder;
+    if (!transcoder_create(name, &transcoder, err)) {
+        return false;
+    }
+    transcoder_destroy(transcoder);
+    return true;
+}
+
+static bool apply(struct request *request, enum option_id id, struct text value, struct error *err)
+{
+    struct layout *given = &request->given;
+    switch (id) {
+    case OPTION_SYMBOL:
+        return copy_text(value, given->symbol, sizeof given->symbol, err);
+    case OPTION_PREFIX:
+        return copy_text(value, given->prefix, SYMBOL_MAX_BYTES + 1 - MAX(strlen(given->symbol), 1),
+                         err);
+    case OPTION_SYMBOL_PATTERN:
+        return check_pattern(value.data, err);
+    case OPTION_DELIMITER:
+        return set_delimiter(value, &given->delimiter, err);
+    case OPTION_ENCODING:
+        return check_encoding(value.data, err);
+    case OPTION_COLUMNS:
+        return request_set_columns(request, value, err);
+    case OPTION_WHERE:
+        return request_add_where(request, value, err);
+    case OPTION_TIME_FORMAT:
+        return copy_text(value, given->time.format, sizeof given->time.format, err);
+    case OPTION_DATE:
+        return date_parse(value, &given->time.base_date) ||
+               error_set(err, ERROR_CONFIG, "'%s' is not a date like 2025-01-06", SHOWN(value));
+    case OPTION_INPUT_ZONE:
+        return set_input_zone(value, given, err);
+    case OPTION_PRICE_SCALE:
+        return set_price_scale(value, given, err);
+    case OPTION_SPAN:
+        return interval_parse(value, &given->span, err);
+    default:
+        return true;
+    }
+}
+
+bool settings_request(const struct options *options, struct request *out, struct error *err)
+{
+    *out = request_default();
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        struct text rest = text_of(options_text(options, id));
+        for (struct text item; text_split(&rest, '\n', &item);) {
+            if (!apply(out, id, item, err)) {
+                return error_wrap(err, "%s", option_specs[id].name);
+            }
+        }
+    }
+    struct layout *given = &out->given;
+    int unit = options_choice(options, OPTION_TIME_UNIT, -1);
+    given->time.unit_digits = unit < 0 ? UNIT_BY_MAGNITUDE : 9 - 3 * unit;
+    given->time.date_order = options_choice(options, OPTION_DATES, -1) + ORDER_DMY;
+    given->decimal_mark = options_choice(options, OPTION_DECIMAL, -1) + MARK_POINT;
+    given->format = options_choice(options, OPTION_FORMAT, FORMAT_UNKNOWN);
+    given->quote = options_choice(options, OPTION_QUOTE, QUOTE_MID);
+    given->stamped_end = options_choice(options, OPTION_STAMPED, 0);
+    given->positive = options_flag(options, OPTION_POSITIVE);
+    bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
+                     unit > 0 || given->time.base_date != NO_DATE ||
+                     options_text(options, OPTION_ENCODING) != NULL;
+    return given->format != FORMAT_F64 || !described ||
+           error_set(err, ERROR_CONFIG,
+                     "f64 records are Unix seconds and five doubles: columns, "
+                     "where, date, encoding and other time units do not apply");
+}
+
+/* Gives NULL where the options say nothing of a market, unless one is `required`. */
+static bool make_market(const struct options *options, bool required, struct market **out,
+                        struct error *err)
+{
+    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
+        required |= options_text(options, id) != NULL;
+    }
+    const char *name = options_text(options, OPTION_ZONE);
+    struct market_terms terms = {
+        options_text(options, OPTION_HOURS), options_text(options, OPTION_WEEKDAYS),
+        options_text(options, OPTION_HOLIDAY_LIST), options_flag(options, OPTION_CLOSING_PRINT)};
+    struct zone *zone;
+    return !required || (tzdata_load(name == NULL ? "UTC" : name, &zone, err) &&
+                         market_create(zone, &terms, out, err));
+}
+
+static bool make_rule(const struct options *options, const struct options *general,
+                      struct rule *out, struct error *err)
+{
+    const char *globs = options_text(options, OPTION_SYMBOLS);
+    const char *intervals = options_text(options, OPTION_INTERVALS);
+    intervals = intervals != NULL ? intervals : options_text(general, OPTION_INTERVALS);
+    if (options != general && globs == NULL) {
+        return error_set(err, ERROR_CONFIG, "it lacks the key 'symbols'");
+    }
+    out->globs = globs == NULL ? NULL : memory_string(globs, strlen(globs));
+    return make_market(options, options != general, &out->market, err) &&
+           (intervals == NULL || intervals_parse(text_of(intervals), &out->intervals, err));
+}
+
+bool settings_rules(const struct config *config, struct rules *out, struct error *err)
+{
+    out->count = config->section_count + 1;
+    out->items = memory_new(out->count, sizeof *out->items);
+    if (!make_rule(&config->options, &config->options, &out->items[config->section_count], err)) {
+        return false;
+    }
+    for (size_t i = 0; i < config->section_count; i++) {
+        if (!make_rule(&config->sections[i].options, &config->options, &out->items[i], err)) {
+            return error_wrap(err, "[%s]", config->sections[i].name);
+        }
+    }
+    return true;
+}
+
+void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
+{
+    for (enum option_id id = for_stream ? OPTION_SYMBOL : OPTION_PREFIX; id <= OPTION_STAMPED;
+         id++) {
+        bool inferred = id == OPTION_DATES || id == OPTION_DECIMAL || id == OPTION_SPAN ||
+                        id == OPTION_DELIMITER;
+        if (options_text(options, id) != NULL && id != OPTION_ENCODING &&
+            id != OPTION_SYMBOL_PATTERN && !(for_stream && inferred)) {
+            buffer_printf(out, "%s=%s\n", option_specs[id].name, options_text(options, id));
+        }
+    }
+}
+
+struct reading_text settings_show_reading(const char *described)
+{
+    struct reading_text shown;
+    struct text lines = text_trim(text_of(described[0] == '\0' ? "none" : described));
+    text_copy((struct text){lines.data, MIN(lines.length, sizeof shown.text - 1)}, shown.text,
+              sizeof shown.text);
+    for (char *at = shown.text; (at = strchr(at, '\n')) != NULL;) {
+        *at = ' ';
+    }
+    return shown;
+}

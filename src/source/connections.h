@@ -1,0 +1,26 @@
+/* The clients of the tick listeners: moves bytes between their sockets and their intakes. For the
+ * loop's thread. */
+#pragma once
+
+#include <uv.h>
+
+#include "source/intake.h"
+
+struct connections;
+
+/* `on_empty` is called when the last connection has gone after connections_drain(). */
+struct connections *connections_create(uv_loop_t *loop, void (*on_empty)(void *context),
+                                       void *context);
+
+/* Takes the next client of a TCP or Unix listener. */
+void connections_accept(struct connections *all, uv_stream_t *listener,
+                        const struct intake_terms *terms);
+
+/* Ends the named streams, which can resume, and lets the others go on. */
+void connections_drain(struct connections *all);
+
+/* Ends them all. What has been read is still committed. */
+void connections_stop(struct connections *all);
+
+/* There must be none left. It is freed once its handle has closed. */
+void connections_close(struct connections *all);

@@ -1,0 +1,1 @@
+check = dependency('check', required: get_option('tests'))
