@@ -98,7 +98,17 @@ RULE bool scan_decimal(const char *at, const char *end, struct decimal *out)
     return length >= 1 && length <= POWER_MAX;
 }
 
-/* Both operands are exact, so the quotient is the double nearest to the text. */
+/* Up to EXACT_DOUBLE_MAX both operands are exact, so this is the double nearest to the text. */
+RULE double exact_quotient(int64_t digits, int decimals)
+{
+    return (double)digits / real_power_of_ten(decimals);
+}
+
+RULE uint64_t to_billionths(uint64_t digits, int decimals)
+{
+    return digits * power_of_ten(9 - decimals);
+}
+
 RULE bool scan_price(const struct scan_plan *plan, struct decimal value, double *price)
 {
     int decimals = value.decimals + plan->price_decimals;
@@ -106,7 +116,7 @@ RULE bool scan_price(const struct scan_plan *plan, struct decimal value, double 
         return false;
     }
     int64_t digits = value.negative ? -(int64_t)value.digits : (int64_t)value.digits;
-    *price = (double)digits / real_power_of_ten(decimals);
+    *price = exact_quotient(digits, decimals);
     return digits > 0 || !plan->positive;
 }
 
@@ -115,7 +125,7 @@ RULE bool scan_size(struct decimal value, uint64_t *billionths)
     if (value.negative || value.decimals > 9 || value.digits >= power_of_ten(value.decimals + 10)) {
         return false;
     }
-    *billionths = value.digits * power_of_ten(9 - value.decimals);
+    *billionths = to_billionths(value.digits, value.decimals);
     return true;
 }
 
@@ -200,7 +210,7 @@ RULE bool scan_iso_seconds(struct decimal seconds, int64_t length, int64_t *with
         seconds.digits >= 60 * power_of_ten(seconds.decimals)) {
         return false;
     }
-    *within_ns = (int64_t)(seconds.digits * power_of_ten(9 - seconds.decimals));
+    *within_ns = (int64_t)to_billionths(seconds.digits, seconds.decimals);
     return true;
 }
 

@@ -35,6 +35,7 @@ library_sources = files(
   'format/reader.c',
   'format/request.c',
   'format/roles.c',
+  'format/skeleton.c',
   'format/spelling.c',
   'format/stamp.c',
   'format/table.c',

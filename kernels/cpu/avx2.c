@@ -20,7 +20,7 @@ struct block {
     int16_t marks[1 + BLOCK_BYTES + 64]; /* -1, then the offset of each delimiter and newline. */
     int16_t starts[BLOCK_LINES_MAX + GROUP], ends[BLOCK_LINES_MAX + GROUP]; /* Of one column. */
     uint64_t digits[BLOCK_LINES_MAX + GROUP];
-    uint8_t decimals[BLOCK_LINES_MAX + GROUP];
+    int64_t decimals[BLOCK_LINES_MAX + GROUP];
     bool unusual[BLOCK_LINES_MAX];
     int64_t times[BLOCK_LINES_MAX];
     double prices[4][BLOCK_LINES_MAX]; /* From FIELD_OPEN. */
@@ -123,18 +123,17 @@ static void find_column(struct block *block, int column)
             ends[i] = marks[1];
         }
     }
-    for (int i = lines; i < lines + GROUP; i++) {
-        starts[i] = ends[i] = 0;
-    }
 }
 
-/* Two fields, each at the end of a lane, to their digits by fours. Gives the number of decimals in
- * each lane's first byte, and sets bytes of `faults` where a field is not a plain decimal. */
-static inline __m256i parse_two(const struct block *block, int a, int b, __m256i *decimals,
+/* Two fields, each at the end of a lane, to their digits by fours. Gives the point's place from the
+ * end, or 0, in one half of each lane, and sets bytes of `faults` where a field is not a plain
+ * decimal. */
+static inline __m256i parse_two(const struct block *block, int a, int b, __m256i *point,
                                 __m256i *faults)
 {
-    const __m256i places = _mm256_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, //
-                                            15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    const __m256i places =
+        _mm256_setr_epi8(16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, //
+                         16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1);
     const int8_t *keep = ramp + LANE_BYTES;
     __m256i text = load_lanes(block->text + block->ends[a] - LANE_BYTES,
                               block->text + block->ends[b] - LANE_BYTES);
@@ -151,47 +150,80 @@ static inline __m256i parse_two(const struct block *block, int a, int b, __m256i
     __m256i moved = _mm256_andnot_si256(none, below);
     values = _mm256_blendv_epi8(values, _mm256_slli_si256(values, 1), moved);
     *faults = _mm256_subs_epu8(values, _mm256_set1_epi8(9));
-    *decimals = _mm256_sad_epu8(points & places, _mm256_setzero_si256());
+    *point = _mm256_sad_epu8(points & places, _mm256_setzero_si256());
     __m256i pairs = _mm256_maddubs_epi16(values, _mm256_set1_epi16(0x010a));
     return _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00010064));
 }
 
-/* Fills `digits` and `decimals` for the column's fields, with UNPARSED where a vector cannot. */
-static void parse_decimals(struct block *block)
+/* The extremes of a column. The scan rule's limits are all ranges, so where these pass it, every
+ * value does, and a column needs no check of each. */
+struct extent {
+    bool parsed; /* Every field was. */
+    uint64_t least, most;
+    int least_decimals, most_decimals;
+};
+
+static inline __m256i fold_halves(__m256i even, __m256i odd)
 {
-    for (int i = 0; i < block->lines; i += GROUP) {
-        __m256i even_decimals, odd_decimals, even_faults, odd_faults;
-        __m256i even = parse_two(block, i, i + 2, &even_decimals, &even_faults);
-        __m256i odd = parse_two(block, i + 1, i + 3, &odd_decimals, &odd_faults);
+    return _mm256_unpacklo_epi64(even, odd) | _mm256_unpackhi_epi64(even, odd);
+}
+
+static struct extent extent_of(__m256i least, __m256i most, __m256i fewest, __m256i longest)
+{
+    struct extent extent = {.least = UINT64_MAX, .least_decimals = INT32_MAX};
+    for (int i = 0; i < GROUP; i++) {
+        extent.least = MIN(extent.least, (uint64_t)least[i]);
+        extent.most = MAX(extent.most, (uint64_t)(least[i] < 0 ? least[i] : most[i]));
+        extent.least_decimals = MIN(extent.least_decimals, (int)fewest[i]);
+        extent.most_decimals = MAX(extent.most_decimals, (int)longest[i]);
+    }
+    extent.parsed = extent.most != UNPARSED;
+    return extent;
+}
+
+/* Fills `digits` and `decimals` for the column's fields, with UNPARSED where a vector cannot. */
+static struct extent parse_decimals(struct block *block)
+{
+    const __m256i zero = _mm256_setzero_si256();
+    const __m256i one = _mm256_set1_epi64x(1);
+    __m256i least = _mm256_set1_epi64x(INT64_MAX);
+    __m256i fewest = _mm256_set1_epi64x(INT32_MAX);
+    __m256i most = zero;
+    __m256i longest = zero;
+    for (int i = block->lines; i < block->lines + GROUP; i++) {
+        block->starts[i] = block->starts[0];
+        block->ends[i] = block->ends[0];
+    }
+    for (int i = 0, lines = block->lines; i < lines; i += GROUP) {
+        __m256i even_point, odd_point, even_faults, odd_faults;
+        __m256i even = parse_two(block, i, i + 2, &even_point, &even_faults);
+        __m256i odd = parse_two(block, i + 1, i + 3, &odd_point, &odd_faults);
         __m256i eights =
             _mm256_madd_epi16(_mm256_packus_epi32(even, odd), _mm256_set1_epi32(0x00012710));
-        __m256i digits = _mm256_add_epi64(_mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)),
-                                          _mm256_srli_epi64(eights, 32));
-        __m256i faults = _mm256_unpacklo_epi64(even_faults, odd_faults) |
-                         _mm256_unpackhi_epi64(even_faults, odd_faults);
-        __m256i decimals = _mm256_unpacklo_epi64(even_decimals, odd_decimals) |
-                           _mm256_unpackhi_epi64(even_decimals, odd_decimals);
+        __m256i digits =
+            _mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)) + _mm256_srli_epi64(eights, 32);
+        __m256i point = fold_halves(even_point, odd_point);
+        __m256i decimals = _mm256_subs_epu8(point, one);
         __m256i lengths = _mm256_cvtepi16_epi64(
             _mm_sub_epi16(_mm_loadl_epi64((const __m128i *)&block->ends[i]),
                           _mm_loadl_epi64((const __m128i *)&block->starts[i])));
-        __m256i zero = _mm256_setzero_si256();
-        /* An empty field and a lone point have no digit, and read as a short zero. */
-        __m256i blank =
-            _mm256_cmpgt_epi64(_mm256_set1_epi64x(2), lengths) & _mm256_cmpeq_epi64(digits, zero);
-        __m256i failed = ~_mm256_cmpeq_epi64(faults, zero) | blank |
-                         _mm256_cmpgt_epi64(lengths, _mm256_set1_epi64x(LANE_BYTES));
-        _mm256_storeu_si256((__m256i *)&block->digits[i], digits | failed);
-        uint32_t packed = (uint32_t)_mm_cvtsi128_si32(
-            _mm_shuffle_epi8(_mm256_castsi256_si128(decimals) |
-                                 _mm_slli_si128(_mm256_extracti128_si256(decimals, 1), 1),
-                             _mm_setr_epi8(0, 8, 1, 9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)));
-        memcpy(&block->decimals[i], &packed, sizeof packed);
+        __m256i has_digit = _mm256_cmpgt_epi64(lengths, point - decimals);
+        __m256i plain = _mm256_cmpeq_epi64(fold_halves(even_faults, odd_faults), zero);
+        digits |=
+            ~(has_digit & plain) | _mm256_cmpgt_epi64(lengths, _mm256_set1_epi64x(LANE_BYTES));
+        _mm256_storeu_si256((__m256i *)&block->digits[i], digits);
+        _mm256_storeu_si256((__m256i *)&block->decimals[i], decimals);
+        least = _mm256_blendv_epi8(least, digits, _mm256_cmpgt_epi64(least, digits));
+        most = _mm256_blendv_epi8(most, digits, _mm256_cmpgt_epi64(digits, most));
+        fewest = _mm256_min_epi32(fewest, decimals);
+        longest = _mm256_max_epi32(longest, decimals);
     }
+    return extent_of(least, most, fewest, longest);
 }
 
 static inline bool decimal_at(const struct block *block, int i, struct decimal *value)
 {
-    *value = (struct decimal){block->digits[i], block->decimals[i], false};
+    *value = (struct decimal){block->digits[i], (int)block->decimals[i], false};
     return __builtin_expect(value->digits != UNPARSED, 1) ||
            scan_decimal(block->text + block->starts[i], block->text + block->ends[i], value);
 }
@@ -206,7 +238,15 @@ static inline void require(struct block *block, int i, bool usual)
 static void read_prices(struct block *block, double *prices)
 {
     const struct scan_plan plan = *block->plan;
-    parse_decimals(block);
+    struct extent all = parse_decimals(block);
+    if (all.parsed && scan_price(&plan, (struct decimal){all.least, 0, false}, prices) &&
+        scan_price(&plan, (struct decimal){all.most, all.most_decimals, false}, prices)) {
+        for (int i = 0, lines = block->lines; i < lines; i++) {
+            prices[i] = exact_quotient((int64_t)block->digits[i],
+                                       (int)block->decimals[i] + plan.price_decimals);
+        }
+        return;
+    }
     for (int i = 0, lines = block->lines; i < lines; i++) {
         struct decimal value;
         require(block, i, decimal_at(block, i, &value) && scan_price(&plan, value, &prices[i]));
@@ -215,7 +255,15 @@ static void read_prices(struct block *block, double *prices)
 
 static void read_sizes(struct block *block)
 {
-    parse_decimals(block);
+    struct extent all = parse_decimals(block);
+    if (all.parsed &&
+        scan_size((struct decimal){all.most, all.least_decimals, false}, block->sizes) &&
+        scan_size((struct decimal){all.most, all.most_decimals, false}, block->sizes)) {
+        for (int i = 0, lines = block->lines; i < lines; i++) {
+            block->sizes[i] = to_billionths(block->digits[i], (int)block->decimals[i]);
+        }
+        return;
+    }
     for (int i = 0, lines = block->lines; i < lines; i++) {
         struct decimal value;
         require(block, i, decimal_at(block, i, &value) && scan_size(value, &block->sizes[i]));
@@ -236,7 +284,7 @@ static void read_long_epochs(struct block *block, const struct scan_plan *plan)
         const char *tail = block->text + block->starts[i];
         const char *end = block->text + block->ends[i];
         struct decimal head;
-        struct decimal value = {block->digits[i], block->decimals[i], false};
+        struct decimal value = {block->digits[i], (int)block->decimals[i], false};
         bool joined = value.digits != UNPARSED && tail - at <= POWER_MAX - LANE_BYTES &&
                       end[-1] != '.' && scan_decimal(at, tail, &head) && head.decimals == 0 &&
                       !head.negative && tail[-1] != '.';
@@ -248,11 +296,33 @@ static void read_long_epochs(struct block *block, const struct scan_plan *plan)
     }
 }
 
+/* The factor that takes every epoch of a column to nanoseconds, or 0 if there is no one such. */
+static uint64_t common_factor(const struct scan_plan *plan, struct extent all)
+{
+    int64_t first_ns, last_ns;
+    if (!all.parsed || all.least == 0 || all.least_decimals != all.most_decimals ||
+        !scan_epoch(plan, (struct decimal){all.least, all.most_decimals, false}, &first_ns) ||
+        !scan_epoch(plan, (struct decimal){all.most, all.most_decimals, false}, &last_ns)) {
+        return 0;
+    }
+    uint64_t factor = (uint64_t)first_ns / all.least;
+    return factor == (uint64_t)last_ns / all.most && scan_place(plan, &first_ns) &&
+                   scan_place(plan, &last_ns)
+               ? factor
+               : 0;
+}
+
 static void read_epochs(struct block *block, const struct scan_plan *plan)
 {
-    parse_decimals(block);
+    uint64_t factor = common_factor(plan, parse_decimals(block));
+    if (factor != 0) {
+        for (int i = 0, lines = block->lines; i < lines; i++) {
+            block->times[i] = (int64_t)(block->digits[i] * factor) + plan->shift_ns;
+        }
+        return;
+    }
     for (int i = 0, lines = block->lines; i < lines; i++) {
-        struct decimal value = {block->digits[i], block->decimals[i], false};
+        struct decimal value = {block->digits[i], (int)block->decimals[i], false};
         int64_t time_ns = 0;
         require(block, i,
                 (__builtin_expect(value.digits != UNPARSED, 1)

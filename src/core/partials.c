@@ -14,7 +14,7 @@ static void place(struct partials *partials, size_t position)
 {
     size_t at = partials_hash(partials->items[position].symbol, partials->items[position].cell);
     while (partials->index[at & partials->mask] != 0) {
-        at++;
+        at += PARTIALS_STRIDE;
     }
     partials->index[at & partials->mask] = (uint32_t)position + 1;
 }
@@ -109,7 +109,7 @@ void partials_clear(struct partials *partials)
         /* Every entry lies in the unbroken run of slots that starts at its hash. */
         for (size_t i = 0; i < partials->count; i++) {
             size_t at = partials_hash(partials->items[i].symbol, partials->items[i].cell);
-            for (; partials->index[at & partials->mask] != 0; at++) {
+            for (; partials->index[at & partials->mask] != 0; at += PARTIALS_STRIDE) {
                 partials->index[at & partials->mask] = 0;
             }
         }

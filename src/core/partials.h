@@ -12,12 +12,14 @@ struct partials {
     size_t mask;
 };
 
+#define PARTIALS_STRIDE 0x9e3779b1 /* Between probes: far, to get out of such a run at once. */
+
 struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
 
 static inline size_t partials_hash(uint32_t symbol, int64_t cell)
 {
-    /* Ids are dense, so the symbols of one cell never collide with each other. */
-    return (size_t)((uint64_t)cell * UINT64_C(0x9e3779b97f4a7c15) >> 32) + (size_t)symbol * 37;
+    /* Ids are dense, so one cell's symbols share cache lines and never collide with each other. */
+    return (size_t)((uint64_t)cell * UINT64_C(0x9e3779b97f4a7c15) >> 32) + symbol;
 }
 
 /* The bar of a symbol's cell, empty if it is new. Valid until the next call. */
@@ -25,7 +27,8 @@ static inline struct bar *partials_bar(struct partials *partials, uint32_t symbo
 {
     if (partials->count > 0) {
         size_t at = partials_hash(symbol, cell);
-        for (uint32_t entry; (entry = partials->index[at & partials->mask]) != 0; at++) {
+        for (uint32_t entry; (entry = partials->index[at & partials->mask]) != 0;
+             at += PARTIALS_STRIDE) {
             struct partial *partial = &partials->items[entry - 1];
             if (((partial->cell ^ cell) | (partial->symbol ^ symbol)) == 0) {
                 return &partial->bar;

@@ -71,7 +71,13 @@ static inline bool is_letter(char c)
 bool text_drop(struct text *text, const char *suffix);
 
 /* Without the ASCII white space and no-break spaces at its ends. */
-struct text text_trim(struct text text);
+struct text text_trim_slowly(struct text text);
+static inline struct text text_trim(struct text text)
+{
+    bool bare = text.length > 0 && (signed char)text.data[0] > ' ' &&
+                (signed char)text.data[text.length - 1] > ' ';
+    return bare ? text : text_trim_slowly(text);
+}
 
 /* Takes the part before the next `separator`. False when the last part has been taken. */
 bool text_split(struct text *rest, char separator, struct text *part);

@@ -46,8 +46,7 @@ enum csv_fault csv_split(struct text line, char delimiter, struct csv_row *row)
             }
             field = text_between(start, at);
         }
-        bool bare = field.length > 0 && field.data[0] > ' ' && field.data[field.length - 1] > ' ';
-        row->fields[row->count++] = bare ? field : text_trim(field);
+        row->fields[row->count++] = text_trim(field);
         if (at == end) {
             return CSV_OK;
         }

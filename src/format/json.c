@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "format/keyed.h"
+#include "format/skeleton.h"
 
 #define DEPTH_MAX 32
 
@@ -13,6 +14,7 @@ struct level {
 
 struct json_parser {
     yajl_handle handle; /* Kept from line to line, since making one allocates. */
+    struct skeleton skeleton;
     struct keyed_sink sink;
     struct text line;
     bool whole;
@@ -47,18 +49,32 @@ static void begin_value(struct json_parser *parser)
     }
 }
 
-static int on_value(void *context, const char *data, size_t length)
+/* `written` is the value as it stands in the line, or absent if yajl had to decode it. */
+static int take_value(struct json_parser *parser, struct text value, struct text written,
+                      bool quoted)
 {
-    struct json_parser *parser = context;
     if (parser->depth == 0) {
         return false;
     }
     begin_value(parser);
     if (parser->path_bytes < sizeof parser->path) {
-        parser->sink.take(parser->sink.context, (struct text){parser->path, parser->path_bytes},
-                          (struct text){data, length});
+        struct text key = {parser->path, parser->path_bytes};
+        parser->sink.take(parser->sink.context, key, value);
+        skeleton_note(&parser->skeleton, key, written, quoted);
     }
     return true;
+}
+
+static int take_bare(struct json_parser *parser, struct text value, size_t written_bytes)
+{
+    const char *end = parser->line.data + yajl_get_bytes_consumed(parser->handle);
+    return parser->depth > 0 &&
+           take_value(parser, value, text_between(end - written_bytes, end), false);
+}
+
+static int on_number(void *context, const char *data, size_t length)
+{
+    return take_bare(context, (struct text){data, length}, length);
 }
 
 static int on_string(void *context, const unsigned char *string, size_t length)
@@ -66,22 +82,25 @@ static int on_string(void *context, const unsigned char *string, size_t length)
     struct json_parser *parser = context;
     const char *data = (const char *)string;
     /* yajl decodes a string with escapes into a buffer that the next one reuses. */
+    struct text written = {data, length};
     if ((uintptr_t)data - (uintptr_t)parser->line.data > parser->line.length) {
+        written = (struct text){0};
         length = MIN(length, sizeof parser->spare - parser->spare_bytes);
         data = memcpy(parser->spare + parser->spare_bytes, data, length);
         parser->spare_bytes += length;
     }
-    return on_value(parser, data, length);
+    return take_value(parser, (struct text){data, length}, written, true);
 }
 
 static int on_null(void *context)
 {
-    return on_value(context, "", 0);
+    return take_bare(context, text_of(""), strlen("null"));
 }
 
 static int on_boolean(void *context, int value)
 {
-    return value ? on_value(context, "true", 4) : on_value(context, "false", 5);
+    struct text word = text_of(value ? "true" : "false");
+    return take_bare(context, word, word.length);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length)
@@ -130,7 +149,7 @@ static void restart(struct json_parser *parser)
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
         .yajl_boolean = on_boolean,
-        .yajl_number = on_value,
+        .yajl_number = on_number,
         .yajl_string = on_string,
         .yajl_start_map = on_object,
         .yajl_map_key = on_key,
@@ -164,6 +183,10 @@ void json_parser_destroy(struct json_parser *parser)
 const char *json_parse(struct json_parser *parser, struct text line, struct keyed_sink sink)
 {
     parser->line = line = text_trim(line);
+    if (skeleton_match(&parser->skeleton, line, sink)) {
+        return NULL;
+    }
+    skeleton_begin(&parser->skeleton, line);
     parser->sink = sink;
     parser->whole = false;
     parser->depth = 0;
@@ -171,6 +194,7 @@ const char *json_parse(struct json_parser *parser, struct text line, struct keye
     if (yajl_parse(parser->handle, (const unsigned char *)line.data, line.length) ==
             yajl_status_ok &&
         parser->whole) {
+        skeleton_end(&parser->skeleton);
         return NULL;
     }
     restart(parser);

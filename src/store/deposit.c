@@ -13,10 +13,20 @@
 
 /* One symbol's partial bars, in order of time. */
 struct run {
-    const struct partial *items;
-    const uint32_t *order;
-    size_t count;
+    struct bar *bars;
+    size_t count, capacity;
 };
+
+/* They lie far apart among those of other symbols, and each interval will walk them again. */
+static void gather(struct run *run, const struct partials *partials, const uint32_t *order,
+                   size_t count)
+{
+    RESERVE(run->bars, run->capacity, count);
+    run->count = count;
+    for (size_t i = 0; i < count; i++) {
+        run->bars[i] = partials->items[order[i]].bar;
+    }
+}
 
 static void survey(struct delivery *delivery, struct run run, struct arrival *arrival)
 {
@@ -25,7 +35,7 @@ static void survey(struct delivery *delivery, struct run run, struct arrival *ar
     bool has_positive = false;
     bool has_negative = false;
     for (size_t i = 0; i < run.count; i++) {
-        const struct bar *bar = &run.items[run.order[i]].bar;
+        const struct bar *bar = &run.bars[i];
         if (!market_locate(arrival->listing->market, bar->first_ns, &session)) {
             delivery->counts.of[VERDICT_ACCEPTED] -= bar->count;
             delivery->counts.of[VERDICT_OUTSIDE] += bar->count;
@@ -91,7 +101,7 @@ static bool roll_up(struct series_writer *writer, struct delivery *delivery, str
         rollup_begin(arrival->listing->market, arrival->listing->series[which]->interval);
     struct row row;
     for (size_t i = 0; i < run.count; i++) {
-        if (rollup_add(&rollup, &run.items[run.order[i]].bar, &row) == ROLLUP_FINISHED &&
+        if (rollup_add(&rollup, &run.bars[i], &row) == ROLLUP_FINISHED &&
             !put(writer, delivery, arrival, which, &row, run.count <= LIVE_BARS_MAX, err)) {
             return false;
         }
@@ -136,10 +146,10 @@ static bool is_new_and_outside(struct catalog *catalog, struct delivery *deliver
         return false;
     }
     for (size_t i = 0; i < run.count; i++) {
-        if (market_locate(market, run.items[run.order[i]].bar.first_ns, &session)) {
+        if (market_locate(market, run.bars[i].first_ns, &session)) {
             return false;
         }
-        ticks += run.items[run.order[i]].bar.count;
+        ticks += run.bars[i].count;
     }
     delivery->counts.of[VERDICT_ACCEPTED] -= ticks;
     delivery->counts.of[VERDICT_OUTSIDE] += ticks;
@@ -152,12 +162,13 @@ bool deposit_bars(struct catalog *catalog, struct series_writer *writer,
     const struct partials *partials = &delivery->batch->partials;
     uint32_t *starts;
     uint32_t *order = partials_sort(partials, &starts);
+    struct run run = {0};
     bool ok = true;
     delivery->counts = delivery->batch->counts;
     delivery->first_date = INT32_MAX;
     delivery->last_date = INT32_MIN;
     for (uint32_t id = 0; ok && !writer->sql->failed && id < partials->symbols.count; id++) {
-        struct run run = {partials->items, order + starts[id], starts[id + 1] - starts[id]};
+        gather(&run, partials, order + starts[id], starts[id + 1] - starts[id]);
         struct arrival arrival = {symbols_name(&partials->symbols, id), .times = NO_TIMES};
         const struct rule *rule = rules_match(delivery->source->rules, arrival.symbol);
         if (!is_new_and_outside(catalog, delivery, run, arrival.symbol,
@@ -169,6 +180,7 @@ bool deposit_bars(struct catalog *catalog, struct series_writer *writer,
         }
     }
     series_flush(writer);
+    free(run.bars);
     free(order);
     free(starts);
     return ok;

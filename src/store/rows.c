@@ -12,8 +12,9 @@
 #define VALUE_COUNT 14
 #define VALUE_MARKS "?,?,?,?,?,?,?,?,?,?,?,?,?,?"
 #define ROW_MARKS "(?,?,?,?,?," VALUE_MARKS ")"
+/* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own. */
 #define INSERT_HISTORY                                                                             \
-    "INSERT OR REPLACE INTO store_history (" KEY_COLUMNS ", " VALUE_COLUMNS ") VALUES " ROW_MARKS
+    "INSERT OR FAIL INTO store_history (" KEY_COLUMNS ", " VALUE_COLUMNS ") VALUES " ROW_MARKS
 #define READ_COLUMNS "start_s, length_s, day, " VALUE_COLUMNS
 #define SELECT_BOTH(condition)                                                                     \
     "SELECT " READ_COLUMNS ", 0 FROM store_history WHERE series = ?1 AND " condition               \
@@ -120,16 +121,33 @@ void rows_release_queue(struct row_queue *queue)
     free(queue->statement);
 }
 
+void rows_update_history(struct sql *sql, int64_t series, const struct row *row)
+{
+    sqlite3_stmt *statement = sql_query(sql,
+                                        "UPDATE OR FAIL store_history SET (" VALUE_COLUMNS
+                                        ") = (" VALUE_MARKS ") WHERE series = ? AND start_s = ?",
+                                        "");
+    if (statement != NULL) {
+        bind_values(statement, 1, row);
+        sqlite3_bind_int64(statement, VALUE_COUNT + 1, series);
+        sqlite3_bind_int64(statement, VALUE_COUNT + 2, row->period.start_s);
+    }
+    sql_row(sql, statement);
+}
+
 void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id)
 {
     if (*id == 0) {
-        insert(sql, "INSERT INTO store_live (" KEY_COLUMNS ", " VALUE_COLUMNS ") VALUES " ROW_MARKS,
+        insert(sql,
+               "INSERT OR FAIL INTO store_live (" KEY_COLUMNS ", " VALUE_COLUMNS
+               ") VALUES " ROW_MARKS,
                &(struct queued_row){owner, *row}, 1);
         *id = sqlite3_last_insert_rowid(sql->db);
         return;
     }
     sqlite3_stmt *statement = sql_query(
-        sql, "UPDATE store_live SET (" VALUE_COLUMNS ") = (" VALUE_MARKS ") WHERE id = ?", "");
+        sql, "UPDATE OR FAIL store_live SET (" VALUE_COLUMNS ") = (" VALUE_MARKS ") WHERE id = ?",
+        "");
     if (statement != NULL) {
         bind_values(statement, 1, row);
         sqlite3_bind_int64(statement, VALUE_COUNT + 1, *id);

@@ -19,7 +19,7 @@ struct row_owner {
     bool intraday;
 };
 
-/* Rows on their way to store_history, where they replace any of the same start. Zeroed is empty. */
+/* New rows on their way to store_history. Zeroed is empty. */
 struct row_queue {
     struct queued_row {
         struct row_owner owner;
@@ -38,6 +38,8 @@ void rows_flush(struct sql *sql, struct row_queue *queue);
 void rows_release_queue(struct row_queue *queue);
 
 bool rows_find_history(struct sql *sql, int64_t series, int64_t start_s, struct row *out);
+
+void rows_update_history(struct sql *sql, int64_t series, const struct row *row);
 
 /* Writes a live row, whose `*id` is 0 while it is new. */
 void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id);

@@ -87,8 +87,10 @@ bool series_put(struct series_writer *writer, struct series *series, const struc
     if (start_s <= series->history_last_s &&
         rows_find_history(writer->sql, series->id, start_s, &stored)) {
         merge(&stored, &row->bar, collision);
-        row = &stored;
-    } else if (may_change && start_s > series->history_last_s) {
+        rows_update_history(writer->sql, series->id, &stored);
+        return row_fits(&stored);
+    }
+    if (may_change && start_s > series->history_last_s) {
         RESERVE(series->live, series->live_capacity, series->live_count + 1);
         memmove(&series->live[at + 1], &series->live[at],
                 (series->live_count++ - at) * sizeof *series->live);
