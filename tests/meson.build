@@ -1,1 +1,5 @@
 check = dependency('check', required: get_option('tests'))
+if check.found()
+  subdir('unit')
+endif
+subdir('system')
