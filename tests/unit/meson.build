@@ -1,7 +1,14 @@
-unit_support = static_library('support', 'support.c', dependencies: [candled_library, check])
+unit_support = static_library(
+  'support',
+  ['backends.c', 'fake_driver.c', 'support.c'],
+  dependencies: [candled_library, check],
+)
 
 foreach name : [
+  'aggregate',
+  'fallback',
   'fold',
+  'scan',
 ]
   test(
     name,

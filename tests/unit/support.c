@@ -12,6 +12,12 @@ static uint64_t seed(void)
     return given == NULL ? 1 : strtoull(given, NULL, 10);
 }
 
+void report_skipped(const char *test, const char *lack)
+{
+    printf("# skipped: %s needs %s\n", test, lack);
+    fflush(stdout);
+}
+
 struct random random_for(int round)
 {
     return (struct random){seed() * 1000003 + (uint64_t)round};

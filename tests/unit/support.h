@@ -7,6 +7,9 @@
 /* Each test program defines this, and adds its tests. */
 void add_tests(TCase *tests);
 
+/* Says that a test cannot run here for want of something. */
+void report_skipped(const char *test, const char *lack);
+
 struct random {
     uint64_t state;
 };

@@ -1,0 +1,290 @@
+/* Each backend's scan against the general reader, on valid lines and on mutations of them. */
+#include "backends.h"
+#include "core/cuts.h"
+#include "core/date.h"
+#include "core/memory.h"
+#include "format/reader.h"
+#include "system/tzdata.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define ROUNDS 300
+#define LINES_MAX 3000
+#define NOW_NS (INT64_C(1800000000) * SECOND_NS)
+#define CLOCK_CHANGE_S 1730599200 /* 02:00 on the day that New York's clocks went back in 2024. */
+
+struct trial {
+    struct random random;
+    struct layout layout;
+    struct zone *zone;
+    int time_style, decimals;
+    int64_t time_s;
+    bool crlf, mutated;
+    struct buffer text; /* With SCAN_SLACK_BYTES on each side of the lines. */
+    char context[64];
+};
+
+static int64_t below(struct trial *trial, int64_t limit)
+{
+    return random_below(&trial->random, limit);
+}
+
+static void place_role(struct trial *trial, enum role role)
+{
+    struct layout *layout = &trial->layout;
+    int column = (int)below(trial, ++layout->fields);
+    for (int other = 0; other < ROLE_COUNT; other++) {
+        layout->column[other] += layout->column[other] >= column;
+    }
+    if (role != ROLE_NONE) {
+        layout->column[role] = column;
+    }
+}
+
+static void make_layout(struct trial *trial)
+{
+    static const enum role prices[][2] = {
+        {ROLE_PRICE, ROLE_PRICE}, {ROLE_BID, ROLE_ASK}, {ROLE_OPEN, ROLE_CLOSE}};
+    struct layout *layout = &trial->layout;
+    *layout = layout_default();
+    layout->format = FORMAT_CSV;
+    layout->shape = (int)below(trial, 3);
+    layout->delimiter = RANDOM_ITEM(&trial->random, ((int[]){',', ',', ';', '\t', '|'}));
+    layout->decimal_mark = (int)below(trial, 2);
+    layout->positive = below(trial, 4) == 0;
+    text_copy(text_of("ONE"), layout->symbol, sizeof layout->symbol);
+    text_copy(text_of(below(trial, 4) == 0 ? "0.0001" : ""), layout->price_scale,
+              sizeof layout->price_scale);
+    if (layout->shape == SHAPE_RECORD && below(trial, 2) == 0) {
+        layout->span = (struct interval){1, UNIT_MINUTE};
+        layout->stamped_end = true;
+    }
+    place_role(trial, ROLE_TIME);
+    for (enum role role = prices[layout->shape][0]; role <= prices[layout->shape][1]; role++) {
+        place_role(trial, role);
+    }
+    const enum role optional[] = {ROLE_SYMBOL, ROLE_SIZE, ROLE_SIDE + below(trial, 3), ROLE_NONE,
+                                  ROLE_NONE};
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        if (below(trial, 3) > 0) {
+            place_role(trial, optional[i]);
+        }
+    }
+    layout->fields_min = layout->fields;
+}
+
+static void write_digits(struct trial *trial, int64_t count)
+{
+    while (count-- > 0) {
+        buffer_printf(&trial->text, "%d", (int)below(trial, 10));
+    }
+}
+
+static void write_fraction(struct trial *trial, int64_t digits)
+{
+    buffer_printf(&trial->text, "%s", digits > 0 ? "." : "");
+    write_digits(trial, digits);
+}
+
+/* Styles 0 to 3 are epochs by unit, 4 seconds with a fraction, and the rest ISO by suffix. */
+static void write_time(struct trial *trial)
+{
+    static const char *const suffixes[] = {"Z", "+05:30", "-08:00", ""};
+    int style = trial->time_style;
+    trial->time_s += below(trial, 5);
+    if (style < 5) {
+        buffer_printf(&trial->text, "%lld", (long long)trial->time_s);
+        (style < 4 ? write_digits : write_fraction)(trial,
+                                                    style < 4 ? 3 * style : below(trial, 10));
+        return;
+    }
+    buffer_printf(&trial->text, "%s", date_format_time(trial->time_s, style % 2 ? 'T' : ' ').text);
+    write_fraction(trial, trial->decimals < 0 ? below(trial, 10) : trial->decimals);
+    buffer_printf(&trial->text, "%s", suffixes[style - 5]);
+}
+
+static void write_field(struct trial *trial, enum role role)
+{
+    static const char *const symbols[] = {
+        "A", "BRK.B", "ES H5", "SIXTEEN-BYTES-ID", "SIXTEEN-BYTES-ID2", "BTC-27DEC24-100000-C"};
+    static const char *const sides[] = {"buy",  "SELL",  "Buy",  "sell",
+                                        "true", "False", "True", "FALSE"};
+    if (role == ROLE_TIME) {
+        write_time(trial);
+    } else if (role == ROLE_SYMBOL) {
+        buffer_printf(&trial->text, "%s", RANDOM_ITEM(&trial->random, symbols));
+    } else if (role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER) {
+        buffer_printf(&trial->text, "%s", sides[4 * (role == ROLE_BUYER_MAKER) + below(trial, 4)]);
+    } else if (role == ROLE_COUNT) {
+        write_digits(trial, below(trial, 12));
+    } else {
+        buffer_printf(&trial->text, "%d",
+                      (int)(1 + below(trial, 999)) + 1000 * (role == ROLE_HIGH));
+        write_fraction(trial, trial->decimals < 0 ? below(trial, 10) : trial->decimals);
+    }
+}
+
+static void mutate(struct trial *trial, size_t line_start)
+{
+    static const char *const insertions[] = {
+        "0", "9",    ".",        "-",    "+",    ",",   ";",        "\t",       "|",
+        " ", "\"",   "\r",       "\n",   "e5",   ":",   "T",        "Z",        "/",
+        "K", "\xa0", "\xc2\xa0", "\x7f", "\x01", "nan", "00000000", "99999999", "9007199254740993",
+        "\\"};
+    struct buffer *text = &trial->text;
+    size_t at = line_start + (size_t)below(trial, (int64_t)(text->length - line_start) + 1);
+    size_t removed = (size_t)below(trial, below(trial, 4) == 0 ? 20 : 2);
+    struct buffer rest = {0};
+    buffer_append_text(&rest, text_after(buffer_text(text), MIN(at + removed, text->length)));
+    text->length = at;
+    int64_t kind = below(trial, 10);
+    if (kind < 5) {
+        buffer_printf(text, "%s", RANDOM_ITEM(&trial->random, insertions));
+    } else if (kind < 8) {
+        write_digits(trial, 1);
+    } else if (kind == 8) {
+        buffer_append(text, &(char){(char)below(trial, 256)}, 1);
+    }
+    buffer_append_text(text, buffer_text(&rest));
+    buffer_release(&rest);
+}
+
+static struct text make_text(struct trial *trial)
+{
+    int64_t rarity = RANDOM_ITEM(&trial->random, ((int64_t[]){2, 30, 500}));
+    buffer_printf(&trial->text, "%0*d", SCAN_SLACK_BYTES, 1);
+    for (int64_t lines = 1 + below(trial, LINES_MAX); lines > 0; lines--) {
+        size_t start = trial->text.length;
+        for (int column = 0; column < trial->layout.fields; column++) {
+            enum role role = 0;
+            while (role < ROLE_COUNT && trial->layout.column[role] != column) {
+                role++;
+            }
+            buffer_append(&trial->text, &(char){(char)trial->layout.delimiter}, column > 0);
+            write_field(trial, role);
+        }
+        while (trial->mutated && below(trial, rarity) == 0) {
+            mutate(trial, start);
+        }
+        buffer_printf(&trial->text, trial->crlf ? "\r\n" : "\n");
+    }
+    size_t length = trial->text.length - SCAN_SLACK_BYTES;
+    buffer_printf(&trial->text, "%0*d", SCAN_SLACK_BYTES, 1);
+    return (struct text){trial->text.data + SCAN_SLACK_BYTES, length};
+}
+
+/* Folds the lines that the scan kept, each of which the reader must accept. */
+static void read_kept(struct trial *trial, const struct scan_job *job,
+                      const struct scan_result *result, struct partials *out)
+{
+    struct reader *reader = reader_create();
+    reader_begin(reader, &(struct reader_setting){&trial->layout, trial->zone, .now_ns = NOW_NS},
+                 &out->symbols);
+    size_t handed_back = 0;
+    int64_t lines = 0;
+    struct text rest = job->text;
+    for (struct text line; text_line(&rest, &line); lines++) {
+        struct reading reading;
+        int64_t offset = line.data - job->text.data;
+        if (handed_back < result->count && result->handed_back[handed_back] == offset) {
+            handed_back++;
+            continue;
+        }
+        if (!reader_read(reader, line, &reading) || reading.verdict != VERDICT_ACCEPTED ||
+            reading.local_kind != LOCAL_UNIQUE) {
+            ck_abort_msg("%s: the scan took '%s'", trial->context,
+                         text_show(line, (char[256]){0}, 256));
+        }
+        reading.tick.rank = job->plan.first_rank + offset;
+        bar_add(
+            partials_bar(out, reading.tick.symbol, grid_cell(job->grid, reading.tick.time_ns).key),
+            &reading.tick);
+    }
+    ck_assert_msg(handed_back == result->count && lines == result->lines, "%s", trial->context);
+    reader_destroy(reader);
+}
+
+static void compare(const struct trial *trial, struct partials *got, const struct partials *want)
+{
+    ck_assert_msg(got->count == want->count, "%s: %zu bars for %zu", trial->context, got->count,
+                  want->count);
+    for (size_t i = 0; i < want->count; i++) {
+        const struct bar *bar = &want->items[i].bar;
+        uint32_t symbol =
+            symbols_intern(&got->symbols, symbols_name(&want->symbols, want->items[i].symbol));
+        double scale = (fabs(bar->high) + fabs(bar->low) + fabs(bar->notional)) *
+                       (1 + volume_to_double(bar->volume));
+        assert_same_bar(partials_bar(got, symbol, want->items[i].cell), bar, scale, trial->context);
+    }
+}
+
+static void run_trial(struct trial *trial, struct lane *lane, const struct grid *grid)
+{
+    make_layout(trial);
+    trial->time_style = (int)below(trial, 9);
+    trial->decimals = (int)below(trial, 12) - 2;
+    trial->time_s = CLOCK_CHANGE_S + (trial->mutated ? -below(trial, 8000) : DAY_S);
+    trial->crlf = below(trial, 3) == 0;
+    struct scan_job job = {layout_scan_plan(&trial->layout), grid, make_text(trial)};
+    job.plan.latest_ns = reader_latest_ns(NOW_NS);
+    job.plan.first_rank = 1;
+    job.plan.zone = trial->zone->table;
+    job.plan.zone_count = (uint32_t)trial->zone->count;
+
+    struct partials got = {0};
+    struct partials want = {0};
+    struct scan_result result = {0};
+    struct error err;
+    if (!layout_has(&trial->layout, ROLE_SYMBOL)) {
+        symbols_intern(&got.symbols, text_of(trial->layout.symbol));
+    }
+    ck_assert(job.plan.shape != SCAN_NOTHING);
+    ck_assert_msg(lane->scan_start(lane, &job, &err) &&
+                      lane->scan_finish(lane, &job, &got, &result, &err),
+                  "%s: %s", trial->context, err.text);
+    ck_assert_msg(!result.declined && (trial->mutated || result.count == 0),
+                  "%s: plain lines were handed back", trial->context);
+    read_kept(trial, &job, &result, &want);
+    compare(trial, &got, &want);
+    partials_release(&got);
+    partials_release(&want);
+    scan_result_release(&result);
+    buffer_release(&trial->text);
+}
+
+static void run_trials(int which, bool mutated)
+{
+    struct backend backend;
+    struct zone *zone;
+    struct grid grid = backend_grid(1, mutated);
+    ck_assert(tzdata_load("America/New_York", &zone, &(struct error){0}));
+    backend_open(&backend, which);
+    for (int round = 0; round < (mutated ? ROUNDS : ROUNDS / 4); round++) {
+        struct trial trial = {random_for(round), .zone = zone, .mutated = mutated};
+        snprintf(trial.context, sizeof trial.context, "%s, round %d", backend.name, round);
+        run_trial(&trial, backend.lane, &grid);
+    }
+    backend_close(&backend);
+    zone_destroy(zone);
+    cuts_release_grid(&grid);
+}
+
+START_TEST(plain_lines_of_any_layout_are_all_scanned_as_the_reader_reads_them)
+{
+    run_trials(_i, false);
+}
+END_TEST
+
+START_TEST(a_mutated_line_is_read_alike_or_handed_back)
+{
+    run_trials(_i, true);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    backends_add_test(tests, plain_lines_of_any_layout_are_all_scanned_as_the_reader_reads_them);
+    backends_add_test(tests, a_mutated_line_is_read_alike_or_handed_back);
+}
