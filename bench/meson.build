@@ -1,0 +1,13 @@
+if nvcc.found()
+  executable(
+    'aggregate',
+    'aggregate.c',
+    custom_target(
+      input: 'baseline.cu',
+      output: 'baseline.o',
+      depfile: 'baseline.d',
+      command: nvcc_command,
+    ),
+    dependencies: candled_library,
+  )
+endif
