@@ -37,7 +37,7 @@ def checked(run: Run) -> Run:
 def warm(source: Path, backend: str, threads: int, *options: Word) -> tuple[Run, list[object]]:
     """A whole `ingest` command through a daemon that has started CUDA and filled its pool."""
     db = fresh_db()
-    with daemon(db, "--backend", backend, "--threads", threads):
+    with daemon(db, "--backend", backend, "--threads", threads, *DAILY):
         runs = [checked(ingest(source, "--add", *DAILY, *options, db=db)) for _ in range(RUNS + 1)]
     with read_only(db) as connection:
         columns = "symbol, start_s, open, high, low, close, volume, buy_volume, count, last_ns"

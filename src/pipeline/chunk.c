@@ -1,24 +1,34 @@
 #include "pipeline/chunk.h"
 
+#include "core/fingerprint.h"
 #include "core/memory.h"
 #include "system/file.h"
 
 #define USUAL_LINE_BYTES 1024
+#define PIECE_BYTES (8 * BLOCK_BYTES) /* Hashed while it is still in the cache. */
 
-static bool read_before(struct chunk *chunk, int fd, int64_t wanted, size_t with, struct error *err)
+static bool read_before(struct chunk *chunk, int fd, int64_t wanted, struct error *err)
 {
     chunk->before = (size_t)MIN(chunk->offset, wanted);
-    return file_read_at(fd, chunk->data - chunk->before, chunk->before + with,
+    return file_read_at(fd, chunk->data - chunk->before, chunk->before,
                         chunk->offset - (int64_t)chunk->before, err);
 }
 
 bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err)
 {
-    if (!read_before(chunk, fd, USUAL_LINE_BYTES, chunk->length, err)) {
-        return false;
+
+    for (size_t at = 0; at < chunk->length; at += PIECE_BYTES) {
+        struct text piece = {chunk->data + at, MIN(chunk->length - at, PIECE_BYTES)};
+        int64_t offset = chunk->offset + (int64_t)at;
+        if (!file_read_at(fd, chunk->data + at, piece.length, offset, err)) {
+            return false;
+        }
+
+        fingerprint_add(&chunk->batch, offset, piece, binary);
     }
-    return binary || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
-           read_before(chunk, fd, LOOK_BACK_BYTES, 0, err);
+    return read_before(chunk, fd, USUAL_LINE_BYTES, err) &&
+           (binary || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
+            read_before(chunk, fd, LOOK_BACK_BYTES, err));
 }
 
 /* Just past the last record that ends in [from, to), or `from` if none does. */

@@ -46,7 +46,7 @@ static inline size_t chunk_buffer_bytes(size_t capacity)
     return HEADROOM_BYTES + capacity + 1 + SCAN_SLACK_BYTES;
 }
 
-/* Reads the chunk's bytes, and what it needs of those before, into its buffer. */
+/* Reads and fingerprints the chunk's bytes, and reads what it needs of those before. */
 MUST_USE bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err);
 
 /* Sets the job's text, and `cut`, to the chunk's records from `start_bytes` of the source on.

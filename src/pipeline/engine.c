@@ -109,6 +109,12 @@ size_t engine_chunk_bytes(const struct engine *engine)
     return engine->chunk_bytes;
 }
 
+/* A worker holds two chunks while it waits for a device, and others wait their turn to merge. */
+int engine_window(const struct engine *engine)
+{
+    return (engine->driver != NULL ? 6 : 2) * engine->threads + 1;
+}
+
 struct pool *engine_pool(const struct engine *engine)
 {
     return engine->pool;

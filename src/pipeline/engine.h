@@ -36,6 +36,9 @@ int engine_threads(const struct engine *engine);
 size_t engine_chunk_bytes(const struct engine *engine);
 struct pool *engine_pool(const struct engine *engine);
 
+/* How many chunks of one feed keep all workers busy. */
+int engine_window(const struct engine *engine);
+
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);
 

@@ -139,10 +139,9 @@ void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk)
     }
 }
 
-/* Two chunks for each worker keep it busy while it waits for a device. */
 static bool has_room(const struct feed *feed, enum take_mode mode)
 {
-    int window = 2 * engine_threads(feed->pipeline->engine) + 1;
+    int window = engine_window(feed->pipeline->engine);
     if (mode == TAKE_IF_FREE) {
         /* The second half is kept for feeds that have none, so that a flood starves no one. */
         int shared = feed->chunks == 0 ? LIVE_CHUNKS_MAX : LIVE_CHUNKS_MAX / 2;

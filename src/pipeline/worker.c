@@ -28,8 +28,7 @@ static void load(struct chunk *chunk)
         chunk->failed = !chunk_read(chunk, setup->fd, binary, &chunk->error);
         chunk->length = chunk->failed ? 0 : chunk->length;
         chunk->before = chunk->failed ? 0 : chunk->before;
-    }
-    if (setup->source.kind == SOURCE_FILE) {
+    } else if (setup->source.kind == SOURCE_FILE) {
         fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
                         binary);
     }
