@@ -68,7 +68,9 @@ def polars_maker() -> Maker:
                 )
                 .rename({"start": "start_s"})
             )
-        return [frame.select(COLUMNS).to_arrow(compat_level=pl.CompatLevel.oldest()) for frame in frames]
+        return [
+            frame.select(COLUMNS).to_arrow(compat_level=pl.CompatLevel.oldest()) for frame in frames
+        ]
 
     return make
 
@@ -120,7 +122,9 @@ def duckdb_maker() -> Maker:
         tables = [connection.execute(bars_sql(source, shape, seconds, "arg_{}")).to_arrow_table()]
         for length in lengths[1:]:
             connection.register("finer", tables[-1])
-            tables.append(connection.execute(coarser_sql("finer", length, "arg_{}")).to_arrow_table())
+            tables.append(
+                connection.execute(coarser_sql("finer", length, "arg_{}")).to_arrow_table()
+            )
         return tables
 
     return make
@@ -135,15 +139,22 @@ def chdb_maker() -> Maker:
     def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
         columns = input_columns(shape, "DateTime64(6, \\'UTC\\')")
         schema = ", ".join(f"{name} {kind}" for name, kind in columns.items())
-        source = f"file('{path}', {'JSONEachRow' if shape == 'json' else 'CSVWithNames'}, '{schema}')"
+        source = (
+            f"file('{path}', {'JSONEachRow' if shape == 'json' else 'CSVWithNames'}, '{schema}')"
+        )
         ticks = "toUnixTimestamp64Micro(time)" if shape == "iso" else "time"
-        seconds = f"intDiv({ticks}, {lengths[0] * (1000 if shape == 'ohlc' else 1000000)}) * {lengths[0]}"
+        seconds = (
+            f"intDiv({ticks}, {lengths[0] * (1000 if shape == 'ohlc' else 1000000)}) * {lengths[0]}"
+        )
         connection.query("SET input_format_with_names_use_header = 0")
         select = bars_sql(source, shape, seconds, "arg{}")
         if len(lengths) == 1:
             return [connection.query(select, "ArrowTable")]
         connection.query(f"CREATE TEMPORARY TABLE finest ENGINE = Memory AS {select}")
-        selects = ["SELECT * FROM finest", *(coarser_sql("finest", n, "arg{}") for n in lengths[1:])]
+        selects = [
+            "SELECT * FROM finest",
+            *(coarser_sql("finest", n, "arg{}") for n in lengths[1:]),
+        ]
         return [connection.query(select, "ArrowTable") for select in selects]
 
     return make

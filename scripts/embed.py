@@ -11,7 +11,9 @@ def literal(data: bytes) -> str:
 
 def main() -> None:
     output, array, *names = sys.argv[1:]
-    entries = [f'{{"{path.stem}",\n{literal(path.read_bytes())}}},\n' for path in sorted(map(Path, names))]
+    entries = [
+        f'{{"{path.stem}",\n{literal(path.read_bytes())}}},\n' for path in sorted(map(Path, names))
+    ]
     Path(output).write_text(
         f'#include "core/embedded.h"\nconst struct embedded {array}[] = {{\n{"".join(entries)}{{0}}}};\n'
     )

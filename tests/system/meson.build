@@ -1,7 +1,13 @@
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 
 foreach name : pytest.found() ? [
+  'clients',
+  'crashes',
+  'database',
   'ingest',
+  'known_files',
+  'options',
+  'wire',
 ] : []
   test(
     name,
