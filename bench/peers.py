@@ -23,13 +23,16 @@ def polars_maker() -> Maker:
     import polars as pl
 
     def ticks(shape: str, path: str) -> pl.LazyFrame:
-        stamp = pl.Datetime("us", "UTC") if shape == "iso" else pl.Int64()
+        stamp = pl.String() if shape == "iso" else pl.Int64()
         if shape == "ohlc":
             prices = dict.fromkeys(["open", "high", "low", "close", "volume"], pl.Float64())
             return pl.scan_csv(path, schema={"time": stamp, **prices})
         schema = {"time": stamp, "symbol": pl.String(), "price": pl.Float64(), "size": pl.Float64()}
         scan = pl.scan_ndjson if shape == "json" else pl.scan_csv
-        return scan(path, schema=schema).with_columns(pl.col("time").cast(pl.Int64))
+        when = pl.col("time")
+        if shape == "iso":
+            when = when.str.to_datetime("%Y-%m-%dT%H:%M:%S%.6fZ", time_unit="us", cache=False)
+        return scan(path, schema=schema).with_columns(when.cast(pl.Int64))
 
     def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
         records = shape == "ohlc"
@@ -80,8 +83,9 @@ def bars_sql(source: str, shape: str, seconds: str, arg: str) -> str:
     records = shape == "ohlc"
     first, high, low, last = ("o", "h", "l", "c") if records else ("price",) * 4
     price = "(h + l + c) / 3" if records else "price"
+    symbol = "'X'" if records else "symbol"
     return (
-        f"SELECT {chr(39) + 'X' + chr(39) if records else 'symbol'} AS symbol, {seconds} AS start_s, "
+        f"SELECT {symbol} AS symbol, {seconds} AS start_s, "
         f"{arg.format('Min')}({first}, time) AS open, max({high}) AS high, min({low}) AS low, "
         f"{arg.format('Max')}({last}, time) AS close, sum(size) AS volume, "
         f"sum({price} * size) AS notional, CAST(count(*) AS BIGINT) AS count "
@@ -119,11 +123,11 @@ def duckdb_maker() -> Maker:
         )
         ticks = "epoch_us(time)" if shape == "iso" else "time"
         seconds = f"{ticks} // {lengths[0] * (1000 if shape == 'ohlc' else 1000000)} * {lengths[0]}"
-        tables = [connection.execute(bars_sql(source, shape, seconds, "arg_{}")).to_arrow_table()]
+        tables = [connection.sql(bars_sql(source, shape, seconds, "arg_{}")).to_arrow_table()]
         for length in lengths[1:]:
             connection.register("finer", tables[-1])
             tables.append(
-                connection.execute(coarser_sql("finer", length, "arg_{}")).to_arrow_table()
+                connection.sql(coarser_sql("finer", length, "arg_{}")).to_arrow_table()
             )
         return tables
 
@@ -133,7 +137,7 @@ def duckdb_maker() -> Maker:
 def chdb_maker() -> Maker:
     from chdb import session
 
-    connection = session.Session()
+    connection: Any = session.Session()
     connection.query("SET date_time_input_format = 'best_effort'")
 
     def make(shape: str, path: str, lengths: list[int]) -> list[Any]:

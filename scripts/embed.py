@@ -14,9 +14,8 @@ def main() -> None:
     entries = [
         f'{{"{path.stem}",\n{literal(path.read_bytes())}}},\n' for path in sorted(map(Path, names))
     ]
-    Path(output).write_text(
-        f'#include "core/embedded.h"\nconst struct embedded {array}[] = {{\n{"".join(entries)}{{0}}}};\n'
-    )
+    head = f'#include "core/embedded.h"\nconst struct embedded {array}[] = {{\n'
+    Path(output).write_text(head + "".join(entries) + "{0}};\n")
 
 
 if __name__ == "__main__":

@@ -207,6 +207,10 @@ bool server_run(const struct config *config, const struct intake_terms *terms, s
     uv_run(&server.loop, UV_RUN_DEFAULT);
     guests_destroy(server.guests);
     connections_close(server.connections);
+    /* Closing their handles would let another signal end the process, short of its checkpoint. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (size_t i = 0; i < COUNT_OF(server.signals); i++) {
         uv_close((uv_handle_t *)&server.signals[i], NULL);
     }
