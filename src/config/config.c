@@ -33,13 +33,16 @@ static struct options *section_options(struct config *config, struct text name)
     return &config->sections[config->section_count++].options;
 }
 
-/* Without its quotes, or the comment that follows it. A lone ; or # is a value: a delimiter. */
+/* Without its quotes, or the comment that follows it. A lone ; or # is a value: a delimiter. Absent
+ * if it goes on after its closing quote. */
 static struct text bare_value(struct text value)
 {
     if (value.length >= 2 && (value.data[0] == '"' || value.data[0] == '\'')) {
         const char *closing = memchr(value.data + 1, value.data[0], value.length - 1);
         if (closing != NULL) {
-            return text_between(value.data + 1, closing);
+            struct text after = text_trim(text_between(closing + 1, text_end(value)));
+            bool ends = after.length == 0 || after.data[0] == '#' || after.data[0] == ';';
+            return ends ? text_between(value.data + 1, closing) : (struct text){0};
         }
     }
     for (size_t at = 2; at < value.length; at++) {
@@ -68,6 +71,10 @@ static bool set_key(struct parse *parse, struct text section, const char *key, s
     }
     if (options_text(options, id) != NULL && option_specs[id].kind != KIND_LIST) {
         return error_set(parse->err, ERROR_CONFIG, "'%s' is given twice", key);
+    }
+    if (value.data == NULL) {
+        return error_set(parse->err, ERROR_CONFIG,
+                         "%s: quotes go round the whole value, not round each item", key);
     }
     struct buffer path = {0};
     if (option_specs[id].kind == KIND_PATH && value.length > 0 && value.data[0] != '/') {

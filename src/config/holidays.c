@@ -1,107 +1,202 @@
 #include "config/holidays.h"
 
 #include "core/date.h"
+#include "core/memory.h"
 #include "format/spelling.h"
 #include "system/transcoder.h"
 
 #define HOLIDAYS_MAX_BYTES (1 << 20)
-#define SEPARATORS " \t,;|\""
+#define NUMBER_CHARACTERS "0123456789:.+-"
 
-static void skip_separators(struct text *text)
-{
-    while (text->length > 0 && strchr(SEPARATORS, text->data[0]) != NULL) {
-        *text = text_after(*text, 1);
-    }
-}
-
-/* The first word with a digit and a colon, with its AM or PM. */
-static struct text find_clock(struct text rest)
-{
-    const char *colon = rest.data;
-    while ((colon = memchr(colon, ':', (size_t)(text_end(rest) - colon))) != NULL &&
-           (colon == rest.data || !is_digit(colon[-1]))) {
-        colon++;
-    }
-    if (colon == NULL) {
-        return (struct text){0};
-    }
-    const char *start = colon;
-    const char *end = colon;
-    while (start > rest.data && is_digit(start[-1])) {
-        start--;
-    }
-    while (end < text_end(rest) && (is_digit(*end) || *end == ':')) {
-        end++;
-    }
-    const char *half = end + (end < text_end(rest) && *end == ' ');
-    bool has_half = text_end(rest) - half >= 2 && text_choice((struct text){half, 2}, "am|pm") >= 0;
-    return text_between(start, has_half ? half + 2 : end);
-}
-
-static bool add_holiday(struct text line, struct buffer *list, struct error *err)
-{
+/* What one line says. A line that is not understood is refused, since it would otherwise close the
+ * market for a whole day. */
+struct entry {
     int32_t date;
-    struct text rest = line;
-    if (spelling_take_date(&rest, ORDER_UNKNOWN, &date) != STAMP_OK) {
-        return error_set(err, ERROR_CONFIG, "'%s' does not begin with a date like 2025-12-25",
-                         SHOWN(line));
+    int64_t close_s;    /* 0 for none: a spreadsheet writes a date as its midnight. */
+    int numbers;        /* How many are neither of those. */
+    bool has_two_dates; /* As a range has. */
+};
+
+static struct text take_number(struct text *rest)
+{
+    struct text number = {rest->data, 0};
+    while (number.length < rest->length &&
+           strchr(NUMBER_CHARACTERS, rest->data[number.length]) != NULL) {
+        number.length++;
     }
-    buffer_printf(list, "%s%s", list->length > 0 ? "," : "", date_format(date).text);
-    struct text clock = find_clock(rest);
-    struct stamp close = {0};
-    skip_separators(&rest);
-    if (clock.data == NULL && (rest.length == 0 || !is_digit(rest.data[0]))) {
-        return true;
-    }
-    if (!spelling_add_clock(clock, 0, &close) ||
-        memchr(text_end(clock), ':', (size_t)(text_end(rest) - text_end(clock))) != NULL) {
-        return error_set(err, ERROR_CONFIG, "'%s' needs one time, of its early close, like 13:00",
-                         SHOWN(line));
-    }
-    /* A spreadsheet writes a date as its midnight. */
-    if (close.written_ns > 0) {
-        buffer_printf(list, "@%s",
-                      date_format_time(close.written_ns / SECOND_NS, ' ').text +
-                          sizeof "1970-01-01");
-    }
-    return true;
+    *rest = text_after(*rest, number.length);
+    return number;
 }
 
-static bool has_digit(struct text text)
+static struct text take_letters(struct text *rest)
 {
-    for (size_t i = 0; i < text.length; i++) {
-        if (is_digit(text.data[i])) {
+    struct text word = {rest->data, 0};
+    while (word.length < rest->length && is_letter(rest->data[word.length])) {
+        word.length++;
+    }
+    *rest = text_after(*rest, word.length);
+    return word;
+}
+
+/* Takes a clock with its AM or PM, an ordinal as in "July 4th", or a stray number. */
+static void take_clock(struct text *rest, struct entry *entry)
+{
+    struct text clock = take_number(rest);
+    struct text after = *rest;
+    bool spaced =
+        text_skip(&after, " ") || text_skip(&after, "\u00a0") || text_skip(&after, "\u202f");
+    bool dotted = text_skip(&after, "a.m.") || text_skip(&after, "p.m.");
+    struct text word = take_letters(&after);
+    if (!spaced && text_choice(word, "st|nd|rd|th") >= 0) {
+        return;
+    }
+    bool has_half = dotted || text_choice(word, "am|pm") >= 0;
+    bool is_clock = has_half || memchr(clock.data, ':', clock.length) != NULL;
+    if (has_half || text_choice(word, "z|utc|gmt|a|p") >= 0) {
+        clock = text_between(clock.data, after.data);
+        *rest = after;
+    }
+    struct stamp close = {0};
+    if (!is_clock || !spelling_add_clock(clock, 0, &close) ||
+        (close.written_ns > 0 && (close.kind != STAMP_LOCAL || entry->close_s > 0))) {
+        entry->numbers++;
+    } else if (close.written_ns > 0) {
+        entry->close_s = close.written_ns / SECOND_NS;
+    }
+}
+
+static struct entry read_entry(struct text rest, enum date_order order)
+{
+    struct entry entry = {.date = NO_DATE};
+    while (rest.length > 0) {
+        struct text after = rest;
+        int32_t date;
+        if (spelling_take_date(&after, order, &date) == STAMP_OK) {
+            entry.has_two_dates |= entry.date != NO_DATE && entry.date != date;
+            entry.date = date;
+            rest = after;
+        } else if (is_digit(rest.data[0])) {
+            take_clock(&rest, &entry);
+        } else if (take_letters(&rest).length == 0) {
+            rest = text_after(rest, 1);
+        }
+    }
+    return entry;
+}
+
+static bool speaks_of_early_close(struct text line)
+{
+    static const char *const phrases[] = {"early clos",   "early_clos", "close early",
+                                          "closes early", "half day",   "half-day"};
+    char words[256];
+    text_copy((struct text){line.data, MIN(line.length, sizeof words - 1)}, words, sizeof words);
+    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
+        if (strcasestr(words, phrases[i]) != NULL) {
             return true;
         }
     }
     return false;
 }
 
-static bool parse(struct text text, struct buffer *list, struct error *err)
+/* NULL, or what is wrong with the line. */
+static const char *fault_of(const struct entry *entry, struct text line)
+{
+    if (entry->date == NO_DATE) {
+        return "has no date like 2025-12-25";
+    }
+    if (entry->has_two_dates) {
+        return "has several dates: give each a line of its own";
+    }
+    if (entry->numbers > 0) {
+        return "has a number that is not its one local closing time, like 13:00; a remark with "
+               "numbers goes after a #";
+    }
+    return entry->close_s == 0 && speaks_of_early_close(line)
+               ? "needs the time of its early close, like 13:00"
+               : NULL;
+}
+
+static void append(const struct entry *entry, struct buffer *list)
+{
+    buffer_printf(list, "%s%s", list->length > 0 ? "," : "", date_format(entry->date).text);
+    if (entry->close_s > 0) {
+        int close_s = (int)entry->close_s;
+        buffer_printf(list, "@%02d:%02d:%02d", close_s / 3600, close_s / 60 % 60, close_s % 60);
+    }
+}
+
+static bool has_words(struct text line)
+{
+    while (line.length > 0 && !is_letter(line.data[0]) && !is_digit(line.data[0])) {
+        line = text_after(line, 1);
+    }
+    return line.length > 0;
+}
+
+/* The file, read with one order of day and month. */
+struct attempt {
+    struct buffer list;
+    int failed_line; /* 0 if none did. */
+    struct error error;
+};
+
+static void parse(struct text text, enum date_order order, struct attempt *out)
 {
     int number = 1;
-    for (struct text line, entry; text_line(&text, &line); number++) {
-        text_split(&line, '#', &entry);
-        skip_separators(&entry);
-        bool is_heading = list->length == 0 && !has_digit(entry);
-        if (entry.length > 0 && !is_heading && !add_holiday(entry, list, err)) {
-            return error_wrap(err, "line %d", number);
+    for (struct text line, content; text_line(&text, &line); number++) {
+        text_split(&line, '#', &content);
+        content = text_trim(content);
+        struct entry entry = read_entry(content, order);
+        /* A title may name a year, and a misspelt date has more numbers or begins with one. */
+        if (!has_words(content) || (out->list.length == 0 && entry.date == NO_DATE &&
+                                    entry.numbers <= 1 && !is_digit(content.data[0]))) {
+            continue;
         }
+        const char *fault = fault_of(&entry, content);
+        if (fault != NULL) {
+            out->failed_line = number;
+            error_set(&out->error, ERROR_CONFIG, "line %d: '%s' %s", number, SHOWN(content), fault);
+            return;
+        }
+        append(&entry, &out->list);
     }
-    return true;
+}
+
+/* One date such as 25/12/2025 settles the order for the whole file. */
+static bool choose(const struct attempt *dmy, const struct attempt *mdy, struct options *options,
+                   struct error *err)
+{
+    if (dmy->failed_line != 0 && mdy->failed_line != 0) {
+        *err = dmy->failed_line > mdy->failed_line ? dmy->error : mdy->error;
+        return false;
+    }
+    struct text list = buffer_text(dmy->failed_line == 0 ? &dmy->list : &mdy->list);
+    if (mdy->failed_line == 0 && !text_equal(list, buffer_text(&mdy->list))) {
+        return error_set(err, ERROR_CONFIG,
+                         "its dates could have the day or the month first: write them like "
+                         "2025-12-25");
+    }
+    return list.length > 0 ? options_set(options, OPTION_HOLIDAY_LIST, list, err)
+                           : error_set(err, ERROR_CONFIG, "it has no date like 2025-12-25");
 }
 
 bool holidays_load(struct options *options, struct error *err)
 {
     const char *path = options_text(options, OPTION_HOLIDAYS);
+    if (path == NULL) {
+        return true;
+    }
     struct buffer text = {0};
-    struct buffer list = {0};
-    bool ok =
-        path == NULL ||
-        (transcoder_read_file(path, HOLIDAYS_MAX_BYTES, &text, err) &&
-         (parse(buffer_text(&text), &list, err) || error_wrap(err, "%s", path)) &&
-         (list.length == 0 || options_set(options, OPTION_HOLIDAY_LIST, buffer_text(&list), err)));
+    struct attempt dmy = {0};
+    struct attempt mdy = {0};
+    bool ok = transcoder_read_file(path, HOLIDAYS_MAX_BYTES, &text, err);
+    if (ok) {
+        parse(buffer_text(&text), ORDER_DMY, &dmy);
+        parse(buffer_text(&text), ORDER_MDY, &mdy);
+        ok = choose(&dmy, &mdy, options, err) || error_wrap(err, "%s", path);
+    }
     buffer_release(&text);
-    buffer_release(&list);
-    return ok;
+    buffer_release(&dmy.list);
+    buffer_release(&mdy.list);
+    return ok || error_wrap(err, "holidays");
 }

@@ -1,5 +1,6 @@
-/* A file of holidays: on each line a date, then the time of an early close if the market opens,
- * then any remark. Commas, semicolons, tabs or spaces part them, and # begins a comment. */
+/* A file of holidays: on each line a date, the local time of an early close if the market opens,
+ * and any remark, in any order. Commas, semicolons, tabs or spaces part them, and # begins a
+ * comment. Headings may stand before the first date. */
 #pragma once
 
 #include "config/options.h"
