@@ -1,44 +1,52 @@
 #include "store/reshape.h"
 
+#include "core/memory.h"
 #include "store/rollup.h"
 
 static bool same_period(struct period a, struct period b)
 {
-    return a.start_s == b.start_s && a.end_s == b.end_s;
+    return a.start_s == b.start_s && a.end_s == b.end_s && a.date == b.date;
 }
 
-static bool cuts_day_alike(const struct listing *listing, const struct market *market, int32_t date)
+/* Whether both markets give a tick the same session, and the same bar. */
+static bool place_alike(const struct market *stored, const struct market *wanted,
+                        struct interval interval, int64_t time_ns, struct period *session)
 {
-    struct period stored, wanted;
-    if (!market_session(listing->market, date, &stored) || !market_session(market, date, &wanted) ||
-        !same_period(stored, wanted) ||
-        market->terms.closing_print != listing->market->terms.closing_print) {
-        return false;
-    }
-    for (size_t i = 0; i < listing->series_count; i++) {
-        struct interval interval = listing->series[i]->interval;
-        if (interval.unit > UNIT_DAY &&
-            !same_period(market_bar(listing->market, interval, &stored, 0),
-                         market_bar(market, interval, &wanted, 0))) {
-            return false;
-        }
-    }
-    return true;
+    struct period other = {0};
+    return market_locate(stored, time_ns, session) && market_locate(wanted, time_ns, &other) &&
+           same_period(*session, other) &&
+           stored->terms.closing_print == wanted->terms.closing_print &&
+           same_period(market_bar(stored, interval, session, time_ns),
+                       market_bar(wanted, interval, &other, time_ns));
 }
 
-static bool refuse_market(const struct listing *listing, struct text symbol, int32_t date,
-                          struct error *err)
+static void describe_market(const struct market *market, struct buffer *out)
 {
-    const struct market *stored = listing->market;
-    const struct market_terms *terms = &stored->terms;
-    return error_set(err, ERROR_INPUT,
-                     "%.*s is stored with --zone %s%s%s%s%s%s%s, and the market given would cut %s "
-                     "differently: leave the market out to use the stored one, give this symbol a "
-                     "[market] section, or use --prefix or another --db",
-                     TEXT_ARGS(symbol), stored->zone->name, terms->hours[0] ? " --hours " : "",
-                     terms->hours, terms->weekdays[0] ? " --weekdays " : "", terms->weekdays,
-                     terms->closing_print ? " --closing-print" : "",
-                     terms->holidays[0] ? " and holidays" : "", date_format(date).text);
+    const struct market_terms *terms = &market->terms;
+    buffer_printf(out, "--zone %s%s%s%s%s%s", market->zone->name,
+                  terms->hours[0] ? " --hours " : "", terms->hours,
+                  terms->weekdays[0] ? " --weekdays " : "", terms->weekdays,
+                  terms->closing_print ? " --closing-print" : "");
+    if (market->holiday_count > 0) {
+        buffer_printf(out, " and %zu holiday%s", market->holiday_count,
+                      market->holiday_count == 1 ? "" : "s");
+    }
+}
+
+static bool refuse_market(const struct market *stored, const struct market *wanted,
+                          struct text symbol, int32_t date, struct error *err)
+{
+    struct buffer both = {0};
+    describe_market(stored, &both);
+    buffer_printf(&both, ", but the market given, ");
+    describe_market(wanted, &both);
+    error_set(err, ERROR_INPUT,
+              "%.*s is stored with %s, would cut its bars of %s differently: leave the market out, "
+              "or repeat all of the stored one as flags or in a [market] section; to keep both, "
+              "use --prefix or another --db",
+              TEXT_ARGS(symbol), buffer_string(&both), date_format(date).text);
+    buffer_release(&both);
+    return false;
 }
 
 bool reshape_check_market(struct sql *sql, const struct listing *listing, struct text symbol,
@@ -47,20 +55,41 @@ bool reshape_check_market(struct sql *sql, const struct listing *listing, struct
     if (market == NULL || market_equal(listing->market, market)) {
         return true;
     }
-    /* Back a trading day at a time, through every series, since one may have begun later. */
+    /* Back a trading day at a time, through every series: one may have begun later, and weekly or
+     * monthly records are in no finer one. */
     for (size_t i = 0; i < listing->series_count; i++) {
         const struct series *series = listing->series[i];
         struct row row;
-        for (int64_t to_s = INT64_MAX;
-             series->interval.unit <= UNIT_DAY && rows_find_before(sql, series->id, to_s, &row);) {
-            if (!cuts_day_alike(listing, market, row.period.date)) {
-                return refuse_market(listing, symbol, row.period.date, err);
+        for (int64_t to_s = INT64_MAX; rows_find_before(sql, series->id, to_s, &row);) {
+            struct period session = {.date = row.period.date};
+            if (!place_alike(listing->market, market, series->interval, row.bar.last_ns,
+                             &session) ||
+                !place_alike(listing->market, market, series->interval, row.bar.first_ns,
+                             &session)) {
+                return refuse_market(listing->market, market, symbol, session.date, err);
             }
-            int64_t open_s = market_usual_session(market, row.period.date).start_s;
-            to_s = open_s < row.period.start_s ? open_s : row.period.start_s;
+            to_s = MIN(session.start_s, row.period.start_s);
         }
     }
     return true;
+}
+
+/* A market is given whole, so repeating only --zone and --hours would quietly open closed days. */
+static void warn_of_lost_closures(const struct market *stored, const struct market *wanted,
+                                  struct text symbol, struct notices *notices)
+{
+    if (stored->holiday_count > 0 && wanted->holiday_count == 0) {
+        notices_add(notices, NOTICE_LAYOUT, "--holidays",
+                    "%.*s no longer has holidays: the market given, with no --holidays, replaces "
+                    "its stored one",
+                    TEXT_ARGS(symbol));
+    }
+    if ((wanted->weekdays & ~stored->weekdays) != 0 && wanted->terms.weekdays[0] == '\0') {
+        notices_add(notices, NOTICE_LAYOUT, "--weekdays",
+                    "%.*s now trades on all seven days: the market given, with no --weekdays, "
+                    "replaces its stored one",
+                    TEXT_ARGS(symbol));
+    }
 }
 
 static bool build_history(struct series_writer *writer, const struct listing *listing,
@@ -95,13 +124,13 @@ static bool add_interval(struct series_writer *writer, struct listing *listing, 
     struct series *series = catalog_add_series(writer->sql, listing, symbol, interval, complete);
     if (finer == NULL) {
         notices_add(notices, NOTICE_STARTS_NOW, name.text,
-                    "%s bars of %.*s, and of any symbol like it, start now: no stored interval "
-                    "nests in %s",
-                    name.text, TEXT_ARGS(symbol), name.text);
+                    "%s bars start now for symbols with no stored interval that divides %s, such "
+                    "as %.*s",
+                    name.text, name.text, TEXT_ARGS(symbol));
         return true;
     }
     notices_add(notices, NOTICE_BUILT, name.text,
-                "%s bars of %.*s, and of any symbol like it, were built from its %s bars",
+                "the history of %s bars was built from finer ones, for %.*s from its %s bars",
                 name.text, TEXT_ARGS(symbol), interval_name(finer->interval).text);
     return build_history(writer, listing, finer, series) ||
            error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
@@ -129,6 +158,7 @@ struct listing *reshape_apply(struct catalog *catalog, struct series_writer *wri
         if (!reshape_check_market(writer->sql, listing, symbol, rule->market, err)) {
             return NULL;
         }
+        warn_of_lost_closures(listing->market, rule->market, symbol, notices);
         catalog_set_market(catalog, writer->sql, listing, rule->market);
     }
     for (size_t i = 0; i < rule->intervals.count; i++) {
