@@ -1,5 +1,7 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/command.h"
 #include "core/memory.h"
@@ -41,7 +43,7 @@ static struct column integer(const char *name, int64_t value, bool present)
 /* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
 static void write_csv_text(const char *text, struct buffer *out)
 {
-    bool quoted = strpbrk(text, ",\"") != NULL;
+    bool quoted = strpbrk(text, ",;\"") != NULL;
     buffer_printf(out, "%s%s", quoted ? "\"" : "", strchr("=+-@", text[0]) != NULL ? "'" : "");
     for (; *text != '\0'; text++) {
         buffer_printf(out, *text == '"' ? "\"%c" : "%c", *text);
@@ -119,6 +121,36 @@ static void write_columns(struct printer *printer, const struct row *given)
     }
 }
 
+/* For people: no exponent on a coin's tiny price, and no noise in the last digit of a midpoint. */
+static struct real_text table_number(double value)
+{
+    struct real_text real;
+    if (fabs(value) < 1e-10 || fabs(value) >= 1e-4) {
+        snprintf(real.text, sizeof real.text, "%.15g", value);
+        return real;
+    }
+    int length = snprintf(real.text, sizeof real.text, "%.19f", value);
+    while (real.text[--length] == '0') {
+        real.text[length] = '\0';
+    }
+    return real;
+}
+
+/* A local time that occurs twice is told apart by its offset. */
+static struct date_text table_time(const struct zone *zone, int64_t time_s)
+{
+    int32_t offset_s = zone_offset(zone, time_s);
+    struct date_text local = date_format_time(time_s + offset_s, ' ');
+    enum local_kind kind;
+    zone_to_utc(zone, time_s + offset_s, &kind);
+    if (kind == LOCAL_REPEATED) {
+        size_t length = strlen(local.text);
+        snprintf(local.text + length, sizeof local.text - length, "%c%02d:%02d",
+                 offset_s < 0 ? '-' : '+', abs(offset_s) / 3600, abs(offset_s) / 60 % 60);
+    }
+    return local;
+}
+
 #define TABLE_ROW "%-*s %12s %12s %12s %12s %16s %9s\n"
 
 static void write_table(struct printer *printer, const struct row *row)
@@ -126,24 +158,26 @@ static void write_table(struct printer *printer, const struct row *row)
     const struct zone *zone = printer->market->zone;
     bool intraday = interval_is_intraday(printer->interval);
     char first[ZONE_NAME_BYTES + 8] = "day";
+    size_t width = strlen("2025-01-06");
     if (intraday) {
         snprintf(first, sizeof first, "time (%s)", zone->name);
+        width = strlen(zone->count > 1 ? "2025-11-02 01:00:00-05:00" : "2025-01-06 14:30:00");
+        width = MAX(width, strlen(first));
     }
-    int width = intraday ? MAX((int)strlen(first), 19) : 10;
     if (row == NULL) {
-        buffer_printf(&printer->line, TABLE_ROW, width, first, "open", "high", "low", "close",
+        buffer_printf(&printer->line, TABLE_ROW, (int)width, first, "open", "high", "low", "close",
                       "volume", "count");
         return;
     }
     const struct bar *bar = &row->bar;
-    int64_t start_s = row->period.start_s;
     char count[24];
     snprintf(count, sizeof count, "%" PRId64, bar->count);
-    struct date_text when = intraday ? date_format_time(start_s + zone_offset(zone, start_s), ' ')
-                                     : date_format(row->period.date);
-    buffer_printf(&printer->line, TABLE_ROW, width, when.text, real_format(bar->open).text,
-                  real_format(bar->high).text, real_format(bar->low).text,
-                  real_format(bar->close).text, real_format(rows_volume(bar->volume)).text, count);
+    struct date_text when =
+        intraday ? table_time(zone, row->period.start_s) : date_format(row->period.date);
+    buffer_printf(&printer->line, TABLE_ROW, (int)width, when.text, table_number(bar->open).text,
+                  table_number(bar->high).text, table_number(bar->low).text,
+                  table_number(bar->close).text, table_number(rows_volume(bar->volume)).text,
+                  count);
 }
 
 static void write_row(struct printer *printer, const struct row *row)
@@ -190,10 +224,38 @@ static bool parse_bound(const struct printer *printer, const struct options *opt
                : stamp.kind == STAMP_LOCAL ? zone_to_utc(market->zone, written_s, NULL)
                : id == OPTION_FROM         ? session.start_s
                                            : session.end_s;
-    bool in_session =
-        stamp.kind == STAMP_DATE || market_locate(market, *bound_s * SECOND_NS, &session);
-    if (id == OPTION_FROM && in_session) {
-        *bound_s = market_bar(market, printer->interval, &session, *bound_s * SECOND_NS).start_s;
+    return true;
+}
+
+/* The start of the bar that holds a time, if one does. A week's also holds its nights. */
+static int64_t start_of_bar(const struct printer *printer, int64_t time_s)
+{
+    struct period session = {0};
+    if (!market_locate(printer->market, time_s * SECOND_NS, &session)) {
+        if (interval_seconds(printer->interval) <= DAY_S) {
+            return time_s;
+        }
+        session = market_usual_session(printer->market, market_date(printer->market, time_s));
+    }
+    struct period bar =
+        market_bar(printer->market, printer->interval, &session, time_s * SECOND_NS);
+    return time_s < bar.end_s ? MIN(bar.start_s, time_s) : time_s;
+}
+
+static bool parse_range(const struct printer *printer, const struct options *options,
+                        struct bars_wanted *wanted, struct error *err)
+{
+    if (!parse_bound(printer, options, OPTION_FROM, &wanted->from_s, err) ||
+        !parse_bound(printer, options, OPTION_TO, &wanted->to_s, err)) {
+        return false;
+    }
+    const char *from = options_text(options, OPTION_FROM);
+    const char *to = options_text(options, OPTION_TO);
+    if (wanted->from_s >= wanted->to_s && !text_is(text_of(from), to)) {
+        return error_set(err, ERROR_CONFIG, "--from %s is not before --to %s", from, to);
+    }
+    if (from != NULL) {
+        wanted->from_s = start_of_bar(printer, wanted->from_s);
     }
     return true;
 }
@@ -212,8 +274,7 @@ static int run(const struct invocation *invocation, struct error *err)
     printer.market = query_market(query);
     struct bars_wanted wanted = {printer.interval, INT64_MIN, INT64_MAX,
                                  options_flag(options, OPTION_FILL), clock_wall_ns() / SECOND_NS};
-    bool ok = parse_bound(&printer, options, OPTION_FROM, &wanted.from_s, err) &&
-              parse_bound(&printer, options, OPTION_TO, &wanted.to_s, err) &&
+    bool ok = parse_range(&printer, options, &wanted, err) &&
               query_bars(query, &wanted, on_row, &printer, err);
     if (ok && printer.output == OUTPUT_JSON) {
         puts(printer.rows == 0 ? "[]" : "]");

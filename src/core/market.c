@@ -64,8 +64,8 @@ static bool parse_holiday(const struct market *market, struct text item, struct 
         return error_set(err, ERROR_CONFIG, "'%s' is not a holiday", SHOWN(item));
     }
     if (clock.data != NULL && (out->close_s <= market->open_s || out->close_s > market->close_s)) {
-        return error_set(err, ERROR_CONFIG, "the early close at %s on %s is outside the hours",
-                         SHOWN(clock), SHOWN(date));
+        return error_set(err, ERROR_CONFIG, "the early close at %s on %s is outside the hours %s",
+                         SHOWN(clock), SHOWN(date), market->terms.hours);
     }
     return true;
 }
@@ -182,10 +182,15 @@ static bool holds(const struct period *period, int64_t time_s)
     return time_s >= period->start_s && time_s < period->end_s;
 }
 
-static bool find_session(const struct market *market, int64_t time_s, struct period *session)
+int32_t market_date(const struct market *market, int64_t time_s)
 {
     int64_t local_s = time_s + zone_offset(market->zone, time_s);
-    int32_t likely = (int32_t)floor_div(local_s - market->open_s, DAY_S);
+    return (int32_t)floor_div(local_s - market->open_s, DAY_S);
+}
+
+static bool find_session(const struct market *market, int64_t time_s, struct period *session)
+{
+    int32_t likely = market_date(market, time_s);
     const int32_t dates[] = {likely, likely - 1, likely + 1};
     for (size_t i = 0; i < COUNT_OF(dates); i++) {
         struct period found;

@@ -45,6 +45,9 @@ bool market_equal(const struct market *a, const struct market *b);
 /* Where a date's session would be, were the market open for its usual hours. */
 struct period market_usual_session(const struct market *market, int32_t date);
 
+/* The date whose usual open the local clock last showed. A clock change can put it a day out. */
+int32_t market_date(const struct market *market, int64_t time_s);
+
 /* False on a date without a session. */
 bool market_session(const struct market *market, int32_t date, struct period *session);
 

@@ -76,7 +76,7 @@ void calendar_add_rules(struct calendar *calendar, const struct rules *rules)
 
 const struct calendar_view *calendar_view(struct calendar *calendar)
 {
-    bool finer = calendar->view == NULL;
+    bool finer = false;
     const struct zone *zone = calendar->market_count == 0 ? NULL : calendar->markets[0]->zone;
     for (size_t m = 0; m < calendar->market_count; m++) {
         const struct market *market = calendar->markets[m];
@@ -88,7 +88,7 @@ const struct calendar_view *calendar_view(struct calendar *calendar)
         }
     }
     calendar->grew = false;
-    if (finer || zone != calendar->view->common_zone) {
+    if (finer || calendar->view == NULL || zone != calendar->view->common_zone) {
         struct calendar_view *view = memory_new(1, sizeof *view);
         *view = (struct calendar_view){cuts_make_grid(calendar->cuts), zone, calendar->view};
         calendar->view = view;

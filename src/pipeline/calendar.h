@@ -16,8 +16,8 @@ struct calendar;
 struct calendar *calendar_create(void);
 void calendar_destroy(struct calendar *calendar);
 
-/* Its first argument is a calendar, as store_list_series() passes it. */
-void calendar_add(void *calendar, const struct market *market, struct interval interval);
+/* `context` is a calendar, as store_list_series() passes it. */
+void calendar_add(void *context, const struct market *market, struct interval interval);
 void calendar_add_rules(struct calendar *calendar, const struct rules *rules);
 
 /* The same view as before, unless additions call for a new one. It lasts as long as the calendar.

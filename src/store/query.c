@@ -70,6 +70,7 @@ struct answer {
     bool (*take)(void *context, const struct row *row);
     void *context;
     bool stopped;
+    bool overflowed;
     bool has_close; /* Whether there has been a bar to take a price from. */
     double close;
     int64_t filled_s; /* All bars that start before this have been given. */
@@ -79,7 +80,8 @@ static void give(struct answer *to, const struct row *row)
 {
     if (!to->stopped && row->period.start_s >= to->wanted->from_s &&
         row->period.start_s < to->wanted->to_s) {
-        to->stopped = !to->take(to->context, row);
+        to->overflowed = !row_fits(row);
+        to->stopped = to->overflowed || !to->take(to->context, row);
     }
 }
 
@@ -129,7 +131,7 @@ static bool refuse_interval(const struct listing *listing, struct interval inter
                       interval_name(listing->series[i]->interval).text);
     }
     error_set(err, ERROR_INPUT,
-              "%s is no multiple of a stored interval (%s); choose one with --interval",
+              "%s is not a multiple of a stored interval (%s); choose one with --interval",
               interval_name(interval).text, buffer_string(&stored));
     buffer_release(&stored);
     return false;
@@ -170,6 +172,10 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
     }
     if (wanted->to_s != INT64_MAX) {
         fill_until(&to, wanted->now_s);
+    }
+    if (to.overflowed) {
+        return error_set(err, ERROR_INPUT, "the volume of a %s bar passes 2^63 units",
+                         interval_name(wanted->interval).text);
     }
     return sql_check(sql, err);
 }

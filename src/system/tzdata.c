@@ -22,8 +22,11 @@ static bool is_zone_name(const char *name)
 bool tzdata_load(const char *name, struct zone **out, struct error *err)
 {
     int32_t offset_s = 0;
-    if (strcmp(name, "UTC") == 0 ||
-        ((name[0] == '+' || name[0] == '-') && date_parse_clock(text_of(name + 1), &offset_s))) {
+    if (text_choice(text_of(name), "utc") == 0) {
+        *out = zone_create_fixed("UTC", 0);
+        return true;
+    }
+    if ((name[0] == '+' || name[0] == '-') && date_parse_clock(text_of(name + 1), &offset_s)) {
         *out = zone_create_fixed(name, name[0] == '-' ? -offset_s : offset_s);
         return true;
     }
