@@ -1,13 +1,16 @@
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 
 foreach name : pytest.found() ? [
+  'bars',
   'clients',
   'crashes',
   'database',
   'ingest',
   'known_files',
+  'markets',
   'options',
   'wire',
+  'zones',
 ] : []
   test(
     name,
