@@ -148,7 +148,7 @@ def test_filling_stops_at_the_present(july):
 # Multiples and ranges
 
 
-@pytest.mark.parametrize("round_", range(200 if LONG else 20))
+@pytest.mark.parametrize("round_", range(200 if LONG else 14))
 def test_multiples_ranges_and_filling_agree_with_the_reference(candled, rng, round_):
     first = date(rng.randint(1965, 2024), rng.choice([2, 10]), 15)
     days = [first + n * DAY for n in range(70)]

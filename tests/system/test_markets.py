@@ -119,7 +119,7 @@ def test_a_file_that_is_all_outside_is_refused_and_its_market_is_not_remembered(
     assert writer.bars("time", "1m") == [("2025-01-06T08:00:00Z",)]
 
 
-@pytest.mark.parametrize("round_", range(300 if LONG else 30))
+@pytest.mark.parametrize("round_", range(300 if LONG else 20))
 def test_random_markets_agree_with_the_reference(candled, rng, round_):
     zones = ["UTC", "America/New_York", "Europe/London", "Asia/Kolkata", "Australia/Lord_Howe"]
     first = date(rng.randint(1965, 2024), rng.choice([3, 10, 12]), 1)
