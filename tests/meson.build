@@ -3,3 +3,6 @@ if check.found()
   subdir('unit')
 endif
 subdir('system')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif

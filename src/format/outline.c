@@ -113,7 +113,7 @@ static bool is_line_protocol(struct text line, struct csv_row *row)
 static enum format choose_format(const struct layout *layout, struct text sample,
                                  enum sample_kind kind, struct csv_row *row)
 {
-    struct text line = {0};
+    struct text line = text_of("");
     while (next_record(layout, &sample, &line) && line.data[0] == '#' && kind != SAMPLE_SOCKET) {
     }
     struct text start = text_trim(line);

@@ -1,0 +1,12 @@
+# scripts/fuzz sets up a build with clang, the sanitizers and coverage for these.
+fuzz_support = static_library('fuzz', 'source.c', 'scanning.c', dependencies: candled_library)
+
+foreach name : ['csv', 'json', 'line', 'settings', 'tzif', 'values']
+  executable(
+    'fuzz_' + name,
+    'fuzz_' + name + '.c',
+    link_with: fuzz_support,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: candled_library,
+  )
+endforeach

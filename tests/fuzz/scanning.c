@@ -1,0 +1,88 @@
+#include "core/memory.h"
+#include "cpu/cpu.h"
+#include "fuzz.h"
+
+static bool same_volume(struct volume a, struct volume b)
+{
+    return a.low == b.low && a.high == b.high;
+}
+
+static bool same_bar(const struct bar *a, const struct bar *b)
+{
+    return a->count == b->count && a->first_ns == b->first_ns && a->last_ns == b->last_ns &&
+           a->open == b->open && a->high == b->high && a->low == b->low && a->close == b->close &&
+           same_volume(a->volume, b->volume) && same_volume(a->buy, b->buy) &&
+           same_volume(a->sell, b->sell);
+}
+
+static void read_lines_taken(const struct reader_setting *setting, const struct scan_job *job,
+                             const struct scan_result *result, struct partials *out)
+{
+    struct reader *reader = reader_create();
+    struct cell cell = {0};
+    struct text rest = job->text;
+    size_t handed_back = 0;
+    int64_t lines = 0;
+    reader_begin(reader, setting, &out->symbols);
+    for (struct text line; text_line(&rest, &line); lines++) {
+        int64_t offset = line.data - job->text.data;
+        struct reading reading;
+        if (handed_back < result->count && result->handed_back[handed_back] == offset) {
+            handed_back++;
+            continue;
+        }
+        REQUIRE(reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED);
+        reading.tick.rank = job->plan.first_rank + offset;
+        cpu_fold_tick(job->grid, &cell, &reading.tick, out);
+    }
+    REQUIRE(handed_back == result->count && lines == result->lines);
+    reader_destroy(reader);
+}
+
+static void check_path(const struct cpu_path *path, const struct reader_setting *setting,
+                       const struct scan_job *job)
+{
+    struct partials scanned = {0};
+    struct partials read = {0};
+    struct scan_result result = {0};
+    if (!layout_has(setting->layout, ROLE_SYMBOL)) {
+        symbols_intern(&scanned.symbols, text_of(setting->layout->symbol));
+    }
+    path->scan(job, &scanned, &result);
+    if (!result.declined) {
+        read_lines_taken(setting, job, &result, &read);
+    }
+    REQUIRE(scanned.count == read.count);
+    for (size_t i = 0; i < scanned.count; i++) {
+        const struct partial *partial = &scanned.items[i];
+        uint32_t symbol =
+            symbols_intern(&read.symbols, symbols_name(&scanned.symbols, partial->symbol));
+        REQUIRE(same_bar(&partial->bar, partials_bar(&read, symbol, partial->cell)));
+    }
+    scan_result_release(&result);
+    partials_release(&scanned);
+    partials_release(&read);
+}
+
+void fuzz_scanning(const struct reader_setting *setting, struct text records)
+{
+    static const struct grid seconds = {.fine_before_s = INT64_MAX, .step_s = 1};
+    struct scan_job job = {layout_scan_plan(setting->layout), &seconds, {0}};
+    if (job.plan.shape == SCAN_NOTHING) {
+        return;
+    }
+    job.plan.latest_ns = reader_latest_ns(setting->now_ns);
+    job.plan.first_rank = 1;
+    job.plan.zone = setting->input_zone->table;
+    job.plan.zone_count = (uint32_t)setting->input_zone->count;
+    char *padded = memory_new(records.length + 1 + 2 * SCAN_SLACK_BYTES, 1);
+    char *text = memcpy(padded + SCAN_SLACK_BYTES, records.data, records.length);
+    text[records.length] = '\n';
+    job.text = (struct text){text, records.length + 1};
+    for (const struct cpu_path *path = cpu_paths; path->name != NULL; path++) {
+        if (path->is_supported()) {
+            check_path(path, setting, &job);
+        }
+    }
+    free(padded);
+}
