@@ -5,7 +5,9 @@ preset_files = files(
   'presets/binance-trades.ini',
   'presets/coinbase-stream.ini',
   'presets/cryptofeed.ini',
+  'presets/histdata-bars.ini',
   'presets/histdata-ticks.ini',
+  'presets/kraken-ohlcvt.ini',
 )
 
 presets = custom_target(

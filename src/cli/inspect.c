@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/paths.h"
 #include "config/settings.h"
 #include "core/date.h"
 #include "format/reader.h"
@@ -13,6 +14,7 @@
 #define RECORDS_SHOWN 10
 
 struct inspection {
+    struct buffer name; /* With its member, if it is a zip archive. */
     struct opening opening;
     struct rules rules;
     struct market *utc;
@@ -177,22 +179,26 @@ static bool open_first_member(struct opening_spec *spec, const char *path,
          (opening->has_records || error_set(err, ERROR_INPUT, "there are no records")) &&
          opening_name_symbol(spec, opening, err) &&
          opening_load_zone(&opening->detection.layout, &inspection->input_zone, err);
+    buffer_printf(&inspection->name, "%s%s%s", path, members.length > 1 ? "/" : "",
+                  buffer_string(&members));
     buffer_release(&members);
-    return ok || error_wrap(err, "%s", path);
+    return ok || error_wrap(err, "%s", inspection->name.data);
 }
 
 static int run(const struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
-    const char *path = invocation->operands[0];
+    struct paths paths = {0};
     struct request request;
     struct opening_spec spec = {.fd = -1, .options = options, .request = &request};
     struct inspection inspection = {.utc = market_create_utc()};
     bool ok = settings_request(options, &request, err) &&
               settings_rules(&invocation->config, &inspection.rules, err) &&
-              command_open(path, &spec.fd, err) && open_first_member(&spec, path, &inspection, err);
+              paths_add(&paths, invocation->operands[0], err) &&
+              command_open(paths.names.data, &spec.fd, err) &&
+              open_first_member(&spec, paths.names.data, &inspection, err);
     if (ok) {
-        report(&inspection, path, options_choice(options, OPTION_REPORT, 0) == 1);
+        report(&inspection, inspection.name.data, options_choice(options, OPTION_REPORT, 0) == 1);
     }
     opening_release(&inspection.opening);
     rules_release(&inspection.rules);
@@ -200,6 +206,8 @@ static int run(const struct invocation *invocation, struct error *err)
     zone_destroy(inspection.input_zone);
     symbols_release(&inspection.symbols);
     buffer_release(&inspection.out);
+    buffer_release(&inspection.name);
+    buffer_release(&paths.names);
     if (spec.fd >= 0) {
         close(spec.fd);
     }

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COMPANION_EXTENSIONS "checksum|md5|sha1|sha256|sha512|sig|db|db-wal|db-shm|md"
+#include "source/companions.h"
+#include "system/log.h"
 
 static void add_file(struct paths *paths, const char *path, const struct stat *status)
 {
@@ -19,12 +20,12 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool is_wanted(const FTSENT *entry)
+/* Empty if there is none. */
+static const char *last_added(const struct paths *paths)
 {
-    const char *dot = strrchr(entry->fts_name, '.');
-    return entry->fts_level == FTS_ROOTLEVEL ||
-           (entry->fts_name[0] != '.' &&
-            (dot == NULL || text_choice(text_of(dot + 1), COMPANION_EXTENSIONS) < 0));
+    struct text names = buffer_text(&paths->names);
+    const char *end = names.length == 0 ? NULL : memrchr(names.data, '\0', names.length - 1);
+    return end != NULL ? end + 1 : buffer_string(&paths->names);
 }
 
 static bool add_folder(struct paths *paths, const char *folder, struct error *err)
@@ -34,8 +35,11 @@ static bool add_folder(struct paths *paths, const char *folder, struct error *er
         fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
     bool ok = walk != NULL || error_errno(err, ERROR_INPUT, "%s", folder);
     for (FTSENT *entry; ok && (entry = fts_read(walk)) != NULL;) {
-        if (!is_wanted(entry)) {
+        if (entry->fts_level != FTS_ROOTLEVEL && companions_include(entry->fts_name)) {
             fts_set(walk, entry, FTS_SKIP);
+        } else if (companions_is_report(entry->fts_path, last_added(paths))) {
+            log_warning("%s: passed over, as a report on the CSV file of that name",
+                        entry->fts_path);
         } else if (entry->fts_info == FTS_F) {
             add_file(paths, entry->fts_path, entry->fts_statp);
         } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||

@@ -9,8 +9,8 @@ struct paths {
     int64_t total_bytes; /* INT64_MAX if one is a pipe. */
 };
 
-/* A folder gives all files under it in order of name, with numbers by their value. Hidden files,
- * checksums and databases are left out. */
+/* A folder gives all files under it in order of name, with numbers by their value. Those of
+ * companions.h are left out. */
 MUST_USE bool paths_add(struct paths *paths, const char *operand, struct error *err);
 
 /* NULL after the last. */

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "format/doubts.h"
 #include "format/habits.h"
 #include "format/reader.h"
 #include "format/roles.h"
+#include "format/timing.h"
 
 #define TRIAL_RECORDS 100
 
@@ -37,10 +39,12 @@ static bool assign_roles(const struct request *request, int rows, struct detecti
                                                                                    : text_of(""),
                       layout->symbol, sizeof layout->symbol);
         }
-        if (findings.utc && layout->input_zone[0] == '\0') {
+        findings.zone = MAX(findings.zone, timing_zone_in_title(out->outline.title));
+        if (findings.zone == NAMED_UTC && layout->input_zone[0] == '\0') {
             text_copy(text_of("UTC"), layout->input_zone, sizeof layout->input_zone);
         }
-        *other_zone = findings.other_zone && layout->input_zone[0] == '\0';
+        *other_zone = findings.zone == NAMED_OTHER_ZONE && layout->input_zone[0] == '\0';
+        ok = doubts_check(request, &table, layout, &out->warnings, err);
     }
     table_release(&table);
     return ok;
@@ -54,10 +58,16 @@ static enum detect_result find_date_order(struct layout *layout, struct text rec
     }
     bool needed = false;
     enum date_order order = habits_date_order(layout, records, &needed);
-    layout->time.date_order = kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : order;
+    layout->time.date_order = (int)(kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : order);
     if (needed && layout->time.date_order == ORDER_UNKNOWN) {
         error_set(err, ERROR_INPUT, "each date %s", stamp_fault_text(STAMP_NEEDS_ORDER));
         return kind == SAMPLE_FILE_START ? DETECT_NEEDS_ORDER : DETECT_REFUSED;
+    }
+    if (needed && habits_year_may_be_first(layout, records)) {
+        error_set(err, ERROR_INPUT,
+                  "the dates may begin with the year: give --time-format, as in "
+                  "'%%y/%%m/%%d %%H:%%M', or --dates if they do not");
+        return DETECT_REFUSED;
     }
     return DETECT_DONE;
 }
@@ -75,7 +85,7 @@ static enum detect_result detect_text(const struct request *request, enum sample
                                                                      : DETECT_REFUSED;
     }
     if (!habits_decimal_mark(layout, records, &out->warnings, err) ||
-        !habits_clock_digits(layout, records, err)) {
+        !habits_clock_digits(layout, records, &out->warnings, err)) {
         return DETECT_REFUSED;
     }
     enum detect_result result = find_date_order(layout, records, kind, err);

@@ -118,31 +118,67 @@ bool habits_decimal_mark(struct layout *layout, struct text records, struct buff
     return true;
 }
 
-bool habits_clock_digits(struct layout *layout, struct text records, struct error *err)
+struct packed_clocks {
+    size_t widest, narrowest; /* In digits; a lone zero is not narrow. */
+    int count;
+    int impossible; /* With 60 or more in the place of the minutes or the seconds. */
+    bool padded;
+    int64_t largest;
+};
+
+static struct packed_clocks measure_clocks(const struct layout *layout, struct text records)
 {
-    bool dated = layout_has(layout, ROLE_DATE) && layout_has(layout, ROLE_TIME);
-    if (!dated || layout->time.unit_digits != UNIT_BY_MAGNITUDE || layout->time.format[0] != '\0') {
-        return true;
-    }
-    size_t widest = 0;
-    size_t narrowest = SIZE_MAX;
+    struct packed_clocks clocks = {.narrowest = SIZE_MAX};
     struct walk walk = walk_begin(layout, records);
     while (walk_next(&walk)) {
         struct text clock = walk.fields.of[ROLE_TIME];
         struct text whole;
         int64_t value;
-        if (text_split(&clock, '.', &whole) && text_to_integer(whole, &value)) {
-            widest = MAX(widest, whole.length);
-            narrowest = MIN(narrowest, value == 0 ? SIZE_MAX : whole.length);
+        if (text_split(&clock, '.', &whole) && text_to_integer(whole, &value) &&
+            (clock.data == NULL || memchr(clock.data, '.', clock.length) == NULL)) {
+            int64_t pairs = whole.length > 6 ? value / 1000 : value;
+            clocks.widest = MAX(clocks.widest, whole.length);
+            clocks.narrowest = MIN(clocks.narrowest, value == 0 ? SIZE_MAX : whole.length);
+            clocks.count++;
+            clocks.impossible += pairs % 100 >= 60 || pairs / 100 % 100 >= 60;
+            clocks.padded |= whole.data[0] == '0';
+            clocks.largest = MAX(clocks.largest, value);
         }
     }
     walk_end(&walk);
+    return clocks;
+}
+
+bool habits_clock_digits(struct layout *layout, struct text records, struct buffer *warnings,
+                         struct error *err)
+{
+    bool dated = layout_has(layout, ROLE_DATE) && layout_has(layout, ROLE_TIME);
+    if (!dated || layout->time.unit_digits != UNIT_BY_MAGNITUDE || layout->time.format[0] != '\0') {
+        return true;
+    }
+    struct packed_clocks clocks = measure_clocks(layout, records);
+    size_t widest = clocks.widest;
     /* A spreadsheet drops leading zeros, so a short clock may be HHMM or an early HHMMSS. */
     layout->time.clock_digits = widest == 0 ? 0 : widest > 6 ? 9 : widest > 4 ? 6 : 4;
-    return widest == 0 || widest > 4 || narrowest >= 3 ||
-           error_set(err, ERROR_INPUT,
-                     "the times have lost their leading zeros, and may be HHMM or HHMMSS: restore "
-                     "them, or give --time-unit if they count from midnight");
+    if (widest > 0 && widest <= 4 && clocks.narrowest < 3) {
+        return error_set(
+            err, ERROR_INPUT,
+            "the times have lost their leading zeros, and may be HHMM or HHMMSS: restore "
+            "them, or give --time-unit if they count from midnight");
+    }
+    bool may_count =
+        widest > 4 && !clocks.padded && clocks.largest < (widest > 6 ? DAY_S * 1000 : DAY_S);
+    if (clocks.impossible * 20 > clocks.count || (may_count && widest > 6)) {
+        return error_set(err, ERROR_INPUT,
+                         "the times are numbers but do not look like HHMMSS: give --time-unit if "
+                         "they count from midnight");
+    }
+    if (may_count) {
+        buffer_printf(
+            warnings,
+            "the times are read as HHMMSS; if they count from midnight, give --time-unit\n");
+    }
+    return true;
 }
 
 enum date_order habits_date_order(const struct layout *layout, struct text records, bool *needed)
@@ -160,8 +196,35 @@ enum date_order habits_date_order(const struct layout *layout, struct text recor
     return balance > 0 ? ORDER_DMY : balance < 0 ? ORDER_MDY : ORDER_UNKNOWN;
 }
 
+static bool begins_with_three_pairs(struct text date)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < MIN(date.length, sizeof "25/01/13"); i++) {
+        digits += is_digit(date.data[i]);
+    }
+    return digits == 6 && date.length >= 8 && !is_digit(date.data[2]) && !is_digit(date.data[5]);
+}
+
+bool habits_year_may_be_first(const struct layout *layout, struct text records)
+{
+    int balance = 0;
+    struct walk walk = walk_begin(layout, records);
+    int64_t previous = INT64_MIN;
+    for (struct stamp stamp; walk_next_stamp(&walk, &stamp);) {
+        struct text date = walk.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
+        int64_t day = floor_div(stamp.written_ns, DAY_NS);
+        if (previous != INT64_MIN && day != previous) {
+            balance += llabs(day - previous) >= 365 && begins_with_three_pairs(date) ? 1 : -1;
+        }
+        previous = day;
+    }
+    walk_end(&walk);
+    return balance > 0;
+}
+
 struct rhythm {
     int records, dates, midnights;
+    int repeats;          /* Records at the time of the one before. */
     int64_t grid_ns;      /* Divides every gap between records. */
     int64_t least_gap_ns; /* That is not 0. */
 };
@@ -176,6 +239,7 @@ static struct rhythm measure_rhythm(const struct layout *layout, struct text rec
         if (rhythm.records++ > 0 &&
             !__builtin_sub_overflow(stamp.written_ns, previous_ns, &gap_ns)) {
             gap_ns = llabs(gap_ns);
+            rhythm.repeats += gap_ns == 0;
             rhythm.least_gap_ns =
                 gap_ns == 0 ? rhythm.least_gap_ns : MIN(rhythm.least_gap_ns, gap_ns);
             rhythm.grid_ns = common_divisor(rhythm.grid_ns, gap_ns);
@@ -203,11 +267,20 @@ bool habits_span(struct layout *layout, struct text records, bool look_ahead,
                  struct buffer *warnings, struct error *err)
 {
     if (layout->shape != SHAPE_RECORD) {
+        if (habits_first_stamp(layout, records).kind == STAMP_DATE) {
+            buffer_printf(warnings,
+                          "the first tick has a date but no time, so it is placed at its day's "
+                          "open; if a column has the time, give --columns time=NAME\n");
+        }
         layout->span = (struct interval){0};
         layout->stamped_end = false;
         return true;
     }
     struct rhythm rhythm = measure_rhythm(layout, records);
+    if (rhythm.repeats * 4 > rhythm.records && layout->column[ROLE_SYMBOL] < 0) {
+        buffer_printf(warnings, "many records share a time, and are merged; if a column has the "
+                                "symbol or the time of day, name it with --columns\n");
+    }
     bool enough = look_ahead && rhythm.records >= SPAN_RECORDS_MIN;
     bool given = layout->span.count > 0;
     bool all_midnight = rhythm.records > 0 && rhythm.midnights == rhythm.records;

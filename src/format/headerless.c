@@ -30,16 +30,6 @@ int headerless_width(const struct table *table, bool trimmed)
     return best;
 }
 
-/* NaN for a cell that is not a number. */
-static double value_at(const struct table *table, int row, int column)
-{
-    struct number number;
-    struct text cell = table_cell(table, row, column);
-    bool parsed =
-        number_parse(cell, MARK_POINT, &number) || number_parse(cell, MARK_COMMA, &number);
-    return parsed ? number_to_double(&number) : NAN;
-}
-
 static bool is_name(struct text cell)
 {
     return !number_is_any(cell) && !stamp_is_any(cell) &&
@@ -79,11 +69,11 @@ static bool prices_form_ranges(const struct table *table, int open)
 {
     int balance = 0;
     for (int row = 0; row < table->rows; row++) {
-        double first = value_at(table, row, open);
-        double last = value_at(table, row, open + 3);
+        double first = table_number(table, row, open);
+        double last = table_number(table, row, open + 3);
         if (!isnan(first)) {
-            bool inside = value_at(table, row, open + 1) >= MAX(first, last) &&
-                          value_at(table, row, open + 2) <= MIN(first, last);
+            bool inside = table_number(table, row, open + 1) >= MAX(first, last) &&
+                          table_number(table, row, open + 2) <= MIN(first, last);
             balance += inside ? 1 : -4;
         }
     }
@@ -98,13 +88,32 @@ static bool sizes_track_prices(const struct table *table, int price_column)
     int fractional = 0;
     int changes = 0;
     for (int row = 0; row < table->rows; row++) {
-        double price = value_at(table, row, price_column);
-        double size = value_at(table, row, price_column + 1);
+        double price = table_number(table, row, price_column);
+        double size = table_number(table, row, price_column + 1);
         near += fabs(size - price) <= tolerance * fabs(price);
         fractional += size != floor(size) && size != price;
-        changes += row > 0 && size != value_at(table, row - 1, price_column + 1);
+        changes += row > 0 && size != table_number(table, row - 1, price_column + 1);
     }
     return near * 10 >= table->rows * 9 && (fractional > 0 || changes >= 3);
+}
+
+/* Prices creep and sizes jump. */
+static bool sizes_look_like_prices(const struct table *table, int price_column)
+{
+    int jumps = 0;
+    int steps = 0;
+    for (int row = 1; row < table->rows; row++) {
+        double price =
+            table_number(table, row, price_column) / table_number(table, row - 1, price_column);
+        double size = table_number(table, row, price_column + 1) /
+                      table_number(table, row - 1, price_column + 1);
+        if (fabs(size - 1) > 0.02) {
+            return false;
+        }
+        jumps += price > 1.5 || price < 1 / 1.5;
+        steps += fabs(size - 1) > 0;
+    }
+    return steps >= 3 && jumps * 3 >= table->rows;
 }
 
 static const struct known *find_known(const struct table *table, int width)
@@ -129,11 +138,18 @@ bool headerless_recognise(const struct table *table, struct layout *layout, stru
     if (known == NULL || (open >= 0 && !prices_form_ranges(table, open))) {
         return error_set(err, ERROR_INPUT,
                          "there is no header, and %s no known layout: give each column its role, "
-                         "as in --columns time,-,price,size",
-                         width == 1 ? "one column fits" : "the columns fit");
+                         "as in --columns time,-,price,size%s",
+                         width == 1 ? "one column fits" : "the columns fit",
+                         width == 1 ? ", or see --delimiter" : "");
+    }
+    const char *symbol = known->width == 4 ? "symbol," : "";
+    if (open < 0 && sizes_look_like_prices(table, layout->column[ROLE_PRICE])) {
+        return error_set(err, ERROR_INPUT,
+                         "there is no header, and the last column moves as a price would: give "
+                         "--columns time,%ssize,price or --columns time,%sprice,size",
+                         symbol, symbol);
     }
     if (open < 0 && sizes_track_prices(table, layout->column[ROLE_PRICE])) {
-        const char *symbol = known->width == 4 ? "symbol," : "";
         return error_set(err, ERROR_INPUT,
                          "there is no header, and the last column follows the price as an ask "
                          "would: give --columns time,%sbid,ask or --columns time,%sprice,size",

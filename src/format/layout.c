@@ -34,6 +34,16 @@ bool layout_has(const struct layout *layout, enum role role)
     return layout->format == FORMAT_CSV ? layout->column[role] >= 0 : layout->keys[role][0] != '\0';
 }
 
+bool layout_uses_column(const struct layout *layout, int column)
+{
+    for (int role = 0; role < ROLE_WHERE; role++) {
+        if (layout->column[role] == column) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void layout_drop(struct layout *layout, enum role role)
 {
     layout->column[role] = -1;
@@ -77,7 +87,8 @@ bool layout_is_record(const struct layout *layout, struct text line)
     if (line.length > LINE_MAX_BYTES) {
         return true;
     }
-    if (is_blank(line) || (layout->format == FORMAT_LINE && text_trim(line).data[0] == '#')) {
+    struct text start = text_trim(line);
+    if (is_blank(start) || (layout->format == FORMAT_LINE && text_skip(&start, "#"))) {
         return false;
     }
     uint64_t hash = layout->headers[0] == 0 ? 0 : layout_hash_header(line);

@@ -40,8 +40,9 @@ enum role {
     ROLE_MAKER_SIDE,
     ROLE_BUYER_MAKER,
     ROLE_ID,
-    ROLE_WHERE, /* The first of the columns that --where tests. */
-    ROLE_COUNT = ROLE_WHERE + WHERE_MAX
+    ROLE_WHERE,                                 /* The first of the columns that --where tests. */
+    ROLE_SECOND_PRICE = ROLE_WHERE + WHERE_MAX, /* The key that shows a batch of ticks in JSON. */
+    ROLE_COUNT
 };
 
 struct layout {
@@ -77,6 +78,7 @@ struct text role_name(enum role role);
 enum role role_parse(struct text name);
 
 bool layout_has(const struct layout *layout, enum role role);
+bool layout_uses_column(const struct layout *layout, int column); /* Other than for --where. */
 void layout_drop(struct layout *layout, enum role role);
 
 /* The one of the three side roles that is in use, or ROLE_NONE. */

@@ -1,36 +1,42 @@
 #include "format/names.h"
 
 #include "core/memory.h"
+#include "format/translations.h"
 
 #define WORDS_MAX 8
-#define RANK_DECORATED 100 /* A plain name beats any decorated one. */
 
 /* Lower case without punctuation, best first. docs/input.md lists them. */
 static const char *const vocabulary[ROLE_WHERE] = {
-    [ROLE_TIME] = "tsevent|timestamp|tradetime|transacttime|exchangetime|exchangetimestamp|"
-                  "siptimestamp|opentime|starttime|timeperiodstart|windowstart|unix|unixtime|"
-                  "unixtimestamp|epoch|epochtime|datetime|time|ts|timem|createdtime|createdat|"
-                  "executedat|eventtime|localtime|t",
-    [ROLE_DATE] = "date|tradedate|tradingdate|tradingday|dtyyyymmdd|yyyymmdd|day",
-    [ROLE_SYMBOL] = "symbol|ticker|sym|instrument|instrumentname|instid|pair|productid|product|"
-                    "symroot|ric|contract|security",
-    [ROLE_PRICE] = "price|tradeprice|lastprice|last|px|lastpx|ltp|p",
-    [ROLE_SIZE] = "size|qty|quantity|volume|vol|basevolume|baseassetvolume|volumefrom|tradesize|"
-                  "tradevolume|lastsize|lastqty|realvolume|shares|sharestraded|sz|amount|q|v",
-    [ROLE_BID] = "bid|bidprice|bidpx|bestbid|bestbidprice",
-    [ROLE_ASK] = "ask|askprice|askpx|bestask|bestaskprice|offer|offerprice",
-    [ROLE_OPEN] = "open|openprice|priceopen|openingprice|o",
-    [ROLE_HIGH] = "high|highprice|pricehigh|h",
-    [ROLE_LOW] = "low|lowprice|pricelow|l",
+    [ROLE_TIME] = ("tsevent|opentime|timeopen|starttime|timeperiodstart|windowstart|"
+                   "microtimestamp|timemsc|timestamp|tradetime|transacttime|transactiontime|"
+                   "exchangetime|timeexchange|exchangetimestamp|siptimestamp|"
+                   "participanttimestamp|unix|unixtime|unixtimestamp|epoch|epochtime|datetime|"
+                   "time|ts|mts|timem|msofday|createdtime|createdat|executedat|eventtime|"
+                   "localtime|t"),
+    [ROLE_DATE] = "date|tradedate|tradingdate|tradingday|dtyyyymmdd|yyyymmdd|dates|day",
+    [ROLE_SYMBOL] = ("symbol|ticker|sym|tickersymbol|tradingsymbol|instrument|instrumentname|"
+                     "instid|pair|currencypair|productid|product|symroot|ric|secid|tscode|"
+                     "stockcode|contract|security"),
+    [ROLE_PRICE] = "price|tradeprice|lastprice|last|latest|px|lastpx|pxlast|ltp|p",
+    [ROLE_SIZE] = ("size|qty|quantity|tradesize|tradeqty|tradevolume|lastsize|lastqty|volume|"
+                   "vol|basevolume|baseassetvolume|baseamount|volumefrom|realvolume|pxvolume|"
+                   "shares|sharestraded|noofshares|totaltradedquantity|tottrdqty|sz|amount|q|v"),
+    [ROLE_BID] = "bid|bidprice|bidpx|bidpx00|pxbid|bestbid|bestbidprice|bp",
+    [ROLE_ASK] = "ask|askprice|askpx|askpx00|pxask|bestask|bestaskprice|offer|offerprice|ap",
+    [ROLE_OPEN] = "open|openprice|priceopen|openingprice|pxopen|o",
+    [ROLE_HIGH] = "high|highprice|pricehigh|highestprice|pxhigh|h",
+    [ROLE_LOW] = "low|lowprice|pricelow|lowestprice|pxlow|l",
     [ROLE_CLOSE] = "close|closeprice|priceclose|closingprice|closelast|c",
-    [ROLE_SIDE] = "takerside|aggressorside|aggressor|side|tradeside|direction",
+    [ROLE_SIDE] = "takerside|aggressorside|aggressor|side|tradeside|direction|buysell",
     [ROLE_MAKER_SIDE] = "makerside",
     [ROLE_BUYER_MAKER] = "isbuyermaker|buyermaker|buyerismaker",
     [ROLE_ID] = "tradeid|aggtradeid|id|tid",
 };
 
 #define UTC_WORDS "utc|gmt"
-#define ZONE_WORDS "et|est|edt|ct|cst|cdt|pt|pst|pdt|cet|cest|eet|eest|bst|msk|ist|jst|kst|hkt|sgt"
+#define ZONE_WORDS                                                                                 \
+    "et|est|edt|ct|cst|cdt|pt|pst|pdt|cet|cest|eet|eest|bst|msk|ist|jst|kst|hkt|sgt|aest|mez|"     \
+    "eastern|central|pacific|america|europe|asia|australia|africa|ny|york|chicago|london|tokyo"
 #define UNIT_WORDS "s|sec|seconds|ms|millis|us|micros|ns|nanos|iso|local"
 #define MONEY_WORDS                                                                                \
     "usd|usdt|usdc|busd|fdusd|tusd|dai|eur|gbp|jpy|chf|cad|aud|krw|cny|inr|rub|try|brl"
@@ -79,7 +85,8 @@ static struct meaning look_up(struct text joined)
     for (int role = 0; role < ROLE_WHERE; role++) {
         int rank = text_choice(joined, vocabulary[role]);
         if (rank >= 0) {
-            return (struct meaning){.role = (enum role)role, .rank = rank};
+            return (struct meaning){(enum role)role,
+                                    .rank = rank + (joined.length == 1 ? RANK_LETTER_S + 1 : 0)};
         }
     }
     if (text_choice(joined, "tickvol|tickvolume") >= 0) {
@@ -94,10 +101,7 @@ static struct meaning decorate(struct meaning meaning, struct text word, bool be
 {
     meaning.rank += RANK_DECORATED;
     if (meaning.role == ROLE_TIME || meaning.role == ROLE_DATE) {
-        meaning.note = text_choice(word, UTC_WORDS) >= 0    ? NOTE_UTC
-                       : text_choice(word, ZONE_WORDS) >= 0 ? NOTE_OTHER_ZONE
-                                                            : NOTE_NONE;
-        if (meaning.note != NOTE_NONE || text_choice(word, UNIT_WORDS) >= 0) {
+        if (text_choice(word, UTC_WORDS "|" ZONE_WORDS "|" UNIT_WORDS) >= 0) {
             meaning.rank -= RANK_DECORATED;
             return meaning;
         }
@@ -135,34 +139,134 @@ static struct meaning mean_words(struct text name)
     return meaning;
 }
 
-struct meaning names_meaning(struct text name)
+/* Only ASCII letters are compared where there are any, so that the encoding does not matter. */
+static struct meaning translate(struct text name)
+{
+    name = text_trim(name);
+    for (int role = 0; role < ROLE_WHERE && name.length > 0 && !is_digit(name.data[0]); role++) {
+        struct text rest = text_of(translations_of((enum role)role));
+        struct text word;
+        for (int rank = RANK_DECORATED; text_split(&rest, '|', &word); rank++) {
+            bool alike = (word.data[0] | 0x20) == (name.data[0] | 0x20) ||
+                         (uint8_t)(word.data[0] & name.data[0]) >= 0x80;
+            if (alike && (text_equal(word, name) || names_match(word, name))) {
+                return (struct meaning){.role = (enum role)role, .rank = rank};
+            }
+        }
+    }
+    return (struct meaning){.role = ROLE_NONE};
+}
+
+static struct meaning mean_whole(struct text name)
 {
     struct meaning meaning = mean_words(name);
-    if (meaning.role != ROLE_NONE || name.length == 0) {
-        return meaning;
+    return meaning.role != ROLE_NONE ? meaning : translate(name);
+}
+
+/* The last key of a path such as data.price, or all of any other name. */
+static struct text last_key(struct text name)
+{
+    const char *dot = memrchr(name.data, '.', name.length);
+    return dot == NULL ? name : text_between(dot + 1, text_end(name));
+}
+
+/* "price/价格" and "Open (points)" go by their beginnings, as does a name followed by its tooltip
+ * in a table copied from a web page, "Close Close price adjusted for splits". */
+static struct text head_of(struct text name)
+{
+    struct text rest = name;
+    struct text word;
+    if (text_split(&rest, ' ', &word) && word.length > 0 && rest.length > word.length &&
+        memcmp(rest.data, word.data, word.length) == 0) {
+        return word;
     }
-    /* "price/价格" and "Open (points)" by their beginnings, "data.price" and "AAPL.Open" by their
-     * ends. */
     size_t head = 0;
     while (head < name.length && strchr("/([", name.data[head]) == NULL) {
         head++;
     }
-    const char *dot = memrchr(name.data, '.', name.length);
-    if (head < name.length) {
-        meaning = mean_words((struct text){name.data, head});
-        if (meaning.role == ROLE_TIME || meaning.role == ROLE_DATE) {
-            struct text rest = text_after(name, head);
-            meaning.note = memchr(rest.data, '+', rest.length) ||
-                                   memmem(rest.data, rest.length, "C-", 2) ||
-                                   memmem(rest.data, rest.length, "T-", 2)
-                               ? NOTE_OTHER_ZONE
-                               : meaning.note;
-        }
-    } else if (dot != NULL) {
-        meaning = mean_words(text_between(dot + 1, text_end(name)));
+    return (struct text){name.data, head};
+}
+
+struct meaning names_meaning(struct text name)
+{
+    struct meaning meaning = mean_whole(name);
+    if (meaning.role != ROLE_NONE || name.length == 0) {
+        return meaning;
     }
-    meaning.rank += RANK_DECORATED;
+    struct text part = head_of(name);
+    part = part.length < name.length ? part : last_key(name);
+    if (part.length < name.length) {
+        meaning = mean_whole(part);
+        meaning.rank += RANK_DECORATED;
+    }
     return meaning;
+}
+
+bool names_is_letter(struct text name, char letter)
+{
+    struct text key = last_key(name);
+    return key.length == 1 && (key.data[0] | 0x20) == letter;
+}
+
+static bool has_word(const struct words *words, const char *choices)
+{
+    for (int i = 0; i < words->count; i++) {
+        if (text_choice(span(words, i, i + 1), choices) >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum name_hint names_hint(struct text name)
+{
+    struct words words;
+    if (!split_words(last_key(name), &words)) {
+        return HINT_NONE;
+    }
+    struct text whole = span(&words, 0, words.count);
+    if (text_choice(whole, "tz|timezone|zone") >= 0) {
+        return HINT_ZONE;
+    }
+    if (text_choice(whole, "action|type|event|eventtype|ev|kind") >= 0) {
+        return HINT_EVENT;
+    }
+    if (text_choice(whole, "name|code|market|stock|company|coin|asset|instrumentid|securityid") >=
+            0 ||
+        has_word(&words, "symbol|ticker|isin|cusip|permno")) {
+        return HINT_INSTRUMENT;
+    }
+    if (has_word(&words, "time|timestamp|datetime|date|ts")) {
+        return has_word(&words, "close|end") ? HINT_END : HINT_TIME;
+    }
+    bool sized = has_word(&words, "size|qty|quantity|volume|vol|volumeto|amount|lots|contracts");
+    return sized && !has_word(&words, NOT_ASSET_WORDS) ? HINT_SIZE : HINT_NONE;
+}
+
+/* As in UTC+8 or GMT-05:00, but not UTC+0. */
+static bool has_offset(struct text name)
+{
+    bool signed_digits = false;
+    for (size_t i = 0; i < name.length; i++) {
+        char c = name.data[i];
+        if (signed_digits && c >= '1' && c <= '9') {
+            return true;
+        }
+        signed_digits = c == '+' || c == '-' || (signed_digits && (c == '0' || c == ':'));
+    }
+    return false;
+}
+
+enum named_zone names_zone(struct text name)
+{
+    struct words words;
+    if (!split_words(name, &words)) {
+        return NAMED_NO_ZONE;
+    }
+    if (has_word(&words, ZONE_WORDS) || has_offset(name)) {
+        return NAMED_OTHER_ZONE;
+    }
+    return has_word(&words, UTC_WORDS) ? NAMED_UTC : NAMED_NO_ZONE;
 }
 
 bool names_match(struct text a, struct text b)

@@ -3,10 +3,11 @@
 
 #include "format/layout.h"
 
+#define RANK_LETTER_S 40   /* After any word, and before the other letters. */
+#define RANK_DECORATED 100 /* A plain name beats any decorated one. */
+
 enum name_note {
     NOTE_NONE,
-    NOTE_UTC,          /* A time that is said to be in UTC. */
-    NOTE_OTHER_ZONE,   /* A time with some other zone's abbreviation. */
     NOTE_TICK_VOLUME,  /* A count of ticks, which stands in for a volume that is all zero. */
     NOTE_QUOTE_VOLUME, /* A volume in money, as far as the name tells. */
 };
@@ -19,6 +20,27 @@ struct meaning {
 };
 
 struct meaning names_meaning(struct text name);
+
+/* Whether a name, or the last key of its path, is this lower-case letter in either case. */
+bool names_is_letter(struct text name, char letter);
+
+/* What the words of a name suggest, where they are too weak to give it a role. */
+enum name_hint {
+    HINT_NONE,
+    HINT_INSTRUMENT, /* Name, Code, Market */
+    HINT_EVENT,      /* action, type */
+    HINT_ZONE,       /* Time Zone */
+    HINT_SIZE,       /* total_volume */
+    HINT_END,        /* close_time */
+    HINT_TIME,       /* Exec Time */
+};
+
+enum name_hint names_hint(struct text name);
+
+enum named_zone { NAMED_NO_ZONE, NAMED_UTC, NAMED_OTHER_ZONE };
+
+/* The zone that a name mentions, as in "Gmt time", "Time (UTC+8)" or "Europe/Berlin". */
+enum named_zone names_zone(struct text name);
 
 /* Whether two names are the same but for case and punctuation. */
 bool names_match(struct text a, struct text b);

@@ -8,8 +8,9 @@
 
 #define EXPONENT_MAX 9999
 
-static const char *const currencies[] = {"$", "US$", "R$", "€",   "£", "¥",
-                                         "₹", "₽", "₩",  "₿", "₺"};
+static const char *const currencies[] = {"$",   "US$", "R$",  "€",  "£",   "¥",   "₹",
+                                         "₽", "₩",   "₿", "₺",  "HK$", "NT$", "A$",
+                                         "C$",  "S$",  "CHF", "zł", "Kč",  "kr"};
 static const char *const spacers[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
 
 static bool skip_any(struct text *text, const char *const *choices, size_t count)

@@ -16,6 +16,7 @@ struct census {
     int values; /* Numbers and times. */
     int names;  /* Of roles. */
     bool names_price, has_digit, labelled;
+    bool uniform; /* An empty cell, and then one text in all the others. */
 };
 
 static bool is_requested_name(const struct request *request, struct text cell)
@@ -39,10 +40,12 @@ static struct census take_census(const struct request *request, struct text line
         return (struct census){.has_digit = true};
     }
     census.cells = row->count;
+    census.uniform = row->count > 2 && row->fields[0].length == 0;
     for (int i = 0; i < row->count; i++) {
         struct text cell = row->fields[i];
         enum role role = names_meaning(cell).role;
         bool requested = is_requested_name(request, cell);
+        census.uniform &= i == 0 || text_equal(cell, row->fields[1]);
         census.filled += cell.length > 0;
         census.values += number_is_any(cell) || stamp_is_any(cell);
         census.names += role != ROLE_NONE || requested;
@@ -184,7 +187,7 @@ static bool continues_header(const struct census *census, const struct census *h
 {
     return census->cells == header->cells &&
            ((census->labelled && (census->values == 0 || census->values == census->filled - 1)) ||
-            !census->has_digit);
+            census->uniform || !census->has_digit);
 }
 
 /* Returns the number of rows above the records. */
@@ -229,6 +232,9 @@ static void outline_csv(const struct request *request, struct text sample, struc
     int above = divide(&preamble, out);
     out->records =
         above < preamble.count ? text_between(preamble.lines[above].data, text_end(sample)) : rest;
+    out->title = text_between(sample.data, out->title_rows < preamble.count
+                                               ? preamble.lines[out->title_rows].data
+                                               : sample.data);
     if (out->header_rows > 0) {
         out->heading = text_between(preamble.lines[out->title_rows].data, out->records.data);
     }
@@ -245,7 +251,8 @@ static bool check_text(struct text sample, enum sample_kind kind, struct error *
     if (memchr(sample.data, '\0', MIN(line.length + 2, sample.length)) != NULL) {
         return error_set(err, ERROR_INPUT,
                          "this is not text: give --format f64 for binary records, or --encoding "
-                         "for UTF-16 without a byte order mark; save a workbook as CSV");
+                         "for UTF-16 without a byte order mark; save a workbook or Parquet as CSV; "
+                         "unpack a tar or nested archive");
     }
     if (line.length > LINE_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the first line is longer than 64 KiB%s",

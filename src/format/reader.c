@@ -181,7 +181,8 @@ static bool read_size(struct reader *reader, struct text text, struct volume *si
 int reader_parse_side(enum role role, struct text text)
 {
     bool flag = role == ROLE_BUYER_MAKER;
-    int word = text_choice(text, flag ? "false|true|0|1|f|t|no|yes" : "buy|sell|b|s|1|-1|bid|ask");
+    int word =
+        text_choice(text, flag ? "false|true|0|1|f|t|no|yes" : "buy|sell|b|s|1|-1|bid|ask|b|a");
     if (word < 0) {
         return number_is_missing(text) || text_choice(text, "unknown|n|0") >= 0 ? SIDE_NONE : -1;
     }
@@ -316,6 +317,11 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
         if (!is_wanted(fields.of[ROLE_WHERE + i], layout->wanted[i])) {
             return VERDICT_FILTERED;
         }
+    }
+    if (fields.of[ROLE_SECOND_PRICE].data != NULL) {
+        reject(reader,
+               "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
+        return VERDICT_REJECTED;
     }
     enum verdict presence = judge_presence(layout, &fields);
     if (presence != VERDICT_ACCEPTED) {

@@ -6,8 +6,8 @@
 #include "core/memory.h"
 #include "format/headerless.h"
 #include "format/keyed.h"
-#include "format/names.h"
 #include "format/reader.h"
+#include "format/timing.h"
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
@@ -26,12 +26,7 @@ static bool has(const struct casting *casting, enum role role)
 
 static bool is_free(const struct casting *casting, int column)
 {
-    for (int role = 0; role < ROLE_WHERE; role++) {
-        if (casting->layout->column[role] == column) {
-            return false;
-        }
-    }
-    return true;
+    return !layout_uses_column(casting->layout, column);
 }
 
 static bool was_requested(const struct casting *casting, enum role role)
@@ -40,11 +35,36 @@ static bool was_requested(const struct casting *casting, enum role role)
     return given->column[role] >= 0 || given->keys[role][0] != '\0';
 }
 
+static bool is_word(struct text cell)
+{
+    return is_letter(cell.data[0]) && !stamp_is_any(cell);
+}
+
+static bool is_side(struct text cell)
+{
+    return !number_is_any(cell) && reader_parse_side(ROLE_SIDE, cell) >= 0;
+}
+
+/* Feeds use s for the size, the symbol or the side, and t for the time or the type. */
+static struct meaning mean_column(const struct table *table, int column)
+{
+    struct text name = table_name(table, 0, column);
+    if (names_is_letter(name, 's')) {
+        enum role role = table_mostly(table, column, number_is_any) ? ROLE_SIZE
+                         : table_mostly(table, column, is_side)     ? ROLE_SIDE
+                                                                    : ROLE_SYMBOL;
+        return (struct meaning){role,
+                                .rank = RANK_LETTER_S + (name.length > 1 ? RANK_DECORATED : 0)};
+    }
+    bool is_type = names_is_letter(name, 't') && table_mostly(table, column, is_word);
+    return is_type ? (struct meaning){.role = ROLE_NONE} : names_meaning(name);
+}
+
 static void read_meanings(struct casting *casting, struct roles_findings *findings)
 {
     const struct table *table = casting->table;
     for (int column = 0; column < table->columns; column++) {
-        casting->meanings[column] = names_meaning(table_name(table, 0, column));
+        casting->meanings[column] = mean_column(table, column);
     }
     /* pandas puts the name of the index, and a level of tickers, in rows of their own. */
     for (int row = 1; row < table->header_rows; row++) {
@@ -55,12 +75,8 @@ static void read_meanings(struct casting *casting, struct roles_findings *findin
             casting->meanings[0] = label;
         }
         for (int column = 1; column < table->columns && label.role != ROLE_SYMBOL; column++) {
-            struct meaning below = names_meaning(table_name(table, row, column));
-            bool says_zone = text_choice(table_name(table, row, column), "utc|(utc)|[utc]") >= 0;
             if (table_name(table, 0, column).length == 0) {
-                casting->meanings[column] = below;
-            } else if (says_zone) {
-                casting->meanings[column].note = NOTE_UTC;
+                casting->meanings[column] = names_meaning(table_name(table, row, column));
             }
         }
     }
@@ -133,6 +149,15 @@ static int rank_for(const struct casting *casting, int column, enum role role)
     return meaning->note == NOTE_QUOTE_VOLUME ? -1 : meaning->rank;
 }
 
+/* The index in a path such as data.0.price, or NULL. */
+static const char *find_first_index(struct text key)
+{
+    const char *inner = memmem(key.data, key.length, ".0.", 3);
+    return inner != NULL                                           ? inner + 1
+           : text_skip(&(struct text){key.data, key.length}, "0.") ? key.data
+                                                                   : NULL;
+}
+
 static bool cast_by_name(struct casting *casting, enum role role, struct error *err)
 {
     const struct table *table = casting->table;
@@ -150,7 +175,10 @@ static bool cast_by_name(struct casting *casting, enum role role, struct error *
     /* "Volume ETH, Volume BTC" has the base first; two closes are two instruments. */
     bool two_assets =
         twin >= 0 && strcmp(casting->meanings[best].asset, casting->meanings[twin].asset) != 0;
-    if (twin >= 0 && role >= ROLE_PRICE && role <= ROLE_CLOSE && !two_assets) {
+    bool must_choose =
+        (role >= ROLE_PRICE && role <= ROLE_CLOSE && !two_assets) ||
+        (role == ROLE_TIME && twin >= 0 && names_is_letter(table_name(table, 0, twin), 't'));
+    if (twin >= 0 && must_choose && find_first_index(table_name(table, 0, best)) == NULL) {
         return error_set(err, ERROR_INPUT,
                          "columns %d ('%s') and %d ('%s') could both be the %.*s: choose with "
                          "--columns",
@@ -159,15 +187,6 @@ static bool cast_by_name(struct casting *casting, enum role role, struct error *
     }
     casting->layout->column[role] = best;
     return true;
-}
-
-static bool is_whole_stamp(struct text cell)
-{
-    struct stamp_style style = stamp_style_default();
-    style.date_order = stamp_order_of(cell) == ORDER_MDY ? ORDER_MDY : ORDER_DMY;
-    struct stamp stamp;
-    return stamp_parse(&style, MARK_POINT, (struct text){0}, cell, &stamp) == STAMP_OK &&
-           stamp.kind != STAMP_DATE;
 }
 
 static void settle_time(struct casting *casting)
@@ -181,12 +200,9 @@ static void settle_time(struct casting *casting)
             snprintf(layout->keys[ROLE_TIME], KEYS_BYTES, KEY_TIMESTAMP);
         }
     } else if (!has(casting, ROLE_TIME) && !has(casting, ROLE_DATE)) {
-        if (layout->format == FORMAT_CSV && is_free(casting, 0) &&
-            table_mostly(table, 0, stamp_is_any)) {
-            layout->column[ROLE_TIME] = 0;
-        }
+        layout->column[ROLE_TIME] = timing_find_unnamed(table, layout);
     } else if (has(casting, ROLE_TIME) && !was_requested(casting, ROLE_DATE) &&
-               (table_mostly(table, layout->column[ROLE_TIME], is_whole_stamp) ||
+               (table_mostly(table, layout->column[ROLE_TIME], timing_is_whole_stamp) ||
                 table_is_void(table, layout->column[ROLE_DATE]))) {
         layout_drop(layout, ROLE_DATE);
     }
@@ -269,19 +285,12 @@ static void settle_size(struct casting *casting)
 {
     struct layout *layout = casting->layout;
     int ticks = find_note(casting, NOTE_TICK_VOLUME);
-    int money = find_note(casting, NOTE_QUOTE_VOLUME);
     if (was_requested(casting, ROLE_SIZE) || casting->request->positions > 0 ||
         layout->shape == SHAPE_QUOTE) {
         return;
     }
     if (ticks >= 0 && table_is_void(casting->table, layout->column[ROLE_SIZE])) {
         layout->column[ROLE_SIZE] = ticks;
-    }
-    if (money >= 0 && !has(casting, ROLE_SIZE)) {
-        buffer_printf(casting->warnings,
-                      "'%s' looks like a volume in the quote currency, so volumes are 0; to use "
-                      "it, name it with --columns volume=NAME\n",
-                      SHOWN(table_name(casting->table, 0, money)));
     }
 }
 
@@ -310,16 +319,30 @@ static void settle_side(struct casting *casting)
 }
 
 /* Keys that a later record may bring although the first ones lack them. */
-static void add_usual_keys(struct layout *layout)
+static void add_usual_keys(const struct casting *casting)
 {
+    struct layout *layout = casting->layout;
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        bool other_side = role == ROLE_SIDE && layout_side_role(layout) != ROLE_NONE;
-        if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !other_side) {
+        bool settled =
+            role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
+                                  find_named(casting->table, names_usual_keys(role)) >= 0);
+        if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !settled) {
             bool by_measurement =
                 role == ROLE_SYMBOL && layout->format == FORMAT_LINE && layout->symbol[0] == '\0';
             snprintf(layout->keys[role], KEYS_BYTES, "%s%s", names_usual_keys(role),
                      by_measurement ? "|" KEY_MEASUREMENT : "");
         }
+    }
+}
+
+/* A line gives one tick, so one whose array has a second must not pass for read. */
+static void watch_for_batches(struct layout *layout)
+{
+    const char *key = layout->keys[layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE];
+    const char *index = find_first_index(text_of(key));
+    if (layout->format == FORMAT_JSON && index != NULL && strchr(key, '|') == NULL) {
+        memcpy(layout->keys[ROLE_SECOND_PRICE], key, KEYS_BYTES);
+        layout->keys[ROLE_SECOND_PRICE][index - key] = '1';
     }
 }
 
@@ -349,6 +372,14 @@ static bool count_fields(const struct casting *casting, struct error *err)
         needed = MAX(needed, layout->column[role] + 1);
     }
     layout->fields = table->header_width > 0 ? table->header_width : headerless_width(table, false);
+    int usual = headerless_width(table, true);
+    if (usual > layout->fields && casting->request->positions == 0) {
+        return error_set(err, ERROR_INPUT,
+                         "the header has %d fields and the records have %d: give each column its "
+                         "role, as in --columns time,-,price,size",
+                         layout->fields, usual);
+    }
+    layout->fields = MAX(layout->fields, usual);
     if (layout->fields < needed) {
         return error_set(err, ERROR_INPUT,
                          "--columns or --where needs %d columns, but there are %d", needed,
@@ -391,6 +422,13 @@ static bool cast(struct casting *casting, struct error *err)
         }
     }
     settle_time(casting);
+    if (layout->format == FORMAT_CSV) {
+        timing_pair_date_and_clock(casting->table, layout);
+    }
+    if (!was_requested(casting, ROLE_SYMBOL) &&
+        table_is_blank(casting->table, layout->column[ROLE_SYMBOL])) {
+        layout_drop(layout, ROLE_SYMBOL);
+    }
     return true;
 }
 
@@ -413,14 +451,11 @@ bool roles_assign(const struct request *request, const struct table *table, stru
     }
     settle_size(&casting);
     settle_side(&casting);
-    for (enum role role = ROLE_TIME; role <= ROLE_DATE; role++) {
-        int column = layout->column[role];
-        findings->utc |= column >= 0 && casting.meanings[column].note == NOTE_UTC;
-        findings->other_zone |= column >= 0 && casting.meanings[column].note == NOTE_OTHER_ZONE;
-    }
+    findings->zone = timing_find_zone(table, layout);
     name_columns(&casting);
     if (layout->format != FORMAT_CSV) {
-        add_usual_keys(layout);
+        add_usual_keys(&casting);
+        watch_for_batches(layout);
         return true;
     }
     return count_fields(&casting, err);

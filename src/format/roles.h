@@ -1,13 +1,13 @@
 /* Decides which column plays which role, and so whether records are trades, quotes or OHLC. */
 #pragma once
 
+#include "format/names.h"
 #include "format/table.h"
 
 /* What the names said besides roles. */
 struct roles_findings {
-    bool utc;           /* The time's name says UTC. */
-    bool other_zone;    /* It names some other zone. */
-    struct text symbol; /* From a header's row of tickers; lasts as long as the table. */
+    enum named_zone zone; /* Of the times. */
+    struct text symbol;   /* From a header's row of tickers; lasts as long as the table. */
 };
 
 /* Fills the columns, keys, shape and field counts of `layout`. Appends warnings, a line each. */

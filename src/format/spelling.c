@@ -142,13 +142,14 @@ enum stamp_fault spelling_take_date(struct text *text, enum date_order order, in
                          (struct part){all % 100, 2}, date);
     }
     for (int i = 1; i < 3; i++) {
-        bool marked = skip_one_of(text, "-/.,");
+        bool marked = skip_one_of(text, "-/.,") || text_skip(text, i == 1 ? "年" : "月");
         skip_spaces(text);
         bool named = parts[0].digits == 0 || (i == 2 && parts[1].digits == 0);
         if (!take_part(text, &parts[i]) || !(marked || named || parts[i].digits == 0)) {
             return STAMP_UNREADABLE;
         }
     }
+    (void)(text_skip(text, "日") || (parts[0].digits == 4 && text_skip(text, ".")));
     return arrange(parts, order, date);
 }
 
@@ -181,6 +182,12 @@ static bool unpack_clock(struct part packed, int digits, struct clock *clock)
     return true;
 }
 
+/* NinjaTrader puts a space before its seven digits. */
+static bool skip_fraction_mark(struct text *text)
+{
+    return skip_one_of(text, text->length == 8 && is_digit(text->data[1]) ? "., " : ".,");
+}
+
 static bool take_clock(struct text *text, int digits, struct clock *clock)
 {
     struct part first = take_number(text, 9);
@@ -188,7 +195,10 @@ static bool take_clock(struct text *text, int digits, struct clock *clock)
     if (first.digits == 0) {
         return false;
     }
-    if (first.digits > 2 || !skip_one_of(text, ":")) {
+    /* Points part a Finnish clock, but 14.30 alone may be a number. */
+    const char *mark =
+        text->length >= 6 && text->data[0] == '.' && text->data[3] == '.' ? "." : ":";
+    if (first.digits > 2 || !skip_one_of(text, mark)) {
         struct text rest = *text;
         skip_one_of(&rest, "- ");
         if (first.digits <= 2 && text_choice(take_word(&rest), "am|pm") >= 0) {
@@ -196,12 +206,12 @@ static bool take_clock(struct text *text, int digits, struct clock *clock)
             return true;
         }
         return unpack_clock(first, digits, clock) &&
-               ((digits == 0 ? first.digits : digits) != 6 || !skip_one_of(text, ".,") ||
+               ((digits == 0 ? first.digits : digits) != 6 || !skip_fraction_mark(text) ||
                 spelling_take_fraction(text, &clock->fraction_ns));
     }
     struct part minute = take_number(text, 2);
     clock->minute = minute.value;
-    if (minute.digits != 2 || !skip_one_of(text, ":")) {
+    if (minute.digits != 2 || !skip_one_of(text, mark)) {
         return minute.digits == 2;
     }
     struct part second = take_number(text, 2);
@@ -226,6 +236,17 @@ static bool take_half_day(struct text *text, struct clock *clock)
     return valid;
 }
 
+/* What Go, Java and JavaScript put after an offset: CET, [Europe/Paris], (Central European Time).
+ */
+static bool is_zone_remark(struct text text)
+{
+    if (text_skip(&text, "[") || text_skip(&text, " (")) {
+        return text_drop(&text, "]") || text_drop(&text, ")");
+    }
+    return text.length == 0 ||
+           (text_skip(&text, " ") && take_word(&text).length >= 3 && text.length == 0);
+}
+
 /* Abbreviations such as CST and IST each name several zones, so only UTC's own are read. */
 static bool read_offset(struct text text, int32_t *offset_s)
 {
@@ -244,7 +265,7 @@ static bool read_offset(struct text text, int32_t *offset_s)
     bool colon = skip_one_of(&text, ":");
     struct part minutes = take_number(&text, 2);
     *offset_s = sign * (hours.value * 3600 + minutes.value * 60);
-    return text.length == 0 && hours.digits > 0 && hours.value <= 14 && minutes.value <= 59 &&
+    return is_zone_remark(text) && hours.digits > 0 && hours.value <= 14 && minutes.value <= 59 &&
            (minutes.digits == 2 || (minutes.digits == 0 && !colon));
 }
 

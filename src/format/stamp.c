@@ -72,6 +72,13 @@ static enum stamp_fault parse_on_date(const struct stamp_style *style, enum deci
     return spelling_add_clock(time, style->clock_digits, out) ? STAMP_OK : STAMP_UNREADABLE;
 }
 
+static bool ends_with_zone_name(struct text text)
+{
+    const char *space = memrchr(text.data, ' ', text.length);
+    return space != NULL && text_end(text) - space > 3 && is_letter(space[1]) &&
+           is_letter(text_end(text)[-1]);
+}
+
 static enum stamp_fault parse_field(const struct stamp_style *style, enum decimal_mark mark,
                                     struct text text, struct stamp *out)
 {
@@ -88,12 +95,15 @@ static enum stamp_fault parse_field(const struct stamp_style *style, enum decima
     enum stamp_fault fault = spelling_take_date(&rest, (enum date_order)style->date_order, &date);
     if (fault == STAMP_UNREADABLE) {
         *out = (struct stamp){0};
-        return spelling_add_clock(text, 0, out) ? STAMP_NEEDS_DATE : fault;
+        bool is_clock =
+            !(text.length > 4 && text.data[4] == '-') && spelling_add_clock(text, 0, out);
+        return is_clock ? STAMP_NEEDS_DATE : fault;
     }
     *out = (struct stamp){STAMP_DATE, .written_ns = fault == STAMP_OK ? date * DAY_NS : 0};
-    return rest.length == 0 || spelling_add_clock(spelling_skip_gap(rest), 0, out)
-               ? fault
-               : STAMP_UNREADABLE;
+    if (rest.length == 0 || spelling_add_clock(spelling_skip_gap(rest), 0, out)) {
+        return fault;
+    }
+    return ends_with_zone_name(text) ? STAMP_NAMES_ZONE : STAMP_UNREADABLE;
 }
 
 static bool format_has(const char *format, const char *conversions)
@@ -196,8 +206,10 @@ const char *stamp_fault_text(enum stamp_fault fault)
     static const char *const texts[] = {
         [STAMP_OK] = "is valid",
         [STAMP_UNREADABLE] = "is not a date or time in a known spelling; see --time-format",
-        [STAMP_NEEDS_UNIT] = "is no epoch since 1980: give --time-unit, with --date if it counts "
-                             "from midnight",
+        [STAMP_NEEDS_UNIT] = ("is no epoch since 1980: give --time-unit, with --date if it counts "
+                              "from midnight; format a spreadsheet's day numbers as dates"),
+        [STAMP_NAMES_ZONE] =
+            "ends with a zone's name: give --input-zone, and a --time-format that ends with %Z",
         [STAMP_NEEDS_ORDER] =
             "may have the day or the month first: give --dates dmy or --dates mdy",
         [STAMP_NEEDS_DATE] = "has no date: give --date",

@@ -1,5 +1,6 @@
 #include "format/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -134,18 +135,30 @@ bool table_mostly(const struct table *table, int column, bool (*test)(struct tex
     return balance > 0;
 }
 
-static bool is_zero(struct text cell)
+double table_number(const struct table *table, int row, int column)
 {
     struct number number;
-    return (number_parse(cell, MARK_POINT, &number) || number_parse(cell, MARK_COMMA, &number)) &&
-           number.count == 0;
+    struct text cell = table_cell(table, row, column);
+    bool parsed =
+        number_parse(cell, MARK_POINT, &number) || number_parse(cell, MARK_COMMA, &number);
+    return parsed ? number_to_double(&number) : NAN;
+}
+
+bool table_is_blank(const struct table *table, int column)
+{
+    for (int row = 0; row < table->rows; row++) {
+        if (table_cell(table, row, column).length > 0) {
+            return false;
+        }
+    }
+    return table->rows > 0;
 }
 
 bool table_is_void(const struct table *table, int column)
 {
     for (int row = 0; row < table->rows; row++) {
-        struct text cell = table_cell(table, row, column);
-        if (!number_is_missing(cell) && !is_zero(cell)) {
+        if (!number_is_missing(table_cell(table, row, column)) &&
+            table_number(table, row, column) != 0) {
             return false;
         }
     }

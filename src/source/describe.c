@@ -49,7 +49,7 @@ static void describe_columns(const struct layout *layout, struct facts *facts)
 {
     const char *separator = "";
     begin(facts, "columns");
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum role role = 0; role < ROLE_SECOND_PRICE; role++) {
         if (!layout_has(layout, role)) {
             continue;
         }

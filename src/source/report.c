@@ -52,6 +52,13 @@ static void gather_notices(const struct report *report)
                     "up to %d KiB at its end could not be compared; if they differ, give --replace",
                     BLOCK_BYTES / 1024);
     }
+    const int64_t *counts = report->counts.of;
+    if (!job->failed && counts[VERDICT_ACCEPTED] == 0 &&
+        counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&
+        job->recognition.acquaintance == FILE_NEW) {
+        notices_add(&summary->notices, NOTICE_LAYOUT, "",
+                    "no record gave a tick; `candled inspect` shows how they are read");
+    }
     if (job->feed == NULL && !job->failed) {
         notices_add(&summary->notices, NOTICE_LAYOUT, "", "there are no records");
     }

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "core/memory.h"
+#include "source/companions.h"
 #include "system/file.h"
 
 #define RAW_BYTES (1 << 17)
@@ -31,6 +32,7 @@ struct unpacker {
     bool in_gzip_member;
     struct archive *archive;
     struct error archive_cause;
+    char last_member[256];
 };
 
 int64_t unpack_file_bytes(int fd)
@@ -158,7 +160,7 @@ static bool open_archive(struct unpacker *unpacker, struct error *err)
            damaged(archive_error_string(archive), err);
 }
 
-/* Gives NULL at the end. Folders, and what macOS adds to an archive, are passed over. */
+/* Gives NULL at the end. Folders and companions are passed over. */
 static bool next_member(struct unpacker *unpacker, const char **name, struct error *err)
 {
     for (struct archive_entry *entry;;) {
@@ -171,7 +173,9 @@ static bool next_member(struct unpacker *unpacker, const char **name, struct err
         if (strcmp(*name, "[Content_Types].xml") == 0 || strcmp(*name, "mimetype") == 0) {
             return error_set(err, ERROR_INPUT, "this is a workbook: save its sheet as CSV");
         }
-        if (archive_entry_filetype(entry) == AE_IFREG && file_base_name(*name)[0] != '.') {
+        if (archive_entry_filetype(entry) == AE_IFREG && !companions_include(*name) &&
+            !companions_is_report(*name, unpacker->last_member)) {
+            text_copy(text_of(*name), unpacker->last_member, sizeof unpacker->last_member);
             return true;
         }
     }

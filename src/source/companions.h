@@ -1,0 +1,10 @@
+/* Tells the files that come with a download from those that hold its data. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Hidden files, checksums, notes, databases and manifests, by the last part of `path`. */
+bool companions_include(const char *path);
+
+/* Whether `path` is X.txt and the file before it X.csv: a vendor's report on that file. */
+bool companions_is_report(const char *path, const char *previous);
