@@ -37,7 +37,7 @@ static const char *const vocabulary[ROLE_WHERE] = {
 #define ZONE_WORDS                                                                                 \
     "et|est|edt|ct|cst|cdt|pt|pst|pdt|cet|cest|eet|eest|bst|msk|ist|jst|kst|hkt|sgt|aest|mez|"     \
     "eastern|central|pacific|america|europe|asia|australia|africa|ny|york|chicago|london|tokyo"
-#define UNIT_WORDS "s|sec|seconds|ms|millis|us|micros|ns|nanos|iso|local"
+#define UNIT_WORDS "s|sec|seconds|ms|millis|us|micros|ns|nanos|iso"
 #define MONEY_WORDS                                                                                \
     "usd|usdt|usdc|busd|fdusd|tusd|dai|eur|gbp|jpy|chf|cad|aud|krw|cny|inr|rub|try|brl"
 #define QUOTE_WORDS "currency|quote|to|notional|value|cost"
@@ -103,6 +103,9 @@ static struct meaning decorate(struct meaning meaning, struct text word, bool be
     if (meaning.role == ROLE_TIME || meaning.role == ROLE_DATE) {
         if (text_choice(word, UTC_WORDS "|" ZONE_WORDS "|" UNIT_WORDS) >= 0) {
             meaning.rank -= RANK_DECORATED;
+            return meaning;
+        }
+        if (text_is(word, "local")) { /* Often the time of receipt. */
             return meaning;
         }
     } else if (meaning.role == ROLE_SIZE && meaning.note == NOTE_NONE) {

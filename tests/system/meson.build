@@ -1,14 +1,22 @@
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 
 foreach name : pytest.found() ? [
+  'archives',
   'bars',
   'clients',
   'crashes',
   'database',
+  'headers',
   'ingest',
+  'inspect',
+  'keyed',
   'known_files',
   'markets',
   'options',
+  'presets',
+  'records',
+  'text',
+  'times',
   'wire',
   'zones',
 ] : []

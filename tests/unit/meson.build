@@ -8,7 +8,9 @@ foreach name : [
   'aggregate',
   'fallback',
   'fold',
+  'number',
   'scan',
+  'stamp',
 ]
   test(
     name,
