@@ -65,6 +65,7 @@ static void walk_end(struct walk *walk)
 struct mark_votes {
     int point, comma;                    /* Values that only this mark can read. */
     char with_point[72], with_comma[72]; /* Examples that either can: 1.234 and 1,234. */
+    bool ungrouped;                      /* A price or size shows that thousands are not marked. */
 };
 
 static void vote(struct mark_votes *votes, struct text value)
@@ -95,7 +96,9 @@ bool habits_decimal_mark(struct layout *layout, struct text records, struct buff
     while (walk_next(&walk)) {
         vote(&votes, walk.fields.of[ROLE_TIME]);
         for (enum role role = ROLE_PRICE; role <= ROLE_CLOSE; role++) {
+            int64_t whole;
             vote(&votes, walk.fields.of[role]);
+            votes.ungrouped |= text_to_integer(walk.fields.of[role], &whole) && whole >= 1000;
         }
     }
     walk_end(&walk);
@@ -104,6 +107,8 @@ bool habits_decimal_mark(struct layout *layout, struct text records, struct buff
         layout->decimal_mark = votes.comma > votes.point ? MARK_COMMA : MARK_POINT;
     } else if (votes.with_comma[0] != '\0' && points_likely && layout->delimiter == ',') {
         layout->decimal_mark = MARK_POINT;
+    } else if (votes.with_comma[0] != '\0' && votes.ungrouped && layout->delimiter == ';') {
+        layout->decimal_mark = MARK_COMMA;
     } else if (votes.with_comma[0] != '\0') {
         return error_set(err, ERROR_INPUT,
                          "the comma in '%s' may mark decimals or thousands: give --decimal comma "

@@ -7,6 +7,8 @@
 #include "format/spelling.h"
 #include "scan.h"
 
+#define DAY_NUMBER_MIN 29221 /* 1980-01-01 */
+
 struct stamp_style stamp_style_default(void)
 {
     return (struct stamp_style){.unit_digits = UNIT_BY_MAGNITUDE, .base_date = NO_DATE};
@@ -106,6 +108,20 @@ static enum stamp_fault parse_field(const struct stamp_style *style, enum decima
     return ends_with_zone_name(text) ? STAMP_NAMES_ZONE : STAMP_UNREADABLE;
 }
 
+/* A column of dates may hold a spreadsheet's day numbers. Smaller ones may count from 1960 or 1970
+ * instead, and fractions are too coarse to be times. */
+static enum stamp_fault parse_date_field(const struct stamp_style *style, enum decimal_mark mark,
+                                         struct text text, struct stamp *out)
+{
+    int64_t day;
+    if (text.length == 5 && style->unit_digits == UNIT_BY_MAGNITUDE &&
+        text_to_integer(text, &day) && day >= DAY_NUMBER_MIN) {
+        *out = (struct stamp){STAMP_DATE, .written_ns = (date_of(1899, 12, 30) + day) * DAY_NS};
+        return STAMP_OK;
+    }
+    return parse_field(style, mark, text, out);
+}
+
 static bool format_has(const char *format, const char *conversions)
 {
     for (const char *at = format; (at = strchr(at, '%')) != NULL && at[1] != '\0'; at += 2) {
@@ -171,7 +187,7 @@ static enum stamp_fault parse_pair(const struct stamp_style *style, enum decimal
 {
     struct stamp_style date_style = *style;
     date_style.unit_digits = UNIT_BY_MAGNITUDE;
-    enum stamp_fault fault = parse_field(&date_style, mark, date, out);
+    enum stamp_fault fault = parse_date_field(&date_style, mark, date, out);
     if (fault != STAMP_OK) {
         return fault == STAMP_NEEDS_UNIT ? STAMP_UNREADABLE : fault;
     }
@@ -192,7 +208,8 @@ enum stamp_fault stamp_parse(const struct stamp_style *style, enum decimal_mark 
     } else if (style->base_date != NO_DATE && time.data != NULL) {
         fault = parse_on_date(style, mark, style->base_date, time, out);
     } else {
-        fault = parse_field(style, mark, time.data != NULL ? time : date, out);
+        fault = time.data != NULL ? parse_field(style, mark, time, out)
+                                  : parse_date_field(style, mark, date, out);
     }
     if (fault == STAMP_OK &&
         (out->written_ns < TIME_MIN_S * SECOND_NS || out->written_ns >= TIME_MAX_S * SECOND_NS)) {

@@ -43,6 +43,10 @@ def test_a_comma_that_may_mark_thousands_needs_the_option(candled):
     assert first(candled, text, "--decimal=point")["price"] == 1234
 
 
+def test_a_comma_is_decimal_among_semicolons_and_unmarked_thousands(candled):
+    assert first(candled, f"time;price;size\n{T};1,234;2500\n")["price"] == 1.234
+
+
 def test_another_encoding_is_read_when_named(candled):
     text = f"time,symbol,price\n{T},Nestlé,1\n".encode("cp1252")
     assert "--encoding" in refusal(candled, text)

@@ -43,6 +43,7 @@ def test_many_spellings_name_one_instant(candled):
         (ticks("2025-01-06 09:30 EST"), ["--time-format=%F %R %Z", "--input-zone=-05:00"]),
         (ticks("52200000"), ["--date=2025-01-06", "--time-unit=ms"]),
         (ticks("14:30:00"), ["--date=2025-01-06"]),
+        (ticks("45663,14:30", header="date,time"), []),
         (ticks("20250106,52200", header="date,time"), ["--time-unit=s"]),
         (ticks("20250106,143000", "20250107,500", header="date,time"), []),
     ],
