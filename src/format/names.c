@@ -266,10 +266,14 @@ enum named_zone names_zone(struct text name)
     if (!split_words(name, &words)) {
         return NAMED_NO_ZONE;
     }
-    if (has_word(&words, ZONE_WORDS) || has_offset(name)) {
+    bool utc = has_word(&words, UTC_WORDS);
+    bool bare_offset = words.count > 0 && is_digit(words.letters[0]);
+    bool french_and = words.count == 3 && text_is(span(&words, 1, 2), "et"); /* Date et heure */
+    if ((has_word(&words, ZONE_WORDS) && !french_and) ||
+        ((utc || bare_offset) && has_offset(name))) {
         return NAMED_OTHER_ZONE;
     }
-    return has_word(&words, UTC_WORDS) ? NAMED_UTC : NAMED_NO_ZONE;
+    return utc ? NAMED_UTC : NAMED_NO_ZONE;
 }
 
 bool names_match(struct text a, struct text b)

@@ -373,13 +373,13 @@ static bool count_fields(const struct casting *casting, struct error *err)
     }
     layout->fields = table->header_width > 0 ? table->header_width : headerless_width(table, false);
     int usual = headerless_width(table, true);
-    if (usual > layout->fields && casting->request->positions == 0) {
+    if (usual > layout->fields && casting->request->positions == 0 && table->rows > 1) {
         return error_set(err, ERROR_INPUT,
                          "the header has %d fields and the records have %d: give each column its "
                          "role, as in --columns time,-,price,size",
                          layout->fields, usual);
     }
-    layout->fields = MAX(layout->fields, usual);
+    layout->fields = casting->request->positions > 0 ? MAX(layout->fields, usual) : layout->fields;
     if (layout->fields < needed) {
         return error_set(err, ERROR_INPUT,
                          "--columns or --where needs %d columns, but there are %d", needed,
@@ -425,8 +425,9 @@ static bool cast(struct casting *casting, struct error *err)
     if (layout->format == FORMAT_CSV) {
         timing_pair_date_and_clock(casting->table, layout);
     }
-    if (!was_requested(casting, ROLE_SYMBOL) &&
-        table_is_blank(casting->table, layout->column[ROLE_SYMBOL])) {
+    /* One record, which is all that a socket shows, may just be a bad one. */
+    if (!was_requested(casting, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
+        casting->table->rows > 1 && table_is_blank(casting->table, layout->column[ROLE_SYMBOL])) {
         layout_drop(layout, ROLE_SYMBOL);
     }
     return true;

@@ -20,11 +20,13 @@ RECORD = {"open": 2, "high": 4, "low": 1, "close": 3, "volume": 50}
         (",time,price,size", f"0,{T},12.5,3"),
         ("when,price,size", f"{T},12.5,3"),
         ("price,size,Exec Time", f"12.5,3,{T}"),
+        ("Date et heure,Cours,Quantité", "2025-01-06 14:30,12.5,3"),
+        ("Time (ISO-8601),price,size", "2025-01-06T14:30,12.5,3"),
         ("Date,Clock,price,size", "2025-01-06,14:30:00,12.5,3"),
         ("Session,Time,price,size", "2025-01-06,14:30:00,12.5,3"),
         ("Datum,Uhrzeit,Kurs,Stück", "2025-01-06,14:30:00,12.5,3"),
         ("时间,成交价,成交量(手)", f"{T},12.5,3"),
-        ("time,symbol,price,size", f"{T},,12.5,3"),
+        ("time,symbol,price,size", f"{T},,12.5,3\n{T},,12.5,3"),
     ],
 )
 def test_a_trade_is_found_under_common_names(candled, header, row):
@@ -83,6 +85,12 @@ def test_four_layouts_need_no_header(candled, row, wanted):
 def test_a_repeated_header_is_not_a_record(candled):
     report = candled.ingest(f"time,price,size\n{T},1,1\ntime,price,size\n{T},2,1\n")
     assert (report["accepted"], report["rejected"]) == (2, 0)
+
+
+@pytest.mark.parametrize("bad", [",1", "A,1,1"])
+def test_a_bad_first_tick_does_not_shape_a_connection(candled, bad):
+    reply = candled.serve().send(f"time,symbol,price\n{T},{bad}\n{T},A,1\n")
+    assert "accepted=1 rejected=1" in reply
 
 
 def rows(*values):
