@@ -19,7 +19,7 @@ enum side { SIDE_NONE, SIDE_BUY, SIDE_SELL };
 /* A trade or quote has four equal prices. */
 struct tick {
     int64_t time_ns;
-    int64_t rank; /* Order of arrival, which settles equal times. Positive. */
+    int64_t rank; /* Settles equal times: the order of arrival, from 1, or rank_of_id(). */
     double open, high, low, close;
     struct volume size;
     uint32_t symbol; /* An id in the symbol table of the batch. */
@@ -28,7 +28,7 @@ struct tick {
 
 struct bar {
     int64_t first_ns, last_ns;
-    int64_t first_rank, last_rank; /* 0 in a stored bar, which arrived before any tick in hand. */
+    int64_t first_rank, last_rank; /* 0 if stored without ids: it came before any tick in hand. */
     double open, high, low, close;
     double notional;
     int64_t count;
@@ -41,6 +41,18 @@ struct partial {
     uint32_t symbol;
     struct bar bar;
 };
+
+/* A deduplicated trade ranks by its id, below every rank of arrival. id >= 0. */
+RULE int64_t rank_of_id(int64_t id)
+{
+    return INT64_MIN + id;
+}
+
+/* The id that a rank stands for, or -1. */
+RULE int64_t id_of_rank(int64_t rank)
+{
+    return rank < 0 ? rank - INT64_MIN : -1;
+}
 
 RULE void volume_add(struct volume *sum, struct volume term)
 {

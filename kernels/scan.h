@@ -277,6 +277,15 @@ RULE uint32_t scan_side(const struct scan_plan *plan, uint64_t word, int64_t len
                                              : buy * SIDE_BUY + sell * SIDE_SELL;
 }
 
+RULE uint32_t scan_side_text(const struct scan_plan *plan, const char *at, const char *end)
+{
+    uint64_t word = 0;
+    for (int i = 0; i < end - at && i < SIDE_WORD_MAX_BYTES; i++) {
+        word |= (uint64_t)(uint8_t)at[i] << 8 * i;
+    }
+    return scan_side(plan, word, end - at);
+}
+
 RULE double mid_price(double bid, double ask)
 {
     return (bid + ask) / 2 + 0.0; /* Adding zero turns -0 into 0, which compares the same. */
@@ -330,11 +339,7 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const char *at, c
         return scan_symbol(plan, at, end);
     }
     if (column == plan->column[FIELD_SIDE]) {
-        uint64_t word = 0;
-        for (int i = 0; i < end - at && i < SIDE_WORD_MAX_BYTES; i++) {
-            word |= (uint64_t)(uint8_t)at[i] << 8 * i;
-        }
-        out->tick.side = scan_side(plan, word, end - at);
+        out->tick.side = scan_side_text(plan, at, end);
         return out->tick.side != SIDE_NONE;
     }
     bool is_number = false;

@@ -41,10 +41,12 @@ CREATE TABLE store_history (
     last_offset_ns INTEGER NOT NULL,
     units INTEGER NOT NULL,
     billionths INTEGER NOT NULL,
-    buy_units INTEGER NOT NULL,
-    buy_billionths INTEGER NOT NULL,
-    sell_units INTEGER NOT NULL,
-    sell_billionths INTEGER NOT NULL,
+    buy_units INTEGER NOT NULL DEFAULT 0,
+    buy_billionths INTEGER NOT NULL DEFAULT 0,
+    sell_units INTEGER NOT NULL DEFAULT 0,
+    sell_billionths INTEGER NOT NULL DEFAULT 0,
+    first_id INTEGER, -- Of the trades that gave open and close, if the symbol is deduplicated.
+    last_id INTEGER,
     PRIMARY KEY (series, start_s)
 ) STRICT, WITHOUT ROWID;
 
@@ -73,6 +75,8 @@ CREATE TABLE store_live (
     buy_billionths INTEGER NOT NULL,
     sell_units INTEGER NOT NULL,
     sell_billionths INTEGER NOT NULL,
+    first_id INTEGER,
+    last_id INTEGER,
     UNIQUE (series, start_s)
 ) STRICT;
 

@@ -401,17 +401,25 @@ static __attribute__((noinline)) uint32_t add_symbol(struct block *block, int i,
     return id;
 }
 
+static inline struct symbol_head head_at(const struct block *block, int i, uint32_t length)
+{
+    __m128i name =
+        load_lane(block->text + block->starts[i]) & load_lane(ramp + LANE_BYTES - length);
+    return (struct symbol_head){{(uint64_t)name[0], (uint64_t)name[1]}};
+}
+
 static void read_symbols(struct block *block, struct symbols *symbols)
 {
     struct symbols table = *symbols; /* A copy, which the compiler can keep in registers. */
+    for (int i = 0, lines = table.count > PARTIALS_CACHED ? block->lines : 0; i < lines; i++) {
+        uint32_t length = (uint32_t)MIN(block->ends[i] - block->starts[i], SYMBOL_HEAD_BYTES);
+        symbols_expect_head(&table, head_at(block, i, length));
+    }
     for (int i = 0, lines = block->lines; i < lines; i++) {
         uint32_t length = (uint32_t)(block->ends[i] - block->starts[i]);
         uint32_t id = SYMBOL_NONE;
         if (length - 1 < SYMBOL_HEAD_BYTES && table.count > 0) {
-            __m128i name =
-                load_lane(block->text + block->starts[i]) & load_lane(ramp + LANE_BYTES - length);
-            struct symbol_head head = {{(uint64_t)name[0], (uint64_t)name[1]}};
-            id = symbols_find_short(&table, head, length);
+            id = symbols_find_short(&table, head_at(block, i, length), length);
         }
         if (__builtin_expect(id == SYMBOL_NONE, 0)) {
             id = add_symbol(block, i, symbols);
@@ -488,6 +496,12 @@ static void scan_block(struct block *block, const struct scan_job *job, struct p
                        struct scan_result *result)
 {
     read_columns(block, &out->symbols);
+    if (out->count > PARTIALS_CACHED) {
+        int64_t cell = out->items[out->count - 1].cell; /* The newest is the likeliest. */
+        for (int i = 0, lines = block->lines; i < lines; i++) {
+            partials_expect(out, block->symbols[i], cell);
+        }
+    }
     if (job->plan.shape == SCAN_PRICE) {
         fold_block(block, SCAN_PRICE, job, out, result);
     } else if (job->plan.shape == SCAN_MID) {

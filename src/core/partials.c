@@ -4,10 +4,12 @@
 
 #include "core/memory.h"
 
+#define LOOK_AHEAD 8
+
 /* Sparse while that fits the cache, for the reason given in symbols.c. */
 static size_t slots_for(size_t count)
 {
-    return count * (count < 2048 ? 16 : 4);
+    return count * (count < PARTIALS_CACHED ? 16 : 4);
 }
 
 static void place(struct partials *partials, size_t position)
@@ -44,25 +46,41 @@ struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t 
     return &partial->bar;
 }
 
-void partials_merge(struct partials *into, const struct partials *from, const char *prefix)
+/* Gives 1 + the id in `into` of each symbol of `from` that has a bar. */
+static uint32_t *merge_symbols(struct symbols *into, const struct partials *from,
+                               const char *prefix)
 {
-    uint32_t *ids = memory_new(from->symbols.count, sizeof *ids); /* 1 + the id in `into`. */
+    uint32_t *ids = memory_new(from->symbols.count, sizeof *ids);
     struct buffer prefixed = {0};
     for (size_t i = 0; i < from->count; i++) {
+        ids[from->items[i].symbol] = 1;
+    }
+    for (uint32_t id = 0; id < from->symbols.count; id++) {
+        struct text name = symbols_name(&from->symbols, id);
+        if (prefix[0] != '\0') {
+            buffer_clear(&prefixed);
+            buffer_append_text(&prefixed, text_of(prefix));
+            buffer_append_text(&prefixed, name);
+            name = buffer_text(&prefixed);
+        } else if (id + LOOK_AHEAD < from->symbols.count) {
+            symbols_expect(into, symbols_name(&from->symbols, id + LOOK_AHEAD));
+        }
+        ids[id] += ids[id] == 0 ? 0 : symbols_intern(into, name);
+    }
+    buffer_release(&prefixed);
+    return ids;
+}
+
+void partials_merge(struct partials *into, const struct partials *from, const char *prefix)
+{
+    uint32_t *ids = merge_symbols(&into->symbols, from, prefix);
+    for (size_t i = 0; i < from->count; i++) {
         const struct partial *partial = &from->items[i];
-        if (ids[partial->symbol] == 0) {
-            struct text name = symbols_name(&from->symbols, partial->symbol);
-            if (prefix[0] != '\0') {
-                buffer_clear(&prefixed);
-                buffer_append_text(&prefixed, text_of(prefix));
-                buffer_append_text(&prefixed, name);
-                name = buffer_text(&prefixed);
-            }
-            ids[partial->symbol] = 1 + symbols_intern(&into->symbols, name);
+        if (into->count > PARTIALS_CACHED && i + LOOK_AHEAD < from->count) {
+            partials_expect(into, ids[partial[LOOK_AHEAD].symbol] - 1, partial[LOOK_AHEAD].cell);
         }
         bar_merge(partials_bar(into, ids[partial->symbol] - 1, partial->cell), &partial->bar);
     }
-    buffer_release(&prefixed);
     free(ids);
 }
 

@@ -12,6 +12,7 @@ struct partials {
     size_t mask;
 };
 
+#define PARTIALS_CACHED 2048       /* So many bars, with their index, stay in a core's cache. */
 #define PARTIALS_STRIDE 0x9e3779b1 /* Between probes: far, to get out of such a run at once. */
 
 struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
@@ -36,6 +37,20 @@ static inline struct bar *partials_bar(struct partials *partials, uint32_t symbo
         }
     }
     return partials_insert(partials, symbol, cell);
+}
+
+static inline void partials_prefetch(const struct partial *partial)
+{
+    __builtin_prefetch(partial);
+    __builtin_prefetch((const char *)partial + 64);
+    __builtin_prefetch((const char *)(partial + 1) - 1);
+}
+
+/* Starts to load the bar that partials_bar() will most likely give. There must be some bar. */
+static inline void partials_expect(const struct partials *partials, uint32_t symbol, int64_t cell)
+{
+    uint32_t entry = partials->index[partials_hash(symbol, cell) & partials->mask];
+    partials_prefetch(&partials->items[entry - (entry != 0)]);
 }
 
 /* Merges all of `from`, whose symbols get `prefix` in front. */

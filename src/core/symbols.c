@@ -1,5 +1,6 @@
 #include "core/symbols.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -12,23 +13,41 @@ static size_t slots_for(size_t count)
     return count * (count < 512 ? 16 : 3);
 }
 
-static struct symbol_head head_of(struct text name)
+/* Up to 8 bytes. Copying them into a zeroed word would stall the load that follows. */
+static inline uint64_t word_of(const char *data, size_t length)
 {
-    struct symbol_head head = {0};
-    memcpy(head.words, name.data, MIN(name.length, SYMBOL_HEAD_BYTES));
-    return head;
+    if (length >= sizeof(uint32_t)) {
+        uint32_t low, high;
+        memcpy(&low, data, sizeof low);
+        memcpy(&high, data + length - sizeof high, sizeof high);
+        return le32toh(low) | (uint64_t)le32toh(high) << 8 * (length - sizeof high);
+    }
+    uint64_t word = 0;
+    while (length-- > 0) {
+        word = word << 8 | (uint8_t)data[length];
+    }
+    return word;
+}
+
+static inline struct symbol_head head_of(struct text name)
+{
+    size_t first = MIN(name.length, sizeof(uint64_t));
+    return (struct symbol_head){
+        {word_of(name.data, first),
+         word_of(name.data + first, MIN(name.length, SYMBOL_HEAD_BYTES) - first)}};
 }
 
 /* The slot that holds the name, or the free one where it belongs. */
-static struct symbol_slot *probe(const struct symbols *symbols, struct text name,
-                                 struct symbol_head head)
+static inline struct symbol_slot *probe(const struct symbols *symbols, struct text name,
+                                        struct symbol_head head)
 {
     bool is_long = name.length > SYMBOL_HEAD_BYTES;
     for (size_t at = is_long ? XXH3_64bits(name.data, name.length) : symbols_hash_head(head);;
          at++) {
         struct symbol_slot *slot = &symbols->slots[at & symbols->mask];
         if (slot->length == 0 ||
-            (slot->length == name.length && memcmp(&slot->head, &head, sizeof head) == 0 &&
+            (slot->length == name.length && slot->head.words[0] == head.words[0] &&
+             slot->head.words[1] == head.words[1] &&
              (!is_long || text_equal(symbols_name(symbols, slot->id), name)))) {
             return slot;
         }
@@ -62,6 +81,13 @@ uint32_t symbols_find(const struct symbols *symbols, struct text name)
     }
     const struct symbol_slot *slot = probe(symbols, name, head_of(name));
     return slot->length == 0 ? SYMBOL_NONE : slot->id;
+}
+
+void symbols_expect(const struct symbols *symbols, struct text name)
+{
+    if (symbols->count > 0) {
+        symbols_expect_head(symbols, head_of(name));
+    }
 }
 
 uint32_t symbols_intern(struct symbols *symbols, struct text name)

@@ -110,12 +110,12 @@ static int scale_decimals(const struct layout *layout)
     return scale.count == 1 && scale.mantissa == 1 && scale.exponent <= 0 ? -scale.exponent : -1;
 }
 
-static bool is_plain(const struct layout *layout)
+bool layout_has_plain_values(const struct layout *layout)
 {
-    return layout->format == FORMAT_CSV && layout->decimal_mark != MARK_COMMA &&
+    return layout->decimal_mark != MARK_COMMA && !layout->midnights_are_dates &&
            layout_has(layout, ROLE_TIME) != layout_has(layout, ROLE_DATE) &&
-           !layout_has(layout, ROLE_WHERE) && layout->time.format[0] == '\0' &&
-           layout->time.base_date == NO_DATE && scale_decimals(layout) >= 0;
+           layout->time.format[0] == '\0' && layout->time.base_date == NO_DATE &&
+           scale_decimals(layout) >= 0;
 }
 
 static void plan_columns(const struct layout *layout, struct scan_plan *plan)
@@ -126,7 +126,7 @@ static void plan_columns(const struct layout *layout, struct scan_plan *plan)
     plan->column[FIELD_SYMBOL] = column[ROLE_SYMBOL];
     plan->column[FIELD_SIZE] = column[ROLE_SIZE];
     plan->column[FIELD_SIDE] = side == ROLE_NONE ? -1 : column[side];
-    plan->side_style = side == ROLE_NONE ? SIDE_OF_TAKER : (enum side_style)(side - ROLE_SIDE);
+
     if (layout->shape == SHAPE_RECORD) {
         plan->shape = SCAN_RECORD;
         memcpy(&plan->column[FIELD_OPEN], &column[ROLE_OPEN], 4 * sizeof *column);
@@ -155,7 +155,9 @@ static bool shares_a_column(const struct scan_plan *plan)
 
 struct scan_plan layout_scan_plan(const struct layout *layout)
 {
+    enum role side = layout_side_role(layout);
     struct scan_plan plan = {
+        .side_style = side == ROLE_NONE ? SIDE_OF_TAKER : (enum side_style)(side - ROLE_SIDE),
         .delimiter = (char)layout->delimiter,
         .positive = layout->positive,
         .columns = layout->fields,
@@ -172,7 +174,8 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
         plan.shape = SCAN_F64;
-    } else if (is_plain(layout)) {
+    } else if (layout->format == FORMAT_CSV && !layout_has(layout, ROLE_WHERE) &&
+               layout_has_plain_values(layout)) {
         plan_columns(layout, &plan);
         plan.shape = shares_a_column(&plan) ? SCAN_NOTHING : plan.shape;
     }

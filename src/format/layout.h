@@ -92,6 +92,9 @@ uint64_t layout_hash_header(struct text line);
 /* False for a blank row, a comment and a repeated header, which have no verdict. */
 bool layout_is_record(const struct layout *layout, struct text line);
 
+/* Whether the scan rule can read its numbers and times. */
+bool layout_has_plain_values(const struct layout *layout);
+
 /* What a backend can scan; its shape is SCAN_NOTHING if all is left to the general reader. The
  * caller fills in the zone, the latest time and the first rank. */
 struct scan_plan layout_scan_plan(const struct layout *layout);

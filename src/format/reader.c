@@ -15,6 +15,7 @@ struct reader {
     const struct market **markets; /* By symbol id, looked up at first need. */
     size_t market_count, market_capacity;
     enum role side_role;
+    const struct scan_plan *plan; /* NULL unless the layout's values can be plain. */
     bool scaled;
     int scale_exponent;
     double scale_factor; /* What the scale has besides a power of ten. */
@@ -50,6 +51,9 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
     reader->scale_exponent = scale.exponent;
     scale.exponent = 0;
     reader->scale_factor = reader->scaled ? number_to_double(&scale) : 1;
+    reader->plan = reader->layout->shape == SHAPE_TRADE && layout_has_plain_values(reader->layout)
+                       ? setting->plan
+                       : NULL;
     splitter_use(reader->splitter, reader->layout);
 }
 
@@ -181,6 +185,7 @@ static bool read_size(struct reader *reader, struct text text, struct volume *si
 int reader_parse_side(enum role role, struct text text)
 {
     bool flag = role == ROLE_BUYER_MAKER;
+
     int word =
         text_choice(text, flag ? "false|true|0|1|f|t|no|yes" : "buy|sell|b|s|1|-1|bid|ask|b|a");
     if (word < 0) {
@@ -244,6 +249,19 @@ static const struct market *market_of(struct reader *reader, uint32_t symbol)
     return reader->markets[symbol];
 }
 
+/* A week or a month is dated by its first day, on which the market may have been closed. */
+static int64_t start_of_date(const struct market *market, struct interval span, int32_t date)
+{
+    struct period session = market_usual_session(market, date);
+    int64_t end_s = span.unit > UNIT_DAY ? market_bar(market, span, &session, 0).end_s : INT64_MIN;
+    for (struct period open; market_usual_session(market, date).start_s < end_s; date++) {
+        if (market_session(market, date, &open)) {
+            return open.start_s;
+        }
+    }
+    return session.start_s;
+}
+
 /* Gives the tick its start. Returns NULL, or what is wrong with the time. */
 static const char *place(struct reader *reader, struct stamp stamp, struct reading *out)
 {
@@ -254,7 +272,7 @@ static const char *place(struct reader *reader, struct stamp stamp, struct readi
     if (stamp.kind == STAMP_DATE || reader->layout->midnights_are_dates) {
         int32_t date = (int32_t)(stamp.written_ns / DAY_NS);
         tick->time_ns =
-            market_usual_session(market_of(reader, tick->symbol), date).start_s * SECOND_NS;
+            start_of_date(market_of(reader, tick->symbol), reader->layout->span, date) * SECOND_NS;
     } else {
         int64_t offset_s = stamp.offset_s;
         if (stamp.kind == STAMP_LOCAL) {
@@ -304,6 +322,30 @@ static bool is_wanted(struct text value, const char *wanted)
     return false;
 }
 
+static bool scan_text(struct text text, struct decimal *value)
+{
+    return text.length > 0 && scan_decimal(text.data, text_end(text), value);
+}
+
+/* False leaves the verdict to the rest of the reader. */
+static bool read_plain_trade(struct reader *reader, const struct fields *fields, struct tick *tick)
+{
+    const struct scan_plan *plan = reader->plan;
+    struct text time = fields->of[ROLE_TIME];
+    struct decimal price, size;
+    struct text side =
+        reader->side_role == ROLE_NONE ? (struct text){0} : fields->of[reader->side_role];
+    tick->side = side.length == 0 ? SIDE_NONE : scan_side_text(plan, side.data, text_end(side));
+    tick->size.high = 0;
+    return time.length > 0 && scan_text(fields->of[ROLE_PRICE], &price) &&
+           scan_price(plan, price, &tick->close) && scan_text(fields->of[ROLE_SIZE], &size) &&
+           scan_size(size, &tick->size.low) &&
+           scan_time(plan, time.data, text_end(time), &tick->time_ns) &&
+           scan_place(plan, &tick->time_ns) && (tick->side != SIDE_NONE || side.length == 0) &&
+           read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
+           scan_settle_prices(SCAN_PRICE, tick);
+}
+
 static enum verdict judge_line(struct reader *reader, struct text line, struct reading *out)
 {
     const struct layout *layout = reader->layout;
@@ -322,6 +364,9 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
         reject(reader,
                "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
         return VERDICT_REJECTED;
+    }
+    if (reader->plan != NULL && read_plain_trade(reader, &fields, &out->tick)) {
+        return VERDICT_ACCEPTED;
     }
     enum verdict presence = judge_presence(layout, &fields);
     if (presence != VERDICT_ACCEPTED) {
@@ -395,7 +440,9 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
         out->verdict = judge_f64(reader, line, out);
         return true;
     }
-    bool comment = reader->layout->format == FORMAT_LINE && !layout_is_record(reader->layout, line);
+    bool comment = reader->layout->format == FORMAT_LINE &&
+                   (line.length == 0 || !is_letter(line.data[0])) &&
+                   !layout_is_record(reader->layout, line);
     out->verdict = comment ? VERDICT_EMPTY : judge_line(reader, line, out);
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
 }

@@ -15,6 +15,8 @@ struct reader_setting {
     /* The market of a symbol, whose name has its prefix. */
     const struct market *(*find_market)(const void *context, struct text symbol);
     const void *context;
+    /* With a plan, plainly written values take the scan rule, in any format. It is only faster. */
+    const struct scan_plan *plan;
 };
 
 struct reading {

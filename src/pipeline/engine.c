@@ -24,6 +24,7 @@ struct engine {
     struct pool *pool;
     int threads;
     size_t chunk_bytes;
+    bool allows_any_chunk;
     atomic_bool given_up;
     char detail[160];
     struct error reason;
@@ -42,6 +43,7 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
     engine->driver = driver;
     engine->pool = pool_create(driver);
     engine->threads = settings->threads;
+    engine->allows_any_chunk = driver == NULL && settings->chunk_bytes == 0;
     engine->chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes
                           : driver != NULL          ? DEVICE_CHUNK_BYTES
                                                     : CPU_CHUNK_BYTES;
@@ -107,6 +109,11 @@ int engine_threads(const struct engine *engine)
 size_t engine_chunk_bytes(const struct engine *engine)
 {
     return engine->chunk_bytes;
+}
+
+bool engine_allows_any_chunk(const struct engine *engine)
+{
+    return engine->allows_any_chunk;
 }
 
 /* A worker holds two chunks while it waits for a device, and others wait their turn to merge. */

@@ -36,6 +36,9 @@ int engine_threads(const struct engine *engine);
 size_t engine_chunk_bytes(const struct engine *engine);
 struct pool *engine_pool(const struct engine *engine);
 
+/* False if --chunk-kib or a device's buffers fix the size. */
+bool engine_allows_any_chunk(const struct engine *engine);
+
 /* How many chunks of one feed keep all workers busy. */
 int engine_window(const struct engine *engine);
 

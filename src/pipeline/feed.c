@@ -124,10 +124,19 @@ size_t feed_chunk_bytes(const struct feed *feed)
     return is_live(feed) ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
 }
 
+/* Each chunk pays for each of its symbols, so with thousands of them larger chunks are faster. */
+size_t feed_range_bytes(const struct feed *feed)
+{
+    bool widens = feed->wide && engine_allows_any_chunk(feed->pipeline->engine);
+    return widens ? WIDE_CHUNK_BYTES : feed_chunk_bytes(feed);
+}
+
 void chunk_take_data(struct feed *feed, struct chunk *chunk)
 {
+    size_t bytes =
+        chunk->length > feed_chunk_bytes(feed) ? WIDE_CHUNK_BYTES : feed_chunk_bytes(feed);
     char *buffer = pool_take(engine_pool(feed->pipeline->engine), MEMORY_PINNED,
-                             chunk_buffer_bytes(feed_chunk_bytes(feed)), NULL);
+                             chunk_buffer_bytes(bytes), NULL);
     chunk->data = buffer + HEADROOM_BYTES;
 }
 
@@ -249,6 +258,9 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
     pipeline->live_bars += is_live(feed) ? feed->pending.partials.count - feed->pending_bars : 0;
     feed->pending_bars = feed->pending.partials.count;
     feed->merged++;
+    const struct partials *partials = &chunk->batch.partials;
+    feed->wide =
+        partials->symbols.count > PARTIALS_CACHED && partials->count < 2 * partials->symbols.count;
     feed->urgent |= chunk->urgent;
     feed->state.read_bytes = chunk->offset + (int64_t)chunk->length;
     bool first = !feed->has_pending;

@@ -86,7 +86,7 @@ static void plan_scan(const struct folder *folder, struct chunk *chunk)
     plan->first_rank = chunk->first_rank;
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning = plan->shape != SCAN_NOTHING && chunk->job.text.length > 0;
-    const struct zone *zone = chunk->scanning ? zone_to_scan_in(folder) : NULL;
+    const struct zone *zone = zone_to_scan_in(folder);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
 }
@@ -180,9 +180,10 @@ static bool read_lines(struct folder *folder, bool all)
     struct chunk *chunk = folder->chunk;
     struct text text = chunk->job.text;
     struct line_counter counter = {text.data, 0};
-    struct reader_setting setting = {setup->layout, setup->input_zone,
-                                     chunk->now_ns, source_is_live(&setup->source),
-                                     find_market,   folder};
+    struct reader_setting setting = {setup->layout,   setup->input_zone,
+                                     chunk->now_ns,   source_is_live(&setup->source),
+                                     find_market,     folder,
+                                     &chunk->job.plan};
     struct text line;
     bool ok = true;
     reader_begin(folder->reader, &setting, &chunk->batch.partials.symbols);

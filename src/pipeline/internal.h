@@ -2,10 +2,12 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "pipeline/pipeline.h"
 
 #define LIVE_CHUNK_BYTES (1 << 20)
+#define WIDE_CHUNK_BYTES (8 << 20)
 #define LIVE_CHUNKS_MAX 32 /* Over all live feeds. */
 
 struct feed {
@@ -15,6 +17,7 @@ struct feed {
     uint64_t key;
     struct feed_setup setup; /* Constant once `started`, so workers read it unlocked. */
     bool started;
+    atomic_bool wide; /* Its chunks have many symbols. */
 
     struct chunk *first, *last;                    /* Submitted, and not yet merged. */
     int chunks;                                    /* Those, and the ones that the source holds. */

@@ -77,6 +77,8 @@ void feed_close(struct feed *feed);
 
 /* The most bytes in one of its chunks; for a file, a multiple of BLOCK_BYTES. */
 size_t feed_chunk_bytes(const struct feed *feed);
+/* The same for the next chunk of TAKE_RANGE. */
+size_t feed_range_bytes(const struct feed *feed);
 
 enum take_mode {
     TAKE_RANGE,   /* Waits for room, and gives a chunk without data. */

@@ -102,7 +102,7 @@ static bool feed_ranges(struct file_job *job, int64_t offset, struct error *err)
             break;
         }
         chunk->offset = offset;
-        chunk->length = (size_t)MIN(size - offset, (int64_t)feed_chunk_bytes(job->feed));
+        chunk->length = (size_t)MIN(size - offset, (int64_t)feed_range_bytes(job->feed));
         offset += (int64_t)chunk->length;
         last = offset == size;
         chunk->ending = last ? ENDING_FILE : ENDING_NONE;

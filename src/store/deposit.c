@@ -24,6 +24,7 @@ static void gather(struct run *run, const struct partials *partials, const uint3
     RESERVE(run->bars, run->capacity, count);
     run->count = count;
     for (size_t i = 0; i < count; i++) {
+        partials_prefetch(&partials->items[order[MIN(i + 8, count - 1)]]);
         run->bars[i] = partials->items[order[i]].bar;
     }
 }

@@ -4,17 +4,25 @@
 
 #include "core/buffer.h"
 
-#define KEY_COLUMNS "series, start_s, length_s, day, date"
-#define KEY_COUNT 5
+#define KEY_COLUMNS "series, start_s, length_s, day"
+#define KEY_COUNT 4
+#define PLAIN_COLUMNS                                                                              \
+    "open, high, low, close, notional, count, first_offset_ns, last_offset_ns, units, billionths"
+#define PLAIN_COUNT 10
+#define PLAIN_MARKS "?,?,?,?,?,?,?,?,?,?"
 #define VALUE_COLUMNS                                                                              \
-    "open, high, low, close, notional, count, first_offset_ns, last_offset_ns, units, "            \
-    "billionths, buy_units, buy_billionths, sell_units, sell_billionths"
-#define VALUE_COUNT 14
-#define VALUE_MARKS "?,?,?,?,?,?,?,?,?,?,?,?,?,?"
-#define ROW_MARKS "(?,?,?,?,?," VALUE_MARKS ")"
+    PLAIN_COLUMNS ", buy_units, buy_billionths, sell_units, sell_billionths, first_id, last_id"
+#define VALUE_COUNT 16
+#define VALUE_MARKS PLAIN_MARKS ",?,?,?,?,?,?"
+#define ROW_COLUMNS "(" KEY_COLUMNS ", " VALUE_COLUMNS ", date)"
+#define ROW_MARKS "(?,?,?,?," VALUE_MARKS ",?)"
+#define PLAIN_ROW_MARKS "(?,?,?,?," PLAIN_MARKS ")"
+
 /* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own. */
-#define INSERT_HISTORY                                                                             \
-    "INSERT OR FAIL INTO store_history (" KEY_COLUMNS ", " VALUE_COLUMNS ") VALUES " ROW_MARKS
+#define INSERT_HISTORY "INSERT OR FAIL INTO store_history " ROW_COLUMNS " VALUES " ROW_MARKS
+#define INSERT_PLAIN                                                                               \
+    "INSERT OR FAIL INTO store_history (" KEY_COLUMNS ", " PLAIN_COLUMNS ") "                      \
+    "VALUES " PLAIN_ROW_MARKS
 #define READ_COLUMNS "start_s, length_s, day, " VALUE_COLUMNS
 #define SELECT_BOTH(condition)                                                                     \
     "SELECT " READ_COLUMNS ", 0 FROM store_history WHERE series = ?1 AND " condition               \
@@ -50,7 +58,7 @@ static void bind_volume(sqlite3_stmt *statement, int at, struct volume volume)
     sqlite3_bind_int64(statement, at + 1, (int64_t)billionths);
 }
 
-static void bind_values(sqlite3_stmt *statement, int at, const struct row *row)
+static void bind_plain_values(sqlite3_stmt *statement, int at, const struct row *row)
 {
     const struct bar *bar = &row->bar;
     sqlite3_bind_double(statement, at, bar->open);
@@ -62,30 +70,64 @@ static void bind_values(sqlite3_stmt *statement, int at, const struct row *row)
     sqlite3_bind_int64(statement, at + 6, bar->first_ns - row->period.start_s * SECOND_NS);
     sqlite3_bind_int64(statement, at + 7, bar->last_ns - row->period.start_s * SECOND_NS);
     bind_volume(statement, at + 8, bar->volume);
-    bind_volume(statement, at + 10, bar->buy);
-    bind_volume(statement, at + 12, bar->sell);
 }
 
-static void bind_row(sqlite3_stmt *statement, int at, struct row_owner owner, const struct row *row)
+static void bind_id(sqlite3_stmt *statement, int at, int64_t rank)
 {
-    sqlite3_bind_int64(statement, at, owner.series);
+    if (id_of_rank(rank) < 0) {
+        sqlite3_bind_null(statement, at);
+    } else {
+        sqlite3_bind_int64(statement, at, id_of_rank(rank));
+    }
+}
+
+static void bind_values(sqlite3_stmt *statement, int at, const struct row *row)
+{
+    bind_plain_values(statement, at, row);
+    bind_volume(statement, at + PLAIN_COUNT, row->bar.buy);
+    bind_volume(statement, at + PLAIN_COUNT + 2, row->bar.sell);
+    bind_id(statement, at + PLAIN_COUNT + 4, row->bar.first_rank);
+    bind_id(statement, at + PLAIN_COUNT + 5, row->bar.last_rank);
+}
+
+/* Most rows need no date, sides or ids, and binding those is a tenth of an import's writing. */
+static bool is_plain(const struct queued_row *item)
+{
+    const struct bar *bar = &item->row.bar;
+    return item->owner.intraday && id_of_rank(bar->first_rank) < 0 &&
+           id_of_rank(bar->last_rank) < 0 &&
+           (bar->buy.low | bar->buy.high | bar->sell.low | bar->sell.high) == 0;
+}
+
+/* Returns the next parameter. */
+static int bind_row(sqlite3_stmt *statement, int at, const struct queued_row *item, bool plain)
+{
+    const struct row *row = &item->row;
+    sqlite3_bind_int64(statement, at, item->owner.series);
     sqlite3_bind_int64(statement, at + 1, row->period.start_s);
     sqlite3_bind_int64(statement, at + 2, row->period.end_s - row->period.start_s);
     sqlite3_bind_int64(statement, at + 3, row->period.date);
-    if (owner.intraday) {
-        sqlite3_bind_null(statement, at + 4);
-    } else {
-        sqlite3_bind_text(statement, at + 4, date_format(row->period.date).text, -1,
-                          SQLITE_TRANSIENT);
+    at += KEY_COUNT;
+    if (plain) {
+        bind_plain_values(statement, at, row);
+        return at + PLAIN_COUNT;
     }
-    bind_values(statement, at + KEY_COUNT, row);
+    bind_values(statement, at, row);
+    at += VALUE_COUNT;
+    if (item->owner.intraday) {
+        sqlite3_bind_null(statement, at);
+    } else {
+        sqlite3_bind_text(statement, at, date_format(row->period.date).text, -1, SQLITE_TRANSIENT);
+    }
+    return at + 1;
 }
 
-static void insert(struct sql *sql, const char *text, const struct queued_row *items, int count)
+static void insert(struct sql *sql, const char *text, bool plain, const struct queued_row *items,
+                   int count)
 {
     sqlite3_stmt *statement = sql_query(sql, text, "");
-    for (int i = 0; statement != NULL && i < count; i++) {
-        bind_row(statement, 1 + i * (KEY_COUNT + VALUE_COUNT), items[i].owner, &items[i].row);
+    for (int i = 0, at = 1; statement != NULL && i < count; i++) {
+        at = bind_row(statement, at, &items[i], plain);
     }
     sql_row(sql, statement);
 }
@@ -97,28 +139,34 @@ void rows_enqueue(struct sql *sql, struct row_queue *queue, struct row_owner own
     if (queue->count < ROWS_PER_INSERT) {
         return;
     }
-    if (queue->statement == NULL) {
-        struct buffer text = {0};
-        for (int i = 0; i < ROWS_PER_INSERT; i++) {
-            buffer_printf(&text, "%s", i == 0 ? INSERT_HISTORY : "," ROW_MARKS);
-        }
-        queue->statement = text.data;
+    bool plain = true;
+    for (int i = 0; plain && i < queue->count; i++) {
+        plain = is_plain(&queue->items[i]);
     }
-    insert(sql, queue->statement, queue->items, queue->count);
+    if (queue->statements[plain] == NULL) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s", plain ? INSERT_PLAIN : INSERT_HISTORY);
+        for (int i = 1; i < ROWS_PER_INSERT; i++) {
+            buffer_printf(&text, ",%s", plain ? PLAIN_ROW_MARKS : ROW_MARKS);
+        }
+        queue->statements[plain] = text.data;
+    }
+    insert(sql, queue->statements[plain], plain, queue->items, queue->count);
     queue->count = 0;
 }
 
 void rows_flush(struct sql *sql, struct row_queue *queue)
 {
     for (int i = 0; i < queue->count; i++) {
-        insert(sql, INSERT_HISTORY, &queue->items[i], 1);
+        insert(sql, INSERT_HISTORY, false, &queue->items[i], 1);
     }
     queue->count = 0;
 }
 
 void rows_release_queue(struct row_queue *queue)
 {
-    free(queue->statement);
+    free(queue->statements[false]);
+    free(queue->statements[true]);
 }
 
 void rows_update_history(struct sql *sql, int64_t series, const struct row *row)
@@ -138,9 +186,7 @@ void rows_update_history(struct sql *sql, int64_t series, const struct row *row)
 void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id)
 {
     if (*id == 0) {
-        insert(sql,
-               "INSERT OR FAIL INTO store_live (" KEY_COLUMNS ", " VALUE_COLUMNS
-               ") VALUES " ROW_MARKS,
+        insert(sql, "INSERT OR FAIL INTO store_live " ROW_COLUMNS " VALUES " ROW_MARKS, false,
                &(struct queued_row){owner, *row}, 1);
         *id = sqlite3_last_insert_rowid(sql->db);
         return;
@@ -159,6 +205,13 @@ static struct volume read_volume(sqlite3_stmt *statement, int at)
 {
     return volume_of((uint64_t)sqlite3_column_int64(statement, at),
                      (uint64_t)sqlite3_column_int64(statement, at + 1));
+}
+
+static int64_t read_rank(sqlite3_stmt *statement, int at)
+{
+    return sqlite3_column_type(statement, at) == SQLITE_NULL
+               ? 0
+               : rank_of_id(sqlite3_column_int64(statement, at));
 }
 
 bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_t *live_id)
@@ -181,9 +234,11 @@ bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_
         .volume = read_volume(selection, 11),
         .buy = read_volume(selection, 13),
         .sell = read_volume(selection, 15),
+        .first_rank = read_rank(selection, 17),
+        .last_rank = read_rank(selection, 18),
     };
     if (live_id != NULL) {
-        *live_id = sqlite3_column_int64(selection, 17);
+        *live_id = sqlite3_column_int64(selection, 19);
     }
     return true;
 }

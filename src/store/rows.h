@@ -26,7 +26,7 @@ struct row_queue {
         struct row row;
     } items[ROWS_PER_INSERT];
     int count;
-    char *statement;
+    char *statements[2]; /* For any rows, and for plain ones. */
 };
 
 /* Whether its volume is below 2^63 units, as the tables need. */

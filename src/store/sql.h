@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
-#define STATEMENTS_MAX 64
+#define STATEMENTS_MAX 128
 
 struct sql {
     sqlite3 *db;

@@ -83,6 +83,10 @@ bool transcoder_read_file(const char *path, size_t max_bytes, struct buffer *out
     }
     transcoder_destroy(transcoder);
     buffer_release(&raw);
+    for (size_t i = 0; i < out->length; i++) { /* Old Macs end lines with a return alone. */
+        out->data[i] =
+            (char)(out->data[i] == '\r' && out->data[i + 1] != '\n' ? '\n' : out->data[i]);
+    }
     if (ok && memchr(buffer_string(out), '\0', out->length) != NULL) {
         ok = error_set(err, ERROR_CONFIG, "%s: it is not UTF-8 text", path);
     }

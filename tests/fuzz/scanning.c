@@ -64,17 +64,48 @@ static void check_path(const struct cpu_path *path, const struct reader_setting 
     partials_release(&read);
 }
 
+/* A reader that has a plan must judge every line as one without does. */
+static void check_plain_values(struct reader_setting setting, const struct scan_plan *plan,
+                               struct text rest)
+{
+    struct reader *readers[2] = {reader_create(), reader_create()};
+    struct symbols symbols = {0};
+    reader_begin(readers[0], &setting, &symbols);
+    setting.plan = plan;
+    reader_begin(readers[1], &setting, &symbols);
+    for (struct text line; reader_next(setting.layout, &rest, &line);) {
+        struct reading slow = {0};
+        struct reading fast = {0};
+        REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));
+        REQUIRE(slow.verdict == fast.verdict);
+        if (slow.verdict == VERDICT_ACCEPTED) {
+            struct bar bars[2];
+            for (int i = 0; i < 2; i++) {
+                bar_clear(&bars[i]);
+                bar_add(&bars[i], i == 0 ? &slow.tick : &fast.tick);
+            }
+            REQUIRE(same_bar(&bars[0], &bars[1]) && slow.tick.symbol == fast.tick.symbol &&
+                    slow.local_kind == fast.local_kind);
+        }
+    }
+    reader_destroy(readers[0]);
+    reader_destroy(readers[1]);
+    symbols_release(&symbols);
+}
+
 void fuzz_scanning(const struct reader_setting *setting, struct text records)
 {
     static const struct grid seconds = {.fine_before_s = INT64_MAX, .step_s = 1};
     struct scan_job job = {layout_scan_plan(setting->layout), &seconds, {0}};
-    if (job.plan.shape == SCAN_NOTHING) {
-        return;
-    }
+
     job.plan.latest_ns = reader_latest_ns(setting->now_ns);
     job.plan.first_rank = 1;
     job.plan.zone = setting->input_zone->table;
     job.plan.zone_count = (uint32_t)setting->input_zone->count;
+    check_plain_values(*setting, &job.plan, records);
+    if (job.plan.shape == SCAN_NOTHING) {
+        return;
+    }
     char *padded = memory_new(records.length + 1 + 2 * SCAN_SLACK_BYTES, 1);
     char *text = memcpy(padded + SCAN_SLACK_BYTES, records.data, records.length);
     text[records.length] = '\n';

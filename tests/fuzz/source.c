@@ -102,7 +102,7 @@ static void follow(struct detection *detection, struct text records, bool live)
     }
     check_layout_survives_saving(layout);
     read_records(&setting, records);
-    if (layout->format == FORMAT_CSV) {
+    if (layout->format != FORMAT_F64) {
         fuzz_scanning(&setting, records);
     }
     market_destroy(utc);

@@ -206,6 +206,27 @@ static void read_kept(struct trial *trial, const struct scan_job *job,
     reader_destroy(reader);
 }
 
+/* Folds every line that the reader accepts, with or without a plan for plain values. */
+static void read_all(struct trial *trial, const struct scan_job *job, const struct scan_plan *plan,
+                     struct partials *out)
+{
+    struct reader *reader = reader_create();
+    reader_begin(
+        reader,
+        &(struct reader_setting){&trial->layout, trial->zone, .now_ns = NOW_NS, .plan = plan},
+        &out->symbols);
+    struct text rest = job->text;
+    for (struct text line; text_line(&rest, &line);) {
+        struct reading reading;
+        if (reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED) {
+            struct tick *tick = &reading.tick;
+            tick->rank = 1 + (line.data - job->text.data);
+            bar_add(partials_bar(out, tick->symbol, grid_cell(job->grid, tick->time_ns).key), tick);
+        }
+    }
+    reader_destroy(reader);
+}
+
 static void compare(const struct trial *trial, struct partials *got, const struct partials *want)
 {
     ck_assert_msg(got->count == want->count, "%s: %zu bars for %zu", trial->context, got->count,
@@ -247,6 +268,11 @@ static void run_trial(struct trial *trial, struct lane *lane, const struct grid 
     ck_assert_msg(!result.declined && (trial->mutated || result.count == 0),
                   "%s: plain lines were handed back", trial->context);
     read_kept(trial, &job, &result, &want);
+    compare(trial, &got, &want);
+    partials_clear(&got);
+    partials_clear(&want);
+    read_all(trial, &job, &job.plan, &got);
+    read_all(trial, &job, NULL, &want);
     compare(trial, &got, &want);
     partials_release(&got);
     partials_release(&want);
