@@ -130,7 +130,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_COMMIT_MS] = {"commit-ms", "N", KIND_NUMBER, IN_SERVE | IN_CONFIG,
         "how long a tick may wait for its commit", 15, 0, 60000},
     [OPTION_COMMIT_BARS] = {"commit-bars", "N", KIND_NUMBER, TUNING,
-        "how many bars may gather in memory before a commit", 131072, 1, 100000000},
+        "how many bars may gather in memory before a commit", 180000, 1, 100000000},
     [OPTION_WAL_LIMIT_MIB] = {"wal-limit-mib", "N", KIND_NUMBER, TUNING,
         "stop writing while a reader holds the write-ahead log at this size", 1024, 1, 1 << 20},
 };

@@ -14,10 +14,11 @@
 #define DEVICE_CHUNK_BYTES (4 << 20)
 
 /* From docs/performance.md. Rates are in bytes a second. */
-#define CUDA_START_S 0.6
-#define CPU_THREAD_RATE 1.3e9
-#define DEVICE_THREAD_RATE 5e9
-#define DEVICE_RATE_MAX 40e9
+#define CUDA_START_S 0.38
+#define CPU_THREAD_RATE 0.75e9
+#define CPU_RATE_MAX 7.2e9
+#define DEVICE_THREAD_RATE 3.9e9
+#define DEVICE_RATE_MAX 22e9
 
 struct engine {
     struct driver *driver;
@@ -32,8 +33,8 @@ struct engine {
 
 int64_t engine_threshold_bytes(int threads)
 {
-    double saved_s_per_byte =
-        1 / (CPU_THREAD_RATE * threads) - 1 / MIN(DEVICE_THREAD_RATE * threads, DEVICE_RATE_MAX);
+    double saved_s_per_byte = 1 / MIN(CPU_THREAD_RATE * threads, CPU_RATE_MAX) -
+                              1 / MIN(DEVICE_THREAD_RATE * threads, DEVICE_RATE_MAX);
     return saved_s_per_byte > 0 ? (int64_t)(CUDA_START_S / saved_s_per_byte) : INPUT_UNKNOWN;
 }
 
