@@ -12,7 +12,8 @@ CREATE TABLE store_markets (
 CREATE TABLE store_symbols (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    market INTEGER NOT NULL REFERENCES store_markets
+    market INTEGER NOT NULL REFERENCES store_markets,
+    dedup INTEGER NOT NULL DEFAULT 0 -- Whether every new tick must bring an id.
 ) STRICT;
 
 CREATE TABLE store_series (
@@ -20,8 +21,14 @@ CREATE TABLE store_series (
     symbol TEXT NOT NULL REFERENCES store_symbols (name),
     interval TEXT NOT NULL,
     intraday INTEGER NOT NULL,
-    complete INTEGER NOT NULL, -- 0 if the symbol has ticks from before this series began.
+    complete INTEGER NOT NULL, -- 0 if the symbol has ticks from before this series began, or bars expired.
+    expired_s INTEGER, -- Bars that end by then may have been dropped for their age.
     UNIQUE (symbol, interval)
+) STRICT;
+
+CREATE TABLE store_retention (
+    interval TEXT PRIMARY KEY,
+    keep_s INTEGER NOT NULL
 ) STRICT;
 
 -- A bar is in store_history or in store_live, never in both.
@@ -102,6 +109,7 @@ CREATE TABLE store_sources (
 ) STRICT;
 
 CREATE INDEX store_sources_by_key ON store_sources (key);
+CREATE INDEX store_sources_by_name ON store_sources (name);
 
 -- A file's fingerprint; see src/core/fingerprint.h.
 CREATE TABLE store_prints (
@@ -128,6 +136,27 @@ CREATE TABLE store_spans (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX store_spans_by_source ON store_spans (source);
+
+-- The trade ids that have been counted, as ranges that neither overlap nor touch within a day.
+CREATE TABLE store_ids (
+    symbol INTEGER NOT NULL REFERENCES store_symbols,
+    day INTEGER NOT NULL,
+    last_id INTEGER NOT NULL,
+    first_id INTEGER NOT NULL,
+    PRIMARY KEY (symbol, day, last_id)
+) STRICT, WITHOUT ROWID;
+
+-- Days that a known file fed, and that no longer hold what it gave.
+CREATE TABLE store_voids (
+    source INTEGER NOT NULL REFERENCES store_sources,
+    symbol TEXT NOT NULL,
+    first_day INTEGER NOT NULL,
+    last_day INTEGER NOT NULL,
+    cause TEXT NOT NULL CHECK (cause IN ('deleted', 'replacing'))
+) STRICT;
+
+CREATE INDEX store_voids_by_source ON store_voids (source);
+CREATE INDEX store_voids_by_symbol ON store_voids (symbol);
 
 CREATE TABLE store_rejects (
     id INTEGER PRIMARY KEY,

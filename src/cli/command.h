@@ -5,6 +5,7 @@
 #include "core/status.h"
 
 struct invocation {
+    struct options flags; /* As they were typed. */
     struct config config; /* Completed. */
     char **operands;
     int operand_count;
@@ -25,6 +26,7 @@ struct command {
 
 extern const struct command command_serve, command_ingest, command_send, command_bars,
     command_inspect, command_generate, command_devices;
+extern const struct command command_status, command_backup;
 
 /* Opens a file to read, or standard input for "-". */
 MUST_USE bool command_open(const char *path, int *fd, struct error *err);

@@ -9,6 +9,7 @@
 #include "config/settings.h"
 #include "source/control.h"
 #include "source/import.h"
+#include "store/database.h"
 #include "system/log.h"
 
 #define WAIT_MS 100
@@ -17,6 +18,7 @@
 static struct stop stop;
 
 struct ingest {
+    const char *db_path;
     struct paths paths;
     struct progress progress;
     int status; /* Of opening the files. */
@@ -33,7 +35,11 @@ static bool next_file(void *context, struct buffer *path, int *fd)
     struct ingest *ingest = context;
     for (const char *name; (name = paths_next(&ingest->paths)) != NULL;) {
         struct error err;
-        if (command_open(name, fd, &err)) {
+        struct stat status;
+        if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(name, &status)) == 0 &&
+            database_owns(ingest->db_path, &status)) {
+            error_set(&err, ERROR_INPUT, "%s: this is the database itself", name);
+        } else if (command_open(name, fd, &err)) {
             buffer_clear(path);
             buffer_append_text(path, text_of(strcmp(name, "-") == 0 ? "" : name));
             return true;
@@ -90,7 +96,7 @@ static int run_in_daemon(struct ingest *ingest, const struct config *config, int
         if (!control_is_readable(daemon_fd, WAIT_MS)) {
             continue;
         }
-        kind = control_receive(daemon_fd, &text, &(int){0}, NULL);
+        kind = control_receive(daemon_fd, &text, NULL, NULL);
         if (kind == MESSAGE_NEXT) {
             hand_over_file(ingest, daemon_fd, &text);
         } else if (kind == MESSAGE_EXIT) {
@@ -122,7 +128,7 @@ static bool check(const struct invocation *invocation, struct paths *paths, stru
 static int run(const struct invocation *invocation, struct error *err)
 {
     const struct config *config = &invocation->config;
-    struct ingest ingest = {0};
+    struct ingest ingest = {.db_path = config_db(config)};
     struct writer writer = {0};
     int daemon_fd;
     int status = COMMAND_FAILED;

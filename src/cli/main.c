@@ -8,10 +8,19 @@
 
 #define FIRST_OPTION_CODE 256
 
+// clang-format off
 static const struct command *const commands[] = {
-    &command_serve,   &command_ingest,   &command_send,    &command_bars,
-    &command_inspect, &command_generate, &command_devices,
+    &command_serve,
+    &command_ingest,
+    &command_send,
+    &command_bars,
+    &command_inspect,
+    &command_status,
+    &command_backup,
+    &command_generate,
+    &command_devices,
 };
+// clang-format on
 
 static bool is_help(const char *argument)
 {
@@ -88,10 +97,12 @@ static int run_command(const struct command *command, int argc, char **argv)
     bool understood = (parse_arguments(command, argc, argv, &invocation, &err) &&
                        check_operands(command, &invocation, &err)) ||
                       error_advise(&err, "see `candled %s --help`", command->name);
+    options_inherit(&invocation.flags, &invocation.config.options);
     int status = understood && config_complete(&invocation.config, &err)
                      ? command->run(&invocation, &err)
                      : COMMAND_FAILED;
     config_release(&invocation.config);
+    options_release(&invocation.flags);
     if (status == COMMAND_FAILED) {
         log_error("%s", err.text);
         return status_of_error(&err);

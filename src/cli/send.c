@@ -5,6 +5,7 @@
 #include "client/sender.h"
 #include "config/hello.h"
 #include "config/settings.h"
+#include "source/access.h"
 #include "source/opening.h"
 
 static bool offer(struct options *options, enum option_id id, const char *value, struct error *err)
@@ -25,21 +26,6 @@ static bool pass_on_findings(const struct opening *opening, struct options *hell
             offer(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
            (layout->span.count == 0 ||
             offer(hello, OPTION_SPAN, interval_name(layout->span).text, err));
-}
-
-/* What has been sent cannot be taken back, so an archive's checksum is verified first. */
-static bool verify_archive(struct input *input, struct error *err)
-{
-    char passed[65536];
-    if (!input_is_compressed(input) || input_file_bytes(input) < 0) {
-        return true;
-    }
-    for (enum flow flow = FLOW_MORE; flow == FLOW_MORE;) {
-        if (!input_read(input, passed, sizeof passed, &(size_t){0}, &flow, err)) {
-            return false;
-        }
-    }
-    return input_seek(input, 0, err);
 }
 
 static bool is_one_file(int fd, struct error *err)
@@ -65,8 +51,11 @@ static bool prepare(const struct opening_spec *spec, struct opening *opening, st
     options_inherit(&hello, spec->options);
     options_unset(&hello,
                   OPTION_PRESET); /* Its options are all here, and the daemon may lack it. */
-    bool ok = opening->input != NULL && (!understood || pass_on_findings(opening, &hello, err)) &&
-              verify_archive(opening->input, err) &&
+    struct access access;
+    bool ok = opening->input != NULL && access_load(spec->options, &access, err) &&
+              (access.token[0] == '\0' || offer(&hello, OPTION_TOKEN, access.token, err)) &&
+              (!understood || pass_on_findings(opening, &hello, err)) &&
+              input_verify(opening->input, err) /* What is sent cannot be taken back. */ &&
               outbox_init(outbox, opening->input, spec->request, err) &&
               (spec->request->given.format == FORMAT_F64 ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));

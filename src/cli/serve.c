@@ -1,52 +1,56 @@
-#include <sys/resource.h>
+#include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/writer.h"
-#include "config/settings.h"
-#include "source/server.h"
+#include "daemon/server.h"
+#include "store/database.h"
+#include "store/reshape.h"
 
-/* The soft limit is low only for the sake of select(), which is not used here. */
-static void allow_all_descriptors(void)
+/* A database that is not there yet, or that awaits an upgrade, is the daemon's to judge. */
+static bool check_database(const struct setup *setup, struct error *err)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
+    struct sql sql;
+    struct catalog catalog;
+    bool ok = true;
+    catalog_init(&catalog);
+    if (database_open_reader(&sql, config_db(&setup->config), &(struct error){0})) {
+        catalog_load(&catalog, &sql, NULL);
+        ok = sql_check(&sql, err) && reshape_check_rules(&sql, &catalog, &setup->rules, err);
     }
+    sql_close(&sql);
+    catalog_release(&catalog);
+    if (ok) {
+        puts("The settings are valid.");
+    }
+    return ok;
 }
 
-static bool serve(const struct config *config, const struct rules *rules, struct writer *writer,
-                  struct error *err)
+static bool serve(const struct options *flags, struct setup **setup, struct error *err)
 {
+    const struct config *config = &(*setup)->config;
+    struct writer writer = {0};
     int daemon_fd;
-    if (!writer_open(writer, config, INPUT_UNKNOWN, NULL, &daemon_fd, err)) {
-        return false;
-    }
-    if (daemon_fd >= 0) {
+    signal(SIGHUP, SIG_IGN); /* Until the loop takes it. */
+    bool ok = writer_open(&writer, config, INPUT_UNKNOWN, NULL, &daemon_fd, err);
+    if (ok && daemon_fd >= 0) {
         close(daemon_fd);
-        return error_set(err, ERROR_STORE, "another candled daemon is serving %s",
-                         config_db(config));
+        ok = error_set(err, ERROR_STORE, "another candled daemon is serving %s", config_db(config));
     }
-    if (!store_check_rules(writer->store, rules, err)) {
-        return false;
-    }
-    allow_all_descriptors();
-    pipeline_adopt(writer->pipeline, rules);
-    return server_run(config, &(struct intake_terms){writer->pipeline, &config->options, rules},
-                      err);
+    ok = ok && server_run(writer.pipeline, flags, setup, err);
+    writer_close(&writer);
+    return ok;
 }
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-    const struct config *config = &invocation->config;
-    struct request request;
-    struct rules rules = {0};
-    struct writer writer = {0};
-    bool ok = settings_request(&config->options, &request, err) &&
-              settings_rules(config, &rules, err) && serve(config, &rules, &writer, err);
-    writer_close(&writer);
-    rules_release(&rules);
+    struct setup *setup = NULL;
+    bool ok =
+        server_read_setup(&invocation->flags, &setup, err) &&
+        (options_flag(&invocation->flags, OPTION_CHECK) ? check_database(setup, err)
+                                                        : serve(&invocation->flags, &setup, err));
+    setup_destroy(setup);
     return ok ? EXIT_DONE : COMMAND_FAILED;
 }
 
@@ -54,9 +58,9 @@ const struct command command_serve = {
     "serve",
     IN_SERVE,
     "",
-    "take ticks from TCP and Unix sockets",
-    "  candled serve --db bars.db\n"
+    "take ticks from sockets and watched folders",
+    "  candled serve --db bars.db --watch incoming --retain 1m:90d\n"
     "  candled serve --listen '[::1]:7410' --listen unix:/run/candled/ticks.sock --symbol BTCUSD\n"
-    "  candled serve --config /etc/candled/candled.ini\n",
+    "  candled serve --config /etc/candled/candled.ini --check\n",
     run,
 };

@@ -6,6 +6,7 @@
 #include "core/fingerprint.h"
 #include "core/memory.h"
 #include "source/control.h"
+#include "source/tuning.h"
 #include "store/database.h"
 #include "system/log.h"
 
@@ -31,7 +32,7 @@ static bool lock_or_connect(const char *path, const struct stop *stop, int *lock
 {
     for (int tries = 0; !stop_is_requested(stop); tries++) {
         if (!database_lock(path, lock_fd, err) ||
-            (*lock_fd < 0 && !control_connect(path, daemon_fd, err))) {
+            (*lock_fd < 0 && !control_connect(path, CONTROL_WRITE, daemon_fd, err))) {
             return false;
         }
         if (*lock_fd >= 0 || *daemon_fd >= 0) {
@@ -59,13 +60,12 @@ bool writer_open(struct writer *writer, const struct config *config, int64_t inp
         return true;
     }
     struct engine_settings engine = writer_engine_settings(options, input_bytes);
-    if (!store_create(config_db(config), lock_fd,
-                      options_number(options, OPTION_WAL_LIMIT_MIB) << 20, &writer->store, err) ||
+    struct store_settings store = tuning_store(options);
+    if (!store_create(config_db(config), lock_fd, &store, &writer->store, err) ||
         !engine_create(&engine, &writer->engine, err)) {
         return false;
     }
-    struct pipeline_settings pipeline = {options_number(options, OPTION_COMMIT_MS),
-                                         options_number(options, OPTION_COMMIT_BARS)};
+    struct pipeline_settings pipeline = tuning_pipeline(options);
     writer->pipeline = pipeline_create(writer->store, writer->engine, &pipeline);
     return true;
 }

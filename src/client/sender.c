@@ -81,7 +81,8 @@ static bool take_reply(struct attempt *attempt, struct text line, struct error *
     if (!text_skip(&line, "error ")) {
         return error_set(err, ERROR_INPUT, "the answer '%s' is not candled's", SHOWN(whole));
     }
-    bool passes = text_skip(&(struct text){line.data, line.length}, "stopping");
+    struct text cause = line;
+    bool passes = text_skip(&cause, "stopping") || text_skip(&cause, "busy:");
     return error_set(err, passes ? ERROR_NETWORK : ERROR_INPUT, "the daemon says: %.*s",
                      TEXT_ARGS(line));
 }

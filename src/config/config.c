@@ -11,6 +11,7 @@
 #include "system/transcoder.h"
 
 #define CONFIG_MAX_BYTES (1 << 20)
+#define TRAVELLING (IN_INGEST | IN_DELETE | IN_MARKET | IN_CONTROL)
 
 struct parse {
     struct config *config;
@@ -62,6 +63,9 @@ static bool set_key(struct parse *parse, struct text section, const char *key, s
     if (place == IN_CONFIG && text_skip(&name, "market ")) {
         options = section_options(parse->config, section);
         place = IN_MARKET;
+    } else if (place == IN_CONFIG && text_skip(&name, SOURCE_SECTION)) {
+        options = section_options(parse->config, section);
+        place = IN_SOURCE;
     } else if (section.length > 0 && !text_is(section, "candled")) {
         return error_set(parse->err, ERROR_CONFIG, "unknown section [%s]", SHOWN(section));
     }
@@ -69,7 +73,7 @@ static bool set_key(struct parse *parse, struct text section, const char *key, s
     if (!option_find(text_of(key), place, &id, parse->err)) {
         return false;
     }
-    if (options_text(options, id) != NULL && option_specs[id].kind != KIND_LIST) {
+    if (options_text(options, id) != NULL && !option_is_list(id)) {
         return error_set(parse->err, ERROR_CONFIG, "'%s' is given twice", key);
     }
     if (value.data == NULL) {
@@ -77,7 +81,8 @@ static bool set_key(struct parse *parse, struct text section, const char *key, s
                          "%s: quotes go round the whole value, not round each item", key);
     }
     struct buffer path = {0};
-    if (option_specs[id].kind == KIND_PATH && value.length > 0 && value.data[0] != '/') {
+    if ((option_specs[id].kind == KIND_PATH || option_specs[id].kind == KIND_PATHS) &&
+        value.length > 0 && value.data[0] != '/') {
         buffer_append_text(&path, text_between(parse->path, file_base_name(parse->path)));
     }
     buffer_append_text(&path, value);
@@ -141,9 +146,43 @@ bool config_complete(struct config *config, struct error *err)
               (has_preset || preset_apply(&config->options, err)) &&
               holidays_load(&config->options, err);
     for (size_t i = 0; ok && i < config->section_count; i++) {
-        ok = holidays_load(&config->sections[i].options, err);
+        struct section *section = &config->sections[i];
+        ok = (preset_apply(&section->options, err) && holidays_load(&section->options, err)) ||
+             error_wrap(err, "[%s]", section->name);
     }
     return ok;
+}
+
+bool section_is_source(const struct section *section)
+{
+    return strncmp(section->name, SOURCE_SECTION, strlen(SOURCE_SECTION)) == 0;
+}
+
+static bool names_a_market(const struct config *config)
+{
+    bool named = false;
+    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
+        named |= options_text(&config->options, id) != NULL;
+    }
+    return named || config->section_count > 0;
+}
+
+void config_inherit_markets(struct config *config, const struct config *daemon)
+{
+    if (names_a_market(config)) {
+        return;
+    }
+    bool has_intervals = options_text(&config->options, OPTION_INTERVALS) != NULL;
+    options_inherit_some(&config->options, &daemon->options, IN_MARKET | IN_CONTROL);
+    for (size_t i = 0; i < daemon->section_count; i++) {
+        if (!section_is_source(&daemon->sections[i])) {
+            struct options *options = section_options(config, text_of(daemon->sections[i].name));
+            options_inherit(options, &daemon->sections[i].options);
+            if (has_intervals) {
+                options_unset(options, OPTION_INTERVALS);
+            }
+        }
+    }
 }
 
 const char *config_db(const struct config *config)
@@ -157,7 +196,7 @@ static void pack_options(const struct options *options, struct buffer *out)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         struct text rest = text_of(options_text(options, id));
-        bool travels = (option_specs[id].places & (IN_INGEST | IN_MARKET | IN_CONTROL)) != 0;
+        bool travels = (option_specs[id].places & TRAVELLING) != 0;
         for (struct text item; travels && text_split(&rest, '\n', &item);) {
             buffer_printf(out, "%s=%.*s\n", option_specs[id].name, TEXT_ARGS(item));
         }
@@ -168,8 +207,10 @@ void config_pack(const struct config *config, struct buffer *out)
 {
     pack_options(&config->options, out);
     for (size_t i = 0; i < config->section_count; i++) {
-        buffer_printf(out, "[%s\n", config->sections[i].name);
-        pack_options(&config->sections[i].options, out);
+        if (!section_is_source(&config->sections[i])) {
+            buffer_printf(out, "[%s\n", config->sections[i].name);
+            pack_options(&config->sections[i].options, out);
+        }
     }
 }
 
@@ -180,8 +221,7 @@ bool config_unpack(struct text packed, struct config *out, struct error *err)
         enum option_id id;
         if (text_skip(&line, "[")) {
             options = section_options(out, line);
-        } else if (!text_split(&line, '=', &name) ||
-                   !option_find(name, IN_INGEST | IN_MARKET | IN_CONTROL, &id, err) ||
+        } else if (!text_split(&line, '=', &name) || !option_find(name, TRAVELLING, &id, err) ||
                    !options_set(options, id, line, err)) {
             return false;
         }

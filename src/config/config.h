@@ -6,8 +6,10 @@
 #define DB_DEFAULT "candled.db"
 #define LISTEN_DEFAULT "127.0.0.1:7410"
 
+#define SOURCE_SECTION "source "
+
 struct section {
-    char *name; /* "market us-equities" */
+    char *name; /* "market us-equities" or "source kraken" */
     struct options options;
 };
 
@@ -25,6 +27,11 @@ MUST_USE bool config_parse(struct config *config, const char *text, const char *
 
 /* Given the flags in `options`, reads every file that they name: the config, a preset, holidays. */
 MUST_USE bool config_complete(struct config *config, struct error *err);
+
+bool section_is_source(const struct section *section);
+
+/* Gives a command that names no market those of the daemon that carries it out. */
+void config_inherit_markets(struct config *config, const struct config *daemon);
 
 const char *config_db(const struct config *config);
 

@@ -7,6 +7,13 @@ bool hello_is(struct text line)
     return text_skip(&line, HELLO_WORD) && (line.length == 0 || line.data[0] == ' ');
 }
 
+bool hello_may_hold_secret(struct text text)
+{
+    const char *word = memmem(text.data, text.length, "candled", strlen("candled"));
+    return word != NULL &&
+           memmem(word, (size_t)(text_end(text) - word), "token", strlen("token")) != NULL;
+}
+
 static bool is_hex(char c)
 {
     return is_digit(c) || (c >= 'A' && c <= 'F');
@@ -44,10 +51,15 @@ static bool take_word(struct text word, struct options *out, struct error *err)
 bool hello_parse(struct text line, struct options *out, struct error *err)
 {
     text_skip(&line, HELLO_WORD);
+    bool after_token = false;
     for (struct text word; text_split(&line, ' ', &word);) {
         if (word.length > 0 && !take_word(word, out, err)) {
+            if (after_token || text_skip(&word, "token")) { /* It may be a part of the secret. */
+                error_set(err, ERROR_CONFIG, "the token, or the option after it, is malformed");
+            }
             return error_wrap(err, "hello");
         }
+        after_token = text_skip(&word, "token");
     }
     struct text name = text_of(options_text(out, OPTION_STREAM));
     return (name.length <= STREAM_NAME_MAX_BYTES && text_is_printable(name)) ||

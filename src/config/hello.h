@@ -9,6 +9,9 @@
 
 bool hello_is(struct text line);
 
+/* Whether any part of the text looks like a hello's token, and so must not be shown. */
+bool hello_may_hold_secret(struct text text);
+
 /* Takes only options that say how the connection's own lines are read. */
 MUST_USE bool hello_parse(struct text line, struct options *out, struct error *err);
 

@@ -7,21 +7,34 @@
 #include "format/layout.h"
 
 #define WRITERS (IN_SERVE | IN_INGEST)
+#define DAEMON (IN_SERVE | IN_CONFIG)
+#define DB_USERS (IN_BARS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE)
 #define TUNING (WRITERS | IN_CONFIG)
 #define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT)
-#define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET)
+#define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET | IN_SOURCE)
 
 // clang-format off
 const struct option_spec option_specs[OPTION_COUNT] = {
-    [OPTION_CONFIG] = {"config", "FILE", KIND_PATH, WRITERS | IN_BARS | IN_INSPECT | IN_DEVICES,
+    [OPTION_CONFIG] = {"config", "FILE", KIND_PATH, WRITERS | DB_USERS | IN_INSPECT | IN_DEVICES,
         "read options from an INI file; flags override it"},
-    [OPTION_DB] = {"db", "PATH", KIND_PATH, TUNING | IN_BARS,
+    [OPTION_DB] = {"db", "PATH", KIND_PATH, TUNING | DB_USERS,
         "the database (default candled.db)"},
-    [OPTION_LISTEN] = {"listen", "HOST:PORT|unix:PATH", KIND_LIST, IN_SERVE | IN_CONFIG,
+    [OPTION_LISTEN] = {"listen", "HOST:PORT|unix:PATH", KIND_LIST, DAEMON | IN_SOURCE,
         "take ticks here; may be repeated (default 127.0.0.1:7410)"},
+    [OPTION_WATCH] = {"watch", "FOLDER", KIND_PATHS, DAEMON | IN_SOURCE,
+        "take the files that are here, arrive or grow; may be repeated"},
+    [OPTION_TOKEN_FILE] = {"token-file", "FILE", KIND_PATH, DAEMON | IN_SOURCE | IN_SEND,
+        "holds the secret that clients over TCP must give"},
+    [OPTION_TOKEN] = {"token", "SECRET", KIND_TEXT, IN_HELLO, ""},
+    [OPTION_ALLOW] = {"allow", "NETWORK", KIND_LIST, DAEMON | IN_SOURCE,
+        "take TCP clients only from here, such as 10.0.0.0/8; may be repeated"},
+    [OPTION_RETAIN] = {"retain", "INTERVAL:AGE", KIND_LIST, DAEMON,
+        "drop an interval's bars at this age, as in 1m:90d; may be repeated (default never)"},
+    [OPTION_CHECK] = {"check", NULL, KIND_FLAG, IN_SERVE,
+        "only check the options and the files that they name"},
     [OPTION_ADD] = {"add", NULL, KIND_FLAG, IN_INGEST,
         "count the input although it looks like stored data"},
-    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES,
+    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS,
         "how to report (default text)"},
     [OPTION_SEND_TO] = {"to", "HOST:PORT|unix:PATH", KIND_TEXT, IN_SEND | IN_GENERATE,
         "the daemon to send to"},
@@ -127,12 +140,24 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "worker threads (default: one for each core, up to 32)", 0, 1, 256},
     [OPTION_CHUNK_KIB] = {"chunk-kib", "N", KIND_NUMBER, TUNING,
         "a worker's piece of input, in steps of 32 (default 2048, or 4096 on a GPU)", 0, 32, 16384},
-    [OPTION_COMMIT_MS] = {"commit-ms", "N", KIND_NUMBER, IN_SERVE | IN_CONFIG,
+    [OPTION_COMMIT_MS] = {"commit-ms", "N", KIND_NUMBER, DAEMON,
         "how long a tick may wait for its commit", 15, 0, 60000},
     [OPTION_COMMIT_BARS] = {"commit-bars", "N", KIND_NUMBER, TUNING,
         "how many bars may gather in memory before a commit", 180000, 1, 100000000},
     [OPTION_WAL_LIMIT_MIB] = {"wal-limit-mib", "N", KIND_NUMBER, TUNING,
         "stop writing while a reader holds the write-ahead log at this size", 1024, 1, 1 << 20},
+    [OPTION_MAX_SYMBOLS] = {"max-symbols", "N", KIND_NUMBER, TUNING,
+        "how many symbols the database may hold", 100000, 1, 100000000},
+    [OPTION_MAX_LINE_BYTES] = {"max-line-bytes", "N", KIND_NUMBER, TUNING,
+        "reject longer lines", 65536, 64, 65536},
+    [OPTION_MAX_CONNECTIONS] = {"max-connections", "N", KIND_NUMBER, DAEMON,
+        "how many clients may be connected at once", 2048, 1, 1000000},
+    [OPTION_MAX_BUFFER_MIB] = {"max-buffer-mib", "N", KIND_NUMBER, DAEMON,
+        "how much of all clients' input may be in memory", 64, 4, 65536},
+    [OPTION_FIRST_LINE_S] = {"first-line-s", "N", KIND_NUMBER, DAEMON,
+        "how long a client may take to send its first line; 0 for ever", 60, 0, 86400},
+    [OPTION_WATCH_QUIET_S] = {"watch-quiet-s", "N", KIND_NUMBER, DAEMON,
+        "how long a watched file must rest before a last line with no newline counts", 60, 1, 86400},
 };
 // clang-format on
 
@@ -209,7 +234,7 @@ bool options_set(struct options *options, enum option_id id, struct text value, 
         return error_wrap(err, "%s", spec->name);
     }
     struct buffer text = {0};
-    if (spec->kind == KIND_LIST && options->values[id] != NULL) {
+    if (option_is_list(id) && options->values[id] != NULL) {
         buffer_printf(&text, "%s\n", options->values[id]);
     }
     buffer_append_text(&text, value);
@@ -218,14 +243,20 @@ bool options_set(struct options *options, enum option_id id, struct text value, 
     return true;
 }
 
-void options_inherit(struct options *options, const struct options *defaults)
+void options_inherit_some(struct options *options, const struct options *defaults, unsigned place)
 {
     for (int id = 0; id < OPTION_COUNT; id++) {
         const char *value = defaults->values[id];
-        if (options->values[id] == NULL && value != NULL) {
+        if (options->values[id] == NULL && value != NULL &&
+            (option_specs[id].places & place) != 0) {
             options->values[id] = memory_string(value, strlen(value));
         }
     }
+}
+
+void options_inherit(struct options *options, const struct options *defaults)
+{
+    options_inherit_some(options, defaults, ~0U);
 }
 
 void options_unset(struct options *options, enum option_id id)

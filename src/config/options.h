@@ -8,6 +8,12 @@ enum option_id {
     OPTION_CONFIG,
     OPTION_DB,
     OPTION_LISTEN,
+    OPTION_WATCH,
+    OPTION_TOKEN_FILE,
+    OPTION_TOKEN, /* What that file holds. */
+    OPTION_ALLOW,
+    OPTION_RETAIN,
+    OPTION_CHECK,
     OPTION_ADD,
     OPTION_REPORT,
     OPTION_SEND_TO,
@@ -67,6 +73,12 @@ enum option_id {
     OPTION_COMMIT_MS,
     OPTION_COMMIT_BARS,
     OPTION_WAL_LIMIT_MIB,
+    OPTION_MAX_SYMBOLS,
+    OPTION_MAX_LINE_BYTES,
+    OPTION_MAX_CONNECTIONS,
+    OPTION_MAX_BUFFER_MIB,
+    OPTION_FIRST_LINE_S,
+    OPTION_WATCH_QUIET_S,
     OPTION_COUNT
 };
 
@@ -79,17 +91,24 @@ enum option_place {
     IN_INSPECT = 1 << 4,
     IN_GENERATE = 1 << 5,
     IN_DEVICES = 1 << 6,
+    IN_STATUS = 1 << 7,
+    IN_BACKUP = 1 << 8,
+    IN_GAPS = 1 << 9,
+    IN_DELETE = 1 << 10,
+    IN_MERGE = 1 << 11,
     IN_CONFIG = 1 << 16,
     IN_MARKET = 1 << 17, /* A [market NAME] section. */
     IN_PRESET = 1 << 18,
     IN_HELLO = 1 << 19,
     IN_CONTROL = 1 << 20, /* Only between a command and its daemon. */
+    IN_SOURCE = 1 << 21,  /* A [source NAME] section. */
 };
 
 enum option_kind {
     KIND_TEXT,
     KIND_PATH,
-    KIND_LIST, /* May be repeated. */
+    KIND_LIST,  /* May be repeated. */
+    KIND_PATHS, /* So may this. */
     KIND_FLAG,
     KIND_CHOICE, /* Among the words of `value`. */
     KIND_NUMBER,
@@ -106,6 +125,11 @@ struct option_spec {
 
 extern const struct option_spec option_specs[OPTION_COUNT];
 
+static inline bool option_is_list(enum option_id id)
+{
+    return option_specs[id].kind == KIND_LIST || option_specs[id].kind == KIND_PATHS;
+}
+
 /* Values as they were given, checked only for their kind. Zeroed is empty. */
 struct options {
     char *values[OPTION_COUNT]; /* NULL if not given; a list's items are separated by newlines. */
@@ -120,6 +144,8 @@ MUST_USE bool options_set(struct options *options, enum option_id id, struct tex
 
 /* Copies the values of `defaults` that `options` lacks. */
 void options_inherit(struct options *options, const struct options *defaults);
+/* The same, for only the options that may be given in `place`. */
+void options_inherit_some(struct options *options, const struct options *defaults, unsigned place);
 void options_unset(struct options *options, enum option_id id);
 void options_release(struct options *options);
 

@@ -165,14 +165,26 @@ static bool make_rule(const struct options *options, const struct options *gener
 
 bool settings_rules(const struct config *config, struct rules *out, struct error *err)
 {
-    out->count = config->section_count + 1;
-    out->items = memory_new(out->count, sizeof *out->items);
-    if (!make_rule(&config->options, &config->options, &out->items[config->section_count], err)) {
-        return false;
-    }
+    out->items = memory_new(config->section_count + 1, sizeof *out->items);
     for (size_t i = 0; i < config->section_count; i++) {
-        if (!make_rule(&config->sections[i].options, &config->options, &out->items[i], err)) {
-            return error_wrap(err, "[%s]", config->sections[i].name);
+        const struct section *section = &config->sections[i];
+        if (!section_is_source(section) &&
+            !make_rule(&section->options, &config->options, &out->items[out->count++], err)) {
+            return error_wrap(err, "[%s]", section->name);
+        }
+    }
+    return make_rule(&config->options, &config->options, &out->items[out->count++], err);
+}
+
+bool settings_retention(const struct options *options, struct retention *out, struct error *err)
+{
+    struct text rest = text_of(options_text(options, OPTION_RETAIN));
+    *out = (struct retention){0};
+    for (struct text line; text_split(&rest, '\n', &line);) {
+        for (struct text item; text_split(&line, ',', &item);) {
+            if (!retention_add(out, text_trim(item), err)) {
+                return error_wrap(err, "retain");
+            }
         }
     }
     return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "core/retention.h"
 #include "core/rules.h"
 #include "format/request.h"
 
@@ -11,6 +12,9 @@ MUST_USE bool settings_request(const struct options *options, struct request *ou
 
 /* The caller releases `out`, also after a failure. */
 MUST_USE bool settings_rules(const struct config *config, struct rules *out, struct error *err);
+
+MUST_USE bool settings_retention(const struct options *options, struct retention *out,
+                                 struct error *err);
 
 /* Appends the options that decide what records mean, as "name=value" lines, to be stored with a
  * source. A stream's leave out those that `send` infers, which can change as its file grows. */

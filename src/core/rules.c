@@ -19,6 +19,9 @@ static bool takes(const struct rule *rule, struct text symbol)
 
 const struct rule *rules_match(const struct rules *rules, struct text symbol)
 {
+    while (rules->successor != NULL) {
+        rules = rules->successor;
+    }
     size_t at = 0;
     while (at + 1 < rules->count && !takes(&rules->items[at], symbol)) {
         at++;

@@ -1,4 +1,4 @@
-/* Which market and intervals the options ask for, symbol by symbol. Immutable once made. */
+/* Which market and intervals the options ask for, symbol by symbol. */
 #pragma once
 
 #include "core/market.h"
@@ -13,6 +13,7 @@ struct rule {
 struct rules {
     struct rule *items;
     size_t count;
+    const struct rules *_Atomic successor; /* Once set, it answers for these. */
 };
 
 /* The first rule that takes the symbol. */

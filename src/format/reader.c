@@ -350,6 +350,11 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
 {
     const struct layout *layout = reader->layout;
     struct fields fields;
+    size_t max_bytes = reader->setting.line_max_bytes;
+    if (max_bytes > 0 && line.length > max_bytes && line.length <= LINE_MAX_BYTES) {
+        reject(reader, "the line is longer than --max-line-bytes %zu", max_bytes);
+        return VERDICT_REJECTED;
+    }
     const char *fault = splitter_split(reader->splitter, line, &fields);
     if (fault != NULL) {
         reject(reader, "%s", fault);

@@ -17,6 +17,7 @@ struct reader_setting {
     const void *context;
     /* With a plan, plainly written values take the scan rule, in any format. It is only faster. */
     const struct scan_plan *plan;
+    size_t line_max_bytes; /* 0 for LINE_MAX_BYTES. */
 };
 
 struct reading {

@@ -32,6 +32,7 @@ struct chunk {
     struct chunk *next_in_feed, *next_in_queue;
     const struct calendar_view *view;
     int64_t now_ns, first_rank;
+    size_t line_max_bytes;
     struct scan_job job;
     struct text cut;
     bool scanning, folded, failed;

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -51,6 +52,10 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
     feed->setup = *setup;
     feed->state.position = setup->position;
     feed->started = true;
+    struct stats *stats = &feed->pipeline->stats;
+    feed->tally = stats_tally(stats, setup->origin == NULL ? "ingest" : setup->origin,
+                              setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
+    stats->tallies[feed->tally].feeds++;
     pthread_mutex_unlock(&feed->pipeline->mutex);
 }
 
@@ -110,6 +115,9 @@ void feed_close(struct feed *feed)
     }
     *link = feed->next;
     pipeline->starved_feeds -= feed->starved;
+    if (feed->started) {
+        pipeline->stats.tallies[feed->tally].feeds--;
+    }
     pthread_mutex_unlock(&pipeline->mutex);
     batch_release(&feed->pending);
     batch_release(&feed->taken);
@@ -153,7 +161,7 @@ static bool has_room(const struct feed *feed, enum take_mode mode)
     int window = engine_window(feed->pipeline->engine);
     if (mode == TAKE_IF_FREE) {
         /* The second half is kept for feeds that have none, so that a flood starves no one. */
-        int shared = feed->chunks == 0 ? LIVE_CHUNKS_MAX : LIVE_CHUNKS_MAX / 2;
+        int shared = feed->pipeline->settings.live_chunks_max / (feed->chunks == 0 ? 1 : 2);
         return feed->chunks < window && feed->pipeline->live_chunks < shared;
     }
     return mode == TAKE_ANYWAY ||
@@ -222,6 +230,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
         return;
     }
     chunk->view = pipeline->view;
+    chunk->line_max_bytes = pipeline->settings.line_max_bytes;
     chunk->first_rank = pipeline->next_rank;
     pipeline->next_rank += RANKS_PER_CHUNK;
     *(feed->first == NULL ? &feed->first : &feed->last->next_in_feed) = chunk;
@@ -236,13 +245,13 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
 
 bool feed_is_full(const struct feed *feed)
 {
-    size_t bars = is_live(feed) ? feed->pipeline->live_bars : feed->pending_bars;
+    size_t bars = feed_shares_commits(feed) ? feed->pipeline->live_bars : feed->pending_bars;
     return bars >= (size_t)feed->pipeline->settings.commit_bars;
 }
 
 void feed_forget_pending(struct feed *feed)
 {
-    feed->pipeline->live_bars -= is_live(feed) ? feed->pending_bars : 0;
+    feed->pipeline->live_bars -= feed_shares_commits(feed) ? feed->pending_bars : 0;
     feed->pending_bars = 0;
     feed->has_pending = feed->urgent = false;
 }
@@ -255,7 +264,8 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
     batch_merge(&feed->pending, &chunk->batch, feed->setup.layout->prefix);
     pthread_mutex_lock(&pipeline->mutex);
     feed->merging = false;
-    pipeline->live_bars += is_live(feed) ? feed->pending.partials.count - feed->pending_bars : 0;
+    pipeline->live_bars +=
+        feed_shares_commits(feed) ? feed->pending.partials.count - feed->pending_bars : 0;
     feed->pending_bars = feed->pending.partials.count;
     feed->merged++;
     const struct partials *partials = &chunk->batch.partials;
@@ -263,6 +273,12 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
         partials->symbols.count > PARTIALS_CACHED && partials->count < 2 * partials->symbols.count;
     feed->urgent |= chunk->urgent;
     feed->state.read_bytes = chunk->offset + (int64_t)chunk->length;
+    if (feed->setup.whole && feed_is_full(feed) && !feed->doomed) {
+        feed->doomed = true;
+        error_set(&feed->cause, ERROR_INPUT,
+                  "it makes more than --commit-bars %" PRId64 " bars: send it in parts",
+                  pipeline->settings.commit_bars);
+    }
     bool first = !feed->has_pending;
     if (first) {
         feed->has_pending = true;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config/hello.h"
 #include "core/memory.h"
 #include "cpu/cpu.h"
 #include "format/outline.h"
@@ -78,6 +79,19 @@ static const struct zone *zone_to_scan_in(const struct folder *folder)
     return find_market(folder, text_of(symbol))->zone;
 }
 
+/* A scan hands back only what passes its own limit. */
+static bool has_long_line(struct text text, size_t max_bytes)
+{
+    while (max_bytes < SCAN_LINE_MAX_BYTES && text.length > max_bytes) {
+        const char *newline = memrchr(text.data, '\n', max_bytes + 1);
+        if (newline == NULL) {
+            return true;
+        }
+        text = text_between(newline + 1, text_end(text));
+    }
+    return false;
+}
+
 static void plan_scan(const struct folder *folder, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
@@ -85,7 +99,9 @@ static void plan_scan(const struct folder *folder, struct chunk *chunk)
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
     chunk->job.grid = &chunk->view->grid;
-    chunk->scanning = plan->shape != SCAN_NOTHING && chunk->job.text.length > 0;
+    chunk->scanning =
+        plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
+        (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes));
     const struct zone *zone = zone_to_scan_in(folder);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
@@ -124,6 +140,11 @@ static void keep_reject(struct folder *folder, struct text line, int64_t number,
     struct reject *reject = batch_add_reject(&folder->chunk->batch);
     reject->line = number;
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
+    if (hello_may_hold_secret(line)) {
+        /* A hello out of place. Whoever reads the database or the log must not learn its secret. */
+        line = text_of(HELLO_WORD " ...");
+        text_copy(text_of("a hello must be the first line"), reject->reason, sizeof reject->reason);
+    }
     text_show(line, reject->text, sizeof reject->text);
     if (outline_is_other_header(folder->setup->layout, line)) {
         folder->chunk->failed = true;
@@ -180,10 +201,10 @@ static bool read_lines(struct folder *folder, bool all)
     struct chunk *chunk = folder->chunk;
     struct text text = chunk->job.text;
     struct line_counter counter = {text.data, 0};
-    struct reader_setting setting = {setup->layout,   setup->input_zone,
-                                     chunk->now_ns,   source_is_live(&setup->source),
-                                     find_market,     folder,
-                                     &chunk->job.plan};
+    struct reader_setting setting = {setup->layout,    setup->input_zone,
+                                     chunk->now_ns,    source_is_live(&setup->source),
+                                     find_market,      folder,
+                                     &chunk->job.plan, chunk->line_max_bytes};
     struct text line;
     bool ok = true;
     reader_begin(folder->reader, &setting, &chunk->batch.partials.symbols);

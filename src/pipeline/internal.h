@@ -6,9 +6,7 @@
 
 #include "pipeline/pipeline.h"
 
-#define LIVE_CHUNK_BYTES (1 << 20)
 #define WIDE_CHUNK_BYTES (8 << 20)
-#define LIVE_CHUNKS_MAX 32 /* Over all live feeds. */
 
 struct feed {
     struct pipeline *pipeline;
@@ -17,6 +15,7 @@ struct feed {
     uint64_t key;
     struct feed_setup setup; /* Constant once `started`, so workers read it unlocked. */
     bool started;
+    size_t tally;
     atomic_bool wide; /* Its chunks have many symbols. */
 
     struct chunk *first, *last;                    /* Submitted, and not yet merged. */
@@ -32,7 +31,7 @@ struct feed {
 
     struct batch taken; /* While `writing`, these and the summary are the writer's alone. */
     struct delivery delivery;
-    int64_t taken_through;
+    int64_t taken_through, taken_since_ns;
     size_t notices_kept;
     bool writing;
 
@@ -40,6 +39,15 @@ struct feed {
     struct error cause;
     struct feed_state state;
     struct feed_summary summary;
+};
+
+/* A caller of pipeline_run(). */
+struct errand {
+    struct errand *next;
+    bool (*job)(struct store *store, void *context, struct error *err);
+    void *context;
+    struct error *err;
+    bool done, ok;
 };
 
 struct pipeline {
@@ -57,13 +65,22 @@ struct pipeline {
     size_t live_bars;
     int starved_feeds;
     int64_t next_rank;
-    bool stopping, impatient;
+    struct errand *errands; /* Oldest first. */
+    bool stopping, impatient, writer_is_idle;
+    struct stats stats;
+    struct log_gate log_gate;
 
     pthread_t writer, *workers;
 };
 
 void *worker_run(void *pipeline);
 void *writer_run(void *pipeline);
+
+/* Whether it commits with the other live feeds, by their timer. */
+static inline bool feed_shares_commits(const struct feed *feed)
+{
+    return feed->started && source_is_live(&feed->setup.source) && !feed->setup.whole;
+}
 
 /* The rest are called with the mutex held. */
 

@@ -1,7 +1,9 @@
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "core/memory.h"
 #include "pipeline/internal.h"
+#include "system/clock.h"
 #include "system/thread.h"
 
 struct pipeline *pipeline_create(struct store *store, struct engine *engine,
@@ -50,6 +52,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     pthread_cond_destroy(&pipeline->changed);
     pthread_mutex_destroy(&pipeline->mutex);
     calendar_destroy(pipeline->calendar);
+    stats_release(&pipeline->stats);
     free(pipeline->workers);
     free(pipeline);
 }
@@ -96,4 +99,68 @@ void pipeline_stop_retrying(struct pipeline *pipeline)
     pipeline->impatient = true;
     pthread_cond_broadcast(&pipeline->commit_ready);
     pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    pipeline->settings = *settings;
+    pthread_cond_signal(&pipeline->commit_ready);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+bool pipeline_run(struct pipeline *pipeline,
+                  bool (*job)(struct store *store, void *context, struct error *err), void *context,
+                  struct error *err)
+{
+    struct errand errand = {NULL, job, context, err};
+    pthread_mutex_lock(&pipeline->mutex);
+    struct errand **link = &pipeline->errands;
+    while (*link != NULL) {
+        link = &(*link)->next;
+    }
+    *link = &errand;
+    pthread_cond_signal(&pipeline->commit_ready);
+    while (!errand.done) {
+        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    return errand.ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the writer has unlinked it.
+}
+
+struct stats pipeline_stats(struct pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    struct stats stats = stats_copy(&pipeline->stats);
+    int64_t now_ns = clock_steady_ns();
+    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (feed_shares_commits(feed) && (feed->writing || feed->has_pending)) {
+            int64_t since_ns = feed->writing ? feed->taken_since_ns : feed->pending_since_ns;
+            stats.lag_ns = MAX(stats.lag_ns, now_ns - since_ns);
+        }
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+    return stats;
+}
+
+void pipeline_expect_origin(struct pipeline *pipeline, const char *origin)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    stats_tally(&pipeline->stats, origin, NULL);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+bool pipeline_is_alive(struct pipeline *pipeline, int64_t *pulse)
+{
+    int64_t before = *pulse;
+    *pulse = store_pulse(pipeline->store);
+    pthread_mutex_lock(&pipeline->mutex);
+    bool idle = pipeline->writer_is_idle;
+    pthread_mutex_unlock(&pipeline->mutex);
+    return idle || *pulse != before;
+}
+
+struct log_gate *pipeline_log_gate(struct pipeline *pipeline)
+{
+    return &pipeline->log_gate;
 }

@@ -7,11 +7,17 @@
 
 #include "pipeline/chunk.h"
 #include "pipeline/engine.h"
+#include "pipeline/stats.h"
 #include "store/store.h"
+#include "system/log.h"
+
+#define LIVE_CHUNK_BYTES (1 << 20)
 
 struct pipeline_settings {
     int64_t commit_ms;   /* How long a live tick may wait for others to share its commit. */
     int64_t commit_bars; /* How many partial bars a file, or all live feeds, may gather. */
+    size_t line_max_bytes;
+    int live_chunks_max; /* Of LIVE_CHUNK_BYTES, over all live feeds. */
 };
 
 struct pipeline;
@@ -31,6 +37,25 @@ struct engine *pipeline_engine(const struct pipeline *pipeline);
  * folded on the old one has been committed. */
 void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules);
 
+void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings);
+
+/* Runs `job` on the writer's thread, between commits, and waits for its result. */
+MUST_USE bool pipeline_run(struct pipeline *pipeline,
+                           bool (*job)(struct store *store, void *context, struct error *err),
+                           void *context, struct error *err);
+
+/* A copy, which the caller releases. */
+struct stats pipeline_stats(struct pipeline *pipeline);
+/* Lists a source there before its first tick. */
+void pipeline_expect_origin(struct pipeline *pipeline, const char *origin);
+
+/* Whether the writer is idle, or has got on since the call that left `*pulse`. Waiting for a store
+ * that refuses commits is getting on. */
+bool pipeline_is_alive(struct pipeline *pipeline, int64_t *pulse);
+
+/* For all that input can cause to be logged. */
+struct log_gate *pipeline_log_gate(struct pipeline *pipeline);
+
 /* From now on, live feeds fail when the store does, instead of waiting for it. */
 void pipeline_stop_retrying(struct pipeline *pipeline);
 
@@ -40,7 +65,11 @@ struct feed_setup {
     struct position position; /* Records before its `bytes` are passed over. */
     const struct layout *layout;
     const struct zone *input_zone;
-    int fd; /* For chunks that come without data. */
+    int fd;             /* For chunks that come without data. */
+    const char *origin; /* What it counts under in the stats; NULL for "ingest". */
+    /* A live feed that lands in one transaction of its own when it is finished, or not at all. It
+     * fails if it makes more than `commit_bars` bars, or if the store does. */
+    bool whole;
 
     /* Called, with the pipeline locked, when feed_state() has changed or a chunk may be free. */
     void (*on_change)(void *context);

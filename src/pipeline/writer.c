@@ -15,6 +15,7 @@ struct writer {
     struct feed **feeds; /* Of the commit in hand. */
     struct delivery **deliveries;
     size_t count, feed_capacity, delivery_capacity;
+    int64_t sweep_due_ns;
     bool file_is_next; /* Files and live feeds take turns, so that neither starves. */
 };
 
@@ -41,7 +42,7 @@ static bool has_turn(const struct feed *feed)
 static struct feed *find_due_file(const struct pipeline *pipeline)
 {
     for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (is_open(feed) && !source_is_live(&feed->setup.source) &&
+        if (is_open(feed) && !feed_shares_commits(feed) &&
             (is_complete(feed) || feed->urgent || feed_is_full(feed)) && has_turn(feed)) {
             return feed;
         }
@@ -51,8 +52,7 @@ static struct feed *find_due_file(const struct pipeline *pipeline)
 
 static bool is_live_work(const struct feed *feed)
 {
-    return is_open(feed) && source_is_live(&feed->setup.source) &&
-           (feed->has_pending || is_complete(feed));
+    return is_open(feed) && feed_shares_commits(feed) && (feed->has_pending || is_complete(feed));
 }
 
 static int64_t live_due_ns(const struct pipeline *pipeline)
@@ -86,6 +86,7 @@ static void take_pending(struct feed *feed)
     feed->taken = feed->pending;
     feed->pending = empty;
     feed->taken_through = feed->merged;
+    feed->taken_since_ns = feed->has_pending ? feed->pending_since_ns : clock_steady_ns();
     feed->notices_kept = feed->summary.notices.count;
     feed->delivery = (struct delivery){
         .source = &feed->setup.source,
@@ -124,10 +125,11 @@ static void add_to_summary(struct feed *feed)
         *reject = batch->rejects[i];
         reject->line += feed->delivery.from.lines;
         if (live) {
-            log_warning(
-                "%s: line %" PRId64 ": %s%s", feed->setup.source.name, reject->line, reject->reason,
-                summary->reject_count == REJECTS_FIRST ? " (further ones are only in `rejects`)"
-                                                       : "");
+            log_gated(&feed->pipeline->log_gate, LEVEL_WARNING, "%s: line %" PRId64 ": %s%s",
+                      feed->setup.source.name, reject->line, reject->reason,
+                      summary->reject_count == REJECTS_FIRST
+                          ? " (further ones are only in `rejects`)"
+                          : "");
         }
     }
     summary->repeated_times += batch->repeated_times;
@@ -140,7 +142,8 @@ static void add_to_summary(struct feed *feed)
     }
     for (size_t i = feed->notices_kept; live && i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
-        log_write(notice->kind == NOTICE_BUILT ? LEVEL_INFO : LEVEL_WARNING, "%s: %s",
+        log_gated(&feed->pipeline->log_gate,
+                  notice->kind == NOTICE_BUILT ? LEVEL_INFO : LEVEL_WARNING, "%s: %s",
                   feed->setup.source.name, notice->text);
     }
     summary->first_date = MIN(summary->first_date, feed->delivery.first_date);
@@ -149,6 +152,15 @@ static void add_to_summary(struct feed *feed)
     summary->handed_back += batch->handed_back;
     summary->fallbacks += batch->fallbacks;
     summary->commits++;
+}
+
+static void add_to_tally(struct tally *tally, const struct delivery *delivery)
+{
+    counts_add(&tally->counts, &delivery->counts);
+    if (delivery->last_ns != INT64_MIN) {
+        tally->last_tick_ns = MAX(tally->last_tick_ns, delivery->last_ns);
+        tally->last_commit_ns = clock_wall_ns();
+    }
 }
 
 /* `refusal` is NULL if the feed's batch was committed. Called unlocked. */
@@ -166,10 +178,13 @@ static void settle(struct feed *feed, const struct error *refusal)
     } else if (refusal == NULL) {
         add_to_summary(feed);
     }
+    int64_t fallbacks = feed->taken.fallbacks;
     batch_clear(&feed->taken);
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
     if (refusal == NULL) {
+        add_to_tally(&pipeline->stats.tallies[feed->tally], delivery);
+        pipeline->stats.fallbacks += fallbacks;
         feed->state.position = delivery->to;
         counts_add(&feed->state.counts, &delivery->counts);
         feed->committed = feed->taken_through;
@@ -195,12 +210,33 @@ static bool wait_to_retry(struct pipeline *pipeline)
     return willing;
 }
 
+/* `failure` is NULL after a commit. Called unlocked. */
+static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, size_t count,
+                         const struct error *failure)
+{
+    struct stats *stats = &pipeline->stats;
+    int64_t since_ns = NEVER;
+    pthread_mutex_lock(&pipeline->mutex);
+    stats->failing = failure != NULL;
+    stats->failure = failure != NULL ? *failure : (struct error){0};
+    stats->commits += failure == NULL;
+    for (size_t i = 0; failure == NULL && i < count; i++) {
+        since_ns = source_is_live(&feeds[i]->setup.source) ? MIN(since_ns, feeds[i]->taken_since_ns)
+                                                           : since_ns;
+    }
+    if (since_ns != NEVER) {
+        stats_add_lag(stats, clock_steady_ns() - since_ns);
+    }
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
 /* Live ticks cannot be read again, so their commit waits for the store for as long as it takes. */
 static bool commit_patiently(struct writer *writer, size_t first, size_t count, struct error *err)
 {
     struct pipeline *pipeline = writer->pipeline;
     for (bool stalled = false;; stalled = true) {
         if (store_commit(pipeline->store, writer->deliveries + first, count, err)) {
+            note_outcome(pipeline, writer->feeds + first, count, NULL);
             if (stalled) {
                 log_info("the store works again");
             }
@@ -213,7 +249,9 @@ static bool commit_patiently(struct writer *writer, size_t first, size_t count, 
             return false;
         }
         error_wrap(err, "commit");
-        if (!source_is_live(&writer->feeds[first]->setup.source)) {
+        note_outcome(pipeline, NULL, 0, err);
+        writer->sweep_due_ns = clock_steady_ns() + SECOND_NS;
+        if (!feed_shares_commits(writer->feeds[first])) {
             return false;
         }
         if (!stalled) {
@@ -260,25 +298,75 @@ static int64_t choose(struct writer *writer)
     return due_ns;
 }
 
+/* Returns whether there was one. It unlocks meanwhile, as the next two do. */
+static bool run_errand(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    struct errand *errand = pipeline->errands;
+    if (errand == NULL) {
+        return false;
+    }
+    pipeline->errands = errand->next;
+    pthread_mutex_unlock(&pipeline->mutex);
+    bool ok = errand->job(pipeline->store, errand->context, errand->err);
+    store_checkpoint(pipeline->store);
+    pthread_mutex_lock(&pipeline->mutex);
+    errand->ok = ok;
+    errand->done = true;
+    pthread_cond_broadcast(&pipeline->changed);
+    writer->sweep_due_ns =
+        MIN(writer->sweep_due_ns, clock_steady_ns() + SECOND_NS); /* Retention may have changed. */
+    return true;
+}
+
+static void sweep(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    bool failing = pipeline->stats.failing;
+    pthread_mutex_unlock(&pipeline->mutex);
+    /* After a file's failure nothing else might try the store again, and it would count as failing.
+     */
+    bool recovered = failing && store_probe(pipeline->store);
+    int64_t wait_s = failing && !recovered ? 1 : store_sweep(pipeline->store);
+    store_checkpoint(pipeline->store);
+    writer->sweep_due_ns = clock_steady_ns() + wait_s * SECOND_NS;
+    pthread_mutex_lock(&pipeline->mutex);
+    pipeline->stats.failing &= !recovered;
+}
+
+static void commit_chosen(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    for (size_t i = 0; i < writer->count; i++) {
+        take_pending(writer->feeds[i]);
+    }
+    merge_waiting(pipeline);
+    pthread_mutex_unlock(&pipeline->mutex);
+    commit(writer);
+    pthread_mutex_lock(&pipeline->mutex);
+}
+
 void *writer_run(void *context)
 {
     struct pipeline *pipeline = context;
-    struct writer writer = {.pipeline = pipeline};
+
+    struct writer writer = {.pipeline = pipeline, .sweep_due_ns = clock_steady_ns() + SECOND_NS};
     pthread_mutex_lock(&pipeline->mutex);
     while (!pipeline->stopping) {
+        bool busy = run_errand(&writer);
+        if (writer.sweep_due_ns <= clock_steady_ns()) {
+            sweep(&writer);
+        }
         merge_waiting(pipeline);
         int64_t due_ns = choose(&writer);
-        if (writer.count == 0) {
-            clock_wait_until(&pipeline->commit_ready, &pipeline->mutex, due_ns);
-            continue;
+        if (writer.count > 0) {
+            commit_chosen(&writer);
+        } else if (!busy && pipeline->errands == NULL && !pipeline->stopping) {
+            pipeline->writer_is_idle = true;
+            clock_wait_until(&pipeline->commit_ready, &pipeline->mutex,
+                             MIN(due_ns, writer.sweep_due_ns));
+            pipeline->writer_is_idle = false;
         }
-        for (size_t i = 0; i < writer.count; i++) {
-            take_pending(writer.feeds[i]);
-        }
-        merge_waiting(pipeline);
-        pthread_mutex_unlock(&pipeline->mutex);
-        commit(&writer);
-        pthread_mutex_lock(&pipeline->mutex);
     }
     pthread_mutex_unlock(&pipeline->mutex);
     free(writer.feeds);

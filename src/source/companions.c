@@ -3,7 +3,9 @@
 #include "core/text.h"
 #include "system/file.h"
 
-#define EXTENSIONS "checksum|md5|sha1|sha256|sha512|sig|db|db-wal|db-shm|md|pdf|html|ini"
+#define EXTENSIONS                                                                                 \
+    "checksum|md5|sha1|sha256|sha512|sig|db|db-wal|db-shm|part|partial|crdownload|download|tmp|"   \
+    "swp|stage|stage-wal|stage-shm|md|pdf|html|ini"
 #define NAMES                                                                                      \
     "readme|readme.txt|license|license.txt|metadata.json|manifest.json|condition.json|"            \
     "symbology.json|symbology.csv"

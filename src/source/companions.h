@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-/* Hidden files, checksums, notes, databases and manifests, by the last part of `path`. */
+/* Hidden files, unfinished downloads, checksums, notes, databases and manifests, by the last part
+ * of `path`. */
 bool companions_include(const char *path);
 
 /* Whether `path` is X.txt and the file before it X.csv: a vendor's report on that file. */

@@ -24,7 +24,9 @@ struct place {
     struct sockaddr_un address;
 };
 
-static bool find_place(const char *db_path, struct place *out)
+static const char *const suffixes[] = {[CONTROL_WRITE] = "sock", [CONTROL_STATUS] = "status"};
+
+static bool find_place(const char *db_path, enum control_kind kind, struct place *out)
 {
     char *path = realpath(db_path, NULL);
     *out = (struct place){-1, {.sun_family = AF_UNIX}};
@@ -37,7 +39,7 @@ static bool find_place(const char *db_path, struct place *out)
     out->folder = open(path, O_PATH | O_CLOEXEC);
     free(path);
     int length = snprintf(out->address.sun_path, sizeof out->address.sun_path,
-                          "/proc/self/fd/%d/%s.sock", out->folder, name);
+                          "/proc/self/fd/%d/%s.%s", out->folder, name, suffixes[kind]);
     errno = out->folder < 0 ? errno : ENAMETOOLONG;
     return out->folder >= 0 && (size_t)length < sizeof out->address.sun_path;
 }
@@ -57,7 +59,8 @@ static void remove_socket(const struct place *place)
     }
 }
 
-static bool bind_place(int fd, const struct place *place, const char *db_path)
+static bool bind_place(int fd, const struct place *place, const char *db_path,
+                       enum control_kind kind)
 {
     struct stat database;
     remove_socket(place); /* Only the holder of the lock comes here, so it is a dead daemon's. */
@@ -65,7 +68,7 @@ static bool bind_place(int fd, const struct place *place, const char *db_path)
         bind(fd, (const struct sockaddr *)&place->address, sizeof place->address) != 0) {
         return false;
     }
-    mode_t writers = database.st_mode & 0222;
+    mode_t writers = (kind == CONTROL_WRITE ? database.st_mode : database.st_mode >> 1) & 0222;
     if (chown(place->address.sun_path, (uid_t)-1, database.st_gid) != 0) {
         writers &= ~(mode_t)S_IWGRP;
     }
@@ -73,35 +76,36 @@ static bool bind_place(int fd, const struct place *place, const char *db_path)
            listen(fd, SOMAXCONN) == 0;
 }
 
-bool control_listen(const char *db_path, int *fd, struct error *err)
+bool control_listen(const char *db_path, enum control_kind kind, int *fd, struct error *err)
 {
     struct place place = {.folder = -1};
     *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool ok = (*fd >= 0 && find_place(db_path, &place) && bind_place(*fd, &place, db_path)) ||
-              error_errno(err, ERROR_NETWORK, "listen on %s.sock", db_path);
+    bool ok =
+        (*fd >= 0 && find_place(db_path, kind, &place) && bind_place(*fd, &place, db_path, kind)) ||
+        error_errno(err, ERROR_NETWORK, "listen on %s.%s", db_path, suffixes[kind]);
     close_if_open(place.folder);
     close_if_open(ok ? -1 : *fd);
     return ok;
 }
 
-void control_remove(const char *db_path)
+void control_remove(const char *db_path, enum control_kind kind)
 {
     struct place place;
-    if (find_place(db_path, &place)) {
+    if (find_place(db_path, kind, &place)) {
         remove_socket(&place);
     }
     close_if_open(place.folder);
 }
 
-bool control_connect(const char *db_path, int *fd, struct error *err)
+bool control_connect(const char *db_path, enum control_kind kind, int *fd, struct error *err)
 {
     struct place place = {.folder = -1};
     *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool connected =
-        *fd >= 0 && find_place(db_path, &place) &&
+        *fd >= 0 && find_place(db_path, kind, &place) &&
         connect(*fd, (const struct sockaddr *)&place.address, sizeof place.address) == 0;
     bool ok = connected || errno == ENOENT || errno == ECONNREFUSED ||
-              error_errno(err, ERROR_NETWORK, "connect to %s.sock", db_path);
+              error_errno(err, ERROR_NETWORK, "connect to %s.%s", db_path, suffixes[kind]);
     close_if_open(place.folder);
     if (!connected) {
         close_if_open(*fd);
@@ -157,13 +161,16 @@ int control_receive(int fd, struct buffer *text, int *passed_fd, const struct st
 {
     char packet[1 + PACKET_BYTES] = {CONTINUED};
     buffer_clear(text);
+    int none;
+    bool takes_files = passed_fd != NULL;
+    passed_fd = takes_files ? passed_fd : &none;
     *passed_fd = -1;
     while (packet[0] == CONTINUED) {
         union passed passed = {.space = {0}};
         struct msghdr message = {.msg_iov = &(struct iovec){packet, sizeof packet},
                                  .msg_iovlen = 1,
                                  .msg_control = &passed,
-                                 .msg_controllen = CMSG_LEN(sizeof(int))};
+                                 .msg_controllen = takes_files ? CMSG_LEN(sizeof(int)) : 0};
         ssize_t length = wait_for(fd, POLLIN, stop) ? recvmsg(fd, &message, MSG_CMSG_CLOEXEC) : 0;
         if (length <= 0 || text->length > MESSAGE_MAX_BYTES) {
             return MESSAGE_NONE;

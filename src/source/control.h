@@ -17,16 +17,24 @@ enum message_kind {
     MESSAGE_END = 'z',
     MESSAGE_STOP = 's',
     MESSAGE_EXIT = 'x',
+    MESSAGE_STATUS = 't', /* "text" or "json". */
 };
 
-/* Whoever may write the database may use the socket. */
-MUST_USE bool control_listen(const char *db_path, int *fd, struct error *err);
-void control_remove(const char *db_path);
+enum control_kind {
+    CONTROL_WRITE,  /* DB.sock, for whoever may write the database. */
+    CONTROL_STATUS, /* DB.status, for whoever may read it. It answers MESSAGE_STATUS alone. */
+    CONTROL_KINDS
+};
+
+MUST_USE bool control_listen(const char *db_path, enum control_kind kind, int *fd,
+                             struct error *err);
+void control_remove(const char *db_path, enum control_kind kind);
 
 /* Gives -1 if no daemon is there. */
-MUST_USE bool control_connect(const char *db_path, int *fd, struct error *err);
+MUST_USE bool control_connect(const char *db_path, enum control_kind kind, int *fd,
+                              struct error *err);
 
-/* `passed_fd` may be -1. Both give up once `stop` is overdue. */
+/* `passed_fd` may be -1, or NULL to take none. Both give up once `stop` is overdue. */
 bool control_send(int fd, int kind, struct text text, int passed_fd, const struct stop *stop);
 int control_receive(int fd, struct buffer *text, int *passed_fd, const struct stop *stop);
 

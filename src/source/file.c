@@ -20,6 +20,10 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
     job->name = memory_string(shown, strlen(shown));
     job->spec =
         (struct opening_spec){name.data, fd, member, terms->options, terms->request, terms->stop};
+    if (terms->following != NULL) {
+        job->spec.visible_bytes = terms->following->visible_bytes;
+        job->spec.former = terms->following->former;
+    }
     if (path == NULL) {
         buffer_release(&name);
         job->spec.name = NULL;
@@ -41,7 +45,15 @@ static bool settle_layout(struct file_job *job, struct error *err)
     const struct file_terms *terms = job->terms;
     if (input_file_bytes(opening->input) >= 0 &&
         !recognise_file(pipeline_store(terms->pipeline), opening, terms->reading,
-                        options_flag(terms->options, OPTION_ADD), &job->recognition, err)) {
+                        options_flag(terms->options, OPTION_ADD),
+                        terms->following == NULL ? 0 : terms->following->source_id,
+                        &job->recognition, err)) {
+        return false;
+    }
+    /* An archive in a watched folder may still be on its way, and none of it may land until it is
+     * whole. */
+    if (terms->following != NULL && job->recognition.acquaintance < FILE_KNOWN &&
+        !input_verify(opening->input, err)) {
         return false;
     }
     if (job->recognition.match != NULL) {
@@ -73,6 +85,10 @@ static struct position start_feed(struct file_job *job)
         .input_zone = job->input_zone,
         .fd = job->spec.fd,
     };
+    if (job->terms->following != NULL) {
+        setup.origin = job->terms->following->origin;
+        setup.source.growing = job->reads_ranges;
+    }
     if (job->recognition.match != NULL) {
         setup.position = job->recognition.match->position;
     }
@@ -146,8 +162,9 @@ static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
     struct position position = start_feed(job);
     if (known != NULL) {
         struct symbols symbols = {0};
-        bool ok = store_find_symbols(pipeline_store(job->terms->pipeline),
-                                     known->position.source_id, &symbols, err);
+        struct store *store = pipeline_store(job->terms->pipeline);
+        ledger_symbols(store_begin_reading(store), known->position.source_id, &symbols);
+        bool ok = store_end_reading(store, err);
         feed_touch(job->feed, &symbols);
         symbols_release(&symbols);
         if (!ok || job->recognition.acquaintance >= FILE_KNOWN) {

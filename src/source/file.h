@@ -4,6 +4,13 @@
 #include "pipeline/pipeline.h"
 #include "source/recognise.h"
 
+struct following {
+    const char *origin;
+    int64_t visible_bytes;       /* As in struct input_spec. */
+    int64_t source_id;           /* What it was at the last look, or 0. */
+    const struct layout *former; /* As in struct opening_spec. */
+};
+
 /* What the files of one command share. */
 struct file_terms {
     struct pipeline *pipeline;
@@ -12,6 +19,7 @@ struct file_terms {
     const struct rules *rules;
     const char *reading; /* settings_describe_reading() */
     const struct stop *stop;
+    const struct following *following; /* NULL unless the file is in a watched folder. */
 };
 
 struct file_job {

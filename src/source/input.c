@@ -99,7 +99,8 @@ static bool open_content(struct input *input, struct error *err)
     buffer_clear(&input->decoded);
     input->flow = FLOW_MORE;
     input->joiner = (struct csv_joiner){.delimiter = input->joiner.delimiter};
-    if (!unpacker_create(spec->fd, spec->member, spec->stop, &input->unpacker, err)) {
+    if (!unpacker_create(spec->fd, spec->member, input->file_bytes, spec->stop, &input->unpacker,
+                         err)) {
         return false;
     }
     input->compressed = unpacker_is_compressed(input->unpacker);
@@ -176,7 +177,7 @@ bool input_create(const struct input_spec *spec, struct input **out, struct erro
 {
     struct input *input = memory_new(1, sizeof *input);
     input->spec = *spec;
-    input->file_bytes = unpack_file_bytes(spec->fd);
+    input->file_bytes = spec->visible_bytes > 0 ? spec->visible_bytes : unpack_file_bytes(spec->fd);
     input->sample = memory_new(SAMPLE_BYTES, 1);
     bool ok = open_content(input, err);
     for (bool enough = false; ok && !enough;) {
@@ -227,6 +228,11 @@ bool input_seek(struct input *input, int64_t offset, struct error *err)
     if (!open_content(input, err)) {
         return false;
     }
+    if (input_is_plain(input) && offset > MARK_BYTES) {
+        buffer_clear(&input->decoded);
+        unpacker_seek(input->unpacker, offset);
+        return true;
+    }
     char passed[PIECE_BYTES];
     for (size_t length; offset > 0; offset -= (int64_t)length) {
         length = 0;
@@ -238,6 +244,20 @@ bool input_seek(struct input *input, int64_t offset, struct error *err)
         }
     }
     return true;
+}
+
+bool input_verify(struct input *input, struct error *err)
+{
+    char passed[PIECE_BYTES];
+    if (!input->compressed || input->file_bytes < 0) {
+        return true;
+    }
+    for (enum flow flow = FLOW_MORE; flow == FLOW_MORE && !stop_is_requested(input->spec.stop);) {
+        if (!input_read(input, passed, sizeof passed, &(size_t){0}, &flow, err)) {
+            return false;
+        }
+    }
+    return input_seek(input, 0, err);
 }
 
 int64_t input_file_bytes(const struct input *input)

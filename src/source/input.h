@@ -10,6 +10,7 @@ struct input_spec {
     const char *encoding; /* NULL for UTF-8, or what a byte order mark says. */
     const struct request *request;
     const struct stop *stop;
+    int64_t visible_bytes; /* Where a file is taken to end; 0 for its own end. */
 };
 
 struct input;
@@ -27,6 +28,9 @@ MUST_USE bool input_read(struct input *input, char *data, size_t capacity, size_
 
 /* Goes back to the start of a file, and then passes over `offset` bytes of content. */
 MUST_USE bool input_seek(struct input *input, int64_t offset, struct error *err);
+
+/* Reads a compressed file through, for its checksum, and goes back to its start. */
+MUST_USE bool input_verify(struct input *input, struct error *err);
 
 /* The size of the file, or -1 for a pipe. */
 int64_t input_file_bytes(const struct input *input);

@@ -43,20 +43,28 @@ struct intake {
     struct chunk *lent;
     int64_t offset;
 
-    bool owes_ready, ended, failed;
+    bool needs_token, said_hello, owes_ready, ended, failed;
     enum intake_ending ending;
     struct error error;
     int64_t acknowledged;
 };
 
-struct intake *intake_create(const struct intake_terms *terms, const char *peer,
-                             void (*on_change)(void *context), void *context)
+struct intake *intake_create(const struct intake_terms *terms, const char *name,
+                             const struct address *peer, void (*on_change)(void *context),
+                             void *context)
 {
     struct intake *intake = memory_new(1, sizeof *intake);
     intake->terms = terms;
-    intake->setup =
-        (struct feed_setup){.layout = &intake->layout, .on_change = on_change, .context = context};
-    text_show(text_of(peer), intake->name, sizeof intake->name);
+    intake->setup = (struct feed_setup){.layout = &intake->layout,
+                                        .origin = terms->origin,
+                                        .on_change = on_change,
+                                        .context = context};
+    text_show(text_of(name), intake->name, sizeof intake->name);
+    intake->needs_token = access_needs_token(terms->access, peer);
+    if (!access_allows(terms->access, peer)) {
+        intake_refuse(intake,
+                      &(struct error){ERROR_NETWORK, "your address is in no network of --allow"});
+    }
     return intake;
 }
 
@@ -131,6 +139,7 @@ static void push(struct intake *intake, struct text bytes)
 static void finish(struct intake *intake)
 {
     if (intake->stage != STAGE_RUNNING) {
+        buffer_release(&intake->inbox);
         intake->stage = STAGE_SETTLING;
         return;
     }
@@ -140,6 +149,7 @@ static void finish(struct intake *intake)
         chunk->ending = ENDING_CUT;
         submit(intake, chunk);
     }
+    buffer_release(&intake->inbox);
     feed_finish(intake->feed);
     intake->stage = STAGE_SETTLING;
 }
@@ -148,6 +158,39 @@ static void fail(struct intake *intake)
 {
     intake->failed = true;
     finish(intake);
+}
+
+void intake_refuse(struct intake *intake, const struct error *cause)
+{
+    if (intake->stage <= STAGE_RUNNING) {
+        intake->error = *cause;
+        fail(intake);
+    }
+}
+
+bool intake_has_a_line(const struct intake *intake)
+{
+    struct text bytes = buffer_text(&intake->inbox);
+    return intake->said_hello || intake->stage >= STAGE_RUNNING ||
+           memchr(bytes.data, '\n', bytes.length) != NULL;
+}
+
+size_t intake_unfinished_bytes(const struct intake *intake)
+{
+    return intake->inbox.length;
+}
+
+/* The token goes first, since the other options can make the daemon read files. */
+static bool check_token(struct intake *intake, struct error *err)
+{
+    const char *token = options_text(&intake->options, OPTION_TOKEN);
+    if (!intake->needs_token || access_is_token(intake->terms->access, text_of(token))) {
+        return true;
+    }
+    return error_set(err, ERROR_NETWORK,
+                     token != NULL ? "the token is wrong"
+                                   : "this listener needs a token: begin with '" HELLO_WORD
+                                     " token=SECRET'");
 }
 
 static bool take_options(struct intake *intake, struct error *err)
@@ -176,6 +219,10 @@ static bool read_hello(struct intake *intake, bool ended, struct error *err)
             return false;
         }
         buffer_consume(&intake->inbox, intake->inbox.length - rest.length);
+        intake->said_hello = true;
+    }
+    if (!check_token(intake, err)) {
+        return false;
     }
     if (intake_stream(intake) != NULL) {
         text_copy(text_of(intake_stream(intake)), intake->name, sizeof intake->name);
@@ -247,6 +294,10 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
     struct detection detection;
     enum detect_result result =
         greeting_detect(&intake->greeting, &intake->request, bytes, ended, &detection, err);
+    if (result == DETECT_REFUSED && hello_may_hold_secret(bytes)) {
+        return error_set(err, ERROR_INPUT,
+                         "a hello must be the first line, and begin with '" HELLO_WORD " '");
+    }
     if (result != DETECT_DONE) {
         struct buffer fitting = {0};
         if (result != DETECT_NO_RECORD && options_text(&intake->options, OPTION_PRESET) == NULL) {
@@ -260,7 +311,8 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
     }
     struct text warnings = buffer_text(&detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
-        log_warning("%s: %.*s", intake->name, TEXT_ARGS(line));
+        log_gated(pipeline_log_gate(intake->terms->pipeline), LEVEL_WARNING, "%s: %.*s",
+                  intake->name, TEXT_ARGS(line));
     }
     buffer_release(&detection.warnings);
     if (detection.needs_symbol && detection.layout.symbol[0] == '\0') {
@@ -392,7 +444,8 @@ static void say_last(struct intake *intake, const struct feed_state *state, stru
     }
     if (intake->failed && (intake->error.kind != ERROR_STORE || intake->feed == NULL)) {
         text_show(text_of(intake->error.text), shown, sizeof shown);
-        log_warning("%s: %s", intake->name, shown);
+        log_gated(pipeline_log_gate(intake->terms->pipeline), LEVEL_WARNING, "%s: %s", intake->name,
+                  shown);
         buffer_printf(replies,
                       intake->feed == NULL ? "error %s\n" : "error %s; records=%" PRId64 "\n",
                       shown, records);

@@ -4,12 +4,15 @@
 
 #include "config/options.h"
 #include "pipeline/pipeline.h"
+#include "source/access.h"
 
 /* What a listener's connections share. It must outlast them. */
 struct intake_terms {
     struct pipeline *pipeline;
     const struct options *options;
     const struct rules *rules;
+    const struct access *access;
+    const char *origin;
 };
 
 enum intake_ending {
@@ -21,8 +24,9 @@ enum intake_ending {
 struct intake;
 
 /* `on_change` asks for a call of intake_poll(). */
-struct intake *intake_create(const struct intake_terms *terms, const char *peer,
-                             void (*on_change)(void *context), void *context);
+struct intake *intake_create(const struct intake_terms *terms, const char *name,
+                             const struct address *peer, void (*on_change)(void *context),
+                             void *context);
 void intake_destroy(struct intake *intake);
 
 /* The stream that its hello named, or NULL. */
@@ -31,6 +35,12 @@ const char *intake_stream(const struct intake *intake);
 /* After its hello, a stream waits to be told that no older connection of it has ticks in flight. */
 bool intake_is_queued(const struct intake *intake);
 void intake_admit(struct intake *intake);
+
+/* Ends it with this error. What it has sent so far is still committed. */
+void intake_refuse(struct intake *intake, const struct error *cause);
+
+bool intake_has_a_line(const struct intake *intake);
+size_t intake_unfinished_bytes(const struct intake *intake);
 
 bool intake_wants_bytes(const struct intake *intake);
 

@@ -10,8 +10,9 @@
 #include "system/file.h"
 #include "system/tzdata.h"
 
+#define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
 #define EXTENSIONS                                                                                 \
-    "gz|zip|zst|xz|bz2|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
+    PACKED_EXTENSIONS "|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
 
 /* Reads on until a date can be read only one way. */
 static bool find_date_order(struct opening *opening, enum date_order *order, struct error *err)
@@ -34,11 +35,31 @@ static bool find_date_order(struct opening *opening, enum date_order *order, str
     return ok && input_seek(opening->input, 0, err);
 }
 
+static bool continues_former(const struct opening_spec *spec, struct opening *out)
+{
+    enum sample_kind kind;
+    struct text sample = input_sample(out->input, &kind);
+    struct detection *detection = &out->detection;
+    struct layout found;
+    if (spec->former == NULL || spec->former->headers[0] == 0 ||
+        !outline_find(spec->request, sample, kind, &found, &detection->outline,
+                      &(struct error){0}) ||
+        detection->outline.header_rows > 0 || detection->outline.records.length == 0) {
+        return false;
+    }
+    detection->layout = *spec->former;
+    detection->needs_symbol = !layout_has(spec->former, ROLE_SYMBOL);
+    return detect_try_records(detection, clock_wall_ns(), &(struct error){0});
+}
+
 static bool understand(const struct opening_spec *spec, struct opening *out, struct error *err)
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
-    enum detect_result result = detect_layout(spec->request, sample, kind, &out->detection, err);
+    enum detect_result result =
+        continues_former(spec, out)
+            ? DETECT_DONE
+            : detect_layout(spec->request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
         enum date_order order = ORDER_UNKNOWN;
         struct request request = *spec->request;
@@ -61,8 +82,9 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
 bool opening_open(const struct opening_spec *spec, struct opening *out, struct error *err)
 {
     *out = (struct opening){0};
-    struct input_spec input = {spec->fd, spec->member, options_text(spec->options, OPTION_ENCODING),
-                               spec->request, spec->stop};
+    struct input_spec input = {
+        spec->fd,      spec->member, options_text(spec->options, OPTION_ENCODING),
+        spec->request, spec->stop,   spec->visible_bytes};
     if (!input_create(&input, &out->input, err)) {
         return false;
     }
@@ -93,13 +115,33 @@ void opening_release(struct opening *opening)
     buffer_release(&opening->detection.warnings);
 }
 
+static bool drop_extension(struct text *name, const char *extensions)
+{
+    const char *dot = memrchr(name->data, '.', name->length);
+    if (dot == NULL || text_choice(text_between(dot + 1, text_end(*name)), extensions) < 0) {
+        return false;
+    }
+    *name = text_between(name->data, dot);
+    return true;
+}
+
+struct text opening_unrotated(struct text name)
+{
+    struct text rest = name;
+    drop_extension(&rest, PACKED_EXTENSIONS);
+    size_t length = rest.length;
+    while (rest.length > 0 && strchr("0123456789.-_", rest.data[rest.length - 1]) != NULL) {
+        rest.length--;
+    }
+    struct text stem = rest;
+    return rest.length < length && drop_extension(&stem, EXTENSIONS) ? rest : name;
+}
+
 /* Only known extensions go, since a dot is also part of symbols such as BRK.B. */
 static struct text stem_of(const char *name)
 {
-    struct text stem = text_of(name);
-    for (const char *dot; (dot = memrchr(stem.data, '.', stem.length)) != NULL &&
-                          text_choice(text_between(dot + 1, text_end(stem)), EXTENSIONS) >= 0;) {
-        stem = text_between(stem.data, dot);
+    struct text stem = opening_unrotated(text_of(name));
+    while (drop_extension(&stem, EXTENSIONS)) {
     }
     return stem;
 }

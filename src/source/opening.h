@@ -12,6 +12,9 @@ struct opening_spec {
     const struct options *options;
     const struct request *request;
     const struct stop *stop;
+    int64_t visible_bytes; /* As in struct input_spec. */
+    /* Of the file that had this name before a rotation. It goes on if no header follows. */
+    const struct layout *former;
 };
 
 enum symbol_origin {
@@ -33,6 +36,9 @@ struct opening {
  * the presets that fit, and so does a warning. */
 MUST_USE bool opening_open(const struct opening_spec *spec, struct opening *out, struct error *err);
 void opening_release(struct opening *opening);
+
+/* Without what a rotation added to it, as in ticks.csv.1.gz or ticks.csv-20250106. */
+struct text opening_unrotated(struct text name);
 
 /* Gives records without a symbol the one in the file's name. */
 MUST_USE bool opening_name_symbol(const struct opening_spec *spec, struct opening *opening,

@@ -1,5 +1,7 @@
 #include "source/recognise.h"
 
+#include <sys/param.h>
+
 #include <stdlib.h>
 
 #include "config/settings.h"
@@ -39,7 +41,7 @@ static bool joins_cleanly(struct text block, size_t at, char previous, bool bina
            block.data[at] == '\r';
 }
 
-static bool compare(struct opening *opening, const struct known_source *known,
+static bool compare(struct opening *opening, const struct known_source *known, bool followed,
                     struct comparison *out, struct error *err)
 {
     bool binary = opening->detection.layout.format == FORMAT_F64;
@@ -47,11 +49,12 @@ static bool compare(struct opening *opening, const struct known_source *known,
     char data[BLOCK_BYTES];
     char previous = '\n';
     *out = (struct comparison){LIKE_SO_FAR, false};
-    if (!input_seek(opening->input, 0, err)) {
+    int64_t offset = followed ? MAX(known_bytes - 1, 0) / BLOCK_BYTES * BLOCK_BYTES : 0;
+    offset = offset < input_file_bytes(opening->input) ? offset : 0;
+    if (!input_seek(opening->input, offset, err)) {
         return false;
     }
-    for (int64_t offset = 0; out->likeness <= LIKE_COVERS && offset <= known_bytes;
-         offset += BLOCK_BYTES) {
+    for (; out->likeness <= LIKE_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
         struct text block = {data, 0};
         if (!input_read(opening->input, data, sizeof data, &block.length, &(enum flow){0}, err)) {
             return false;
@@ -120,7 +123,7 @@ static bool refuse(const struct opening *opening, const struct known_source *kno
 }
 
 bool recognise_file(struct store *store, struct opening *opening, const char *options, bool add,
-                    struct recognition *out, struct error *err)
+                    int64_t followed_id, struct recognition *out, struct error *err)
 {
     *out = (struct recognition){0};
     if (!store_find_sources(store, SOURCE_FILE, recognise_key(opening), &out->candidates, err)) {
@@ -135,7 +138,7 @@ bool recognise_file(struct store *store, struct opening *opening, const char *op
         if (add && known->position.finished) {
             continue;
         }
-        if (!compare(opening, known, &comparison, err)) {
+        if (!compare(opening, known, known->position.source_id == followed_id, &comparison, err)) {
             return false;
         }
         enum acquaintance acquaintance = acquaintance_of(known, comparison);

@@ -22,6 +22,9 @@ struct recognition {
 uint64_t recognise_key(const struct opening *opening);
 
 /* `options` is settings_describe_reading(). Fails, naming --replace and --add, for a file that is
- * neither new nor the same. It may leave the input anywhere. The caller releases the candidates. */
+ * neither new nor the same. It may leave the input anywhere. Of the source `followed_id`, which
+ * this very file was a moment ago, only the last block is compared. The caller releases the
+ * candidates. */
 MUST_USE bool recognise_file(struct store *store, struct opening *opening, const char *options,
-                             bool add, struct recognition *out, struct error *err);
+                             bool add, int64_t followed_id, struct recognition *out,
+                             struct error *err);

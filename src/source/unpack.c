@@ -181,11 +181,12 @@ static bool next_member(struct unpacker *unpacker, const char **name, struct err
     }
 }
 
-static bool begin(int fd, const struct stop *stop, struct unpacker **out, struct error *err)
+static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct unpacker **out,
+                  struct error *err)
 {
     struct unpacker *unpacker = *out = memory_new(1, sizeof *unpacker);
     unpacker->fd = fd;
-    unpacker->file_bytes = unpack_file_bytes(fd);
+    unpacker->file_bytes = file_bytes;
     unpacker->stop = stop;
     if (!fill(unpacker, MAGIC_BYTES, err)) {
         return false;
@@ -198,17 +199,28 @@ static bool begin(int fd, const struct stop *stop, struct unpacker **out, struct
     return unpacker->packing == PACKING_NONE || open_archive(unpacker, err);
 }
 
+static enum packing packing_of(int fd)
+{
+    char magic[MAGIC_BYTES];
+    bool known =
+        unpack_file_bytes(fd) >= MAGIC_BYTES && pread(fd, magic, sizeof magic, 0) == sizeof magic;
+    return known ? recognise((struct text){magic, sizeof magic}) : PACKING_NONE;
+}
+
+bool unpack_is_archive(int fd)
+{
+    return packing_of(fd) != PACKING_NONE;
+}
+
 bool unpack_list(int fd, struct buffer *names, struct error *err)
 {
     struct unpacker *unpacker = NULL;
-    char magic[MAGIC_BYTES];
-    if (unpack_file_bytes(fd) < MAGIC_BYTES || pread(fd, magic, sizeof magic, 0) != sizeof magic ||
-        recognise((struct text){magic, sizeof magic}) != PACKING_ZIP) {
+    if (packing_of(fd) != PACKING_ZIP) {
         buffer_append(names, "", 1);
         return true;
     }
     const char *name;
-    bool ok = begin(fd, NULL, &unpacker, err);
+    bool ok = begin(fd, unpack_file_bytes(fd), NULL, &unpacker, err);
     while (ok && (ok = next_member(unpacker, &name, err)) && name != NULL) {
         buffer_append(names, name, strlen(name) + 1);
     }
@@ -216,11 +228,11 @@ bool unpack_list(int fd, struct buffer *names, struct error *err)
     return ok && (names->length > 0 || error_set(err, ERROR_INPUT, "the archive holds no file"));
 }
 
-bool unpacker_create(int fd, int member, const struct stop *stop, struct unpacker **out,
-                     struct error *err)
+bool unpacker_create(int fd, int member, int64_t file_bytes, const struct stop *stop,
+                     struct unpacker **out, struct error *err)
 {
     const char *name = "";
-    bool ok = begin(fd, stop, out, err);
+    bool ok = begin(fd, file_bytes, stop, out, err);
     for (int i = 0; ok && name != NULL && (*out)->archive != NULL && i <= member; i++) {
         ok = next_member(*out, &name, err);
     }
@@ -312,6 +324,12 @@ bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_
     }
     *flow = *length > 0 ? FLOW_MORE : FLOW_END;
     return ok;
+}
+
+void unpacker_seek(struct unpacker *unpacker, int64_t offset)
+{
+    unpacker->unread.length = 0;
+    unpacker->offset = offset;
 }
 
 bool unpacker_is_compressed(const struct unpacker *unpacker)

@@ -104,7 +104,7 @@ static struct series *add_series(struct listing *listing, struct series series)
 }
 
 #define SELECT_SERIES                                                                              \
-    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete "                                 \
+    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s "                    \
     "FROM store_symbols AS y JOIN store_series AS s ON s.symbol = y.name"
 
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
@@ -123,8 +123,10 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
             listing = add_listing(catalog, sql_text(row, 0), sqlite3_column_int64(row, 1),
                                   load_market(catalog, sql, sqlite3_column_int64(row, 2)));
         }
-        struct series series = {sqlite3_column_int64(row, 3),
-                                .complete = sqlite3_column_int(row, 5) != 0};
+        struct series series = {
+            sqlite3_column_int64(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
+            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN
+                                                                    : sqlite3_column_int64(row, 6)};
         struct error err;
         if (!interval_parse(sql_text(row, 4), &series.interval, &err)) {
             sql_fail(sql, &err);
@@ -197,7 +199,7 @@ struct series *catalog_add_series(struct sql *sql, struct listing *listing, stru
             "tsii", symbol, name.text, (int64_t)interval_is_intraday(interval), (int64_t)complete);
     return add_series(listing,
                       (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
-                                      .loaded = true, .history_last_s = INT64_MIN});
+                                      INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
 }
 
 struct series *listing_find(const struct listing *listing, struct interval interval)

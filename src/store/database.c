@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "core/buffer.h"
 #include "core/embedded.h"
+#include "core/memory.h"
 
 #define APPLICATION_ID 0x434e444c /* "CNDL" */
 
@@ -33,6 +36,21 @@ bool database_lock(const char *path, int *lock_fd, struct error *err)
     close(*lock_fd);
     *lock_fd = -1;
     return held;
+}
+
+bool database_owns(const char *path, const struct stat *file)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
+    char *real = realpath(path, NULL);
+    bool owns = false;
+    for (size_t i = 0; real != NULL && i < COUNT_OF(suffixes); i++) {
+        char name[PATH_MAX + 8];
+        struct stat own;
+        snprintf(name, sizeof name, "%s%s", real, suffixes[i]);
+        owns |= stat(name, &own) == 0 && own.st_dev == file->st_dev && own.st_ino == file->st_ino;
+    }
+    free(real);
+    return owns;
 }
 
 /* An empty database is ours, at version 0. */

@@ -1,6 +1,8 @@
 /* Opens the database file: whose it is, its version, its migrations and its write-ahead log. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "store/sql.h"
 
 /* The schema version that this build writes. */
@@ -10,6 +12,10 @@ int database_version(void);
  * another process holds it. The descriptor must be closed only after every connection, since
  * closing any descriptor of a file drops SQLite's locks on it. */
 MUST_USE bool database_lock(const char *path, int *lock_fd, struct error *err);
+
+/* Whether a file is the database, its log or its index. A process that has the database open must
+ * not open and close those, for the reason above. */
+bool database_owns(const char *path, const struct stat *file);
 
 /* Brings the schema up to date. Another program's database, or a newer one, is left untouched. */
 MUST_USE bool database_open_writer(struct sql *sql, const char *path, struct error *err);

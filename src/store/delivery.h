@@ -30,7 +30,8 @@ struct source {
     const struct rules *rules;
     bool has_records; /* OHLC records, whose length is `span` where that is known. */
     struct interval span;
-    bool add; /* Count it although it looks like stored data. */
+    bool add;     /* Count it although it looks like stored data. */
+    bool growing; /* A file that is being followed, whose newest bars will change again. */
 };
 
 struct delivery {
@@ -43,6 +44,7 @@ struct delivery {
     struct position to;
     struct counts counts;          /* Of the batch, with what was outside the hours. */
     int32_t first_date, last_date; /* Of its bars; first > last if it made none. */
+    int64_t last_ns;               /* Of its latest tick, or INT64_MIN. */
     struct notices *notices;       /* The source's, added to. */
     bool all_outside;              /* The whole file was, and so is not remembered. */
 };

@@ -1,8 +1,12 @@
 #include "store/deposit.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "store/expiry.h"
+#include "store/ledger.h"
 #include "store/overlap.h"
 #include "store/reshape.h"
 #include "store/rollup.h"
@@ -88,7 +92,7 @@ static bool put(struct series_writer *writer, struct delivery *delivery, struct 
                     "check --zone, --hours and --stamped",
                     interval_name(source->span).text, interval_name(series->interval).text);
     }
-    return series_put(writer, series, row, is_recent && source_is_live(source),
+    return series_put(writer, series, row, is_recent && (source_is_live(source) || source->growing),
                       &arrival->collisions[which]) ||
            error_set(err, ERROR_INPUT, "the volume of %.*s in the %s bar of %s passes 2^63 units",
                      TEXT_ARGS(arrival->symbol), interval_name(series->interval).text,
@@ -110,7 +114,7 @@ static bool roll_up(struct series_writer *writer, struct delivery *delivery, str
     return !rollup_end(&rollup, &row) || put(writer, delivery, arrival, which, &row, true, err);
 }
 
-static bool deposit_symbol(struct series_writer *writer, struct delivery *delivery, struct run run,
+static bool deposit_symbol(struct tables *tables, struct delivery *delivery, struct run run,
                            struct arrival *arrival, struct error *err)
 {
     const struct listing *listing = arrival->listing;
@@ -125,27 +129,31 @@ static bool deposit_symbol(struct series_writer *writer, struct delivery *delive
     survey(delivery, run, arrival);
     for (size_t i = 0; i < listing->series_count; i++) {
         struct interval interval = listing->series[i]->interval;
-        arrival->collisions[i] = (struct collision){NO_TIMES, NO_TIMES};
+        arrival->collisions[i] = collision_begin(expiry_floor_s(tables, listing->series[i]));
         if (interval_seconds(interval) < interval_seconds(span)) {
             notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
                         "records of %s make no %s bars", interval_name(span).text,
                         interval_name(interval).text);
-        } else if (!roll_up(writer, delivery, run, arrival, i, err)) {
+        } else if (!roll_up(&tables->writer, delivery, run, arrival, i, err)) {
             return false;
+        } else if (arrival->collisions[i].dropped_s != INT64_MIN) {
+            expiry_note(tables, listing->series[i], arrival->collisions[i].dropped_s);
+            notices_add(delivery->notices, NOTICE_EXPIRED, interval_name(interval).text,
+                        "ticks that are older than the retention of %s bars make none",
+                        interval_name(interval).text);
         }
     }
-    return overlap_check(writer->sql, delivery, arrival, err);
+    tables_note_change(tables, arrival->symbol, arrival->times);
+    delivery->last_ns = MAX(delivery->last_ns, arrival->times.to_ns);
+    return overlap_check(&tables->sql, delivery, arrival, err);
 }
 
 /* A new symbol that is all outside gets no market, so that a mistaken one is not remembered. */
-static bool is_new_and_outside(struct catalog *catalog, struct delivery *delivery, struct run run,
-                               struct text symbol, const struct market *market)
+static bool is_all_outside(struct delivery *delivery, struct run run, const struct market *market)
 {
     struct period session = {0};
     int64_t ticks = 0;
-    if (catalog_find(catalog, symbol) != NULL) {
-        return false;
-    }
+
     for (size_t i = 0; i < run.count; i++) {
         if (market_locate(market, run.bars[i].first_ns, &session)) {
             return false;
@@ -157,8 +165,50 @@ static bool is_new_and_outside(struct catalog *catalog, struct delivery *deliver
     return true;
 }
 
-bool deposit_bars(struct catalog *catalog, struct series_writer *writer,
-                  const struct market *fallback, struct delivery *delivery, struct error *err)
+/* A live feed loses only the ticks of the symbol that is too many. A file can be imported again. */
+static bool refuse_symbol(struct tables *tables, struct delivery *delivery, struct run run,
+                          struct text symbol, struct error *err)
+{
+    struct reject reject = {.line = delivery->batch->lines};
+    int64_t ticks = 0;
+    for (size_t i = 0; i < run.count; i++) {
+        ticks += run.bars[i].count;
+    }
+    snprintf(reject.reason, sizeof reject.reason,
+             "the symbol %.*s would pass --max-symbols %" PRId64, TEXT_ARGS(symbol),
+             tables->max_symbols);
+    if (!source_is_live(delivery->source)) {
+        return error_set(err, ERROR_INPUT, "%s", reject.reason);
+    }
+    snprintf(reject.text, sizeof reject.text, "%" PRId64 " ticks, up to this line", ticks);
+    ledger_keep_rejects(&tables->sql, delivery, &reject, 1, tables->now_s);
+    notices_add(delivery->notices, NOTICE_LAYOUT, "--max-symbols", "%s, so its ticks are rejected",
+                reject.reason);
+    delivery->counts.of[VERDICT_ACCEPTED] -= ticks;
+    delivery->counts.of[VERDICT_REJECTED] += ticks;
+    return true;
+}
+
+static bool deposit_run(struct tables *tables, struct delivery *delivery, struct run run,
+                        struct text symbol, struct error *err)
+{
+    struct catalog *catalog = &tables->catalog;
+    struct arrival arrival = {symbol, .times = NO_TIMES};
+    const struct rule *rule = rules_match(delivery->source->rules, symbol);
+    if (catalog_find(catalog, symbol) == NULL) {
+        if (is_all_outside(delivery, run, rule->market != NULL ? rule->market : tables->utc)) {
+            return true;
+        }
+        if ((int64_t)catalog->names.count >= tables->max_symbols) {
+            return refuse_symbol(tables, delivery, run, symbol, err);
+        }
+    }
+    arrival.listing = reshape_apply(tables, symbol, rule, delivery->notices, err);
+    return arrival.listing != NULL &&
+           (run.count == 0 || deposit_symbol(tables, delivery, run, &arrival, err));
+}
+
+bool deposit_bars(struct tables *tables, struct delivery *delivery, struct error *err)
 {
     const struct partials *partials = &delivery->batch->partials;
     uint32_t *starts;
@@ -168,19 +218,12 @@ bool deposit_bars(struct catalog *catalog, struct series_writer *writer,
     delivery->counts = delivery->batch->counts;
     delivery->first_date = INT32_MAX;
     delivery->last_date = INT32_MIN;
-    for (uint32_t id = 0; ok && !writer->sql->failed && id < partials->symbols.count; id++) {
+    delivery->last_ns = INT64_MIN;
+    for (uint32_t id = 0; ok && !tables->sql.failed && id < partials->symbols.count; id++) {
         gather(&run, partials, order + starts[id], starts[id + 1] - starts[id]);
-        struct arrival arrival = {symbols_name(&partials->symbols, id), .times = NO_TIMES};
-        const struct rule *rule = rules_match(delivery->source->rules, arrival.symbol);
-        if (!is_new_and_outside(catalog, delivery, run, arrival.symbol,
-                                rule->market != NULL ? rule->market : fallback)) {
-            arrival.listing = reshape_apply(catalog, writer, arrival.symbol, rule, fallback,
-                                            delivery->notices, err);
-            ok = arrival.listing != NULL &&
-                 (run.count == 0 || deposit_symbol(writer, delivery, run, &arrival, err));
-        }
+        ok = deposit_run(tables, delivery, run, symbols_name(&partials->symbols, id), err);
     }
-    series_flush(writer);
+    series_flush(&tables->writer);
     free(run.bars);
     free(order);
     free(starts);

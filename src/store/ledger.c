@@ -73,6 +73,17 @@ void known_sources_release(struct known_sources *sources)
     *sources = (struct known_sources){0};
 }
 
+void ledger_last_layout(struct sql *sql, const char *name, const char *options, struct buffer *out)
+{
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT layout FROM store_sources WHERE name = ? AND options = ? "
+                                  "AND kind = 'file' ORDER BY id DESC LIMIT 1",
+                                  "ss", name, options);
+    while (sql_row(sql, row)) {
+        buffer_append_text(out, sql_text(row, 0));
+    }
+}
+
 void ledger_symbols(struct sql *sql, int64_t source_id, struct symbols *out)
 {
     sqlite3_stmt *row = sql_query(sql,
@@ -112,18 +123,18 @@ static void save_fingerprint(struct sql *sql, int64_t id, const struct batch *ba
             buffer_text(&batch->tail_prints));
 }
 
-static void save_rejects(struct sql *sql, const struct delivery *delivery, int64_t now_s)
+void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
+                         const struct reject *rejects, size_t count, int64_t now_s)
 {
-    const struct batch *batch = delivery->batch;
-    for (size_t i = 0; i < batch->reject_count; i++) {
-        const struct reject *reject = &batch->rejects[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct reject *reject = &rejects[i];
         sql_run(
             sql,
             "INSERT INTO store_rejects (at_s, source, line, reason, text) VALUES (?, ?, ?, ?, ?)",
             "isiss", now_s, delivery->source->name, delivery->from.lines + reject->line,
             reject->reason, reject->text);
     }
-    if (batch->reject_count > 0) {
+    if (count > 0) {
         sql_run(sql, "DELETE FROM store_rejects WHERE id <= last_insert_rowid() - ?", "i",
                 (int64_t)REJECTS_KEPT);
     }
@@ -133,7 +144,7 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
 {
     const struct batch *batch = delivery->batch;
     struct position *to = &delivery->to;
-    save_rejects(sql, delivery, now_s);
+    ledger_keep_rejects(sql, delivery, batch->rejects, batch->reject_count, now_s);
     counts_add(&to->counts, &delivery->counts);
     to->counts.of[VERDICT_REJECTED] -= batch->cut_lines;
     to->bytes = MAX(to->bytes, batch->end_bytes);

@@ -24,11 +24,17 @@ struct known_sources {
 void ledger_find(struct sql *sql, enum source_kind kind, uint64_t key, struct known_sources *out);
 void known_sources_release(struct known_sources *sources);
 
+/* Appends the layout of the newest file that had this name and these options, if one did. */
+void ledger_last_layout(struct sql *sql, const char *name, const char *options, struct buffer *out);
+
 /* Adds the names of the symbols that a file fed. */
 void ledger_symbols(struct sql *sql, int64_t source_id, struct symbols *out);
 
 /* Starts `to` as `from`, and gives a new file or stream its row. */
 void ledger_begin(struct sql *sql, struct delivery *delivery);
+
+void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
+                         const struct reject *rejects, size_t count, int64_t now_s);
 
 /* Moves the source's position past the batch, and keeps the batch's rejects. */
 void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);

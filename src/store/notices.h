@@ -15,6 +15,7 @@ enum notice_kind {
     NOTICE_ZERO_PRICE,
     NOTICE_LAYOUT,
     NOTICE_CLOCK_CHANGE,
+    NOTICE_EXPIRED,
 };
 
 struct notices {

@@ -30,7 +30,7 @@ static struct collision collision_from(const struct arrival *arrival, int64_t sp
             return arrival->collisions[i];
         }
     }
-    return (struct collision){NO_TIMES, NO_TIMES};
+    return collision_begin(INT64_MIN);
 }
 
 /* How far a record's time reaches past its start. */

@@ -1,6 +1,7 @@
 #include "store/reshape.h"
 
 #include "core/memory.h"
+#include "store/expiry.h"
 #include "store/rollup.h"
 
 static bool same_period(struct period a, struct period b)
@@ -49,8 +50,8 @@ static bool refuse_market(const struct market *stored, const struct market *want
     return false;
 }
 
-bool reshape_check_market(struct sql *sql, const struct listing *listing, struct text symbol,
-                          const struct market *market, struct error *err)
+static bool check_market(struct sql *sql, const struct listing *listing, struct text symbol,
+                         const struct market *market, struct error *err)
 {
     if (market == NULL || market_equal(listing->market, market)) {
         return true;
@@ -74,6 +75,18 @@ bool reshape_check_market(struct sql *sql, const struct listing *listing, struct
     return true;
 }
 
+bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const struct rules *rules,
+                         struct error *err)
+{
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < catalog->names.count; id++) {
+        struct text symbol = symbols_name(&catalog->names, id);
+        ok = check_market(sql, &catalog->listings[id], symbol, rules_match(rules, symbol)->market,
+                          err);
+    }
+    return sql_check(sql, err) && ok;
+}
+
 /* A market is given whole, so repeating only --zone and --hours would quietly open closed days. */
 static void warn_of_lost_closures(const struct market *stored, const struct market *wanted,
                                   struct text symbol, struct notices *notices)
@@ -92,13 +105,24 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
     }
 }
 
-static bool build_history(struct series_writer *writer, const struct listing *listing,
+static bool build_history(struct tables *tables, const struct listing *listing,
                           const struct series *finer, struct series *series)
 {
+    struct series_writer *writer = &tables->writer;
     struct rollup rollup = rollup_begin(listing->market, series->interval);
-    struct collision none = {NO_TIMES, NO_TIMES};
+    struct period session = {0};
     struct row row, finished;
     bool fits = true;
+    /* The bar in which the finer ones begin would be partial. */
+    if (finer->expired_s != INT64_MIN &&
+        market_locate(listing->market, finer->expired_s * SECOND_NS - 1, &session)) {
+        expiry_note(tables, series,
+                    market_bar(listing->market, series->interval, &session,
+                               finer->expired_s * SECOND_NS - 1)
+                        .end_s);
+    }
+    expiry_note(tables, series, finer->expired_s);
+    struct collision none = collision_begin(series->expired_s);
     series_finish(writer);
     sqlite3_stmt *selection = rows_select(writer->sql, finer->id, INT64_MIN, INT64_MAX);
     while (rows_next(writer->sql, selection, &row, NULL)) {
@@ -111,7 +135,7 @@ static bool build_history(struct series_writer *writer, const struct listing *li
     return fits;
 }
 
-static bool add_interval(struct series_writer *writer, struct listing *listing, struct text symbol,
+static bool add_interval(struct tables *tables, struct listing *listing, struct text symbol,
                          struct interval interval, struct notices *notices, struct error *err)
 {
     struct interval_name name = interval_name(interval);
@@ -121,7 +145,7 @@ static bool add_interval(struct series_writer *writer, struct listing *listing, 
     }
     const struct series *finer = listing_find_finer(listing, interval);
     bool complete = finer != NULL && finer->complete;
-    struct series *series = catalog_add_series(writer->sql, listing, symbol, interval, complete);
+    struct series *series = catalog_add_series(&tables->sql, listing, symbol, interval, complete);
     if (finer == NULL) {
         notices_add(notices, NOTICE_STARTS_NOW, name.text,
                     "%s bars start now for symbols with no stored interval that divides %s, such "
@@ -132,22 +156,22 @@ static bool add_interval(struct series_writer *writer, struct listing *listing, 
     notices_add(notices, NOTICE_BUILT, name.text,
                 "the history of %s bars was built from finer ones, for %.*s from its %s bars",
                 name.text, TEXT_ARGS(symbol), interval_name(finer->interval).text);
-    return build_history(writer, listing, finer, series) ||
+    return build_history(tables, listing, finer, series) ||
            error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
                      name.text, TEXT_ARGS(symbol));
 }
 
-struct listing *reshape_apply(struct catalog *catalog, struct series_writer *writer,
-                              struct text symbol, const struct rule *rule,
-                              const struct market *fallback, struct notices *notices,
-                              struct error *err)
+struct listing *reshape_apply(struct tables *tables, struct text symbol, const struct rule *rule,
+                              struct notices *notices, struct error *err)
 {
+    struct catalog *catalog = &tables->catalog;
+    struct series_writer *writer = &tables->writer;
     struct listing *listing = catalog_find(catalog, symbol);
     if (listing == NULL) {
         struct intervals intervals =
             rule->intervals.count > 0 ? rule->intervals : intervals_default();
         listing = catalog_add_symbol(catalog, writer->sql, symbol,
-                                     rule->market != NULL ? rule->market : fallback);
+                                     rule->market != NULL ? rule->market : tables->utc);
         for (size_t i = 0; i < intervals.count; i++) {
             catalog_add_series(writer->sql, listing, symbol, intervals.items[i], true);
         }
@@ -155,7 +179,7 @@ struct listing *reshape_apply(struct catalog *catalog, struct series_writer *wri
     }
     if (rule->market != NULL && !market_equal(listing->market, rule->market)) {
         series_finish(writer);
-        if (!reshape_check_market(writer->sql, listing, symbol, rule->market, err)) {
+        if (!check_market(writer->sql, listing, symbol, rule->market, err)) {
             return NULL;
         }
         warn_of_lost_closures(listing->market, rule->market, symbol, notices);
@@ -164,7 +188,7 @@ struct listing *reshape_apply(struct catalog *catalog, struct series_writer *wri
     for (size_t i = 0; i < rule->intervals.count; i++) {
         struct interval interval = rule->intervals.items[i];
         if (listing_find(listing, interval) == NULL &&
-            !add_interval(writer, listing, symbol, interval, notices, err)) {
+            !add_interval(tables, listing, symbol, interval, notices, err)) {
             return NULL;
         }
     }

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "core/rules.h"
-#include "store/catalog.h"
 #include "store/notices.h"
+#include "store/tables.h"
 
-/* Fails, with the way out, if the market would cut the symbol's stored days differently. */
-MUST_USE bool reshape_check_market(struct sql *sql, const struct listing *listing,
-                                   struct text symbol, const struct market *market,
-                                   struct error *err);
+/* Fails, with the way out, if a rule would cut a symbol's stored days differently. */
+MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
+                                  const struct rules *rules, struct error *err);
 
 /* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
- * `fallback` is the market of a new symbol whose rule has none. NULL on failure. */
-struct listing *reshape_apply(struct catalog *catalog, struct series_writer *writer,
-                              struct text symbol, const struct rule *rule,
-                              const struct market *fallback, struct notices *notices,
-                              struct error *err);
+ * NULL on failure. */
+struct listing *reshape_apply(struct tables *tables, struct text symbol, const struct rule *rule,
+                              struct notices *notices, struct error *err);

@@ -90,6 +90,10 @@ bool series_put(struct series_writer *writer, struct series *series, const struc
         rows_update_history(writer->sql, series->id, &stored);
         return row_fits(&stored);
     }
+    if (row->period.end_s <= collision->floor_s) {
+        collision->dropped_s = MAX(collision->dropped_s, row->period.end_s);
+        return true;
+    }
     if (may_change && start_s > series->history_last_s) {
         RESERVE(series->live, series->live_capacity, series->live_count + 1);
         memmove(&series->live[at + 1], &series->live[at],
@@ -102,6 +106,25 @@ bool series_put(struct series_writer *writer, struct series *series, const struc
     return row_fits(row);
 }
 
+void series_delete(struct series_writer *writer, struct series *series, int64_t from_s,
+                   int64_t to_s)
+{
+    size_t kept = 0;
+    series_flush(writer);
+    sql_run(writer->sql,
+            "DELETE FROM store_history WHERE series = ? AND start_s >= ? AND start_s < ?", "iii",
+            series->id, from_s, to_s);
+    sql_run(writer->sql, "DELETE FROM store_live WHERE series = ? AND start_s >= ? AND start_s < ?",
+            "iii", series->id, from_s, to_s);
+    for (size_t i = 0; i < series->live_count; i++) {
+        int64_t start_s = series->live[i].row.period.start_s;
+        if (start_s < from_s || start_s >= to_s) {
+            series->live[kept++] = series->live[i];
+        }
+    }
+    series->live_count = kept;
+}
+
 void series_flush(struct series_writer *writer)
 {
     rows_flush(writer->sql, &writer->queue);
@@ -109,6 +132,9 @@ void series_flush(struct series_writer *writer)
 
 static void move_closed(struct series_writer *writer, struct series *series)
 {
+    if (series->live_count < 2) {
+        return;
+    }
     struct live_row newest = series->live[series->live_count - 1];
     for (size_t i = 0; i + 1 < series->live_count; i++) {
         put_history(writer, series, &series->live[i].row);
@@ -128,7 +154,8 @@ static void write_changes(struct series_writer *writer, struct series *series)
         series->waiting = true;
         list_add(&writer->waiting, series);
     }
-    for (struct live_row *live = series->live; live < series->live + series->live_count; live++) {
+    for (size_t i = 0; i < series->live_count; i++) {
+        struct live_row *live = &series->live[i];
         if (live->changed) {
             live->changed = false;
             rows_write_live(writer->sql, owner_of(series), &live->row, &live->id);

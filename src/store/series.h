@@ -14,6 +14,7 @@ struct series {
     int64_t id;
     struct interval interval;
     bool complete;
+    int64_t expired_s; /* Bars that end by then may have been dropped; INT64_MIN if none was. */
 
     /* What is known of the tables, once `loaded`. */
     bool loaded, touched, waiting;
@@ -33,7 +34,14 @@ struct time_range {
 struct collision {
     struct time_range merged;
     struct time_range crossed; /* Those whose ticks lie among the stored ticks. */
+    int64_t floor_s; /* Given by the caller: a bar that ends by then is never made, only merged. */
+    int64_t dropped_s; /* The end of the last one that was not. */
 };
+
+static inline struct collision collision_begin(int64_t floor_s)
+{
+    return (struct collision){NO_TIMES, NO_TIMES, floor_s, INT64_MIN};
+}
 
 /* The writes that are under way, over all series. Zeroed but for `sql`, it is empty. */
 struct series_writer {
@@ -51,6 +59,10 @@ void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns);
  * pass 2^63 units. A bar must not be put twice without series_flush() between. */
 MUST_USE bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
                          bool may_change, struct collision *collision);
+
+/* Deletes the bars that start in [from_s, to_s). */
+void series_delete(struct series_writer *writer, struct series *series, int64_t from_s,
+                   int64_t to_s);
 
 /* Writes the queued history rows. */
 void series_flush(struct series_writer *writer);

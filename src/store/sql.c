@@ -2,8 +2,6 @@
 
 #include <stdarg.h>
 
-#define BUSY_TIMEOUT_MS 2000
-
 static void note_failure(struct sql *sql)
 {
     if (sql->failed) {

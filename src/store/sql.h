@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#define BUSY_TIMEOUT_MS 2000
 #define STATEMENTS_MAX 128
 
 struct sql {

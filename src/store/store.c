@@ -1,61 +1,77 @@
 #include "store/store.h"
 
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "core/memory.h"
 #include "store/database.h"
 #include "store/deposit.h"
+#include "store/expiry.h"
 #include "store/reshape.h"
+#include "store/wal.h"
 #include "system/clock.h"
 
-#define CHECKPOINT_FROM_BYTES (16 << 20)
+#define STEPS_PER_PULSE 20000
+#define SWEEP_RETRY_S 5
 
 struct store {
+    char *path;
     int lock_fd;
-    struct sql sql;
-    struct catalog catalog;
-    bool catalog_is_stale; /* After a rollback. */
-    struct series_writer writer;
-    struct market *utc;
-    int64_t page_bytes, wal_bytes, wal_limit_bytes;
+    struct tables tables;
+    bool is_stale; /* What is kept in memory, after a rollback. */
+    struct wal wal;
+    struct store_observer observer;
+    atomic_llong pulse;
+    size_t next_to_sweep;
+    bool swept;
 
     pthread_mutex_t reader_mutex;
     struct sql reader;
 };
 
-/* Setting this hook also turns SQLite's own checkpoints off. */
-static int on_commit(void *context, sqlite3 *db, const char *schema, int pages)
+static int on_progress(void *context)
 {
-    (void)db, (void)schema;
     struct store *store = context;
-    store->wal_bytes = pages * store->page_bytes;
-    return SQLITE_OK;
+    store->pulse++;
+    return 0;
 }
 
-static bool store_connect(struct store *store, const char *path, struct error *err)
+static void load(struct store *store)
 {
-    struct sql *sql = &store->sql;
-    if (!database_open_writer(sql, path, err) || !database_open_reader(&store->reader, path, err)) {
+    struct tables *tables = &store->tables;
+    series_forget(&tables->writer);
+    catalog_load(&tables->catalog, &tables->sql, NULL);
+    expiry_load(tables);
+    store->is_stale = tables->sql.failed;
+}
+
+static bool store_connect(struct store *store, struct error *err)
+{
+    struct sql *sql = &store->tables.sql;
+    if (!database_open_writer(sql, store->path, err) ||
+        !database_open_reader(&store->reader, store->path, err)) {
         return false;
     }
-    store->page_bytes = sql_integer(sql, sql_query(sql, "PRAGMA page_size", ""), 0);
-    sqlite3_wal_hook(sql->db, on_commit, store);
-    catalog_load(&store->catalog, sql, NULL);
-    return sql_check(sql, err) || error_wrap(err, "open %s", path);
+    wal_attach(&store->wal, sql);
+    sqlite3_progress_handler(sql->db, STEPS_PER_PULSE, on_progress, store);
+    load(store);
+    return sql_check(sql, err) || error_wrap(err, "open %s", store->path);
 }
 
-bool store_create(const char *path, int lock_fd, int64_t wal_limit_bytes, struct store **out,
-                  struct error *err)
+bool store_create(const char *path, int lock_fd, const struct store_settings *settings,
+                  struct store **out, struct error *err)
 {
     struct store *store = memory_new(1, sizeof *store);
+    store->path = memory_string(path, strlen(path));
     store->lock_fd = lock_fd;
-    store->wal_limit_bytes = wal_limit_bytes;
-    store->writer.sql = &store->sql;
-    store->utc = market_create_utc();
-    catalog_init(&store->catalog);
+    store->tables.writer.sql = &store->tables.sql;
+    store->tables.utc = market_create_utc();
+    catalog_init(&store->tables.catalog);
     pthread_mutex_init(&store->reader_mutex, NULL);
-    if (!store_connect(store, path, err)) {
+    store_configure(store, settings);
+    if (!store_connect(store, err)) {
         store_destroy(store);
         return false;
     }
@@ -68,109 +84,187 @@ void store_destroy(struct store *store)
     if (store == NULL) {
         return;
     }
+    struct tables *tables = &store->tables;
     sql_close(&store->reader); /* The last to close makes the checkpoint, which it cannot. */
-    sql_close(&store->sql);
+    sql_close(&tables->sql);
     close(store->lock_fd);
-    series_release_writer(&store->writer);
-    catalog_release(&store->catalog);
-    market_destroy(store->utc);
+    series_release_writer(&tables->writer);
+    catalog_release(&tables->catalog);
+    market_destroy(tables->utc);
+    symbols_release(&tables->changed);
+    free(tables->changed_times);
     pthread_mutex_destroy(&store->reader_mutex);
+    free(store->path);
     free(store);
 }
 
-void store_checkpoint(struct store *store)
+void store_configure(struct store *store, const struct store_settings *settings)
 {
-    if (store->wal_bytes >= CHECKPOINT_FROM_BYTES) {
-        /* If it fails, the log still has everything, and its limit holds new commits back. */
-        sqlite3_wal_checkpoint_v2(store->sql.db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    }
+    store->wal.limit_bytes = settings->wal_limit_bytes;
+    store->tables.max_symbols = settings->max_symbols;
 }
 
-static bool make_room_in_log(struct store *store, struct error *err)
+const char *store_path(const struct store *store)
 {
-    if (store->wal_bytes < store->wal_limit_bytes) {
-        return true;
-    }
-    int status =
-        sqlite3_wal_checkpoint_v2(store->sql.db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    if (status != SQLITE_OK) {
-        return error_set(
-            err, ERROR_STORE, "the write-ahead log has reached --wal-limit-mib, and %s",
-            status == SQLITE_BUSY ? "a reader's open transaction keeps it from shrinking"
-                                  : sqlite3_errstr(status));
-    }
-    store->wal_bytes = 0;
-    return true;
+    return store->path;
 }
 
-static bool deliver(struct store *store, struct delivery *delivery, struct error *err)
+void store_observe(struct store *store, struct store_observer observer)
 {
-    ledger_begin(&store->sql, delivery);
-    if (!deposit_bars(&store->catalog, &store->writer, store->utc, delivery, err)) {
-        return false;
-    }
-    ledger_advance(&store->sql, delivery, clock_wall_ns() / SECOND_NS);
-    const int64_t *counts = delivery->to.counts.of;
-    delivery->all_outside = delivery->last && !source_is_live(delivery->source) &&
-                            counts[VERDICT_ACCEPTED] == 0 && counts[VERDICT_OUTSIDE] > 0;
-    if (delivery->all_outside) {
-        ledger_forget(&store->sql, delivery->to.source_id);
-    }
-    return true;
-}
-
-static void reload_catalog(struct store *store)
-{
-    series_forget(&store->writer);
-    catalog_load(&store->catalog, &store->sql, NULL);
-    store->catalog_is_stale = store->sql.failed;
+    store->observer = observer;
+    store->tables.observed = observer.on_commit != NULL;
 }
 
 static void roll_back(struct store *store)
 {
-    struct error ignored;
-    if (!sqlite3_get_autocommit(store->sql.db)) {
-        sql_script(&store->sql, "ROLLBACK");
+    struct sql *sql = &store->tables.sql;
+    if (!sqlite3_get_autocommit(sql->db)) {
+        sql_script(sql, "ROLLBACK");
     }
-    reload_catalog(store);
-    store->catalog_is_stale = !sql_check(&store->sql, &ignored);
+    load(store);
+    store->is_stale = !sql_check(sql, &(struct error){0});
+}
+
+bool store_transact(struct store *store,
+                    bool (*work)(struct tables *tables, void *context, struct error *err),
+                    void *context, struct error *err)
+{
+    struct tables *tables = &store->tables;
+    struct sql *sql = &tables->sql;
+    store->pulse++;
+    if (!wal_make_room(&store->wal, err)) {
+        return false;
+    }
+    sql_run(sql, "BEGIN IMMEDIATE", "");
+    if (!sql_check(sql, err)) {
+        return false;
+    }
+    if (store->is_stale) {
+        load(store);
+    }
+    symbols_clear(&tables->changed);
+    tables->now_s = clock_wall_ns() / SECOND_NS;
+    bool accepted = !sql->failed && work(tables, context, err);
+    if (accepted && !sql->failed) {
+        series_finish(&tables->writer);
+        sql_run(sql, "COMMIT", "");
+    }
+    if (!sql_check(sql, err) || !accepted) {
+        roll_back(store);
+        return false;
+    }
+    if (tables->changed.count > 0) {
+        store->observer.on_commit(store->observer.context, &tables->changed, tables->changed_times);
+    }
+    return true;
+}
+
+static bool deliver(struct tables *tables, struct delivery *delivery, struct error *err)
+{
+    ledger_begin(&tables->sql, delivery);
+    if (!deposit_bars(tables, delivery, err)) {
+        return false;
+    }
+    ledger_advance(&tables->sql, delivery, tables->now_s);
+    const int64_t *counts = delivery->to.counts.of;
+    delivery->all_outside =
+        delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
+        counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
+    if (delivery->all_outside) {
+        ledger_forget(&tables->sql, delivery->to.source_id);
+    }
+    return true;
+}
+
+struct consignment {
+    struct delivery *const *deliveries;
+    size_t count;
+};
+
+static bool deliver_all(struct tables *tables, void *context, struct error *err)
+{
+    const struct consignment *all = context;
+    bool accepted = true;
+    for (size_t i = 0; accepted && i < all->count && !tables->sql.failed; i++) {
+        accepted = deliver(tables, all->deliveries[i], err);
+    }
+    return accepted;
 }
 
 bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                   struct error *err)
 {
-    struct sql *sql = &store->sql;
-    if (!make_room_in_log(store, err)) {
-        return false;
-    }
-    sql_run(sql, "BEGIN IMMEDIATE", "");
-    if (store->catalog_is_stale) {
-        reload_catalog(store);
-    }
-    bool accepted = true;
-    for (size_t i = 0; accepted && i < count && !sql->failed; i++) {
-        accepted = deliver(store, deliveries[i], err);
-    }
-    if (accepted && !sql->failed) {
-        series_finish(&store->writer);
-        sql_run(sql, "COMMIT", "");
-    }
-    if (sql_check(sql, err) && accepted) {
-        return true;
-    }
-    roll_back(store);
-    return false;
+    return store_transact(store, deliver_all, &(struct consignment){deliveries, count}, err);
 }
 
-bool store_check_rules(struct store *store, const struct rules *rules, struct error *err)
+void store_checkpoint(struct store *store)
 {
-    bool ok = true;
-    for (uint32_t id = 0; ok && id < store->catalog.names.count; id++) {
-        struct text symbol = symbols_name(&store->catalog.names, id);
-        ok = reshape_check_market(&store->sql, &store->catalog.listings[id], symbol,
-                                  rules_match(rules, symbol)->market, err);
+    wal_checkpoint(&store->wal);
+}
+
+static bool rewrite_version(struct tables *tables, void *context, struct error *err)
+{
+    (void)context, (void)err;
+    char statement[64];
+    snprintf(statement, sizeof statement, "PRAGMA user_version = %d", database_version());
+    sql_script(&tables->sql, statement);
+    return true;
+}
+
+bool store_probe(struct store *store)
+{
+    return store_transact(store, rewrite_version, NULL, &(struct error){0});
+}
+
+static bool sweep(struct tables *tables, void *context, struct error *err)
+{
+    (void)err;
+    struct store *store = context;
+    store->swept = expiry_sweep(tables, &store->next_to_sweep);
+    return true;
+}
+
+int64_t store_sweep(struct store *store)
+{
+    const struct retention *retention = &store->tables.retention;
+    if (retention->count == 0) {
+        return expiry_period_s(retention);
     }
-    return sql_check(&store->sql, err) && ok;
+    /* Whatever fails here fails the feeds' commits too, and they report it. */
+    if (!store_transact(store, sweep, store, &(struct error){0})) {
+        return SWEEP_RETRY_S;
+    }
+    return store->swept ? expiry_period_s(retention) : 0;
+}
+
+static bool save_retention(struct tables *tables, void *retention, struct error *err)
+{
+    (void)err;
+    expiry_save(tables, retention);
+    return true;
+}
+
+static bool same_retention(const struct retention *a, const struct retention *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++) {
+        same = retention_horizon_s(b, a->items[i].interval, 0) == -a->items[i].keep_s;
+    }
+    return same;
+}
+
+bool store_adopt(struct store *store, const struct rules *rules, const struct retention *retention,
+                 struct error *err)
+{
+    struct tables *tables = &store->tables;
+    return reshape_check_rules(&tables->sql, &tables->catalog, rules, err) &&
+           (same_retention(retention, &tables->retention) ||
+            store_transact(store, save_retention, (void *)retention, err));
+}
+
+int64_t store_pulse(const struct store *store)
+{
+    return store->pulse;
 }
 
 void store_list_series(struct store *store,
@@ -178,8 +272,9 @@ void store_list_series(struct store *store,
                                     struct interval interval),
                        void *context)
 {
-    for (size_t id = 0; id < store->catalog.names.count; id++) {
-        const struct listing *listing = &store->catalog.listings[id];
+    const struct catalog *catalog = &store->tables.catalog;
+    for (size_t id = 0; id < catalog->names.count; id++) {
+        const struct listing *listing = &catalog->listings[id];
         for (size_t i = 0; i < listing->series_count; i++) {
             take(context, listing->market, listing->series[i]->interval);
         }
@@ -190,26 +285,26 @@ const struct market *store_market_of(struct store *store, const struct rules *ru
                                      struct text symbol)
 {
     const struct market *market = rules_match(rules, symbol)->market;
-    market = market != NULL ? market : catalog_market_of(&store->catalog, symbol);
-    return market != NULL ? market : store->utc;
+    market = market != NULL ? market : catalog_market_of(&store->tables.catalog, symbol);
+    return market != NULL ? market : store->tables.utc;
+}
+
+struct sql *store_begin_reading(struct store *store)
+{
+    pthread_mutex_lock(&store->reader_mutex);
+    return &store->reader;
+}
+
+bool store_end_reading(struct store *store, struct error *err)
+{
+    bool ok = sql_check(&store->reader, err);
+    pthread_mutex_unlock(&store->reader_mutex);
+    return ok;
 }
 
 bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
                         struct known_sources *out, struct error *err)
 {
-    pthread_mutex_lock(&store->reader_mutex);
-    ledger_find(&store->reader, kind, key, out);
-    bool ok = sql_check(&store->reader, err);
-    pthread_mutex_unlock(&store->reader_mutex);
-    return ok;
-}
-
-bool store_find_symbols(struct store *store, int64_t source_id, struct symbols *out,
-                        struct error *err)
-{
-    pthread_mutex_lock(&store->reader_mutex);
-    ledger_symbols(&store->reader, source_id, out);
-    bool ok = sql_check(&store->reader, err);
-    pthread_mutex_unlock(&store->reader_mutex);
-    return ok;
+    ledger_find(store_begin_reading(store), kind, key, out);
+    return store_end_reading(store, err);
 }

@@ -1,27 +1,62 @@
-/* The database's one writer. One thread at a time commits; calls marked so suit any thread. */
+/* The database's one writer. One thread at a time writes; calls marked so suit any thread. */
 #pragma once
 
 #include "store/ledger.h"
+#include "store/tables.h"
 
 struct store;
 
-/* Takes over `lock_fd`, from database_lock(), also when it fails. Commits are refused while a
- * reader keeps the write-ahead log from shrinking below `wal_limit_bytes`. */
-MUST_USE bool store_create(const char *path, int lock_fd, int64_t wal_limit_bytes,
+struct store_settings {
+    int64_t wal_limit_bytes; /* Commits are refused while a reader holds the log at this size. */
+    int64_t max_symbols;
+};
+
+/* Takes over `lock_fd`, from database_lock(), also when it fails. */
+MUST_USE bool store_create(const char *path, int lock_fd, const struct store_settings *settings,
                            struct store **out, struct error *err);
 void store_destroy(struct store *store);
+void store_configure(struct store *store, const struct store_settings *settings);
 
-/* One durable transaction, or nothing. ERROR_INPUT means that a delivery was refused; after
- * ERROR_STORE, the same deliveries may be tried again. */
+/* Any thread. */
+const char *store_path(const struct store *store);
+
+/* Is told, on the writer's thread and after each commit, the symbols whose bars it changed: `times`
+ * has, by id, the ticks that were added or the days that were replaced. It must not block. */
+struct store_observer {
+    void (*on_commit)(void *context, const struct symbols *symbols, const struct time_range *times);
+    void *context;
+};
+
+/* There is one at most; zeroed is none. */
+void store_observe(struct store *store, struct store_observer observer);
+
+/* Runs `work` in one durable transaction, which is undone if that or any statement fails. */
+MUST_USE bool store_transact(struct store *store,
+                             bool (*work)(struct tables *tables, void *context, struct error *err),
+                             void *context, struct error *err);
+
+/* One such transaction. ERROR_INPUT means that a delivery was refused; after ERROR_STORE, the same
+ * deliveries may be tried again. */
 MUST_USE bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                            struct error *err);
 
-/* Copies the log into the database if it has grown enough. Apart from store_commit(), so that
- * acknowledgements need not wait for it. */
+/* Apart from the commits, so that acknowledgements need not wait for it. */
 void store_checkpoint(struct store *store);
 
-/* Fails if a rule would cut a stored symbol's days differently. Changes nothing. */
-MUST_USE bool store_check_rules(struct store *store, const struct rules *rules, struct error *err);
+/* Whether a commit that changes nothing succeeds. */
+bool store_probe(struct store *store);
+
+/* Drops a bounded share of the bars that have expired. Returns the seconds until it is due again.
+ */
+int64_t store_sweep(struct store *store);
+
+/* Takes a daemon's retention, unless one of its rules would cut a stored symbol's days differently.
+ */
+MUST_USE bool store_adopt(struct store *store, const struct rules *rules,
+                          const struct retention *retention, struct error *err);
+
+/* A number that changes as long as the writer gets on with whatever it is doing. Any thread. */
+int64_t store_pulse(const struct store *store);
 
 /* Calls back with the market and each interval of every stored symbol. */
 void store_list_series(struct store *store,
@@ -34,8 +69,11 @@ void store_list_series(struct store *store,
 const struct market *store_market_of(struct store *store, const struct rules *rules,
                                      struct text symbol);
 
-/* ledger_find() and ledger_symbols(), on what has been committed. Any thread. */
+/* Lends a connection that sees what has been committed, to one thread at a time, until
+ * store_end_reading() collects its failures. Any thread. */
+struct sql *store_begin_reading(struct store *store);
+MUST_USE bool store_end_reading(struct store *store, struct error *err);
+
+/* ledger_find() through that connection. */
 MUST_USE bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
                                  struct known_sources *out, struct error *err);
-MUST_USE bool store_find_symbols(struct store *store, int64_t source_id, struct symbols *out,
-                                 struct error *err);

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "core/text.h"
+#include "system/clock.h"
+
+#define GATE_NS (60000 * MILLISECOND_NS)
 
 /* systemd names the journal's stream as "device:inode". */
 static bool stderr_is_journal(void)
@@ -21,14 +24,13 @@ static bool stderr_is_journal(void)
     return strcmp(own, stream) == 0;
 }
 
-void log_write(enum log_level level, const char *format, ...)
+static void write_line(enum log_level level, const char *format, va_list arguments)
 {
     char message[2048];
     char shown[sizeof message];
-    va_list arguments;
-    va_start(arguments, format);
+
     vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+
     text_show(text_of(message), shown, sizeof shown);
     if (stderr_is_journal()) {
         fprintf(stderr, "<%d>%s\n", level, shown);
@@ -37,5 +39,33 @@ void log_write(enum log_level level, const char *format, ...)
                             : level == LEVEL_WARNING ? "warning: "
                                                      : "";
         fprintf(stderr, "candled: %s%s\n", label, shown);
+    }
+}
+
+void log_write(enum log_level level, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}
+
+void log_gated(struct log_gate *gate, enum log_level level, const char *format, ...)
+{
+    int64_t now_ns = clock_steady_ns();
+    long long since_ns = gate->since_ns;
+    if ((since_ns == 0 || now_ns - since_ns >= GATE_NS) &&
+        atomic_compare_exchange_strong(&gate->since_ns, &since_ns, now_ns)) {
+        gate->lines = 0;
+    }
+    long long before = atomic_fetch_add(&gate->lines, 1);
+    if (before < LOG_GATE_LINES) {
+        va_list arguments;
+        va_start(arguments, format);
+        write_line(level, format, arguments);
+        va_end(arguments);
+    } else if (before == LOG_GATE_LINES) {
+        log_warning("no more about clients and their input is logged this minute; the view "
+                    "`rejects` and `candled status` still count it");
     }
 }

@@ -159,4 +159,4 @@ def test_systemd_is_told_when_the_daemon_is_ready(candled, monkeypatch):
         manager.bind(str(candled.folder / "notify"))
         monkeypatch.setenv("NOTIFY_SOCKET", str(candled.folder / "notify"))
         candled.serve()
-        assert manager.recv(4096).startswith(b"READY=1\n")
+        assert manager.recv(4096) == b"READY=1"

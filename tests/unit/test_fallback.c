@@ -84,12 +84,13 @@ static void import_into(const char *path, struct driver *driver, int threads, en
     int lock_fd;
     ck_assert(style != STYLE_F64 ||
               options_set(&config.options, OPTION_FORMAT, text_of("f64"), &err));
-    ck_assert(database_lock(path, &lock_fd, &err) &&
-              store_create(path, lock_fd, INT64_MAX, &store, &err));
+    ck_assert(
+        database_lock(path, &lock_fd, &err) &&
+        store_create(path, lock_fd, &(struct store_settings){INT64_MAX, INT64_MAX}, &store, &err));
     struct engine *engine = engine_create_on(
         driver, &(struct engine_settings){.threads = threads, .chunk_bytes = CHUNK_BYTES});
-    struct pipeline *pipeline =
-        pipeline_create(store, engine, &(struct pipeline_settings){0, INT32_MAX});
+    struct pipeline *pipeline = pipeline_create(
+        store, engine, &(struct pipeline_settings){0, INT32_MAX, LINE_MAX_BYTES, 2});
     out->input_fd = make_input(style);
     int status = import_run(pipeline, &config, &(struct import_client){next_file, say, out, NULL});
     ck_assert_msg(status == 0, "%s", buffer_string(&out->report));

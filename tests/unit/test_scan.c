@@ -206,15 +206,22 @@ static void read_kept(struct trial *trial, const struct scan_job *job,
     reader_destroy(reader);
 }
 
+static const struct market *find_market(const void *market, struct text symbol)
+{
+    (void)symbol;
+    return market;
+}
+
 /* Folds every line that the reader accepts, with or without a plan for plain values. */
 static void read_all(struct trial *trial, const struct scan_job *job, const struct scan_plan *plan,
                      struct partials *out)
 {
     struct reader *reader = reader_create();
-    reader_begin(
-        reader,
-        &(struct reader_setting){&trial->layout, trial->zone, .now_ns = NOW_NS, .plan = plan},
-        &out->symbols);
+    struct market *utc = market_create_utc();
+    reader_begin(reader,
+                 &(struct reader_setting){&trial->layout, trial->zone, NOW_NS, false, find_market,
+                                          utc, plan},
+                 &out->symbols);
     struct text rest = job->text;
     for (struct text line; text_line(&rest, &line);) {
         struct reading reading;
@@ -225,6 +232,7 @@ static void read_all(struct trial *trial, const struct scan_job *job, const stru
         }
     }
     reader_destroy(reader);
+    market_destroy(utc);
 }
 
 static void compare(const struct trial *trial, struct partials *got, const struct partials *want)

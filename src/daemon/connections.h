@@ -12,6 +12,18 @@ struct connections;
 struct connections *connections_create(uv_loop_t *loop, void (*on_empty)(void *context),
                                        void *context);
 
+struct connection_limits {
+    int64_t connections;
+    int64_t first_line_s; /* 0 for no limit. */
+    size_t unfinished_bytes;
+};
+
+/* Must come before the first client. */
+void connections_limit(struct connections *all, const struct connection_limits *limits);
+
+/* Any thread. */
+int64_t connections_count(const struct connections *all);
+
 /* Takes the next client of a TCP or Unix listener. */
 void connections_accept(struct connections *all, uv_stream_t *listener,
                         const struct intake_terms *terms);

@@ -1,5 +1,6 @@
-#include "source/connections.h"
+#include "daemon/connections.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -9,6 +10,7 @@
 /* Closing a socket with unread data resets it, and the client might never see our last line. So
  * what it still sends is read and dropped for this long. */
 #define LINGER_MS 1000
+#define LINGERING_MAX 32
 #define KEEPALIVE_S 60
 
 struct connection {
@@ -18,7 +20,8 @@ struct connection {
         uv_tcp_t tcp;
         uv_pipe_t pipe;
     } socket;
-    uv_timer_t linger;
+    uv_timer_t timer; /* For the first line, and then for lingering. */
+    size_t unfinished_bytes;
     uv_write_t write;
     uv_shutdown_t shutdown;
     struct connections *all;
@@ -35,6 +38,10 @@ struct connections {
     uv_async_t wake;
     struct connection *first;
     int64_t hellos;
+    struct connection_limits limits;
+    int64_t count;
+    atomic_llong served; /* The others are lingering. */
+    size_t unfinished_bytes;
     bool draining;
     void (*on_empty)(void *context);
     void *context;
@@ -62,6 +69,9 @@ static void on_closed(uv_handle_t *handle)
         link = &(*link)->next;
     }
     *link = connection->next;
+    all->count--;
+    all->served -= !connection->over;
+    all->unfinished_bytes -= connection->unfinished_bytes;
     intake_destroy(connection->intake);
     buffer_release(&connection->sending);
     buffer_release(&connection->unsent);
@@ -76,7 +86,7 @@ static void connection_close(struct connection *connection)
     if (!connection->closing) {
         connection->closing = true;
         uv_close(&connection->socket.handle, on_closed);
-        uv_close((uv_handle_t *)&connection->linger, on_closed);
+        uv_close((uv_handle_t *)&connection->timer, on_closed);
     }
 }
 
@@ -168,7 +178,8 @@ static void admit_when_alone(struct connection *connection)
 static void become_over(struct connection *connection)
 {
     connection->over = true;
-    uv_timer_start(&connection->linger, on_linger_over, LINGER_MS, 0);
+    connection->all->served--;
+    uv_timer_start(&connection->timer, on_linger_over, LINGER_MS, 0);
     for (struct connection *other = connection->all->first;
          connection->hello_order != 0 && other != NULL; other = other->next) {
         if (share_a_stream(connection, other)) {
@@ -191,6 +202,24 @@ static void send_replies(struct connection *connection)
     }
 }
 
+/* Half of the room goes to whoever comes first, and the rest in equal shares. So a client with
+ * ordinary lines is never refused for what the others hold. */
+static void weigh(struct connection *connection)
+{
+    struct connections *all = connection->all;
+    size_t half = all->limits.unfinished_bytes / 2;
+    all->unfinished_bytes -= connection->unfinished_bytes;
+    connection->unfinished_bytes = intake_unfinished_bytes(connection->intake);
+    if (all->unfinished_bytes + connection->unfinished_bytes > half &&
+        connection->unfinished_bytes > half / (size_t)all->limits.connections) {
+        intake_refuse(
+            connection->intake,
+            &(struct error){ERROR_RESOURCE, "busy: unfinished lines have filled --max-buffer-mib"});
+        connection->unfinished_bytes = intake_unfinished_bytes(connection->intake);
+    }
+    all->unfinished_bytes += connection->unfinished_bytes;
+}
+
 static void pump(struct connection *connection)
 {
     if (connection->closing) {
@@ -199,6 +228,7 @@ static void pump(struct connection *connection)
     if (intake_is_queued(connection->intake)) {
         admit_when_alone(connection);
     }
+    weigh(connection);
     if (!connection->over &&
         intake_poll(connection->intake, connection->sending.length > 0, &connection->unsent)) {
         become_over(connection);
@@ -236,6 +266,45 @@ struct connections *connections_create(uv_loop_t *loop, void (*on_empty)(void *c
     return all;
 }
 
+void connections_limit(struct connections *all, const struct connection_limits *limits)
+{
+    all->limits = *limits;
+}
+
+int64_t connections_count(const struct connections *all)
+{
+    return all->served;
+}
+
+static void on_first_line_due(uv_timer_t *timer)
+{
+    struct connection *connection = timer->data;
+    if (!intake_has_a_line(connection->intake)) {
+        intake_refuse(connection->intake,
+                      &(struct error){ERROR_NETWORK, "no line came within --first-line-s"});
+        pump(connection);
+    }
+}
+
+static void begin(struct connection *connection)
+{
+    const struct connections *all = connection->all;
+    if (all->served > all->limits.connections) {
+        struct error full;
+        error_set(&full, ERROR_RESOURCE,
+                  "busy: all %" PRId64 " connections of --max-connections are in use",
+                  all->limits.connections);
+        intake_refuse(connection->intake, &full);
+    } else if (all->limits.first_line_s > 0) {
+        uv_timer_start(&connection->timer, on_first_line_due,
+                       (uint64_t)all->limits.first_line_s * 1000, 0);
+    }
+    pump(connection);
+    if (connection->over && all->count > all->limits.connections + LINGERING_MAX) {
+        connection_close(connection);
+    }
+}
+
 void connections_accept(struct connections *all, uv_stream_t *listener,
                         const struct intake_terms *terms)
 {
@@ -248,19 +317,22 @@ void connections_accept(struct connections *all, uv_stream_t *listener,
     } else {
         uv_pipe_init(listener->loop, &connection->socket.pipe, false);
     }
-    uv_timer_init(listener->loop, &connection->linger);
-    connection->socket.handle.data = connection->linger.data = connection;
+    uv_timer_init(listener->loop, &connection->timer);
+    connection->socket.handle.data = connection->timer.data = connection;
     connection->open_handles = 2;
     connection->all = all;
     connection->next = all->first;
     all->first = connection;
+    all->count++;
+    all->served++;
     int fd = -1;
     bool accepted = uv_accept(listener, &connection->socket.stream) == 0 &&
                     uv_fileno(&connection->socket.handle, &fd) == 0;
     struct address address = address_of(fd, is_tcp);
-    connection->intake = intake_create(terms, address_format(&address).text, on_change, connection);
+    connection->intake =
+        intake_create(terms, address_format(&address).text, &address, on_change, connection);
     if (accepted) {
-        pump(connection);
+        begin(connection);
     } else {
         connection_close(connection);
     }

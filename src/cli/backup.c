@@ -1,0 +1,81 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "store/database.h"
+#include "system/file.h"
+
+static bool copy_into(const char *db_path, const char *part, int fd, struct error *err)
+{
+    struct sql sql;
+    struct stat original;
+    bool ok = database_open_reader(&sql, db_path, err);
+    if (ok) {
+        sql_run(&sql, "VACUUM INTO ?", "s", part);
+        ok = sql_check(&sql, err);
+    }
+    sql_close(&sql);
+    return ok && ((stat(db_path, &original) == 0 && fchmod(fd, original.st_mode & 0666) == 0 &&
+                   fsync(fd) == 0) ||
+                  error_errno(err, ERROR_STORE, "write"));
+}
+
+static bool sync_folder(const char *path, struct error *err)
+{
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", TEXT_ARGS(text_between(path, file_base_name(path))));
+    int fd = open(folder.data, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, ERROR_STORE, "sync its folder");
+    if (fd >= 0) {
+        close(fd);
+    }
+    buffer_release(&folder);
+    return ok;
+}
+
+/* The copy gets its name only when it is whole and on the disk. */
+static bool back_up(const char *db_path, const char *path, struct error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0) {
+        return error_set(err, ERROR_INPUT,
+                         S_ISDIR(status.st_mode) ? "it is a folder: name a new file in it"
+                                                 : "it exists already");
+    }
+    struct buffer part = {0};
+    buffer_printf(&part, "%s%s.part-XXXXXX", path[0] == '/' ? "" : "./", path);
+    int fd = mkostemp(part.data, O_CLOEXEC);
+    bool ok = (fd >= 0 || error_errno(err, ERROR_RESOURCE, "create")) &&
+              copy_into(db_path, part.data, fd, err) &&
+              (rename(part.data, path) == 0 || error_errno(err, ERROR_RESOURCE, "rename")) &&
+              sync_folder(path, err);
+    if (fd >= 0) {
+        unlink(part.data);
+        close(fd);
+    }
+    buffer_release(&part);
+    return ok;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    const char *db_path = config_db(&invocation->config);
+    const char *path = invocation->operands[0];
+    if (!back_up(db_path, path, err)) {
+        error_wrap(err, "back up to %s", path);
+        return COMMAND_FAILED;
+    }
+    printf("%s is a copy of %s\n", path, db_path);
+    return EXIT_DONE;
+}
+
+const struct command command_backup = {
+    "backup",
+    IN_BACKUP,
+    "PATH",
+    "copy the database as it is at one moment, while ticks flow",
+    "  candled backup /srv/backups/candled-2025-01-06.db\n",
+    run,
+};

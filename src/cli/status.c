@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "source/control.h"
+#include "source/import.h"
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    const char *path = config_db(&invocation->config);
+    bool as_json = options_choice(&invocation->config.options, OPTION_REPORT, 0) == 1;
+    int fd;
+    if (!control_connect(path, CONTROL_STATUS, &fd, err)) {
+        return COMMAND_FAILED;
+    }
+    if (fd < 0) {
+        error_set(err, ERROR_NETWORK,
+                  "no daemon is serving %s; --db or --config names another database", path);
+        return COMMAND_FAILED;
+    }
+    struct buffer text = {0};
+    struct stop patience = {0};
+    stop_request(&patience);
+    bool answered =
+        control_send(fd, MESSAGE_STATUS, text_of(as_json ? "json" : "text"), -1, &patience) &&
+        control_receive(fd, &text, NULL, &patience) == CHANNEL_OUTPUT;
+    command_print(answered ? buffer_text(&text) : text_of(""));
+    buffer_release(&text);
+    close(fd);
+    error_set(err, ERROR_NETWORK, "the daemon of %s does not answer", path);
+    return answered ? EXIT_DONE : COMMAND_FAILED;
+}
+
+const struct command command_status = {
+    "status",
+    IN_STATUS,
+    "",
+    "show how the daemon and each of its sources are doing",
+    "  candled status\n"
+    "  candled status --config /etc/candled/candled.ini --output json\n",
+    run,
+};

@@ -1,0 +1,64 @@
+#include "pipeline/stats.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "system/clock.h"
+
+const int64_t stats_lag_bounds_ms[LAG_BUCKETS] = {5, 10, 25, 50, 100, 250, 500, 1000, 5000, 30000};
+
+/* SIZE_MAX for a stream that is too many. */
+static size_t find_or_add(struct stats *stats, const char *name, bool is_stream)
+{
+    struct tally fresh = {
+        .is_stream = is_stream, .last_tick_ns = INT64_MIN, .last_commit_ns = INT64_MIN};
+    size_t streams = 0;
+    text_show(text_of(name), fresh.name, sizeof fresh.name);
+    for (size_t i = 0; i < stats->tally_count; i++) {
+        const struct tally *tally = &stats->tallies[i];
+        if (tally->is_stream == fresh.is_stream && strcmp(tally->name, fresh.name) == 0) {
+            return i;
+        }
+        streams += tally->is_stream;
+    }
+    if (is_stream && streams == STREAM_TALLIES_MAX) {
+        return SIZE_MAX;
+    }
+    RESERVE(stats->tallies, stats->tally_capacity, stats->tally_count + 1);
+    stats->tallies[stats->tally_count] = fresh;
+    return stats->tally_count++;
+}
+
+size_t stats_tally(struct stats *stats, const char *origin, const char *stream)
+{
+    size_t at = stream == NULL ? SIZE_MAX : find_or_add(stats, stream, true);
+    return at != SIZE_MAX ? at : find_or_add(stats, origin, false);
+}
+
+void stats_add_lag(struct stats *stats, int64_t lag_ns)
+{
+    size_t bucket = 0;
+    while (bucket < LAG_BUCKETS && lag_ns > stats_lag_bounds_ms[bucket] * MILLISECOND_NS) {
+        bucket++;
+    }
+    stats->lag_counts[bucket]++;
+    stats->lag_sum_ns += lag_ns;
+    stats->lag_ns = lag_ns;
+}
+
+struct stats stats_copy(const struct stats *stats)
+{
+    struct stats copy = *stats;
+    copy.tallies = memory_new(stats->tally_count, sizeof *copy.tallies);
+    copy.tally_capacity = stats->tally_count;
+    for (size_t i = 0; i < stats->tally_count; i++) {
+        copy.tallies[i] = stats->tallies[i];
+    }
+    return copy;
+}
+
+void stats_release(struct stats *stats)
+{
+    free(stats->tallies);
+    *stats = (struct stats){0};
+}

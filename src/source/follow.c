@@ -1,0 +1,204 @@
+#include "source/follow.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "core/memory.h"
+#include "source/report.h"
+#include "system/file.h"
+#include "system/transcoder.h"
+
+#define HEAVY_BYTES (8 << 20)
+#define RETRY_NS SECOND_NS
+#define TAIL_BYTES (LINE_MAX_BYTES + 2)
+
+struct attempt {
+    struct followed *file;
+    struct file_terms terms;
+    struct following following;
+};
+
+static bool has_rested(const struct followed *file, int64_t quiet_ns)
+{
+    return clock_wall_ns() - file->changed_ns >= quiet_ns;
+}
+
+bool follow_look(struct followed *file, const struct stat *status, int64_t quiet_ns)
+{
+    int64_t now_ns = clock_wall_ns();
+    int64_t modified_ns =
+        MIN(status->st_mtim.tv_sec, TIME_MAX_S) * SECOND_NS + status->st_mtim.tv_nsec;
+    if (status->st_size != file->size || modified_ns != file->modified_ns) {
+        /* A file's own time may be another machine's, so it serves only until a change is seen. */
+        file->changed_ns = file->changed_ns == 0 ? MIN(modified_ns, now_ns) : now_ns;
+        if (status->st_size <= file->size) { /* It was rewritten, so all of it must be compared. */
+            file->taken_bytes = file->source_id = 0;
+            file->failing = false;
+        }
+        file->size = status->st_size;
+        file->modified_ns = modified_ns;
+        file->tried = file->settled = false;
+    }
+    return file->size > 0 && !file->settled && now_ns >= file->retry_ns &&
+           (!file->tried || has_rested(file, quiet_ns));
+}
+
+bool follow_is_heavy(const struct followed *file, int fd)
+{
+    return file->size - file->taken_bytes > HEAVY_BYTES || unpack_is_archive(fd);
+}
+
+/* Up to the end of the last whole record, or 0 if that cannot be told. */
+static int64_t whole_bytes(const struct followed *file, int fd, const struct file_terms *terms)
+{
+    if (terms->request->given.format == FORMAT_F64) {
+        return file->size - file->size % F64_RECORD_BYTES;
+    }
+    char mark[MARK_BYTES];
+    char *tail = memory_new(TAIL_BYTES, 1);
+    int64_t length = MIN(file->size, TAIL_BYTES);
+    struct error ignored; /* It has shrunk, which the next look sees. */
+    const char *newline = NULL;
+    if (file_read_at(fd, mark, sizeof mark, 0, &ignored) &&
+        file_read_at(fd, tail, (size_t)length, file->size - length, &ignored)) {
+        newline = memrchr(tail, '\n', (size_t)length);
+    }
+    int64_t bytes = newline == NULL ? 0 : file->size - length + (newline + 1 - tail);
+    free(tail);
+    const char *encoding = bytes == 0
+                               ? NULL
+                               : transcoder_choose((struct text){mark, sizeof mark},
+                                                   options_text(terms->options, OPTION_ENCODING));
+    /* In these a newline's byte may be a part of another character. */
+    return encoding != NULL &&
+                   (strcasestr(encoding, "UTF") != NULL || strcasestr(encoding, "UCS") != NULL)
+               ? 0
+               : bytes;
+}
+
+static void say_once(struct followed *file, struct pipeline *pipeline, enum log_level level,
+                     const char *text)
+{
+    size_t before = file->said.count;
+    notices_add(&file->said, NOTICE_LAYOUT, text, "%s", "");
+    if (file->said.count > before) {
+        log_gated(pipeline_log_gate(pipeline), level, "%s", text);
+    }
+}
+
+void follow_complain(struct followed *file, struct pipeline *pipeline, const struct error *cause)
+{
+    if (!file->failing) {
+        log_gated(pipeline_log_gate(pipeline), LEVEL_ERROR, "%s: %s", file->path, cause->text);
+    }
+    file->failing = true;
+}
+
+static void on_said(void *context, enum channel channel, struct text text)
+{
+    struct attempt *attempt = context;
+    if (channel == CHANNEL_INFO || channel == CHANNEL_WARNING) {
+        char *line = memory_string(text.data, text.length);
+        say_once(attempt->file, attempt->terms.pipeline,
+                 channel == CHANNEL_INFO ? LEVEL_INFO : LEVEL_WARNING, line);
+        free(line);
+    }
+}
+
+static void note_success(struct attempt *attempt, struct file_job *job)
+{
+    struct followed *file = attempt->file;
+    struct feed_state state = feed_state(job->feed);
+    if (job->recognition.acquaintance < FILE_KNOWN && (file->source_id == 0 || file->failing)) {
+        struct buffer counts = {0};
+        counts_format(&state.counts, &counts);
+        log_gated(pipeline_log_gate(attempt->terms.pipeline), LEVEL_INFO, "%s: %s", job->name,
+                  counts.data);
+        buffer_release(&counts);
+    }
+    report_file(job, false, &(struct import_client){.say = on_said, .context = attempt});
+    file->source_id = job->recognition.match != NULL ? job->recognition.match->position.source_id
+                                                     : state.position.source_id;
+    file->failing = false;
+}
+
+static bool take_member(struct attempt *attempt, int fd, int member, const char *name,
+                        struct error *err)
+{
+    struct file_job *job = file_job_create(&attempt->terms, attempt->file->path,
+                                           fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
+    file_job_run(job);
+    bool ok = !job->failed;
+    if (!ok) {
+        *err = job->error;
+    } else if (job->feed != NULL) {
+        note_success(attempt, job);
+    }
+    file_job_destroy(job);
+    return ok || (name[0] != '\0' && error_wrap(err, "%s", name));
+}
+
+static bool take_members(struct attempt *attempt, int fd, struct error *err)
+{
+    struct buffer names = {0};
+    bool listed = unpack_list(fd, &names, err);
+    bool ok = listed;
+    int member = 0;
+    for (size_t at = 0; listed && at < names.length; at += strlen(names.data + at) + 1) {
+        ok &= take_member(attempt, fd, member++, names.data + at, err);
+    }
+    buffer_release(&names);
+    return ok;
+}
+
+static bool find_former(struct attempt *attempt, struct layout *former, struct error *err)
+{
+    struct store *store = pipeline_store(attempt->terms.pipeline);
+    struct buffer saved = {0};
+    char name[1024];
+    text_show(opening_unrotated(text_of(attempt->file->path)), name, sizeof name);
+    ledger_last_layout(store_begin_reading(store), name, attempt->terms.reading, &saved);
+    layout_load(buffer_text(&saved), former);
+    attempt->following.former = saved.length > 0 ? former : NULL;
+    buffer_release(&saved);
+    return store_end_reading(store, err);
+}
+
+static bool has_shrunk(const struct followed *file, int fd)
+{
+    return unpack_file_bytes(fd) < file->size;
+}
+
+void follow_take(struct followed *file, int fd, struct file_terms terms, const char *origin,
+                 int64_t quiet_ns)
+{
+    bool rested = has_rested(file, quiet_ns);
+    bool is_archive = unpack_is_archive(fd);
+    int64_t bytes = rested || is_archive ? file->size : whole_bytes(file, fd, &terms);
+    struct attempt attempt = {file, terms, {origin, bytes, is_archive ? 0 : file->source_id}};
+    struct layout former;
+    struct error err;
+    attempt.terms.following = &attempt.following;
+    /* Even where it has grown, it may have been emptied and filled again since the last look. */
+    bool ok =
+        bytes == 0 || (find_former(&attempt, &former, &err) && take_members(&attempt, fd, &err));
+    bool may_pass = !ok && (err.kind == ERROR_STORE || err.kind == ERROR_RESOURCE);
+    /* An archive may still be on its way, and a file that shrank is looked at afresh. */
+    bool is_early = !ok && !may_pass && ((is_archive && !rested) || has_shrunk(file, fd));
+    if (!ok && !is_early && !stop_is_requested(terms.stop)) {
+        follow_complain(file, terms.pipeline, &err);
+    }
+    file->retry_ns = may_pass ? clock_wall_ns() + RETRY_NS : 0;
+    file->tried = !may_pass;
+    if (!may_pass && !is_early) {
+        file->taken_bytes = bytes;
+        file->settled = bytes == file->size;
+    }
+}
+
+void follow_release(struct followed *file)
+{
+    notices_truncate(&file->said, 0);
+    free(file->path);
+}

@@ -1,0 +1,11 @@
+/* The settings that options give the store and the pipeline. */
+#pragma once
+
+#include "config/options.h"
+#include "pipeline/pipeline.h"
+
+struct store_settings tuning_store(const struct options *options);
+struct pipeline_settings tuning_pipeline(const struct options *options);
+
+/* Half of --max-buffer-mib is for chunks, and this for the lines that clients have not finished. */
+size_t tuning_unfinished_bytes(const struct options *options);

@@ -1,0 +1,99 @@
+#include "store/expiry.h"
+
+#include <sys/param.h>
+
+/* In rows. A share keeps live feeds waiting for about as long as one of their own commits. */
+#define SHARE_COST 8192
+#define PAGE_COST 64
+
+#define PASSES_PER_AGE 24
+#define PERIOD_MAX_S 3600
+
+void expiry_load(struct tables *tables)
+{
+    struct retention *retention = &tables->retention;
+    sqlite3_stmt *row = sql_query(&tables->sql, "SELECT interval, keep_s FROM store_retention", "");
+    retention->count = 0;
+    while (sql_row(&tables->sql, row)) {
+        struct retained retained = {.keep_s = sqlite3_column_int64(row, 1)};
+        if (retention->count < INTERVALS_MAX &&
+            interval_parse(sql_text(row, 0), &retained.interval, &(struct error){0})) {
+            retention->items[retention->count++] = retained;
+        }
+    }
+}
+
+void expiry_save(struct tables *tables, const struct retention *retention)
+{
+    sql_run(&tables->sql, "DELETE FROM store_retention WHERE true", "");
+    for (size_t i = 0; i < retention->count; i++) {
+        struct interval_name name = interval_name(retention->items[i].interval);
+        sql_run(&tables->sql, "INSERT INTO store_retention VALUES (?, ?)", "si", name.text,
+                retention->items[i].keep_s);
+    }
+    tables->retention = *retention;
+}
+
+int64_t expiry_floor_s(const struct tables *tables, const struct series *series)
+{
+    int64_t horizon_s = retention_horizon_s(&tables->retention, series->interval, tables->now_s);
+    return MAX(horizon_s, series->expired_s);
+}
+
+void expiry_note(struct tables *tables, struct series *series, int64_t end_s)
+{
+    if (end_s > series->expired_s) {
+        series->expired_s = end_s;
+        series->complete = false;
+        sql_run(&tables->sql, "UPDATE store_series SET expired_s = ?, complete = 0 WHERE id = ?",
+                "ii", end_s, series->id);
+    }
+}
+
+/* Returns the cost. */
+static int sweep_series(struct tables *tables, struct series *series, int budget)
+{
+    int64_t horizon_s = retention_horizon_s(&tables->retention, series->interval, tables->now_s);
+    if (horizon_s == INT64_MIN) {
+        return 0;
+    }
+    sqlite3_stmt *selection = rows_select(&tables->sql, series->id, INT64_MIN, horizon_s);
+    struct period last = {0};
+    int count = 0;
+    for (struct row row; count < budget && rows_next(&tables->sql, selection, &row, NULL) &&
+                         row.period.end_s <= horizon_s;
+         count++) {
+        last = row.period;
+    }
+    sqlite3_reset(selection);
+    if (count == 0) {
+        return 1;
+    }
+    series_delete(&tables->writer, series, INT64_MIN, last.start_s + 1);
+    expiry_note(tables, series, last.end_s);
+    return count + PAGE_COST;
+}
+
+bool expiry_sweep(struct tables *tables, size_t *next)
+{
+    for (int budget = SHARE_COST; *next < tables->catalog.names.count; ++*next) {
+        const struct listing *listing = &tables->catalog.listings[*next];
+        for (size_t i = 0; i < listing->series_count && budget > 0; i++) {
+            budget -= sweep_series(tables, listing->series[i], budget);
+        }
+        if (budget <= 0) {
+            return false;
+        }
+    }
+    *next = 0;
+    return true;
+}
+
+int64_t expiry_period_s(const struct retention *retention)
+{
+    int64_t period_s = PERIOD_MAX_S;
+    for (size_t i = 0; i < retention->count; i++) {
+        period_s = MIN(period_s, retention->items[i].keep_s / PASSES_PER_AGE);
+    }
+    return MAX(period_s, 1);
+}
