@@ -14,7 +14,7 @@ struct grid {
     int64_t fine_before_s; /* Earlier cells last a second: zones had offsets with odd seconds. */
     uint32_t step_s;       /* Divides a day, and every cut. */
     bool split_edges;      /* A cell's first instant is a cell too, for closing prints. */
-    const struct grid_step *steps; /* The cell round each step of the day. */
+    const GLOBAL struct grid_step *steps; /* The cell round each step of the day. */
 };
 
 struct cell {

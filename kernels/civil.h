@@ -52,13 +52,13 @@ enum local_kind { LOCAL_UNIQUE, LOCAL_REPEATED, LOCAL_SKIPPED };
 /* The offset in which to read a local time. One that a clock change repeats or skips keeps the
  * offset from before the change: the first pass, or a move forward by the gap. The table begins
  * with an entry from before any valid time. */
-RULE int32_t local_offset(const struct transition *table, uint32_t count, int64_t local_s,
+RULE int32_t local_offset(const GLOBAL struct transition *table, uint32_t count, int64_t local_s,
                           enum local_kind *kind)
 {
     uint32_t at = 0;
     for (uint32_t end = count; end - at > 1;) {
         uint32_t middle = at + (end - at) / 2;
-        const struct transition *probe = &table[middle];
+        const GLOBAL struct transition *probe = &table[middle];
         int32_t least_s = probe->before_s < probe->offset_s ? probe->before_s : probe->offset_s;
         if (probe->at_s + least_s <= local_s) {
             at = middle;
@@ -66,7 +66,7 @@ RULE int32_t local_offset(const struct transition *table, uint32_t count, int64_
             end = middle;
         }
     }
-    const struct transition *change = &table[at];
+    const GLOBAL struct transition *change = &table[at];
     *kind = LOCAL_UNIQUE;
     if (local_s < change->at_s + change->before_s) {
         *kind = LOCAL_REPEATED;

@@ -11,6 +11,13 @@
 #define RULE static inline __attribute__((always_inline, unused))
 #endif
 
+/* For opencl/prelude.cl. OpenCL C must be told which pointers lead to input or tables in a device's
+ * memory, and not to the caller's variables. It also has no static variables in functions. */
+#ifndef GLOBAL
+#define GLOBAL
+#define RULE_TABLE static const
+#endif
+
 #define SECOND_NS INT64_C(1000000000)
 #define DAY_S INT64_C(86400)
 #define DAY_NS (DAY_S * SECOND_NS)

@@ -44,7 +44,7 @@ struct scan_plan {
     int64_t shift_ns;  /* From a record's stamp to its start. */
     int64_t latest_ns; /* Of the start. */
     int64_t first_rank;
-    const struct transition *zone; /* For times without an offset; NULL hands those back. */
+    const GLOBAL struct transition *zone; /* For times without an offset; NULL hands those back. */
     uint32_t zone_count;
 };
 
@@ -65,22 +65,22 @@ struct decimal {
 
 RULE uint64_t power_of_ten(int exponent)
 {
-    static const uint64_t powers[] = POWERS_OF_TEN(uint64_t);
+    RULE_TABLE uint64_t powers[] = POWERS_OF_TEN(uint64_t);
     return powers[exponent];
 }
 
 RULE double real_power_of_ten(int exponent)
 {
-    static const double powers[] = POWERS_OF_TEN(double);
+    RULE_TABLE double powers[] = POWERS_OF_TEN(double);
     return powers[exponent];
 }
 
 /* An optional minus, then 1 to 19 digits with at most one point among them. */
-RULE bool scan_decimal(const char *at, const char *end, struct decimal *out)
+RULE bool scan_decimal(const GLOBAL char *at, const GLOBAL char *end, struct decimal *out)
 {
     out->negative = at < end && *at == '-';
     at += out->negative;
-    const char *point = NULL;
+    const GLOBAL char *point = NULL;
     int64_t length = end - at;
     out->digits = 0;
     for (; at < end; at++) {
@@ -148,7 +148,7 @@ RULE bool scan_epoch(const struct scan_plan *plan, struct decimal value, int64_t
 }
 
 /* Two digits, or a number that no field of a time allows. */
-RULE int scan_pair(const char *at)
+RULE int scan_pair(const GLOBAL char *at)
 {
     uint32_t tens = (uint32_t)(uint8_t)at[0] - '0';
     uint32_t ones = (uint32_t)(uint8_t)at[1] - '0';
@@ -160,15 +160,15 @@ RULE int scan_pair(const char *at)
 #define ISO_OFFSET_BYTES 6
 
 /* The bytes of `Z` or `+05:30` that end an ISO time of at least ISO_SECOND_BYTES. */
-RULE int scan_iso_suffix_bytes(const char *end)
+RULE int scan_iso_suffix_bytes(const GLOBAL char *end)
 {
     char sign = end[-ISO_OFFSET_BYTES];
     return end[-1] == 'Z' ? 1 : sign == '+' || sign == '-' ? ISO_OFFSET_BYTES : 0;
 }
 
 /* The minute that `2025-01-06T14:30` and a suffix name. */
-RULE bool scan_iso_minute(const struct scan_plan *plan, const char *at, const char *suffix,
-                          int suffix_bytes, int64_t *minute_ns)
+RULE bool scan_iso_minute(const struct scan_plan *plan, const GLOBAL char *at,
+                          const GLOBAL char *suffix, int suffix_bytes, int64_t *minute_ns)
 {
     int year = scan_pair(at) * 100 + scan_pair(at + 2);
     int month = scan_pair(at + 5);
@@ -214,20 +214,21 @@ RULE bool scan_iso_seconds(struct decimal seconds, int64_t length, int64_t *with
     return true;
 }
 
-RULE bool scan_is_iso(const char *at, const char *end)
+RULE bool scan_is_iso(const GLOBAL char *at, const GLOBAL char *end)
 {
     return end - at >= ISO_SECOND_BYTES && at[ISO_MINUTE_BYTES] == ':';
 }
 
-RULE bool scan_time(const struct scan_plan *plan, const char *at, const char *end, int64_t *time_ns)
+RULE bool scan_time(const struct scan_plan *plan, const GLOBAL char *at, const GLOBAL char *end,
+                    int64_t *time_ns)
 {
     struct decimal value;
     if (!scan_is_iso(at, end)) {
         return scan_decimal(at, end, &value) && scan_epoch(plan, value, time_ns);
     }
     int suffix_bytes = scan_iso_suffix_bytes(end);
-    const char *seconds = at + ISO_MINUTE_BYTES + 1;
-    const char *suffix = end - suffix_bytes;
+    const GLOBAL char *seconds = at + ISO_MINUTE_BYTES + 1;
+    const GLOBAL char *suffix = end - suffix_bytes;
     int64_t within_ns;
     if (suffix - seconds < 2 || !scan_decimal(seconds, suffix, &value) || seconds[1] == '.' ||
         !scan_iso_seconds(value, suffix - seconds, &within_ns) ||
@@ -246,7 +247,7 @@ RULE bool scan_place(const struct scan_plan *plan, int64_t *time_ns)
 }
 
 /* Printable ASCII with no space at either end. */
-RULE bool scan_symbol(const struct scan_plan *plan, const char *at, const char *end)
+RULE bool scan_symbol(const struct scan_plan *plan, const GLOBAL char *at, const GLOBAL char *end)
 {
     if (at == end || end - at > plan->symbol_max_bytes || *at == ' ' || end[-1] == ' ') {
         return false;
@@ -277,7 +278,8 @@ RULE uint32_t scan_side(const struct scan_plan *plan, uint64_t word, int64_t len
                                              : buy * SIDE_BUY + sell * SIDE_SELL;
 }
 
-RULE uint32_t scan_side_text(const struct scan_plan *plan, const char *at, const char *end)
+RULE uint32_t scan_side_text(const struct scan_plan *plan, const GLOBAL char *at,
+                             const GLOBAL char *end)
 {
     uint64_t word = 0;
     for (int i = 0; i < end - at && i < SIDE_WORD_MAX_BYTES; i++) {
@@ -306,7 +308,7 @@ RULE bool scan_settle_prices(enum scan_shape shape, struct tick *tick)
 
 struct scanned {
     struct tick tick; /* Without its rank and symbol id. */
-    const char *symbol;
+    const GLOBAL char *symbol;
     uint32_t symbol_bytes;
 };
 
@@ -327,8 +329,8 @@ RULE bool scan_number_field(const struct scan_plan *plan, int column, struct dec
     return true;
 }
 
-RULE bool scan_field(const struct scan_plan *plan, int column, const char *at, const char *end,
-                     struct scanned *out)
+RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char *at,
+                     const GLOBAL char *end, struct scanned *out)
 {
     if (column == plan->column[FIELD_TIME]) {
         return scan_time(plan, at, end, &out->tick.time_ns) && scan_place(plan, &out->tick.time_ns);
@@ -352,13 +354,13 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const char *at, c
 }
 
 /* Reads the line that starts at `line` and ends with a newline. False hands it back. */
-RULE bool scan_line(const struct scan_plan *plan, const char *line, struct scanned *out)
+RULE bool scan_line(const struct scan_plan *plan, const GLOBAL char *line, struct scanned *out)
 {
     struct scanned blank = {{0, 0, 0, 0, 0, 0, {0, 0}, 0, SIDE_NONE}, NULL, 0};
     *out = blank;
-    const char *at = line;
+    const GLOBAL char *at = line;
     for (int column = 0; column < plan->columns; column++) {
-        const char *end = at;
+        const GLOBAL char *end = at;
         for (; *end != plan->delimiter && *end != '\n'; end++) {
             if (*end == '"' || end - line >= SCAN_LINE_MAX_BYTES) {
                 return false;

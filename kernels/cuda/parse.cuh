@@ -6,7 +6,6 @@
 constexpr int PARSE_THREADS = 256;
 constexpr int THREAD_BYTES = 32;
 constexpr int TILE_BYTES = PARSE_THREADS * THREAD_BYTES;
-constexpr uint32_t NO_TICK = UINT32_MAX; /* As a symbol, marks a line that was handed back. */
 
 static __device__ __forceinline__ void hand_back(const device_job &job, uint32_t offset)
 {

@@ -6,11 +6,11 @@
 #include "device/job.h"
 
 struct driver {
-    const char *backend;  /* "cuda" */
+    const char *backend;  /* "cuda" or "opencl" */
     char device_name[96]; /* "NVIDIA H200" */
 
     bool (*pin)(struct driver *driver, void *host, size_t bytes, struct error *err);
-    void (*unpin)(struct driver *driver, void *host);
+    void (*unpin)(struct driver *driver, void *host); /* Only after a pin that worked. */
     bool (*allocate)(struct driver *driver, size_t bytes, void **out, struct error *err);
     void (*release)(struct driver *driver, void *memory);
 
