@@ -67,3 +67,4 @@ subdir('tests')
 subdir('bench')
 
 summary({'CUDA': nvcc.found(), 'AVX2': has_avx2, 'Unit tests': check.found()}, bool_yn: true)
+summary({'OpenCL': opencl.found()}, bool_yn: true)

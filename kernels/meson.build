@@ -61,3 +61,29 @@ if nvcc.found()
 else
   kernel_sources += files('cuda/absent.c')
 endif
+
+# A device's own compiler builds the OpenCL kernels when it is started, from these sources.
+opencl = dependency('OpenCL', required: get_option('opencl'))
+kernel_sources += files('opencl/choose.c')
+if opencl.found()
+  kernel_sources += files('opencl/check.c', 'opencl/driver.c', 'opencl/list.c', 'opencl/program.c')
+  kernel_sources += custom_target(
+    input: [
+      'cell.h',
+      'civil.h',
+      'fold.h',
+      'rule.h',
+      'scan.h',
+      'device/job.h',
+      'opencl/aggregate.cl',
+      'opencl/bind.cl',
+      'opencl/parse.cl',
+      'opencl/prelude.cl',
+    ],
+    output: 'opencl_sources.c',
+    command: [embed, '@OUTPUT@', 'embedded_opencl', '@INPUT@'],
+  )
+  kernel_libraries += opencl
+else
+  kernel_sources += files('opencl/absent.c')
+endif

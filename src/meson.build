@@ -108,6 +108,7 @@ cli_sources = files(
   'cli/bars.c',
   'cli/command.c',
   'cli/devices.c',
+  'cli/devices_opencl.c',
   'cli/generate.c',
   'cli/help.c',
   'cli/ingest.c',

@@ -1,6 +1,8 @@
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/devices_opencl.h"
 #include "cli/writer.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
@@ -12,6 +14,8 @@ struct survey {
     struct cuda_device gpus[DEVICES_MAX];
     int gpu_count;
     struct error no_gpu;
+    struct opencl_devices opencl;
+    bool verbose;
     struct engine *engine;
     struct engine_settings settings;
 };
@@ -44,6 +48,7 @@ static void write_text(const struct survey *survey, struct buffer *out)
     if (survey->gpu_count == 0) {
         buffer_printf(out, "cuda    none: %s\n", survey->no_gpu.text);
     }
+    devices_opencl_text(&survey->opencl, survey->verbose, out);
     buffer_printf(out, "\nWill use %s (%s): %s.\n", engine_backend(engine), engine_detail(engine),
                   engine_reason(engine));
     int64_t threshold_bytes = engine_threshold_bytes(survey->settings.threads);
@@ -102,6 +107,7 @@ static void write_json(const struct survey *survey, struct buffer *out)
         write_gpu_json(i, &survey->gpus[i], json);
     }
     yajl_gen_array_close(json);
+    devices_opencl_json(&survey->opencl, json);
     json_string(json, "backend", engine_backend(survey->engine));
     json_string(json, "reason", engine_reason(survey->engine));
     yajl_gen_map_close(json);
@@ -121,10 +127,13 @@ static int run(const struct invocation *invocation, struct error *err)
     if (!engine_create(&survey.settings, &survey.engine, err)) {
         return COMMAND_FAILED;
     }
+    survey.opencl = opencl_list_devices();
+    survey.verbose = options_flag(options, OPTION_VERBOSE);
     struct buffer out = {0};
     (options_choice(options, OPTION_REPORT, 0) == 1 ? write_json : write_text)(&survey, &out);
     command_print(buffer_text(&out));
     buffer_release(&out);
+    free(survey.opencl.items);
     engine_destroy(survey.engine);
     return EXIT_DONE;
 }
@@ -133,8 +142,9 @@ const struct command command_devices = {
     "devices",
     IN_DEVICES,
     "",
-    "list the CPU and each GPU, and say which will be used",
+    "list the CPU and each CUDA and OpenCL device, and say which will be used",
     "  candled devices\n"
+    "  candled devices --backend opencl --verbose\n"
     "  candled devices --config /etc/candled/candled.ini --output json\n",
     run,
 };

@@ -16,6 +16,7 @@ enum option_id {
     OPTION_CHECK,
     OPTION_ADD,
     OPTION_REPORT,
+    OPTION_VERBOSE,
     OPTION_SEND_TO,
     OPTION_STREAM,
     OPTION_RETRY_S,

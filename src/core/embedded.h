@@ -9,3 +9,4 @@ struct embedded {
 
 extern const struct embedded embedded_migrations[]; /* sql/ */
 extern const struct embedded embedded_presets[];    /* config/presets/ */
+extern const struct embedded embedded_opencl[];     /* kernels/ */

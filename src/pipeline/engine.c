@@ -8,7 +8,9 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "device/lane.h"
+#include "opencl/opencl.h"
 #include "system/log.h"
+#include "system/thread.h"
 
 #define CPU_CHUNK_BYTES (2 << 20)
 #define DEVICE_CHUNK_BYTES (4 << 20)
@@ -54,21 +56,67 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
     return engine;
 }
 
+struct opencl_start {
+    const struct engine_settings *settings;
+    struct driver *driver;
+    struct error *err;
+};
+
+static void *run_opencl_start(void *context)
+{
+    struct opencl_start *start = context;
+    bool gpu_only = start->settings->backend == BACKEND_AUTO;
+    if (!opencl_driver_create(start->settings->device, gpu_only, &start->driver, start->err)) {
+        start->driver = NULL;
+    }
+    return NULL;
+}
+
+/* On a thread of ours, so that those which the runtime starts inherit its deafness to signals. */
+static struct driver *start_opencl(const struct engine_settings *settings, struct error *err)
+{
+    struct opencl_start start = {settings, NULL, err};
+    pthread_join(thread_start("opencl", run_opencl_start, &start), NULL);
+    return start.driver;
+}
+
+static struct driver *start_cuda(const struct engine_settings *settings, struct error *err)
+{
+    struct driver *driver;
+    return cuda_driver_create(MAX(settings->device, 0), &driver, err) ? driver : NULL;
+}
+
+/* NULL for the CPU. */
+static struct driver *start_best(const struct engine_settings *settings, struct error *reason)
+{
+    if (settings->input_bytes < engine_threshold_bytes(settings->threads)) {
+        error_set(reason, ERROR_DEVICE, "too little input to repay starting a GPU");
+        return NULL;
+    }
+    struct error no_opencl;
+    struct driver *driver = start_cuda(settings, reason);
+    if (driver != NULL) {
+        error_set(reason, ERROR_DEVICE, "there is a GPU");
+    } else if ((driver = start_opencl(settings, &no_opencl)) != NULL) {
+        error_wrap(reason, "there is a GPU, but not through CUDA");
+    } else {
+        error_advise(reason, "%s", no_opencl.text);
+    }
+    return driver;
+}
+
 bool engine_create(const struct engine_settings *settings, struct engine **out, struct error *err)
 {
     struct driver *driver = NULL;
-    struct error reason;
-    if (settings->backend == BACKEND_CPU) {
-        error_set(&reason, ERROR_DEVICE, "chosen with --backend");
-    } else if (settings->backend == BACKEND_AUTO &&
-               settings->input_bytes < engine_threshold_bytes(settings->threads)) {
-        error_set(&reason, ERROR_DEVICE, "too little input to repay starting a GPU");
-    } else if (cuda_driver_create(settings->device, &driver, &reason)) {
-        error_set(&reason, ERROR_DEVICE,
-                  settings->backend == BACKEND_AUTO ? "there is a GPU" : "chosen with --backend");
-    } else if (settings->backend == BACKEND_CUDA) {
-        *err = reason;
-        return error_wrap(err, "--backend cuda");
+    struct error reason = {ERROR_DEVICE, "chosen with --backend"};
+    if (settings->backend == BACKEND_AUTO) {
+        driver = start_best(settings, &reason);
+    } else if (settings->backend != BACKEND_CPU) {
+        bool cuda = settings->backend == BACKEND_CUDA;
+        driver = (cuda ? start_cuda : start_opencl)(settings, err);
+        if (driver == NULL) {
+            return error_wrap(err, "--backend %s", cuda ? "cuda" : "opencl");
+        }
     }
     *out = engine_create_on(driver, settings);
     (*out)->reason = reason;

@@ -6,15 +6,14 @@
 
 #define INPUT_UNKNOWN INT64_MAX
 
-enum backend_choice { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
+enum backend_choice { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL };
 
 struct engine_settings {
     enum backend_choice backend;
-    int device;
+    int device; /* Negative for the first that suits. */
     int threads;
-    size_t chunk_bytes; /* 0 for what suits the backend. */
-    int64_t
-        input_bytes; /* Of an import, or INPUT_UNKNOWN; `auto` weighs it against CUDA's start. */
+    size_t chunk_bytes;  /* 0 for what suits the backend. */
+    int64_t input_bytes; /* Of an import, or INPUT_UNKNOWN; weighed against a GPU's start. */
 };
 
 struct engine;
@@ -27,7 +26,8 @@ MUST_USE bool engine_create(const struct engine_settings *settings, struct engin
 struct engine *engine_create_on(struct driver *driver, const struct engine_settings *settings);
 void engine_destroy(struct engine *engine);
 
-/* The rest suit any thread. "cpu" or "cuda"; "avx2, 2 threads" or "NVIDIA H200, 16 threads". */
+/* The rest suit any thread. "cpu", "cuda" or "opencl"; "avx2, 2 threads" or "NVIDIA H200, 16
+ * threads". */
 const char *engine_backend(const struct engine *engine);
 const char *engine_detail(const struct engine *engine);
 const char *engine_reason(const struct engine *engine);

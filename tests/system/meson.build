@@ -1,11 +1,21 @@
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 
+# A sanitizer's runtime must be loaded first, so nothing can be preloaded there.
+if opencl.found() and get_option('b_sanitize') == 'none'
+  shared_module(
+    'opencl_disguise',
+    'opencl_disguise.c',
+    dependencies: [opencl.partial_dependency(compile_args: true), cc.find_library('dl')],
+  )
+endif
+
 foreach name : pytest.found() ? [
   'archives',
   'bars',
   'clients',
   'crashes',
   'database',
+  'devices',
   'headers',
   'ingest',
   'inspect',

@@ -4,35 +4,48 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "device/lane.h"
+#include "opencl/opencl.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BACKEND_FAKE, BACKEND_CUDA, BACKEND_FIRST_PATH };
+enum { BACKEND_FAKE, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_FIRST_PATH };
 
-/* Asked in a child, since a process cannot use CUDA if it was forked after CUDA began. */
-static bool has_gpu(void)
+static bool finds_device(int backend)
+{
+    if (backend == BACKEND_CUDA) {
+        return cuda_count_devices(&(int){0}, &(struct error){0});
+    }
+    struct opencl_devices devices = opencl_list_devices();
+    bool found = opencl_choose(&devices, -1, false, &(size_t){0}, &(struct error){0});
+    free(devices.items);
+    return found;
+}
+
+/* Asked in a child, since a process cannot use a runtime that began before it was forked. */
+static bool has_device(int backend)
 {
     int status;
     pid_t child = fork();
     if (child == 0) {
-        _exit(cuda_count_devices(&(int){0}, &(struct error){0}) ? EXIT_SUCCESS : EXIT_FAILURE);
+        _exit(finds_device(backend) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
 void backends_add_test(TCase *tests, const TTest *test)
 {
-    bool gpu = has_gpu();
     for (int i = 0; i < BACKEND_FIRST_PATH || cpu_paths[i - BACKEND_FIRST_PATH].name != NULL; i++) {
         const struct cpu_path *path =
             i < BACKEND_FIRST_PATH ? NULL : &cpu_paths[i - BACKEND_FIRST_PATH];
-        if (path != NULL ? path->is_supported() : i == BACKEND_FAKE || gpu) {
+        if (path != NULL ? path->is_supported() : i == BACKEND_FAKE || has_device(i)) {
             tcase_add_loop_test(tests, test, i, i + 1);
+        } else if (path != NULL) {
+            report_skipped(test->name, path->name);
         } else {
-            report_skipped(test->name, path != NULL ? path->name : "a GPU");
+            report_skipped(test->name, i == BACKEND_CUDA ? "a CUDA device" : "an OpenCL device");
         }
     }
 }
@@ -48,6 +61,8 @@ void backend_open(struct backend *backend, int index)
     }
     if (index == BACKEND_FAKE) {
         backend->driver = fake_driver_create(&backend->script);
+    } else if (index == BACKEND_OPENCL) {
+        ck_assert_msg(opencl_driver_create(-1, false, &backend->driver, &err), "%s", err.text);
     } else {
         ck_assert_msg(cuda_driver_create(0, &backend->driver, &err), "%s", err.text);
     }

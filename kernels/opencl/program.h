@@ -1,0 +1,35 @@
+/* The OpenCL kernels, from the host: building them, and the steps and work sizes of a job. */
+#pragma once
+
+#include "opencl/check.h"
+#include "opencl/opencl.h"
+
+enum kernel_id { KERNEL_LINES, KERNEL_RECORDS, KERNEL_LINK, KERNEL_FOLD, KERNEL_COUNT };
+
+/* A kernel keeps its arguments, so each stream needs its own. */
+struct kernel {
+    cl_kernel handle;
+    size_t group_items;
+    size_t groups_max; /* Enough to fill the device. */
+};
+
+struct step {
+    enum kernel_id kernel;
+    size_t items; /* At most. */
+};
+
+#define STEPS_MAX 3
+
+/* After a failure, which quotes the compiler, `out` may still need releasing. */
+MUST_USE bool program_build(cl_context context, cl_device_id device, cl_program *out,
+                            struct error *err);
+
+/* After a failure, the handle may still need releasing. */
+MUST_USE bool program_make_kernel(cl_program program, const struct opencl_device *device,
+                                  enum kernel_id id, struct kernel *out, struct error *err);
+
+/* Returns how many there are. */
+size_t program_steps(const struct device_job *job, struct step steps[STEPS_MAX]);
+
+/* How many work-items to start. */
+size_t program_work_size(const struct kernel *kernel, size_t items);
