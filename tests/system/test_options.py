@@ -66,7 +66,8 @@ def test_every_command_has_help_with_examples(candled):
 
 def test_devices_says_which_backend_will_be_used_and_why(candled):
     found = json.loads(candled.run("devices", "--output", "json").out)
-    assert found["backend"] == ("cuda" if found["cuda"] else "cpu")
+    opencl = any(each["type"] == "gpu" and not each["unusable"] for each in found["opencl"])
+    assert found["backend"] == ("cuda" if found["cuda"] else "opencl" if opencl else "cpu")
     assert found["reason"] in candled.run("devices").out
     assert found["cpu"]["vector_path"] in ("avx2", "plain")
 
@@ -74,5 +75,6 @@ def test_devices_says_which_backend_will_be_used_and_why(candled):
 @pytest.mark.skipif(bool(EXTRA), reason="a backend is being forced")
 def test_without_a_gpu_auto_runs_on_the_cpu_and_cuda_fails(candled, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(candled.folder))
     assert re.search(r"ready: .* on cpu \(.*\): \w", candled.serve("--db", "other.db").log)
     assert "--backend cuda: " in candled.ingest(TICK, "--backend", "cuda", status=1)["said"]
