@@ -112,3 +112,6 @@ def run() -> None:
     heading("What options cost", "Tape", "Without, s", "With, s", "Cost")
     cost_of("CME sessions, 1d", tape(), "1d", *cme)
     cost_of("CME sessions, 1m,1h,1d", tape(), "1m,1h,1d", *cme)
+    exchange = generated("exchange.csv", TICKS, "--style=exchange")
+    cost_of("--dedup of dense ids, 1d", exchange, "1d", "--dedup")
+    cost_of("--dedup of dense ids, 1m,1h,1d", exchange, "1m,1h,1d", "--dedup")

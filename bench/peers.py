@@ -126,9 +126,7 @@ def duckdb_maker() -> Maker:
         tables = [connection.sql(bars_sql(source, shape, seconds, "arg_{}")).to_arrow_table()]
         for length in lengths[1:]:
             connection.register("finer", tables[-1])
-            tables.append(
-                connection.sql(coarser_sql("finer", length, "arg_{}")).to_arrow_table()
-            )
+            tables.append(connection.sql(coarser_sql("finer", length, "arg_{}")).to_arrow_table())
         return tables
 
     return make

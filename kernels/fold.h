@@ -39,6 +39,7 @@ struct bar {
 struct partial {
     int64_t cell;
     uint32_t symbol;
+    uint32_t run; /* The host's own: 1 + the index of its newest run of ids, or 0. */
     struct bar bar;
 };
 

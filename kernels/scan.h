@@ -26,6 +26,7 @@ enum scan_field {
     FIELD_CLOSE,
     FIELD_SIZE,
     FIELD_SIDE,
+    FIELD_ID, /* Only for the CPU: a device relies on no two ticks having one rank. */
     FIELD_COUNT
 };
 
@@ -127,6 +128,13 @@ RULE bool scan_size(struct decimal value, uint64_t *billionths)
     }
     *billionths = to_billionths(value.digits, value.decimals);
     return true;
+}
+
+RULE bool scan_id(struct decimal value, int64_t *rank)
+{
+    bool valid = !value.negative && value.decimals == 0 && value.digits < EXACT_DOUBLE_MAX;
+    *rank = rank_of_id(valid ? (int64_t)value.digits : 0);
+    return valid;
 }
 
 RULE bool scan_epoch(const struct scan_plan *plan, struct decimal value, int64_t *time_ns)
@@ -307,7 +315,7 @@ RULE bool scan_settle_prices(enum scan_shape shape, struct tick *tick)
 }
 
 struct scanned {
-    struct tick tick; /* Without its rank and symbol id. */
+    struct tick tick; /* Without its symbol id, and ranked only if it has a trade id. */
     const GLOBAL char *symbol;
     uint32_t symbol_bytes;
 };
@@ -344,11 +352,14 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char
         out->tick.side = scan_side_text(plan, at, end);
         return out->tick.side != SIDE_NONE;
     }
+    struct decimal value;
+    if (column == plan->column[FIELD_ID]) {
+        return scan_decimal(at, end, &value) && scan_id(value, &out->tick.rank);
+    }
     bool is_number = false;
     for (int field = FIELD_OPEN; field <= FIELD_SIZE; field++) {
         is_number |= column == plan->column[field];
     }
-    struct decimal value;
     return !is_number ||
            (scan_decimal(at, end, &value) && scan_number_field(plan, column, value, &out->tick));
 }

@@ -143,7 +143,7 @@ CREATE TABLE store_ids (
     day INTEGER NOT NULL,
     last_id INTEGER NOT NULL,
     first_id INTEGER NOT NULL,
-    PRIMARY KEY (symbol, day, last_id)
+    PRIMARY KEY (day, symbol, last_id) -- By day first, so that a live commit changes few pages.
 ) STRICT, WITHOUT ROWID;
 
 -- Days that a known file fed, and that no longer hold what it gave.

@@ -25,6 +25,7 @@ struct block {
     int64_t times[BLOCK_LINES_MAX];
     double prices[4][BLOCK_LINES_MAX]; /* From FIELD_OPEN. */
     uint64_t sizes[BLOCK_LINES_MAX];
+    int64_t id_ranks[BLOCK_LINES_MAX];
     uint32_t symbols[BLOCK_LINES_MAX];
     uint8_t sides[BLOCK_LINES_MAX];
 };
@@ -441,6 +442,15 @@ static void read_sides(struct block *block)
     }
 }
 
+static void read_ids(struct block *block)
+{
+    parse_decimals(block);
+    for (int i = 0, lines = block->lines; i < lines; i++) {
+        struct decimal value;
+        require(block, i, decimal_at(block, i, &value) && scan_id(value, &block->id_ranks[i]));
+    }
+}
+
 static void read_columns(struct block *block, struct symbols *symbols)
 {
     memset(block->unusual, 0, (size_t)block->lines);
@@ -457,15 +467,17 @@ static void read_columns(struct block *block, struct symbols *symbols)
             read_sizes(block);
         } else if (field == FIELD_SIDE) {
             read_sides(block);
+        } else if (field == FIELD_ID) {
+            read_ids(block);
         } else {
             read_prices(block, block->prices[field - FIELD_OPEN]);
         }
     }
 }
 
-/* Inlined once for each shape, so that a trade does not pay for four prices. */
-RULE void fold_block(const struct block *block, enum scan_shape shape, const struct scan_job *job,
-                     struct partials *out, struct scan_result *result)
+/* Inlined once for each shape, so that a trade does not pay for four prices, or for ids. */
+RULE void fold_block(const struct block *block, enum scan_shape shape, bool has_ids,
+                     const struct scan_job *job, struct partials *out, struct scan_result *result)
 {
     struct cell cell = {0};
     const int16_t *marks = block->marks;
@@ -474,7 +486,7 @@ RULE void fold_block(const struct block *block, enum scan_shape shape, const str
     for (int i = 0, lines = block->lines; i < lines; i++, marks += columns) {
         struct tick tick = {
             .time_ns = block->times[i],
-            .rank = first_rank + *marks,
+            .rank = has_ids ? block->id_ranks[i] : (first_rank + *marks) & INT64_MAX,
             .open = block->prices[0][i],
             .high = block->prices[1][i],
             .low = block->prices[2][i],
@@ -486,7 +498,7 @@ RULE void fold_block(const struct block *block, enum scan_shape shape, const str
         if (__builtin_expect(!block->unusual[i] && scan_settle_prices(shape, &tick), 1)) {
             cpu_fold_tick(job->grid, &cell, &tick, out);
         } else {
-            scan_result_hand_back(result, (size_t)(tick.rank - job->plan.first_rank));
+            scan_result_hand_back(result, (size_t)(first_rank + *marks - job->plan.first_rank));
         }
     }
     result->lines += block->lines;
@@ -502,19 +514,22 @@ static void scan_block(struct block *block, const struct scan_job *job, struct p
             partials_expect(out, block->symbols[i], cell);
         }
     }
-    if (job->plan.shape == SCAN_PRICE) {
-        fold_block(block, SCAN_PRICE, job, out, result);
+    bool has_ids = job->plan.column[FIELD_ID] >= 0;
+    if (job->plan.shape == SCAN_PRICE && !has_ids) {
+        fold_block(block, SCAN_PRICE, false, job, out, result);
+    } else if (job->plan.shape == SCAN_PRICE) {
+        fold_block(block, SCAN_PRICE, true, job, out, result);
     } else if (job->plan.shape == SCAN_MID) {
-        fold_block(block, SCAN_MID, job, out, result);
+        fold_block(block, SCAN_MID, has_ids, job, out, result);
     } else {
-        fold_block(block, SCAN_RECORD, job, out, result);
+        fold_block(block, SCAN_RECORD, has_ids, job, out, result);
     }
 }
 
 void cpu_scan_avx2(const struct scan_job *job, struct partials *out, struct scan_result *result)
 {
     struct block block = {.plan = &job->plan, .marks = {-1}};
-    for (struct text rest = job->text; rest.length > 0;) {
+    for (struct text rest = job->text; rest.data != NULL && rest.length > 0;) {
         const char *newline = memrchr(rest.data, '\n', MIN(rest.length, BLOCK_BYTES));
         bool fits = newline != NULL;
         newline = fits ? newline : memchr(rest.data, '\n', rest.length);

@@ -24,7 +24,9 @@ void cpu_scan_lines(const struct scan_job *job, struct text part, struct partial
             scanned.tick.symbol =
                 symbols_intern(&out->symbols, (struct text){scanned.symbol, scanned.symbol_bytes});
         }
-        scanned.tick.rank = job->plan.first_rank + (int64_t)offset;
+        if (job->plan.column[FIELD_ID] < 0) {
+            scanned.tick.rank = job->plan.first_rank + (int64_t)offset;
+        }
         cpu_fold_tick(job->grid, &cell, &scanned.tick, out);
     }
 }

@@ -29,5 +29,9 @@ RULE void cpu_fold_tick(const struct grid *grid, struct cell *cell, const struct
     if (!cell_holds(cell, tick->time_ns)) {
         *cell = grid_cell(grid, tick->time_ns);
     }
-    bar_add(partials_bar(out, tick->symbol, cell->key), tick);
+    struct partial *partial = partials_find(out, tick->symbol, cell->key);
+    bar_add(&partial->bar, tick);
+    if (tick->rank < 0) {
+        partials_add_id(out, partial, id_of_rank(tick->rank));
+    }
 }

@@ -281,6 +281,7 @@ static __global__ void emit(const __grid_constant__ device_job job)
         job.bars[i] = {
             (int64_t)(slot.key % (UINT64_C(1) << CELL_KEY_BITS)) - CELL_KEY_BIAS,
             named ? job.symbols[first.symbol] : first.symbol,
+            0,
             {first.time_ns, last.time_ns, first.rank, last.rank, first.open, price_of(slot.high),
              price_of(~slot.low), last.close, slot.notional, (int64_t)slot.count, slot.volume,
              slot.buy, slot.sell},

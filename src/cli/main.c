@@ -15,6 +15,8 @@ static const struct command *const commands[] = {
     &command_send,
     &command_bars,
     &command_inspect,
+    &command_gaps,
+    &command_delete,
     &command_status,
     &command_backup,
     &command_generate,

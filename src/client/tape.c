@@ -17,6 +17,7 @@ struct tape {
     uint64_t random;
     int64_t written;
     int64_t *cents;
+    int64_t *last_ids; /* Exchanges number each symbol's trades on their own. */
     int64_t formatted_s;
     struct date_text formatted;
 };
@@ -49,6 +50,7 @@ struct tape *tape_create(const struct tape_settings *settings)
         settings->style == STYLE_OHLC || settings->style == STYLE_F64 ? 1 : settings->symbols;
     tape->random = settings->seed;
     tape->formatted_s = INT64_MIN;
+    tape->last_ids = memory_new((size_t)settings->symbols, sizeof *tape->last_ids);
     tape->cents = memory_new((size_t)settings->symbols, sizeof *tape->cents);
     for (int i = 0; i < settings->symbols; i++) {
         tape->cents[i] = 2000 + below(tape, 60000);
@@ -59,6 +61,7 @@ struct tape *tape_create(const struct tape_settings *settings)
 void tape_destroy(struct tape *tape)
 {
     free(tape->cents);
+    free(tape->last_ids);
     free(tape);
 }
 
@@ -170,7 +173,8 @@ static char *put_trade(struct tape *tape, char *at, const struct trade *trade)
         at = put_decimal(put(put_symbol(put(at, ","), trade->symbol), ","), trade->cents, 2);
         return put_decimal(put(at, ","), trade->size, 4);
     case STYLE_EXCHANGE:
-        at = put_decimal(put(put_integer(at, tape->written), ","), trade->cents * MILLION, 8);
+        at = put_decimal(put(put_integer(at, ++tape->last_ids[trade->symbol]), ","),
+                         trade->cents * MILLION, 8);
         at = put_decimal(put(at, ","), trade->size * 10000, 8);
         at = put_decimal(put(at, ","), trade->cents * trade->size * 100, 8);
         at = put_symbol(put(put_integer(put(at, ","), trade->time_us), ","), trade->symbol);

@@ -15,6 +15,13 @@ enum option_id {
     OPTION_RETAIN,
     OPTION_CHECK,
     OPTION_ADD,
+    OPTION_REPLACE,
+    OPTION_FORCE,
+    OPTION_DRY_RUN,
+    OPTION_DELETE, /* The symbol that `delete` was given. */
+    OPTION_FROM_DAY,
+    OPTION_TO_DAY,
+    OPTION_LONGER_THAN,
     OPTION_REPORT,
     OPTION_VERBOSE,
     OPTION_SEND_TO,
@@ -65,6 +72,7 @@ enum option_id {
     OPTION_POSITIVE,
     OPTION_SPAN,
     OPTION_STAMPED,
+    OPTION_DEDUP,
     OPTION_FITS,
 
     OPTION_BACKEND,

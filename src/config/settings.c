@@ -123,6 +123,7 @@ bool settings_request(const struct options *options, struct request *out, struct
     given->format = options_choice(options, OPTION_FORMAT, FORMAT_UNKNOWN);
     given->quote = options_choice(options, OPTION_QUOTE, QUOTE_MID);
     given->stamped_end = options_choice(options, OPTION_STAMPED, 0);
+    out->dedup = options_flag(options, OPTION_DEDUP);
     given->positive = options_flag(options, OPTION_POSITIVE);
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
@@ -188,6 +189,21 @@ bool settings_retention(const struct options *options, struct retention *out, st
         }
     }
     return true;
+}
+
+bool settings_days(const struct options *options, int32_t *first, int32_t *last, struct error *err)
+{
+    const char *from = options_text(options, OPTION_FROM_DAY);
+    const char *to = options_text(options, OPTION_TO_DAY);
+    *first = DATE_FIRST;
+    *last = DATE_LAST;
+    const char *bad = from != NULL && !date_parse(text_of(from), first) ? from
+                      : to != NULL && !date_parse(text_of(to), last)    ? to
+                                                                        : NULL;
+    if (bad != NULL) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not a date like 2025-01-06", bad);
+    }
+    return *first <= *last || error_set(err, ERROR_CONFIG, "--from %s is after --to %s", from, to);
 }
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)

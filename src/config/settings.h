@@ -16,6 +16,10 @@ MUST_USE bool settings_rules(const struct config *config, struct rules *out, str
 MUST_USE bool settings_retention(const struct options *options, struct retention *out,
                                  struct error *err);
 
+/* The trading dates of --from and --to; DATE_FIRST and DATE_LAST where they are not given. */
+MUST_USE bool settings_days(const struct options *options, int32_t *first, int32_t *last,
+                            struct error *err);
+
 /* Appends the options that decide what records mean, as "name=value" lines, to be stored with a
  * source. A stream's leave out those that `send` infers, which can change as its file grows. */
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out);

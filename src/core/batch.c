@@ -61,6 +61,7 @@ static void merge_fingerprints(struct batch *into, const struct batch *from)
 void batch_merge(struct batch *into, const struct batch *from, const char *prefix)
 {
     partials_merge(&into->partials, &from->partials, prefix);
+    ids_unite(&into->ids, &from->ids);
     for (size_t i = 0; i < from->reject_count; i++) {
         struct reject *reject = batch_add_reject(into);
         *reject = from->rejects[i];
@@ -93,6 +94,7 @@ void batch_clear_records(struct batch *batch)
 void batch_clear(struct batch *batch)
 {
     batch_clear_records(batch);
+    batch->ids.count = 0;
     batch->end_bytes = batch->first_block = batch->hashed_bytes = 0;
     buffer_clear(&batch->block_hashes);
     buffer_clear(&batch->head_prints);
@@ -102,6 +104,7 @@ void batch_clear(struct batch *batch)
 void batch_release(struct batch *batch)
 {
     partials_release(&batch->partials);
+    ids_release(&batch->ids);
     buffer_release(&batch->block_hashes);
     buffer_release(&batch->head_prints);
     buffer_release(&batch->tail_prints);

@@ -2,6 +2,7 @@
  * yields one, they merge in order, and the store commits one whole. Zeroed is empty. */
 #pragma once
 
+#include "core/ids.h"
 #include "core/partials.h"
 
 enum verdict {
@@ -29,6 +30,7 @@ struct reject {
 
 struct batch {
     struct partials partials;
+    struct ids ids;       /* Of its deduplicated ticks, one for each. */
     struct counts counts; /* The store moves what is outside the hours out of the accepted. */
     int64_t lines;
     int64_t cut_lines;   /* Rejected for want of a newline, and no part of a stream's position. */
@@ -59,7 +61,7 @@ struct reject *batch_add_reject(struct batch *batch);
 /* Appends the batch that follows `into` in its source. Its symbols get `prefix` in front. */
 void batch_merge(struct batch *into, const struct batch *from, const char *prefix);
 
-/* Both keep the memory. The second also keeps the position and the fingerprint. */
+/* Both keep the memory. The second also keeps the ids, the position and the fingerprint. */
 void batch_clear(struct batch *batch);
 void batch_clear_records(struct batch *batch);
 void batch_release(struct batch *batch);

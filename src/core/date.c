@@ -1,5 +1,7 @@
 #include "core/date.h"
 
+#include <stdio.h>
+
 #include <time.h>
 
 static struct tm broken_down(int64_t time_s)
@@ -62,4 +64,13 @@ bool date_parse_clock(struct text text, int32_t *clock_s)
     }
     *clock_s = (int32_t)total_s;
     return parts >= 2 && total_s <= DAY_S;
+}
+
+struct date_text date_format_range(int32_t first, int32_t last)
+{
+    struct date_text range;
+    bool one = first >= last;
+    snprintf(range.text, sizeof range.text, "%s %s%s%s", one ? "on" : "from",
+             date_format(first).text, one ? "" : " to ", one ? "" : date_format(last).text);
+    return range;
 }

@@ -4,6 +4,10 @@
 #include "civil.h"
 #include "core/text.h"
 
+/* Beyond the trading date of any tick. */
+#define DATE_FIRST ((int32_t)(TIME_MIN_S / DAY_S) - 40)
+#define DATE_LAST ((int32_t)(TIME_MAX_S / DAY_S) + 40)
+
 #define WEEKDAY_NAMES "mon|tue|wed|thu|fri|sat|sun"
 
 struct civil {
@@ -24,6 +28,9 @@ bool date_parse(struct text text, int32_t *date);
 
 /* "2025-01-06" */
 struct date_text date_format(int32_t date);
+
+/* "on 2025-01-06", or "from 2025-01-06 to 2025-01-10". */
+struct date_text date_format_range(int32_t first, int32_t last);
 
 /* "2025-01-06T14:30:00", with `separator` for the T. */
 struct date_text date_format_time(int64_t time_s, char separator);

@@ -212,6 +212,13 @@ bool market_locate(const struct market *market, int64_t time_ns, struct period *
            find_session(market, time_s - 1, session);
 }
 
+int32_t market_day(const struct market *market, int64_t time_ns, struct period *session)
+{
+    return market_locate(market, time_ns, session)
+               ? session->date
+               : market_date(market, floor_div(time_ns, SECOND_NS));
+}
+
 static int32_t first_of_month(int64_t months)
 {
     return date_of(1970 + (int)floor_div(months, 12), 1 + (int)floor_mod(months, 12), 1);

@@ -55,6 +55,9 @@ bool market_session(const struct market *market, int32_t date, struct period *se
  * an earlier answer for this market, which is tried first. */
 bool market_locate(const struct market *market, int64_t time_ns, struct period *session);
 
+/* The date of that session or, for a tick that is outside, market_date(). */
+int32_t market_day(const struct market *market, int64_t time_ns, struct period *session);
+
 /* The bar that takes a tick of `session`. Multiples of days, weeks and months count from 1970. */
 struct period market_bar(const struct market *market, struct interval interval,
                          const struct period *session, int64_t time_ns);

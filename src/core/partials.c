@@ -32,7 +32,15 @@ static void grow(struct partials *partials)
     }
 }
 
-struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell)
+void partials_begin_run(struct partials *partials, struct partial *partial, int64_t id)
+{
+    RESERVE(partials->runs, partials->run_capacity, partials->run_count + 1);
+    partials->runs[partials->run_count++] =
+        (struct id_run){id, id, (uint32_t)(partial - partials->items)};
+    partial->run = (uint32_t)partials->run_count;
+}
+
+struct partial *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell)
 {
     if (partials->index == NULL || slots_for(partials->count + 1) > partials->mask + 1) {
         grow(partials);
@@ -41,9 +49,10 @@ struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t 
     struct partial *partial = &partials->items[partials->count];
     partial->cell = cell;
     partial->symbol = symbol;
+    partial->run = 0;
     bar_clear(&partial->bar);
     place(partials, partials->count++);
-    return &partial->bar;
+    return partial;
 }
 
 /* Gives 1 + the id in `into` of each symbol of `from` that has a bar. */
@@ -132,7 +141,7 @@ void partials_clear(struct partials *partials)
             }
         }
     }
-    partials->count = 0;
+    partials->count = partials->run_count = 0;
     symbols_clear(&partials->symbols);
 }
 
@@ -140,6 +149,7 @@ void partials_release(struct partials *partials)
 {
     symbols_release(&partials->symbols);
     free(partials->items);
+    free(partials->runs);
     free(partials->index);
     *partials = (struct partials){0};
 }

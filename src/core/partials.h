@@ -4,18 +4,28 @@
 #include "core/symbols.h"
 #include "fold.h"
 
+/* Consecutive trade ids that one partial bar has taken. */
+struct id_run {
+    int64_t first, last;
+    uint32_t item;
+};
+
 struct partials {
     struct symbols symbols;
     struct partial *items; /* In order of first sight. */
     size_t count, capacity;
     uint32_t *index; /* 1 + a position in `items`, or 0. */
     size_t mask;
+    struct id_run
+        *runs; /* Of the ticks folded here, in order of first sight. Merging leaves them. */
+    size_t run_count, run_capacity;
 };
 
 #define PARTIALS_CACHED 2048       /* So many bars, with their index, stay in a core's cache. */
 #define PARTIALS_STRIDE 0x9e3779b1 /* Between probes: far, to get out of such a run at once. */
 
-struct bar *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
+void partials_begin_run(struct partials *partials, struct partial *partial, int64_t id);
+struct partial *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
 
 static inline size_t partials_hash(uint32_t symbol, int64_t cell)
 {
@@ -23,8 +33,9 @@ static inline size_t partials_hash(uint32_t symbol, int64_t cell)
     return (size_t)((uint64_t)cell * UINT64_C(0x9e3779b97f4a7c15) >> 32) + symbol;
 }
 
-/* The bar of a symbol's cell, empty if it is new. Valid until the next call. */
-static inline struct bar *partials_bar(struct partials *partials, uint32_t symbol, int64_t cell)
+/* A symbol's cell, with an empty bar if it is new. Valid until the next call. */
+static inline struct partial *partials_find(struct partials *partials, uint32_t symbol,
+                                            int64_t cell)
 {
     if (partials->count > 0) {
         size_t at = partials_hash(symbol, cell);
@@ -32,11 +43,28 @@ static inline struct bar *partials_bar(struct partials *partials, uint32_t symbo
              at += PARTIALS_STRIDE) {
             struct partial *partial = &partials->items[entry - 1];
             if (((partial->cell ^ cell) | (partial->symbol ^ symbol)) == 0) {
-                return &partial->bar;
+                return partial;
             }
         }
     }
     return partials_insert(partials, symbol, cell);
+}
+
+static inline struct bar *partials_bar(struct partials *partials, uint32_t symbol, int64_t cell)
+{
+    return &partials_find(partials, symbol, cell)->bar;
+}
+
+static inline void partials_add_id(struct partials *partials, struct partial *partial, int64_t id)
+{
+    struct id_run *run = partial->run == 0 ? NULL : &partials->runs[partial->run - 1];
+    if (run != NULL && run->last == id - 1) {
+        run->last = id;
+    } else if (run != NULL && run->first - 1 == id) {
+        run->first = id;
+    } else {
+        partials_begin_run(partials, partial, id);
+    }
 }
 
 static inline void partials_prefetch(const struct partial *partial)

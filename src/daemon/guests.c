@@ -7,7 +7,7 @@
 #include "core/status.h"
 #include "daemon/status.h"
 #include "source/control.h"
-#include "source/import.h"
+#include "source/task.h"
 #include "system/thread.h"
 
 #define GUESTS_MAX 16 /* At each socket. Others wait in its queue. */
@@ -80,7 +80,7 @@ static int run_command(struct guest *guest, struct text packed)
     int status;
     if (config_unpack(packed, &config, &err) && check_backend(guest, &config, &err)) {
         config_inherit_markets(&config, &setup->config);
-        status = import_run(guest->pipeline, &config, &client);
+        status = task_run(guest->pipeline, &config, &client);
     } else {
         import_say(&client, CHANNEL_ERROR, "%s", err.text);
         status = status_of_error(&err);

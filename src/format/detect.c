@@ -104,7 +104,8 @@ static enum detect_result detect_text(const struct request *request, enum sample
 enum detect_result detect_layout(const struct request *request, struct text sample,
                                  enum sample_kind kind, struct detection *out, struct error *err)
 {
-    *out = (struct detection){.needs_symbol = true, .first_unit_digits = 9};
+    *out = (struct detection){
+        .needs_ids = request->dedup, .needs_symbol = true, .first_unit_digits = 9};
     if (!outline_find(request, sample, kind, &out->layout, &out->outline, err)) {
         return DETECT_REFUSED;
     }
@@ -120,6 +121,12 @@ enum detect_result detect_layout(const struct request *request, struct text samp
         out->layout.shape = SHAPE_RECORD;
     } else {
         result = detect_text(request, kind, out, err);
+    }
+    if (result == DETECT_DONE && request->dedup && !layout_has(&out->layout, ROLE_ID)) {
+        error_set(err, ERROR_INPUT,
+                  "--dedup needs trade ids, and there is no column of them: name one with "
+                  "--columns, or leave --dedup out");
+        return DETECT_REFUSED;
     }
     if (result == DETECT_DONE && !habits_span(&out->layout, out->outline.records,
                                               kind != SAMPLE_SOCKET, &out->warnings, err)) {
@@ -155,6 +162,9 @@ bool detect_try_records(const struct detection *detection, int64_t now_ns, struc
         line_number++;
         if (reader_read(reader, line, &reading)) {
             records++;
+            if (reading.verdict == VERDICT_ACCEPTED && detection->needs_ids) {
+                reader_rank_by_id(reader, &reading);
+            }
             if (reading.verdict == VERDICT_REJECTED && failed++ == 0) {
                 error_set(err, ERROR_INPUT, "line %" PRId64 ": %s", line_number, reading.reason);
             }

@@ -17,9 +17,10 @@ struct detection {
     struct layout layout;
     struct outline outline; /* Points into the sample. */
     struct buffer warnings; /* A line each. Released by the caller. */
-    bool needs_symbol;      /* Records have no symbol of their own. */
-    bool local_times;       /* The first time has no zone of its own. */
-    int first_unit_digits;  /* Its unit if it is a number, else UNIT_BY_MAGNITUDE. */
+    bool needs_ids;
+    bool needs_symbol;     /* Records have no symbol of their own. */
+    bool local_times;      /* The first time has no zone of its own. */
+    int first_unit_digits; /* Its unit if it is a number, else UNIT_BY_MAGNITUDE. */
 };
 
 /* A socket's layout must not depend on how its bytes were cut into packets. So its sample grows a

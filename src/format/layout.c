@@ -60,6 +60,14 @@ enum role layout_side_role(const struct layout *layout)
     return ROLE_NONE;
 }
 
+struct full_name layout_full_name(const struct layout *layout, struct text symbol)
+{
+    struct full_name name;
+    char *end = stpcpy(name.text, layout->prefix);
+    text_copy(symbol, end, (size_t)(name.text + sizeof name.text - end));
+    return name;
+}
+
 int64_t layout_shift_ns(const struct layout *layout)
 {
     return layout->stamped_end ? -interval_seconds(layout->span) * SECOND_NS : 0;
@@ -180,6 +188,12 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
         plan.shape = shares_a_column(&plan) ? SCAN_NOTHING : plan.shape;
     }
     return plan;
+}
+
+void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
+{
+    plan->column[FIELD_ID] = layout->column[ROLE_ID];
+    plan->shape = plan->column[FIELD_ID] < 0 || shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING };

@@ -84,6 +84,13 @@ void layout_drop(struct layout *layout, enum role role);
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);
 
+struct full_name {
+    char text[2 * SYMBOL_MAX_BYTES + 1];
+};
+
+/* A symbol as it is stored, with the prefix. */
+struct full_name layout_full_name(const struct layout *layout, struct text symbol);
+
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);
 
@@ -98,6 +105,9 @@ bool layout_has_plain_values(const struct layout *layout);
 /* What a backend can scan; its shape is SCAN_NOTHING if all is left to the general reader. The
  * caller fills in the zone, the latest time and the first rank. */
 struct scan_plan layout_scan_plan(const struct layout *layout);
+
+/* Makes such a plan rank ticks by their ids. */
+void layout_plan_ids(const struct layout *layout, struct scan_plan *plan);
 
 /* To and from the "name=value" lines that the database keeps. */
 void layout_save(const struct layout *layout, struct buffer *out);

@@ -240,11 +240,10 @@ static const struct market *market_of(struct reader *reader, uint32_t symbol)
         reader->markets[reader->market_count++] = NULL;
     }
     if (reader->markets[symbol] == NULL) {
-        char name[2 * SYMBOL_MAX_BYTES + 1];
-        snprintf(name, sizeof name, "%s%s", reader->layout->prefix,
-                 symbols_name(reader->symbols, symbol).data);
+        struct full_name name =
+            layout_full_name(reader->layout, symbols_name(reader->symbols, symbol));
         reader->markets[symbol] =
-            reader->setting.find_market(reader->setting.context, text_of(name));
+            reader->setting.find_market(reader->setting.context, text_of(name.text));
     }
     return reader->markets[symbol];
 }
@@ -360,6 +359,7 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
         reject(reader, "%s", fault);
         return VERDICT_REJECTED;
     }
+    out->id = fields.of[ROLE_ID];
     for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
         if (!is_wanted(fields.of[ROLE_WHERE + i], layout->wanted[i])) {
             return VERDICT_FILTERED;
@@ -441,6 +441,7 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
+    out->id = (struct text){0};
     if (reader->layout->format == FORMAT_F64) {
         out->verdict = judge_f64(reader, line, out);
         return true;
@@ -450,6 +451,37 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
                    !layout_is_record(reader->layout, line);
     out->verdict = comment ? VERDICT_EMPTY : judge_line(reader, line, out);
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
+}
+
+/* Data frames write 17 as 17.0, but past 2^53, or with an exponent, they have rounded it. */
+static bool parse_id(struct text text, enum decimal_mark mark, int64_t *id)
+{
+    struct number number;
+    if (text.length > 0 && is_digit(text.data[0]) && text_to_integer(text, id)) {
+        return *id <= ID_MAX;
+    }
+    if (!number_parse(text, mark, &number) || number.negative || number.scientific ||
+        number.abbreviated || !number_to_integer(&number, 0, id)) {
+        return false;
+    }
+    return (uint64_t)*id < EXACT_DOUBLE_MAX && number_to_double(&number) == (double)*id;
+}
+
+void reader_rank_by_id(struct reader *reader, struct reading *reading)
+{
+    int64_t id;
+    if (parse_id(reading->id, (enum decimal_mark)reader->layout->decimal_mark, &id)) {
+        reading->tick.rank = rank_of_id(id);
+        return;
+    }
+    reading->verdict = VERDICT_REJECTED;
+    if (reading->id.length == 0) {
+        reject(reader,
+               "the id is missing, and --dedup needs one; --columns id=NAME says where it is");
+    } else {
+        reject_field(reader, ROLE_ID, reading->id,
+                     "is not an integer from 0 to 2^63 - 2, which --dedup needs");
+    }
 }
 
 bool reader_next(const struct layout *layout, struct text *rest, struct text *line)

@@ -23,6 +23,7 @@ struct reader_setting {
 struct reading {
     enum verdict verdict;
     struct tick tick; /* If accepted; its rank is left to the caller. */
+    struct text id;   /* Likewise, as written; absent if there is none. */
     enum local_kind local_kind;
     const char *reason; /* If rejected; lasts until the next record. */
 };
@@ -38,6 +39,9 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 
 /* Judges a line without its newline, or the bytes of an f64 record. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct reading *out);
+
+/* Ranks an accepted tick by its id, or rejects it if that is no whole number. */
+void reader_rank_by_id(struct reader *reader, struct reading *reading);
 
 /* Takes the next line or f64 record from `rest`. False when nothing is left. */
 bool reader_next(const struct layout *layout, struct text *rest, struct text *line);

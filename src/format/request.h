@@ -6,7 +6,8 @@
 struct request {
     struct layout given; /* Roles by position are in `column`, and roles by name in `keys`. */
     int positions;       /* How many columns --columns listed by position. */
-    bool named;          /* It gave roles by name. */
+    bool dedup;
+    bool named; /* It gave roles by name. */
 };
 
 struct request request_default(void);

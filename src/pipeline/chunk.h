@@ -36,6 +36,8 @@ struct chunk {
     struct scan_job job;
     struct text cut;
     bool scanning, folded, failed;
+    bool repeats_ids; /* Within itself. */
+    bool screened; /* The batch's ids are those that are new. Folding it again keeps only these. */
     struct error error;
     struct batch batch;
 };

@@ -64,6 +64,7 @@ void feed_notify(struct feed *feed)
     if (feed->doomed && !feed->state.ended && feed->first == NULL && !feed->merging &&
         !feed->writing) {
         feed_forget_pending(feed);
+        ids_release(&feed->claims);
         feed->summary.error = feed->cause;
         feed->state.ended = feed->state.failed = true;
         pthread_cond_signal(&feed->pipeline->commit_ready); /* The next of its group may go. */
@@ -119,6 +120,7 @@ void feed_close(struct feed *feed)
         pipeline->stats.tallies[feed->tally].feeds--;
     }
     pthread_mutex_unlock(&pipeline->mutex);
+    ids_release(&feed->claims);
     batch_release(&feed->pending);
     batch_release(&feed->taken);
     symbols_release(&feed->summary.symbols);
@@ -219,6 +221,15 @@ void feed_give_back(struct feed *feed, struct chunk *chunk)
     pthread_mutex_unlock(&feed->pipeline->mutex);
 }
 
+void pipeline_enqueue(struct pipeline *pipeline, struct chunk *chunk)
+{
+    chunk->next_in_queue = NULL;
+    *(pipeline->queue_first == NULL ? &pipeline->queue_first
+                                    : &pipeline->queue_last->next_in_queue) = chunk;
+    pipeline->queue_last = chunk;
+    pthread_cond_signal(&pipeline->work_ready);
+}
+
 void feed_submit(struct feed *feed, struct chunk *chunk)
 {
     struct pipeline *pipeline = feed->pipeline;
@@ -236,10 +247,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     *(feed->first == NULL ? &feed->first : &feed->last->next_in_feed) = chunk;
     feed->last = chunk;
     feed->submitted++;
-    *(pipeline->queue_first == NULL ? &pipeline->queue_first
-                                    : &pipeline->queue_last->next_in_queue) = chunk;
-    pipeline->queue_last = chunk;
-    pthread_cond_signal(&pipeline->work_ready);
+    pipeline_enqueue(pipeline, chunk);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
@@ -264,9 +272,9 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
     batch_merge(&feed->pending, &chunk->batch, feed->setup.layout->prefix);
     pthread_mutex_lock(&pipeline->mutex);
     feed->merging = false;
-    pipeline->live_bars +=
-        feed_shares_commits(feed) ? feed->pending.partials.count - feed->pending_bars : 0;
-    feed->pending_bars = feed->pending.partials.count;
+    size_t bars = MAX(feed->pending.partials.count + feed->pending.ids.count, feed->pending_bars);
+    pipeline->live_bars += feed_shares_commits(feed) ? bars - feed->pending_bars : 0;
+    feed->pending_bars = bars;
     feed->merged++;
     const struct partials *partials = &chunk->batch.partials;
     feed->wide =
@@ -284,17 +292,23 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
         feed->has_pending = true;
         feed->pending_since_ns = clock_steady_ns();
     }
-    if (first || feed->wanted || feed->urgent || feed->finishing || feed_is_full(feed)) {
+    if (first || feed->pressed || feed->wanted || feed->urgent || feed->finishing ||
+        feed_is_full(feed)) {
         pthread_cond_signal(&pipeline->commit_ready);
     }
 }
 
+bool feed_can_merge(const struct feed *feed)
+{
+    const struct chunk *chunk = feed->first;
+    return !feed->merging && chunk != NULL && chunk->folded &&
+           (feed->doomed || (chunk->screened && !feed->wanted && !feed_is_full(feed)));
+}
+
 void feed_merge(struct feed *feed)
 {
-    for (struct chunk *chunk; !feed->merging && (chunk = feed->first) != NULL && chunk->folded;) {
-        if (!feed->doomed && (feed->wanted || feed_is_full(feed))) {
-            return;
-        }
+    while (feed_can_merge(feed)) {
+        struct chunk *chunk = feed->first;
         if (chunk->failed && !feed->doomed) {
             feed->doomed = true;
             feed->cause = chunk->error;
@@ -303,6 +317,7 @@ void feed_merge(struct feed *feed)
             merge_chunk(feed, chunk);
         }
         feed->first = chunk->next_in_feed;
+        chunk_drop_data(feed->pipeline, chunk);
         recycle(feed, chunk);
     }
     if (feed->doomed) {

@@ -8,6 +8,7 @@
 #include "cpu/cpu.h"
 #include "format/outline.h"
 #include "format/reader.h"
+#include "pipeline/sieve.h"
 
 #define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
 
@@ -16,6 +17,8 @@ struct folder {
     struct store *store;
     struct lane *cpu, *device;
     struct reader *reader;
+    struct sieve *sieve;
+    bool expects_ids; /* The last chunk that may have had deduplicated symbols did have some. */
     struct scan_result scanned;
     struct tick ticks[FOLD_TICKS_MAX];
     size_t tick_count;
@@ -24,6 +27,7 @@ struct folder {
     const struct feed_setup *setup;
     struct chunk *chunk;
     struct lane *lane;
+    bool may_have_ids;
     struct error fault;
 };
 
@@ -35,6 +39,7 @@ struct folder *folder_create(struct engine *engine, struct store *store)
     folder->cpu = cpu_lane_create(cpu_best_path());
     folder->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
     folder->reader = reader_create();
+    folder->sieve = sieve_create(store);
     return folder;
 }
 
@@ -52,13 +57,14 @@ void folder_destroy(struct folder *folder)
     drop_device(folder);
     folder->cpu->destroy(folder->cpu);
     reader_destroy(folder->reader);
+    sieve_destroy(folder->sieve);
     scan_result_release(&folder->scanned);
     free(folder);
 }
 
 bool folder_works_alone(const struct folder *folder)
 {
-    return folder->device != NULL;
+    return folder->lane != folder->cpu;
 }
 
 static const struct market *find_market(const void *context, struct text symbol)
@@ -74,9 +80,8 @@ static const struct zone *zone_to_scan_in(const struct folder *folder)
         return folder->setup->input_zone != NULL ? folder->setup->input_zone
                                                  : folder->chunk->view->common_zone;
     }
-    char symbol[2 * SYMBOL_MAX_BYTES + 1];
-    snprintf(symbol, sizeof symbol, "%s%s", layout->prefix, layout->symbol);
-    return find_market(folder, text_of(symbol))->zone;
+    return find_market(folder, text_of(layout_full_name(layout, text_of(layout->symbol)).text))
+        ->zone;
 }
 
 /* A scan hands back only what passes its own limit. */
@@ -98,9 +103,12 @@ static void plan_scan(const struct folder *folder, struct chunk *chunk)
     *plan = layout_scan_plan(folder->setup->layout);
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
+    if (folder->may_have_ids && (folder->setup->source.dedup || folder->expects_ids)) {
+        layout_plan_ids(folder->setup->layout, plan);
+    }
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning =
-        plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
+        !chunk->screened && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
         (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes));
     const struct zone *zone = zone_to_scan_in(folder);
     plan->zone = zone == NULL ? NULL : zone->table;
@@ -121,6 +129,9 @@ void folder_start(struct folder *folder, const struct feed_setup *setup, struct 
     if (folder->device == NULL || engine_has_given_up(folder->engine)) {
         drop_device(folder);
     }
+    folder->may_have_ids = setup->source.dedup || chunk->screened ||
+                           (layout_has(setup->layout, ROLE_ID) && store_dedups_any(folder->store));
+    folder->lane = folder->may_have_ids ? folder->cpu : folder->lane;
     plan_scan(folder, chunk);
     if (chunk->scanning && !folder->lane->scan_start(folder->lane, &chunk->job, &folder->fault)) {
         fall_back(folder);
@@ -171,6 +182,20 @@ static int64_t number_of(struct line_counter *counter, const struct layout *layo
     return counter->lines + 1;
 }
 
+/* A tick with no id at all is left to the store, which refuses its source and says why. */
+static void judge_id(struct folder *folder, struct reading *reading)
+{
+    if ((reading->id.data == NULL && !folder->setup->source.dedup) ||
+        !sieve_wants_ids(folder->sieve, reading->tick.symbol)) {
+        return;
+    }
+    reader_rank_by_id(folder->reader, reading);
+    if (reading->verdict == VERDICT_ACCEPTED && folder->chunk->screened &&
+        !sieve_passes(folder->sieve, &reading->tick)) {
+        reading->verdict = VERDICT_DUPLICATE;
+    }
+}
+
 static bool read_line(struct folder *folder, struct text line, struct line_counter *counter)
 {
     struct chunk *chunk = folder->chunk;
@@ -178,6 +203,10 @@ static bool read_line(struct folder *folder, struct text line, struct line_count
     struct reading reading;
     if (!reader_read(folder->reader, line, &reading)) {
         return true;
+    }
+    reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
+    if (reading.verdict == VERDICT_ACCEPTED && folder->may_have_ids) {
+        judge_id(folder, &reading);
     }
     batch->counts.of[reading.verdict]++;
     if (reading.verdict == VERDICT_REJECTED) {
@@ -189,7 +218,6 @@ static bool read_line(struct folder *folder, struct text line, struct line_count
     }
     batch->repeated_times += reading.local_kind == LOCAL_REPEATED;
     batch->skipped_times += reading.local_kind == LOCAL_SKIPPED;
-    reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
     folder->ticks[folder->tick_count++] = reading.tick;
     return folder->tick_count < (folder->lane == folder->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
            fold_ticks(folder);
@@ -221,6 +249,19 @@ static bool read_lines(struct folder *folder, bool all)
     return ok && fold_ticks(folder);
 }
 
+/* A scan reads ids for all symbols or for none, and which it should have is known only after it. */
+static bool scanned_rightly(struct folder *folder)
+{
+    const struct chunk *chunk = folder->chunk;
+    size_t symbols = chunk->batch.partials.symbols.count;
+    size_t with_ids = 0;
+    for (uint32_t symbol = 0; symbol < symbols; symbol++) {
+        with_ids += sieve_wants_ids(folder->sieve, symbol);
+    }
+    folder->expects_ids = with_ids > 0;
+    return with_ids == (chunk->job.plan.column[FIELD_ID] >= 0 ? symbols : 0);
+}
+
 /* False only if the lane failed. */
 static bool fold_chunk(struct folder *folder)
 {
@@ -228,6 +269,7 @@ static bool fold_chunk(struct folder *folder)
     struct batch *batch = &chunk->batch;
     const struct layout *layout = folder->setup->layout;
     batch_clear_records(batch);
+    sieve_begin(folder->sieve, folder->setup, &batch->partials.symbols);
     folder->tick_count = 0;
     if (!chunk->scanning) {
         return read_lines(folder, true);
@@ -238,6 +280,11 @@ static bool fold_chunk(struct folder *folder)
     if (!folder->lane->scan_finish(folder->lane, &chunk->job, &batch->partials, &folder->scanned,
                                    &folder->fault)) {
         return false;
+    }
+    if (folder->may_have_ids && !scanned_rightly(folder)) {
+        batch_clear_records(batch);
+        sieve_begin(folder->sieve, folder->setup, &batch->partials.symbols);
+        return read_lines(folder, true);
     }
     if (!folder->scanned.declined) {
         batch->lines = folder->scanned.lines;
@@ -281,8 +328,15 @@ void folder_finish(struct folder *folder)
 {
     const struct feed_setup *setup = folder->setup;
     struct chunk *chunk = folder->chunk;
+    if (chunk->screened) {
+        sieve_admit(folder->sieve, &chunk->batch.ids);
+    }
     while (!fold_chunk(folder)) {
         fall_back(folder);
+    }
+    if (!chunk->screened) {
+        chunk->repeats_ids =
+            sieve_collect(folder->sieve, &chunk->batch.partials, &chunk->batch.ids);
     }
     chunk->batch.fallbacks = folder->lane == folder->cpu && engine_has_given_up(folder->engine);
     if (setup->source.kind == SOURCE_STREAM) {

@@ -28,6 +28,8 @@ struct feed {
     int64_t pending_since_ns;
     bool has_pending, urgent, merging, wanted;
     bool finishing;
+    struct ids claims; /* See screen.c. */
+    bool pressed;
 
     struct batch taken; /* While `writing`, these and the summary are the writer's alone. */
     struct delivery delivery;
@@ -47,7 +49,7 @@ struct errand {
     bool (*job)(struct store *store, void *context, struct error *err);
     void *context;
     struct error *err;
-    bool done, ok;
+    bool changes_ids, done, ok;
 };
 
 struct pipeline {
@@ -67,6 +69,7 @@ struct pipeline {
     int64_t next_rank;
     struct errand *errands; /* Oldest first. */
     bool stopping, impatient, writer_is_idle;
+    bool has_ids, screening; /* Some chunk has had ids; a thread is screening one. */
     struct stats stats;
     struct log_gate log_gate;
 
@@ -83,6 +86,17 @@ static inline bool feed_shares_commits(const struct feed *feed)
 }
 
 /* The rest are called with the mutex held. */
+
+void pipeline_enqueue(struct pipeline *pipeline, struct chunk *chunk);
+
+/* Screens and merges all chunks whose turn it is, unless another thread is. It unlocks meanwhile.
+ */
+void screen_chunks(struct pipeline *pipeline);
+/* Whether no feed has claims. Those that have are pressed to commit. */
+bool screen_settle_claims(struct pipeline *pipeline);
+
+/* Whether feed_merge() would take the feed's next chunk. */
+bool feed_can_merge(const struct feed *feed);
 
 /* Merges the feed's folded chunks while there is room. It unlocks meanwhile. */
 void feed_merge(struct feed *feed);

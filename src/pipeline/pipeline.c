@@ -109,11 +109,8 @@ void pipeline_configure(struct pipeline *pipeline, const struct pipeline_setting
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
-bool pipeline_run(struct pipeline *pipeline,
-                  bool (*job)(struct store *store, void *context, struct error *err), void *context,
-                  struct error *err)
+static bool run(struct pipeline *pipeline, struct errand errand)
 {
-    struct errand errand = {NULL, job, context, err};
     pthread_mutex_lock(&pipeline->mutex);
     struct errand **link = &pipeline->errands;
     while (*link != NULL) {
@@ -126,6 +123,28 @@ bool pipeline_run(struct pipeline *pipeline,
     }
     pthread_mutex_unlock(&pipeline->mutex);
     return errand.ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the writer has unlinked it.
+}
+
+bool pipeline_run(struct pipeline *pipeline,
+                  bool (*job)(struct store *store, void *context, struct error *err), void *context,
+                  struct error *err)
+{
+    return run(pipeline, (struct errand){NULL, job, context, err});
+}
+
+bool pipeline_run_on_ids(struct pipeline *pipeline,
+                         bool (*job)(struct store *store, void *context, struct error *err),
+                         void *context, struct error *err)
+{
+    return run(pipeline, (struct errand){NULL, job, context, err, .changes_ids = true});
+}
+
+struct pipeline_settings pipeline_settings(struct pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    struct pipeline_settings settings = pipeline->settings;
+    pthread_mutex_unlock(&pipeline->mutex);
+    return settings;
 }
 
 struct stats pipeline_stats(struct pipeline *pipeline)

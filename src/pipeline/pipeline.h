@@ -37,12 +37,20 @@ struct engine *pipeline_engine(const struct pipeline *pipeline);
  * folded on the old one has been committed. */
 void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules);
 
+struct pipeline_settings pipeline_settings(struct pipeline *pipeline);
 void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings);
 
 /* Runs `job` on the writer's thread, between commits, and waits for its result. */
 MUST_USE bool pipeline_run(struct pipeline *pipeline,
                            bool (*job)(struct store *store, void *context, struct error *err),
                            void *context, struct error *err);
+
+/* The same for a job that changes the stored trade ids. No id is judged by the old ones and
+ * committed after it. */
+MUST_USE bool pipeline_run_on_ids(struct pipeline *pipeline,
+                                  bool (*job)(struct store *store, void *context,
+                                              struct error *err),
+                                  void *context, struct error *err);
 
 /* A copy, which the caller releases. */
 struct stats pipeline_stats(struct pipeline *pipeline);

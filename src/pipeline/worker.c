@@ -22,6 +22,9 @@ static void load(struct chunk *chunk)
 {
     const struct feed_setup *setup = &chunk->feed->setup;
     bool binary = setup->layout->format == FORMAT_F64;
+    if (chunk->screened) { /* It is here to be folded again. */
+        return;
+    }
     batch_clear(&chunk->batch);
     if (chunk->data == NULL) {
         chunk_take_data(chunk->feed, chunk);
@@ -38,10 +41,16 @@ static void load(struct chunk *chunk)
 static void finish(struct pipeline *pipeline, struct folder *folder, struct chunk *chunk)
 {
     folder_finish(folder);
-    chunk_drop_data(pipeline, chunk);
+    bool has_ids = !chunk->screened && chunk->batch.ids.count > 0;
+    if (!has_ids) {
+        chunk_drop_data(pipeline, chunk);
+    }
     pthread_mutex_lock(&pipeline->mutex);
     chunk->folded = true;
+    chunk->screened = !has_ids;
+    pipeline->has_ids |= has_ids;
     feed_merge(chunk->feed);
+    screen_chunks(pipeline);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 

@@ -39,11 +39,17 @@ static bool has_turn(const struct feed *feed)
     return true;
 }
 
+static bool is_pressed(const struct feed *feed)
+{
+    return feed->pressed && feed->has_pending && !feed->setup.whole;
+}
+
 static struct feed *find_due_file(const struct pipeline *pipeline)
 {
     for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
         if (is_open(feed) && !feed_shares_commits(feed) &&
-            (is_complete(feed) || feed->urgent || feed_is_full(feed)) && has_turn(feed)) {
+            (is_pressed(feed) ||
+             ((is_complete(feed) || feed->urgent || feed_is_full(feed)) && has_turn(feed)))) {
             return feed;
         }
     }
@@ -61,7 +67,9 @@ static int64_t live_due_ns(const struct pipeline *pipeline)
     for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
         if (is_live_work(feed)) {
             int64_t own_ns = feed->pending_since_ns + pipeline->settings.commit_ms * MILLISECOND_NS;
-            due_ns = is_complete(feed) || feed_is_full(feed) ? 0 : MIN(due_ns, own_ns);
+            due_ns = is_complete(feed) || feed_is_full(feed) || is_pressed(feed)
+                         ? 0
+                         : MIN(due_ns, own_ns);
         }
     }
     return due_ns;
@@ -96,15 +104,14 @@ static void take_pending(struct feed *feed)
         .notices = &feed->summary.notices,
     };
     feed_forget_pending(feed);
-    feed->wanted = false;
+    feed->wanted = feed->pressed = false;
 }
 
 /* Chunks that waited for room have no worker at hand. Merging unlocks, so the list may change. */
 static void merge_waiting(struct pipeline *pipeline)
 {
     for (struct feed *feed = pipeline->feeds; feed != NULL;) {
-        bool can =
-            feed->first != NULL && feed->first->folded && !feed->merging && !feed_is_full(feed);
+        bool can = feed_can_merge(feed);
         if (can) {
             feed_merge(feed);
         }
@@ -178,13 +185,13 @@ static void settle(struct feed *feed, const struct error *refusal)
     } else if (refusal == NULL) {
         add_to_summary(feed);
     }
-    int64_t fallbacks = feed->taken.fallbacks;
-    batch_clear(&feed->taken);
+
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
     if (refusal == NULL) {
         add_to_tally(&pipeline->stats.tallies[feed->tally], delivery);
-        pipeline->stats.fallbacks += fallbacks;
+        pipeline->stats.fallbacks += feed->taken.fallbacks;
+        ids_subtract(&feed->claims, &feed->taken.ids);
         feed->state.position = delivery->to;
         counts_add(&feed->state.counts, &delivery->counts);
         feed->committed = feed->taken_through;
@@ -192,6 +199,7 @@ static void settle(struct feed *feed, const struct error *refusal)
     } else {
         feed_doom(feed, refusal);
     }
+    batch_clear(&feed->taken);
     feed->writing = false;
     feed_notify(feed);
     pthread_mutex_unlock(&pipeline->mutex);
@@ -298,19 +306,25 @@ static int64_t choose(struct writer *writer)
     return due_ns;
 }
 
+static bool errand_is_ready(struct pipeline *pipeline)
+{
+    return pipeline->errands != NULL &&
+           (!pipeline->errands->changes_ids || screen_settle_claims(pipeline));
+}
+
 /* Returns whether there was one. It unlocks meanwhile, as the next two do. */
 static bool run_errand(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
     struct errand *errand = pipeline->errands;
-    if (errand == NULL) {
+    if (!errand_is_ready(pipeline)) {
         return false;
     }
-    pipeline->errands = errand->next;
     pthread_mutex_unlock(&pipeline->mutex);
     bool ok = errand->job(pipeline->store, errand->context, errand->err);
     store_checkpoint(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
+    pipeline->errands = errand->next;
     errand->ok = ok;
     errand->done = true;
     pthread_cond_broadcast(&pipeline->changed);
@@ -358,10 +372,12 @@ void *writer_run(void *context)
             sweep(&writer);
         }
         merge_waiting(pipeline);
+        screen_chunks(pipeline);
+        busy |= errand_is_ready(pipeline); /* It may press feeds, so it goes before the choice. */
         int64_t due_ns = choose(&writer);
         if (writer.count > 0) {
             commit_chosen(&writer);
-        } else if (!busy && pipeline->errands == NULL && !pipeline->stopping) {
+        } else if (!busy && !pipeline->stopping) {
             pipeline->writer_is_idle = true;
             clock_wait_until(&pipeline->commit_ready, &pipeline->mutex,
                              MIN(due_ns, writer.sweep_due_ns));

@@ -5,7 +5,7 @@
 
 #define EXTENSIONS                                                                                 \
     "checksum|md5|sha1|sha256|sha512|sig|db|db-wal|db-shm|part|partial|crdownload|download|tmp|"   \
-    "swp|stage|stage-wal|stage-shm|md|pdf|html|ini"
+    "swp|md|pdf|html|ini"
 #define NAMES                                                                                      \
     "readme|readme.txt|license|license.txt|metadata.json|manifest.json|condition.json|"            \
     "symbology.json|symbology.csv"

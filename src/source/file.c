@@ -43,11 +43,14 @@ static bool settle_layout(struct file_job *job, struct error *err)
 {
     struct opening *opening = &job->opening;
     const struct file_terms *terms = job->terms;
+    struct recognition_terms known = {pipeline_store(terms->pipeline),
+                                      terms->rules,
+                                      terms->reading,
+                                      options_flag(terms->options, OPTION_ADD),
+                                      terms->request->dedup,
+                                      terms->following == NULL ? 0 : terms->following->source_id};
     if (input_file_bytes(opening->input) >= 0 &&
-        !recognise_file(pipeline_store(terms->pipeline), opening, terms->reading,
-                        options_flag(terms->options, OPTION_ADD),
-                        terms->following == NULL ? 0 : terms->following->source_id,
-                        &job->recognition, err)) {
+        !recognise_file(&known, opening, &job->recognition, err)) {
         return false;
     }
     /* An archive in a watched folder may still be on its way, and none of it may land until it is
@@ -61,7 +64,9 @@ static bool settle_layout(struct file_job *job, struct error *err)
         opening->symbol_origin =
             opening->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opening->symbol_origin;
     }
-    if (!opening_name_symbol(&job->spec, opening, err)) {
+    if (!opening_name_symbol(&job->spec, opening, err) ||
+        (terms->replaced != NULL && opening->symbol_origin == SYMBOL_FROM_NAME &&
+         !recognise_symbol(terms->replaced, opening, err))) {
         return false;
     }
     layout_save(&opening->detection.layout, &job->layout_text);
@@ -78,7 +83,7 @@ static struct position start_feed(struct file_job *job)
         .source = {is_file ? SOURCE_FILE : SOURCE_PIPE, job->name, recognise_key(&job->opening),
                    job->terms->reading, buffer_string(&job->layout_text), job->terms->rules,
                    layout->shape == SHAPE_RECORD, layout->span,
-                   options_flag(job->terms->options, OPTION_ADD)},
+                   options_flag(job->terms->options, OPTION_ADD), job->terms->request->dedup},
         .position = {.bytes = detection->outline.records.data - sample.data,
                      .lines = detection->outline.skipped_lines},
         .layout = layout,
@@ -180,6 +185,9 @@ static void say_how_far(struct file_job *job)
 {
     const struct feed_summary *summary = feed_summary(job->feed);
     struct position position = feed_state(job->feed).position;
+    if (job->terms->replaced != NULL) {
+        return;
+    }
     if (summary->commits == 0 || job->recognition.acquaintance >= FILE_KNOWN) {
         error_advise(&job->error, "nothing was written");
         return;
@@ -239,6 +247,7 @@ void file_job_destroy(struct file_job *job)
     zone_destroy(job->input_zone);
     buffer_release(&job->layout_text);
     known_sources_release(&job->recognition.candidates);
+    buffer_release(&job->recognition.warnings);
     opening_release(&job->opening);
     close(job->spec.fd);
     free((char *)job->spec.name);

@@ -20,6 +20,8 @@ struct file_terms {
     const char *reading; /* settings_describe_reading() */
     const struct stop *stop;
     const struct following *following; /* NULL unless the file is in a watched folder. */
+    struct store
+        *replaced; /* If the pipeline only stages the files, the store that they are for. */
 };
 
 struct file_job {

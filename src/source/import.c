@@ -102,7 +102,7 @@ static void import_file(struct import *import, const char *path, int fd)
     close(fd);
 }
 
-int import_run(struct pipeline *pipeline, const struct config *config,
+int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
                const struct import_client *client)
 {
     struct request request;
@@ -117,9 +117,9 @@ int import_run(struct pipeline *pipeline, const struct config *config,
     struct buffer reading = {0};
     struct buffer path = {0};
     settings_describe_reading(&config->options, false, &reading);
-    struct import import = {
-        {pipeline, &config->options, &request, &rules, buffer_string(&reading), client->stop},
-        .client = client};
+    struct import import = {{pipeline, &config->options, &request, &rules, buffer_string(&reading),
+                             client->stop, .replaced = replaced},
+                            .client = client};
     pipeline_adopt(pipeline, &rules);
     for (int fd;
          !stop_is_requested(client->stop) && client->next_file(client->context, &path, &fd);) {

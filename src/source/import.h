@@ -25,8 +25,9 @@ struct import_client {
     const struct stop *stop;
 };
 
-/* Blocks until all is committed or has failed, and returns the exit status. */
-int import_run(struct pipeline *pipeline, const struct config *config,
+/* Blocks until all is committed or has failed, and returns the exit status. `replaced` is as
+ * in struct file_terms. */
+int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
                const struct import_client *client);
 
 PRINTF_LIKE(3)

@@ -270,7 +270,7 @@ static bool start_feed(struct intake *intake, struct text records, enum source_k
                                            intake->terms->rules,
                                            layout->shape == SHAPE_RECORD,
                                            layout->span,
-                                           .add = false};
+                                           .dedup = intake->request.dedup};
     intake->feed = feed_create(intake->terms->pipeline, intake, 0);
     feed_start(intake->feed, &intake->setup);
     intake->stage = STAGE_RUNNING;

@@ -2,6 +2,9 @@
 
 #include <sys/param.h>
 
+#include "core/date.h"
+#include "store/provenance.h"
+
 #include <stdlib.h>
 
 #include "config/settings.h"
@@ -109,24 +112,70 @@ static bool is_better(const struct recognition *best, enum acquaintance acquaint
            (acquaintance != FILE_CONTINUES && acquaintance < best->acquaintance);
 }
 
-static bool refuse(const struct opening *opening, const struct known_source *known,
-                   bool same_content, struct error *err)
+/* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
+static void describe_days(const struct recognition_terms *terms, int64_t source_id,
+                          struct buffer *out)
 {
-    if (same_content) {
-        return error_set(err, ERROR_INPUT,
-                         "it was imported as %s with other options (%s): " WAYS_OUT, known->name,
-                         settings_show_reading(known->options).text);
+    struct sql *sql = store_begin_reading(terms->store);
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT name, first_ns, last_ns FROM store_spans JOIN "
+                                  "store_symbols ON id = symbol WHERE source = ?",
+                                  "i", source_id);
+    int32_t first = INT32_MAX;
+    int32_t last = INT32_MIN;
+    int symbols = 0;
+    while (sql_row(sql, row)) {
+        const struct market *market = store_market_of(terms->store, terms->rules, sql_text(row, 0));
+        int32_t own_first = market_day(market, sqlite3_column_int64(row, 1), &(struct period){0});
+        int32_t own_last = market_day(market, sqlite3_column_int64(row, 2), &(struct period){0});
+        first = MIN(first, own_first);
+        last = MAX(last, own_last);
+        if (symbols++ == 0) {
+            buffer_printf(out, ", which gave %s", sql_string(row, 0));
+        }
     }
-    error_set(err, ERROR_INPUT, "it begins as %s did, and then differs: " WAYS_OUT, known->name);
-    return opening->symbol_origin == SYMBOL_FROM_NAME &&
+    if (store_end_reading(terms->store, &(struct error){0}) && symbols > 0) {
+        buffer_printf(out, "%s %s", symbols > 1 ? " and others" : "",
+                      date_format_range(first, last).text);
+    }
+}
+
+static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
+                   const struct known_source *known, bool same_content, struct error *err)
+{
+    struct buffer days = {0};
+    describe_days(terms, known->position.source_id, &days);
+    if (same_content) {
+        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s%s: " WAYS_OUT,
+                  settings_show_reading(known->options).text, known->name, buffer_string(&days));
+    } else {
+        error_set(err, ERROR_INPUT,
+                  "it begins as another file did, and then differs; that was %s%s: " WAYS_OUT,
+                  known->name, buffer_string(&days));
+    }
+    buffer_release(&days);
+    if (!same_content && layout_has(&opening->detection.layout, ROLE_ID)) {
+        error_advise(err, "if that had --dedup, --dedup adds only the new trades");
+    }
+    return !same_content && opening->symbol_origin == SYMBOL_FROM_NAME &&
            error_advise(err, "for another instrument, give --symbol");
 }
 
-bool recognise_file(struct store *store, struct opening *opening, const char *options, bool add,
-                    int64_t followed_id, struct recognition *out, struct error *err)
+static bool check_voids(struct store *store, struct recognition *recognition, struct error *err)
 {
+    bool whole =
+        provenance_check(store_begin_reading(store), recognition->match->position.source_id,
+                         &recognition->warnings, err);
+    return store_end_reading(store, err) && whole;
+}
+
+bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
+                    struct recognition *out, struct error *err)
+{
+    bool add = terms->add;
     *out = (struct recognition){0};
-    if (!store_find_sources(store, SOURCE_FILE, recognise_key(opening), &out->candidates, err)) {
+    if (!store_find_sources(terms->store, SOURCE_FILE, recognise_key(opening), &out->candidates,
+                            err)) {
         return false;
     }
     const struct known_source *obstacle = NULL;
@@ -138,11 +187,16 @@ bool recognise_file(struct store *store, struct opening *opening, const char *op
         if (add && known->position.finished) {
             continue;
         }
-        if (!compare(opening, known, known->position.source_id == followed_id, &comparison, err)) {
+        if (!compare(opening, known, known->position.source_id == terms->followed_id, &comparison,
+                     err)) {
             return false;
         }
+        if (terms->dedup && comparison.likeness >= LIKE_PRESUMED) {
+            continue; /* Its ids settle what is new. */
+        }
         enum acquaintance acquaintance = acquaintance_of(known, comparison);
-        if (comparison.likeness == LIKE_DIFFERENT || !is_read_alike(opening, options, known)) {
+        if (comparison.likeness == LIKE_DIFFERENT ||
+            !is_read_alike(opening, terms->options, known)) {
             obstacle = same_content ? obstacle : known;
             same_content |= comparison.likeness != LIKE_DIFFERENT;
         } else if ((!add || acquaintance == FILE_CONTINUES) &&
@@ -151,6 +205,24 @@ bool recognise_file(struct store *store, struct opening *opening, const char *op
             out->match = known;
         }
     }
-    return out->match != NULL || obstacle == NULL || add ||
-           refuse(opening, obstacle, same_content, err);
+    return out->match != NULL
+               ? check_voids(terms->store, out, err)
+               : obstacle == NULL || add || refuse(terms, opening, obstacle, same_content, err);
+}
+
+bool recognise_symbol(struct store *store, struct opening *opening, struct error *err)
+{
+    struct layout *layout = &opening->detection.layout;
+    struct known_sources known = {0};
+    struct layout stored = {0};
+    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opening), &known, err);
+    for (size_t i = 0; i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
+        layout_load(text_of(known.items[i].layout), &stored);
+    }
+    if (stored.symbol[0] != '\0' && strcmp(stored.symbol, layout->symbol) != 0) {
+        memcpy(layout->symbol, stored.symbol, sizeof layout->symbol);
+        opening->symbol_origin = SYMBOL_REMEMBERED;
+    }
+    known_sources_release(&known);
+    return ok;
 }

@@ -16,15 +16,25 @@ struct recognition {
     enum acquaintance acquaintance;
     struct known_sources candidates;
     const struct known_source *match; /* Among them, unless the file is new. */
+    struct buffer warnings;           /* A line each. */
 };
 
 /* Files with the same key are compared. Never 0. */
 uint64_t recognise_key(const struct opening *opening);
 
-/* `options` is settings_describe_reading(). Fails, naming --replace and --add, for a file that is
- * neither new nor the same. It may leave the input anywhere. Of the source `followed_id`, which
- * this very file was a moment ago, only the last block is compared. The caller releases the
- * candidates. */
-MUST_USE bool recognise_file(struct store *store, struct opening *opening, const char *options,
-                             bool add, int64_t followed_id, struct recognition *out,
-                             struct error *err);
+struct recognition_terms {
+    struct store *store;
+    const struct rules *rules;
+    const char *options; /* settings_describe_reading() */
+    bool add, dedup;
+    int64_t followed_id; /* The source that this very file was a moment ago, or 0. */
+};
+
+/* Fails, naming --replace and --add, for a file that is neither new nor the same. Of a followed
+ * source, only the last block is compared. It may leave the input anywhere. The caller releases the
+ * candidates and the warnings. */
+MUST_USE bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
+                             struct recognition *out, struct error *err);
+
+/* Gives a file that is to replace others the symbol of a known one that begins as it does. */
+MUST_USE bool recognise_symbol(struct store *store, struct opening *opening, struct error *err);

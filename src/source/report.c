@@ -47,13 +47,14 @@ static void gather_notices(const struct report *report)
     if (job->recognition.acquaintance < FILE_KNOWN) {
         notices_add_lines(&summary->notices, buffer_text(&job->opening.detection.warnings));
     }
+    notices_add_lines(&summary->notices, buffer_text(&job->recognition.warnings));
     if (job->recognition.acquaintance == FILE_PRESUMED_PREFIX) {
         notices_add(&summary->notices, NOTICE_LAYOUT, "",
                     "up to %d KiB at its end could not be compared; if they differ, give --replace",
                     BLOCK_BYTES / 1024);
     }
     const int64_t *counts = report->counts.of;
-    if (!job->failed && counts[VERDICT_ACCEPTED] == 0 &&
+    if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&
         counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&
         job->recognition.acquaintance == FILE_NEW) {
         notices_add(&summary->notices, NOTICE_LAYOUT, "",

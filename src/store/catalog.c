@@ -86,7 +86,7 @@ static struct listing *add_listing(struct catalog *catalog, struct text symbol, 
 {
     uint32_t at = symbols_intern(&catalog->names, symbol);
     RESERVE(catalog->listings, catalog->capacity, catalog->names.count);
-    catalog->listings[at] = (struct listing){.id = id, .market = market};
+    catalog->listings[at] = (struct listing){.id = id, .market = market, .day_with_ids = INT32_MIN};
     return &catalog->listings[at];
 }
 
@@ -104,7 +104,7 @@ static struct series *add_series(struct listing *listing, struct series series)
 }
 
 #define SELECT_SERIES                                                                              \
-    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s "                    \
+    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s, y.dedup "           \
     "FROM store_symbols AS y JOIN store_series AS s ON s.symbol = y.name"
 
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
@@ -122,6 +122,8 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
         if (listing == NULL) {
             listing = add_listing(catalog, sql_text(row, 0), sqlite3_column_int64(row, 1),
                                   load_market(catalog, sql, sqlite3_column_int64(row, 2)));
+            listing->dedup = sqlite3_column_int(row, 7) != 0;
+            catalog->dedups_any = catalog->dedups_any || listing->dedup;
         }
         struct series series = {
             sqlite3_column_int64(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
@@ -137,10 +139,31 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
     pthread_mutex_unlock(&catalog->mutex);
 }
 
-struct listing *catalog_find(struct catalog *catalog, struct text symbol)
+struct listing *catalog_find(const struct catalog *catalog, struct text symbol)
 {
     uint32_t at = symbols_find(&catalog->names, symbol);
     return at == SYMBOL_NONE ? NULL : &catalog->listings[at];
+}
+
+struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
+                                struct error *err)
+{
+    struct listing *listing = catalog_find(catalog, text_of(symbol));
+    if (listing != NULL) {
+        return listing;
+    }
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT group_concat(name, ', ') FROM (SELECT name FROM store_symbols ORDER BY "
+                  "instr(lower(name), lower(?)) = 0, name LIMIT 5)",
+                  "s", symbol);
+    error_set(err, ERROR_INPUT, "there are no bars of '%s'", symbol);
+    while (sql_row(sql, row)) {
+        if (sql_text(row, 0).length > 0) {
+            error_advise(err, "some stored symbols are %s", sql_string(row, 0));
+        }
+    }
+    return NULL;
 }
 
 const struct market *catalog_market_of(struct catalog *catalog, struct text symbol)
@@ -150,6 +173,24 @@ const struct market *catalog_market_of(struct catalog *catalog, struct text symb
     const struct market *market = listing == NULL ? NULL : listing->market;
     pthread_mutex_unlock(&catalog->mutex);
     return market;
+}
+
+bool catalog_dedups(struct catalog *catalog, struct text symbol)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    const struct listing *listing = catalog_find(catalog, symbol);
+    bool dedups = listing != NULL && listing->dedup;
+    pthread_mutex_unlock(&catalog->mutex);
+    return dedups;
+}
+
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct listing *listing)
+{
+    sql_run(sql, "UPDATE store_symbols SET dedup = 1 WHERE id = ?", "i", listing->id);
+    pthread_mutex_lock(&catalog->mutex);
+    listing->dedup = true;
+    catalog->dedups_any = true;
+    pthread_mutex_unlock(&catalog->mutex);
 }
 
 static struct stored_market save_market(struct catalog *catalog, struct sql *sql,

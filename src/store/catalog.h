@@ -1,8 +1,9 @@
 /* The stored symbols, each with its market and series, kept in memory beside their tables. Only
- * catalog_market_of() may be called from another thread than the writer's. */
+ * catalog_market_of() and catalog_dedups() may be called from another thread than the writer's. */
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "core/symbols.h"
 #include "store/series.h"
@@ -17,10 +18,13 @@ struct listing {
     const struct market *market;          /* Lasts as long as the catalog. */
     struct series *series[INTERVALS_MAX]; /* Finest first. */
     size_t series_count;
+    bool dedup;
+    int32_t day_with_ids; /* The last that was found to hold no ticks without them. */
 };
 
 struct catalog {
     pthread_mutex_t mutex;
+    atomic_bool dedups_any;
     struct symbols names;
     struct listing *listings; /* By the id in `names`. */
     size_t capacity;
@@ -35,9 +39,16 @@ void catalog_release(struct catalog *catalog);
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol);
 
 /* NULL for an unknown symbol. A listing is valid until the next is added. */
-struct listing *catalog_find(struct catalog *catalog, struct text symbol);
+struct listing *catalog_find(const struct catalog *catalog, struct text symbol);
 const struct market *catalog_market_of(struct catalog *catalog, struct text symbol);
 
+/* catalog_find(), which fails for an unknown symbol by naming some known ones. */
+struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
+                                struct error *err);
+
+bool catalog_dedups(struct catalog *catalog, struct text symbol);
+
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct listing *listing);
 struct listing *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text symbol,
                                    const struct market *market);
 void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing *listing,

@@ -31,6 +31,7 @@ struct source {
     bool has_records; /* OHLC records, whose length is `span` where that is known. */
     struct interval span;
     bool add;     /* Count it although it looks like stored data. */
+    bool dedup;   /* Every tick must have an id. Without it, only those of deduplicated symbols. */
     bool growing; /* A file that is being followed, whose newest bars will change again. */
 };
 

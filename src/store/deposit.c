@@ -10,6 +10,7 @@
 #include "store/overlap.h"
 #include "store/reshape.h"
 #include "store/rollup.h"
+#include "store/seen.h"
 
 /* A live feed that brings more bars of a series than this at once is catching up, and only its
  * newest can still change. */
@@ -19,6 +20,7 @@
 struct run {
     struct bar *bars;
     size_t count, capacity;
+    int64_t ticks;
 };
 
 /* They lie far apart among those of other symbols, and each interval will walk them again. */
@@ -27,9 +29,11 @@ static void gather(struct run *run, const struct partials *partials, const uint3
 {
     RESERVE(run->bars, run->capacity, count);
     run->count = count;
+    run->ticks = 0;
     for (size_t i = 0; i < count; i++) {
         partials_prefetch(&partials->items[order[MIN(i + 8, count - 1)]]);
         run->bars[i] = partials->items[order[i]].bar;
+        run->ticks += run->bars[i].count;
     }
 }
 
@@ -136,12 +140,8 @@ static bool deposit_symbol(struct tables *tables, struct delivery *delivery, str
                         interval_name(interval).text);
         } else if (!roll_up(&tables->writer, delivery, run, arrival, i, err)) {
             return false;
-        } else if (arrival->collisions[i].dropped_s != INT64_MIN) {
-            expiry_note(tables, listing->series[i], arrival->collisions[i].dropped_s);
-            notices_add(delivery->notices, NOTICE_EXPIRED, interval_name(interval).text,
-                        "ticks that are older than the retention of %s bars make none",
-                        interval_name(interval).text);
         }
+        expiry_report(tables, listing->series[i], &arrival->collisions[i], delivery->notices);
     }
     tables_note_change(tables, arrival->symbol, arrival->times);
     delivery->last_ns = MAX(delivery->last_ns, arrival->times.to_ns);
@@ -152,16 +152,14 @@ static bool deposit_symbol(struct tables *tables, struct delivery *delivery, str
 static bool is_all_outside(struct delivery *delivery, struct run run, const struct market *market)
 {
     struct period session = {0};
-    int64_t ticks = 0;
 
     for (size_t i = 0; i < run.count; i++) {
         if (market_locate(market, run.bars[i].first_ns, &session)) {
             return false;
         }
-        ticks += run.bars[i].count;
     }
-    delivery->counts.of[VERDICT_ACCEPTED] -= ticks;
-    delivery->counts.of[VERDICT_OUTSIDE] += ticks;
+    delivery->counts.of[VERDICT_ACCEPTED] -= run.ticks;
+    delivery->counts.of[VERDICT_OUTSIDE] += run.ticks;
     return true;
 }
 
@@ -170,22 +168,19 @@ static bool refuse_symbol(struct tables *tables, struct delivery *delivery, stru
                           struct text symbol, struct error *err)
 {
     struct reject reject = {.line = delivery->batch->lines};
-    int64_t ticks = 0;
-    for (size_t i = 0; i < run.count; i++) {
-        ticks += run.bars[i].count;
-    }
+
     snprintf(reject.reason, sizeof reject.reason,
              "the symbol %.*s would pass --max-symbols %" PRId64, TEXT_ARGS(symbol),
              tables->max_symbols);
     if (!source_is_live(delivery->source)) {
         return error_set(err, ERROR_INPUT, "%s", reject.reason);
     }
-    snprintf(reject.text, sizeof reject.text, "%" PRId64 " ticks, up to this line", ticks);
+    snprintf(reject.text, sizeof reject.text, "%" PRId64 " ticks, up to this line", run.ticks);
     ledger_keep_rejects(&tables->sql, delivery, &reject, 1, tables->now_s);
     notices_add(delivery->notices, NOTICE_LAYOUT, "--max-symbols", "%s, so its ticks are rejected",
                 reject.reason);
-    delivery->counts.of[VERDICT_ACCEPTED] -= ticks;
-    delivery->counts.of[VERDICT_REJECTED] += ticks;
+    delivery->counts.of[VERDICT_ACCEPTED] -= run.ticks;
+    delivery->counts.of[VERDICT_REJECTED] += run.ticks;
     return true;
 }
 
@@ -193,19 +188,26 @@ static bool deposit_run(struct tables *tables, struct delivery *delivery, struct
                         struct text symbol, struct error *err)
 {
     struct catalog *catalog = &tables->catalog;
-    struct arrival arrival = {symbol, .times = NO_TIMES};
+
     const struct rule *rule = rules_match(delivery->source->rules, symbol);
     if (catalog_find(catalog, symbol) == NULL) {
-        if (is_all_outside(delivery, run, rule->market != NULL ? rule->market : tables->utc)) {
+        if (is_all_outside(delivery, run,
+                           rule->market != NULL ? rule->market
+                                                : tables_first_market(tables, symbol))) {
             return true;
         }
         if ((int64_t)catalog->names.count >= tables->max_symbols) {
             return refuse_symbol(tables, delivery, run, symbol, err);
         }
     }
-    arrival.listing = reshape_apply(tables, symbol, rule, delivery->notices, err);
-    return arrival.listing != NULL &&
-           (run.count == 0 || deposit_symbol(tables, delivery, run, &arrival, err));
+    struct listing *listing = reshape_apply(tables, symbol, rule, delivery->notices, err);
+    if (listing == NULL || run.count == 0) {
+        return listing != NULL;
+    }
+    struct ids ids = ids_of_symbol(&delivery->batch->ids, ids_key(symbol));
+    struct arrival arrival = {symbol, listing, NO_TIMES, .has_ids = ids.count > 0};
+    return seen_deposit(tables, listing, symbol, &ids, run.ticks, err) &&
+           deposit_symbol(tables, delivery, run, &arrival, err);
 }
 
 bool deposit_bars(struct tables *tables, struct delivery *delivery, struct error *err)

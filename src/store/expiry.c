@@ -50,6 +50,17 @@ void expiry_note(struct tables *tables, struct series *series, int64_t end_s)
     }
 }
 
+void expiry_report(struct tables *tables, struct series *series, const struct collision *collision,
+                   struct notices *notices)
+{
+    if (collision->dropped_s != INT64_MIN) {
+        struct interval_name name = interval_name(series->interval);
+        expiry_note(tables, series, collision->dropped_s);
+        notices_add(notices, NOTICE_EXPIRED, name.text,
+                    "ticks that are older than the retention of %s bars make none", name.text);
+    }
+}
+
 /* Returns the cost. */
 static int sweep_series(struct tables *tables, struct series *series, int budget)
 {

@@ -123,6 +123,12 @@ static void save_fingerprint(struct sql *sql, int64_t id, const struct batch *ba
             buffer_text(&batch->tail_prints));
 }
 
+void ledger_trim_rejects(struct sql *sql)
+{
+    sql_run(sql, "DELETE FROM store_rejects WHERE id <= (SELECT max(id) FROM store_rejects) - ?",
+            "i", (int64_t)REJECTS_KEPT);
+}
+
 void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
                          const struct reject *rejects, size_t count, int64_t now_s)
 {
@@ -135,8 +141,7 @@ void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
             reject->reason, reject->text);
     }
     if (count > 0) {
-        sql_run(sql, "DELETE FROM store_rejects WHERE id <= last_insert_rowid() - ?", "i",
-                (int64_t)REJECTS_KEPT);
+        ledger_trim_rejects(sql);
     }
 }
 
@@ -170,6 +175,7 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
 void ledger_forget(struct sql *sql, int64_t source_id)
 {
     sql_run(sql, "DELETE FROM store_spans WHERE source = ?", "i", source_id);
+    sql_run(sql, "DELETE FROM store_voids WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_blocks WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_prints WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_sources WHERE id = ?", "i", source_id);

@@ -33,6 +33,7 @@ void ledger_symbols(struct sql *sql, int64_t source_id, struct symbols *out);
 /* Starts `to` as `from`, and gives a new file or stream its row. */
 void ledger_begin(struct sql *sql, struct delivery *delivery);
 
+void ledger_trim_rejects(struct sql *sql);
 void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
                          const struct reject *rejects, size_t count, int64_t now_s);
 

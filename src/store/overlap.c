@@ -4,22 +4,10 @@
 
 #include "core/memory.h"
 
-struct days_text {
-    char text[80];
-};
-
-static struct days_text days_of(const struct listing *listing, struct time_range times)
+static struct date_text days_of(const struct listing *listing, struct time_range times)
 {
-    struct period first = {.date = (int32_t)floor_div(times.from_ns, DAY_NS)};
-    struct period last = {.date = (int32_t)floor_div(times.to_ns, DAY_NS)};
-    market_locate(listing->market, times.from_ns, &first);
-    market_locate(listing->market, times.to_ns, &last);
-    struct days_text days;
-    bool one = first.date >= last.date;
-    snprintf(days.text, sizeof days.text, "%s %s%s%s", one ? "on" : "from",
-             date_format(first.date).text, one ? "" : " to ",
-             one ? "" : date_format(last.date).text);
-    return days;
+    return date_format_range(market_day(listing->market, times.from_ns, &(struct period){0}),
+                             market_day(listing->market, times.to_ns, &(struct period){0}));
 }
 
 /* The finest series that records of this length enter says most exactly where two sources meet. */
@@ -54,7 +42,8 @@ static void warn(struct delivery *delivery, const struct arrival *arrival, const
                  struct time_range times)
 {
     notices_add(delivery->notices, NOTICE_OVERLAP, other,
-                "%.*s %s overlaps %s; both are counted, so the same trades would count twice",
+                "%.*s %s overlaps %s; both are counted, so the same trades would count twice: if "
+                "they are the same, --replace rebuilds those days from one source",
                 TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
@@ -110,7 +99,8 @@ bool overlap_check(struct sql *sql, struct delivery *delivery, const struct arri
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
         collided |= arrival->collisions[i].merged.from_ns <= arrival->collisions[i].merged.to_ns;
     }
-    if (collided && !source->add && !compare_with_files(sql, delivery, arrival, err)) {
+    if (collided && !source->add && !arrival->has_ids &&
+        !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }
     if (source->kind == SOURCE_FILE) {

@@ -9,6 +9,7 @@ struct arrival {
     struct text symbol;
     const struct listing *listing;
     struct time_range times;
+    bool has_ids;                               /* Then nothing was counted twice. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
 

@@ -44,14 +44,14 @@ static bool refuse_market(const struct market *stored, const struct market *want
     error_set(err, ERROR_INPUT,
               "%.*s is stored with %s, would cut its bars of %s differently: leave the market out, "
               "or repeat all of the stored one as flags or in a [market] section; to keep both, "
-              "use --prefix or another --db",
+              "use --prefix or another --db; to start again, `candled delete` the symbol",
               TEXT_ARGS(symbol), buffer_string(&both), date_format(date).text);
     buffer_release(&both);
     return false;
 }
 
-static bool check_market(struct sql *sql, const struct listing *listing, struct text symbol,
-                         const struct market *market, struct error *err)
+bool reshape_check_market(struct sql *sql, const struct listing *listing, struct text symbol,
+                          const struct market *market, struct error *err)
 {
     if (market == NULL || market_equal(listing->market, market)) {
         return true;
@@ -81,8 +81,8 @@ bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const s
     bool ok = true;
     for (uint32_t id = 0; ok && id < catalog->names.count; id++) {
         struct text symbol = symbols_name(&catalog->names, id);
-        ok = check_market(sql, &catalog->listings[id], symbol, rules_match(rules, symbol)->market,
-                          err);
+        ok = reshape_check_market(sql, &catalog->listings[id], symbol,
+                                  rules_match(rules, symbol)->market, err);
     }
     return sql_check(sql, err) && ok;
 }
@@ -161,6 +161,21 @@ static bool add_interval(struct tables *tables, struct listing *listing, struct 
                      name.text, TEXT_ARGS(symbol));
 }
 
+static struct intervals first_intervals(const struct tables *tables, struct text symbol,
+                                        const struct rule *rule)
+{
+    const struct listing *inherited =
+        tables->parent == NULL ? NULL : catalog_find(tables->parent, symbol);
+    struct intervals intervals = {0};
+    for (size_t i = 0; inherited != NULL && i < inherited->series_count; i++) {
+        intervals_add(&intervals, inherited->series[i]->interval);
+    }
+    for (size_t i = 0; i < rule->intervals.count; i++) {
+        intervals_add(&intervals, rule->intervals.items[i]);
+    }
+    return intervals.count > 0 ? intervals : intervals_default();
+}
+
 struct listing *reshape_apply(struct tables *tables, struct text symbol, const struct rule *rule,
                               struct notices *notices, struct error *err)
 {
@@ -168,10 +183,10 @@ struct listing *reshape_apply(struct tables *tables, struct text symbol, const s
     struct series_writer *writer = &tables->writer;
     struct listing *listing = catalog_find(catalog, symbol);
     if (listing == NULL) {
-        struct intervals intervals =
-            rule->intervals.count > 0 ? rule->intervals : intervals_default();
+        struct intervals intervals = first_intervals(tables, symbol, rule);
         listing = catalog_add_symbol(catalog, writer->sql, symbol,
-                                     rule->market != NULL ? rule->market : tables->utc);
+                                     rule->market != NULL ? rule->market
+                                                          : tables_first_market(tables, symbol));
         for (size_t i = 0; i < intervals.count; i++) {
             catalog_add_series(writer->sql, listing, symbol, intervals.items[i], true);
         }
@@ -179,7 +194,7 @@ struct listing *reshape_apply(struct tables *tables, struct text symbol, const s
     }
     if (rule->market != NULL && !market_equal(listing->market, rule->market)) {
         series_finish(writer);
-        if (!check_market(writer->sql, listing, symbol, rule->market, err)) {
+        if (!reshape_check_market(writer->sql, listing, symbol, rule->market, err)) {
             return NULL;
         }
         warn_of_lost_closures(listing->market, rule->market, symbol, notices);

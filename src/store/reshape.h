@@ -5,7 +5,11 @@
 #include "store/notices.h"
 #include "store/tables.h"
 
-/* Fails, with the way out, if a rule would cut a symbol's stored days differently. */
+/* Fails, with the way out, if a market, or any of the rules, would cut a symbol's stored days
+ * differently. */
+MUST_USE bool reshape_check_market(struct sql *sql, const struct listing *listing,
+                                   struct text symbol, const struct market *market,
+                                   struct error *err);
 MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
                                   const struct rules *rules, struct error *err);
 

@@ -279,3 +279,12 @@ sqlite3_stmt *rows_select(struct sql *sql, int64_t series, int64_t from_s, int64
     return sql_query(sql, SELECT_BOTH("start_s >= ?2 AND start_s < ?3") " ORDER BY 1", "iii",
                      series, from_s, to_s);
 }
+
+int64_t rows_count_ticks(struct sql *sql, int64_t series, int64_t from_s, int64_t to_s)
+{
+    return sql_integer(
+        sql,
+        sql_query(sql, "SELECT sum(count) FROM (" SELECT_BOTH("start_s >= ?2 AND start_s < ?3") ")",
+                  "iii", series, from_s, to_s),
+        0);
+}

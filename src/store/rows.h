@@ -48,6 +48,8 @@ void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *
 sqlite3_stmt *rows_select_live(struct sql *sql, int64_t series);
 sqlite3_stmt *rows_select(struct sql *sql, int64_t series, int64_t from_s, int64_t to_s);
 
+int64_t rows_count_ticks(struct sql *sql, int64_t series, int64_t from_s, int64_t to_s);
+
 /* The newest row that starts before `to_s`. */
 bool rows_find_before(struct sql *sql, int64_t series, int64_t to_s, struct row *out);
 

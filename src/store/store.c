@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "store/reshape.h"
 #include "store/wal.h"
 #include "system/clock.h"
+#include "system/file.h"
 
 #define STEPS_PER_PULSE 20000
 #define SWEEP_RETRY_S 5
@@ -54,6 +56,7 @@ static bool store_connect(struct store *store, struct error *err)
         !database_open_reader(&store->reader, store->path, err)) {
         return false;
     }
+
     wal_attach(&store->wal, sql);
     sqlite3_progress_handler(sql->db, STEPS_PER_PULSE, on_progress, store);
     load(store);
@@ -70,6 +73,7 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     store->tables.utc = market_create_utc();
     catalog_init(&store->tables.catalog);
     pthread_mutex_init(&store->reader_mutex, NULL);
+    store->tables.parent = settings->parent;
     store_configure(store, settings);
     if (!store_connect(store, err)) {
         store_destroy(store);
@@ -77,6 +81,28 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     }
     *out = store;
     return true;
+}
+
+bool store_create_scratch(const struct store *beside, const struct store_settings *settings,
+                          struct store **out, struct error *err)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
+    const char *name = file_base_name(beside->path);
+    struct buffer path = {0};
+    buffer_printf(&path, "%.*s.candled-stage-XXXXXX", TEXT_ARGS(text_between(beside->path, name)));
+    int fd = mkostemp(path.data, O_CLOEXEC);
+    bool ok = (fd >= 0 || error_errno(err, ERROR_STORE, "create %s", path.data)) &&
+              store_create(path.data, fd, settings, out, err);
+    if (ok) {
+        sql_script(&(*out)->tables.sql, "PRAGMA synchronous = OFF");
+    }
+    for (size_t i = 0, length = path.length; fd >= 0 && i < COUNT_OF(suffixes); i++) {
+        path.length = length;
+        buffer_printf(&path, "%s", suffixes[i]);
+        unlink(path.data);
+    }
+    buffer_release(&path);
+    return ok;
 }
 
 void store_destroy(struct store *store)
@@ -272,7 +298,8 @@ void store_list_series(struct store *store,
                                     struct interval interval),
                        void *context)
 {
-    const struct catalog *catalog = &store->tables.catalog;
+    const struct catalog *catalog =
+        store->tables.parent != NULL ? store->tables.parent : &store->tables.catalog;
     for (size_t id = 0; id < catalog->names.count; id++) {
         const struct listing *listing = &catalog->listings[id];
         for (size_t i = 0; i < listing->series_count; i++) {
@@ -286,7 +313,21 @@ const struct market *store_market_of(struct store *store, const struct rules *ru
 {
     const struct market *market = rules_match(rules, symbol)->market;
     market = market != NULL ? market : catalog_market_of(&store->tables.catalog, symbol);
-    return market != NULL ? market : store->tables.utc;
+    return market != NULL ? market : tables_first_market(&store->tables, symbol);
+}
+
+bool store_dedups(struct store *store, struct text symbol)
+{
+    const struct catalog *parent = store->tables.parent;
+    const struct listing *inherited = parent == NULL ? NULL : catalog_find(parent, symbol);
+    return (inherited != NULL && inherited->dedup) ||
+           catalog_dedups(&store->tables.catalog, symbol);
+}
+
+bool store_dedups_any(const struct store *store)
+{
+    return store->tables.catalog.dedups_any ||
+           (store->tables.parent != NULL && store->tables.parent->dedups_any);
 }
 
 struct sql *store_begin_reading(struct store *store)
@@ -298,6 +339,9 @@ struct sql *store_begin_reading(struct store *store)
 bool store_end_reading(struct store *store, struct error *err)
 {
     bool ok = sql_check(&store->reader, err);
+    if (!sqlite3_get_autocommit(store->reader.db)) {
+        sqlite3_exec(store->reader.db, "ROLLBACK", NULL, NULL, NULL);
+    }
     pthread_mutex_unlock(&store->reader_mutex);
     return ok;
 }

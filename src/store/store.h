@@ -9,11 +9,17 @@ struct store;
 struct store_settings {
     int64_t wal_limit_bytes; /* Commits are refused while a reader holds the log at this size. */
     int64_t max_symbols;
+    /* Of a scratch store, whose symbols begin as they are in this unchanging catalog. */
+    const struct catalog *parent;
 };
 
 /* Takes over `lock_fd`, from database_lock(), also when it fails. */
 MUST_USE bool store_create(const char *path, int lock_fd, const struct store_settings *settings,
                            struct store **out, struct error *err);
+/* A scratch store beside that one. Its files have no names, so nothing is left after a kill. */
+MUST_USE bool store_create_scratch(const struct store *beside,
+                                   const struct store_settings *settings, struct store **out,
+                                   struct error *err);
 void store_destroy(struct store *store);
 void store_configure(struct store *store, const struct store_settings *settings);
 
@@ -69,8 +75,12 @@ void store_list_series(struct store *store,
 const struct market *store_market_of(struct store *store, const struct rules *rules,
                                      struct text symbol);
 
+/* Whether the symbol is deduplicated, and whether any is. Any thread. */
+bool store_dedups(struct store *store, struct text symbol);
+bool store_dedups_any(const struct store *store);
+
 /* Lends a connection that sees what has been committed, to one thread at a time, until
- * store_end_reading() collects its failures. Any thread. */
+ * store_end_reading() collects its failures and ends any transaction. Any thread. */
 struct sql *store_begin_reading(struct store *store);
 MUST_USE bool store_end_reading(struct store *store, struct error *err);
 

@@ -15,3 +15,10 @@ void tables_note_change(struct tables *tables, struct text symbol, struct time_r
     }
     time_range_widen(&tables->changed_times[id], times.from_ns, times.to_ns);
 }
+
+const struct market *tables_first_market(const struct tables *tables, struct text symbol)
+{
+    const struct listing *inherited =
+        tables->parent == NULL ? NULL : catalog_find(tables->parent, symbol);
+    return inherited != NULL ? inherited->market : tables->utc;
+}

@@ -8,7 +8,8 @@ struct tables {
     struct sql sql;
     struct catalog catalog;
     struct series_writer writer;
-    struct market *utc; /* For new symbols whose rule has no market. */
+    struct market *utc;
+    const struct catalog *parent; /* As in struct store_settings. */
     struct retention retention;
     int64_t max_symbols;
     int64_t now_s;
@@ -19,5 +20,8 @@ struct tables {
     struct time_range *changed_times;
     size_t changed_capacity;
 };
+
+/* The market of a new symbol whose rule has none. Any thread. */
+const struct market *tables_first_market(const struct tables *tables, struct text symbol);
 
 void tables_note_change(struct tables *tables, struct text symbol, struct time_range times);

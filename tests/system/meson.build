@@ -15,6 +15,7 @@ foreach name : pytest.found() ? [
   'clients',
   'crashes',
   'database',
+  'dedup',
   'devices',
   'headers',
   'ingest',
@@ -25,8 +26,10 @@ foreach name : pytest.found() ? [
   'options',
   'presets',
   'records',
+  'replace',
   'text',
   'times',
+  'walkthrough',
   'wire',
   'zones',
 ] : []

@@ -8,6 +8,7 @@ foreach name : [
   'aggregate',
   'fallback',
   'fold',
+  'ids',
   'number',
   'scan',
   'stamp',

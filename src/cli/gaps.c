@@ -1,0 +1,145 @@
+#include "store/gaps.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "config/settings.h"
+#include "core/date.h"
+#include "store/database.h"
+#include "system/clock.h"
+#include "system/log.h"
+
+#define SILENCE_DEFAULT "5m"
+
+enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
+
+struct printer {
+    enum output output;
+    bool of_ids;
+    const struct zone *zone;
+    int64_t rows;
+};
+
+static const char *const names[2][5] = {
+    {"first_day", "last_day", "from", "to", "seconds"},
+    {"first_day", "last_day", "first_id", "last_id", "missing"}};
+
+/* No value needs quoting or escaping: all are dates, times and numbers. */
+static void print_row(const struct printer *printer, const char *const cells[5])
+{
+    const char *const *keys = names[printer->of_ids];
+    if (printer->output == OUTPUT_TABLE) {
+        printf("%-10s  %-10s  %20s  %20s  %12s\n", cells[0], cells[1], cells[2], cells[3],
+               cells[4]);
+        return;
+    }
+    if (printer->output == OUTPUT_CSV) {
+        printf("%s,%s,%s,%s,%s\n", cells[0], cells[1], cells[2], cells[3], cells[4]);
+        return;
+    }
+    for (int i = 0; i < 5; i++) {
+        const char *quote = i < (printer->of_ids ? 2 : 4) ? "\"" : "";
+        printf("%s\"%s\":%s%s%s",
+               i > 0                ? ","
+               : printer->rows == 0 ? "[{"
+                                    : ",{",
+               keys[i], quote, cells[i], quote);
+    }
+    puts("}");
+}
+
+static void write_end(const struct printer *printer, int64_t value, char out[40])
+{
+    if (printer->of_ids) {
+        snprintf(out, 40, "%" PRId64, value);
+    } else if (printer->output == OUTPUT_TABLE) {
+        snprintf(out, 40, "%s",
+                 date_format_time(value + zone_offset(printer->zone, value), ' ').text);
+    } else {
+        snprintf(out, 40, "%sZ", date_format_time(value, 'T').text);
+    }
+}
+
+static void on_gap(void *context, const struct gap *gap)
+{
+    struct printer *printer = context;
+    char first[40], last[40], size[24];
+    write_end(printer, gap->first, first);
+    write_end(printer, gap->last, last);
+    snprintf(size, sizeof size, "%" PRId64, gap->last - gap->first + printer->of_ids);
+    if (printer->rows == 0 && printer->output == OUTPUT_TABLE) {
+        print_row(printer, names[printer->of_ids]);
+    }
+    print_row(printer, (const char *[]){date_format(gap->first_date).text,
+                                        date_format(gap->last_date).text, first, last, size});
+    printer->rows++;
+}
+
+static void list(const struct options *options, struct gap_search search, struct interval least)
+{
+    struct printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
+                              search.listing->dedup &&
+                                  options_text(options, OPTION_LONGER_THAN) == NULL,
+                              search.listing->market->zone};
+    search.take = on_gap;
+    search.context = &printer;
+    if (printer.output == OUTPUT_CSV) {
+        print_row(&printer, names[printer.of_ids]);
+    }
+    if (printer.of_ids) {
+        gaps_in_ids(&search);
+    } else {
+        struct interval used =
+            gaps_in_time(&search, interval_seconds(least), clock_wall_ns() / SECOND_NS);
+        if (interval_seconds(used) > interval_seconds(least)) {
+            log_warning("the finest stored bars are %s, so shorter silences do not show",
+                        interval_name(used).text);
+        }
+    }
+    if (printer.output == OUTPUT_JSON) {
+        puts(printer.rows == 0 ? "[]" : "]");
+    } else if (printer.output == OUTPUT_TABLE && printer.rows == 0) {
+        printf(printer.of_ids ? "no gaps in the ids\n" : "no gaps longer than %s\n",
+               interval_name(least).text);
+    }
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    const struct options *options = &invocation->config.options;
+    const char *longer_than = options_text(options, OPTION_LONGER_THAN);
+    struct sql sql = {0};
+    struct catalog catalog;
+    struct interval least;
+    struct gap_search search = {&sql};
+    catalog_init(&catalog);
+    bool ok =
+        interval_parse(text_of(longer_than == NULL ? SILENCE_DEFAULT : longer_than), &least, err) &&
+        settings_days(options, &search.first_date, &search.last_date, err) &&
+        database_open_reader(&sql, config_db(&invocation->config), err);
+    if (ok) {
+        sql_script(&sql, "BEGIN");
+        catalog_load(&catalog, &sql, invocation->operands[0]);
+        ok = sql_check(&sql, err) &&
+             (search.listing = catalog_require(&catalog, &sql, invocation->operands[0], err)) !=
+                 NULL;
+    }
+    if (ok) {
+        list(options, search, least);
+        ok = sql_check(&sql, err);
+    }
+    sql_close(&sql);
+    catalog_release(&catalog);
+    return ok ? EXIT_DONE : COMMAND_FAILED;
+}
+
+const struct command command_gaps = {
+    "gaps",
+    IN_GAPS,
+    "SYMBOL",
+    "list a symbol's missing trade ids or, if it has none, its silent stretches",
+    "  candled gaps BTCUSDT\n"
+    "  candled gaps AAPL --from 2025-01-06 --to 2025-01-10 --longer-than 2m --output csv\n",
+    run,
+};

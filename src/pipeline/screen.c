@@ -1,0 +1,126 @@
+/* Decides which of a folded chunk's trade ids are new. One thread at a time does, for each feed in
+ * the order of its chunks.
+ *
+ * A new id is its feed's claim until it is committed. Another feed that brings it can neither count
+ * it nor drop it, since the first may yet fail. So it waits, and the first is pressed to commit. */
+#include "pipeline/internal.h"
+#include "store/seen.h"
+
+static struct chunk *next_to_screen(const struct feed *feed)
+{
+    struct chunk *chunk = feed->first;
+    while (chunk != NULL && chunk->screened) {
+        chunk = chunk->next_in_feed;
+    }
+    return chunk != NULL && chunk->folded && !feed->doomed ? chunk : NULL;
+}
+
+static void press(struct feed *feed)
+{
+    if (!feed->pressed) {
+        feed->pressed = true;
+        pthread_cond_signal(&feed->pipeline->commit_ready);
+    }
+}
+
+/* A whole feed cannot be pressed. So only one at a time has claims, and nothing stops that one but
+ * feeds that can be. */
+static bool must_wait(struct feed *feed, const struct ids *ids)
+{
+    struct pipeline *pipeline = feed->pipeline;
+    bool waits = pipeline->errands != NULL && pipeline->errands->changes_ids &&
+                 !(feed->setup.whole && feed->claims.count > 0);
+    for (struct feed *other = pipeline->feeds; other != NULL; other = other->next) {
+        if (other != feed && other->claims.count > 0 &&
+            ((feed->setup.whole && other->setup.whole) || ids_meet(ids, &other->claims))) {
+            press(other);
+            waits = true;
+        }
+    }
+    return waits;
+}
+
+static bool find_stored(struct pipeline *pipeline, struct chunk *chunk, struct ids *stored)
+{
+    const struct batch *batch = &chunk->batch;
+    struct sql *sql = store_begin_reading(pipeline->store);
+    sql_run(sql, "BEGIN", "");
+    for (uint32_t id = 0; id < batch->partials.symbols.count; id++) {
+        struct full_name name =
+            layout_full_name(chunk->feed->setup.layout, symbols_name(&batch->partials.symbols, id));
+        struct ids own = ids_of_symbol(&batch->ids, ids_key(text_of(name.text)));
+        seen_find(sql, text_of(name.text), &own, stored);
+    }
+    ids_settle(stored);
+    return store_end_reading(pipeline->store, &chunk->error);
+}
+
+/* The commonest overlap, a stretch that has all been seen, needs no second reading. */
+static void drop_all(struct batch *batch)
+{
+    partials_clear(&batch->partials);
+    batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
+    batch->counts.of[VERDICT_ACCEPTED] = 0;
+}
+
+static void screen(struct pipeline *pipeline, struct feed *feed, struct chunk *chunk)
+{
+    struct batch *batch = &chunk->batch;
+    struct ids stored = {0};
+    bool all_have_ids = ids_total(&batch->ids) == batch->counts.of[VERDICT_ACCEPTED];
+    /* A claim goes only after its commit, so one of these two steps finds it. */
+    bool has_seen = ids_subtract(&batch->ids, &feed->claims);
+    chunk->folded = false; /* Keeps it, and so its feed, from being dropped meanwhile. */
+    pthread_mutex_unlock(&pipeline->mutex);
+    chunk->failed |= !find_stored(pipeline, chunk, &stored);
+    has_seen |= ids_subtract(&batch->ids, &stored);
+    ids_release(&stored);
+    pthread_mutex_lock(&pipeline->mutex);
+    ids_unite(&feed->claims, &batch->ids);
+    chunk->screened = true;
+    if (batch->ids.count == 0 && all_have_ids) {
+        drop_all(batch);
+    } else if ((has_seen || chunk->repeats_ids) && !chunk->failed) {
+        pipeline_enqueue(pipeline, chunk);
+        return;
+    }
+    chunk->folded = true;
+    chunk_drop_data(pipeline, chunk);
+}
+
+/* Screening and merging unlock, so the list may change: it starts again after each. */
+static bool screen_one(struct pipeline *pipeline)
+{
+    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        struct chunk *chunk = next_to_screen(feed);
+        if (chunk != NULL && !must_wait(feed, &chunk->batch.ids)) {
+            pipeline->screening = true;
+            screen(pipeline, feed, chunk);
+            pipeline->screening = false;
+            if (pipeline->errands != NULL) {
+                pthread_cond_signal(&pipeline->commit_ready);
+            }
+            feed_merge(feed);
+            return true;
+        }
+    }
+    return false;
+}
+
+void screen_chunks(struct pipeline *pipeline)
+{
+    while (pipeline->has_ids && !pipeline->screening && screen_one(pipeline)) {
+    }
+}
+
+bool screen_settle_claims(struct pipeline *pipeline)
+{
+    bool settled = !pipeline->screening;
+    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (feed->claims.count > 0) {
+            press(feed);
+            settled = false;
+        }
+    }
+    return settled;
+}

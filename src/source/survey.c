@@ -1,0 +1,160 @@
+#include "source/survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "core/date.h"
+#include "core/memory.h"
+#include "store/days.h"
+#include "store/reshape.h"
+#include "store/seen.h"
+#include "system/clock.h"
+#include "system/json.h"
+
+#define SYMBOLS_SHOWN 20
+
+static void count_day(struct survey *survey, struct text symbol, int32_t date, int64_t stored_ticks,
+                      int64_t new_ticks)
+{
+    size_t known = survey->symbols.count;
+    uint32_t id = symbols_intern(&survey->symbols, symbol);
+    if (id == known) {
+        RESERVE(survey->items, survey->capacity, known + 1);
+        survey->items[id] = (struct surveyed){.first_date = date};
+    }
+    struct surveyed *item = &survey->items[id];
+    item->days++;
+    item->new_days += stored_ticks == 0;
+    item->last_date = date;
+    item->stored_ticks += stored_ticks;
+    item->new_ticks += new_ticks;
+}
+
+/* Where to write the reason for a doubt, of which only the first is kept. */
+#define DOUBT(survey) ((survey)->doubts++ == 0 ? &(survey)->first_doubt : &(struct error){0})
+
+static bool doubt_if_open(struct survey *survey, const struct market *market, struct text symbol,
+                          int32_t date)
+{
+    struct period session;
+    bool is_open =
+        market_session(market, date, &session) && session.end_s * SECOND_NS > clock_wall_ns();
+    if (is_open) {
+        error_set(DOUBT(survey), ERROR_INPUT,
+                  "the session of %.*s on %s is still open, and live ticks would be lost",
+                  TEXT_ARGS(symbol), date_format(date).text);
+    }
+    return is_open;
+}
+
+static void survey_symbol(struct survey *survey, struct sql *sql, const struct listing *stored,
+                          struct sql *stage, const struct listing *staged, struct text symbol)
+{
+    struct interval base = days_base(stage, staged);
+    for (struct stored_day day = {DATE_FIRST - 1};
+         days_next(stage, staged, base, day.date + 1, &day);) {
+        int64_t ticks = stored == NULL ? 0 : days_ticks(sql, stored, base, &day);
+        count_day(survey, symbol, day.date, ticks, day.ticks);
+        if (doubt_if_open(survey, staged->market, symbol, day.date)) {
+            continue;
+        }
+        if (day.ticks * 2 < ticks) {
+            error_set(DOUBT(survey), ERROR_INPUT,
+                      "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
+                      ", so it may hold just a part of that day",
+                      TEXT_ARGS(symbol), ticks, date_format(day.date).text, day.ticks);
+        } else if (stored != NULL && stored->dedup &&
+                   seen_next_day(stage, staged->id, day.date, day.date) == INT32_MAX) {
+            error_set(DOUBT(survey), ERROR_INPUT,
+                      "%.*s is deduplicated, and the input has no ids for %s, so later trades of "
+                      "that day would be refused",
+                      TEXT_ARGS(symbol), date_format(day.date).text);
+        }
+    }
+}
+
+bool survey_replacement(struct survey *survey, struct sql *sql, const struct catalog *stored,
+                        struct sql *stage, const struct catalog *staged, int64_t max_symbols,
+                        struct error *err)
+{
+    int64_t symbols = (int64_t)stored->names.count;
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < staged->names.count; id++) {
+        struct text symbol = symbols_name(&staged->names, id);
+        const struct listing *listing = catalog_find(stored, symbol);
+        ok = listing != NULL
+                 ? reshape_check_market(sql, listing, symbol, staged->listings[id].market, err)
+                 : ++symbols <= max_symbols ||
+                       error_set(err, ERROR_INPUT,
+                                 "the symbol %.*s would pass --max-symbols %" PRId64,
+                                 TEXT_ARGS(symbol), max_symbols);
+        survey_symbol(survey, sql, listing, stage, &staged->listings[id], symbol);
+    }
+    return sql_check(sql, err) && sql_check(stage, err) && ok;
+}
+
+void survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
+                     struct text symbol, int32_t first_date, int32_t last_date)
+{
+    struct interval base = days_base(sql, listing);
+    for (struct stored_day day = {first_date - 1};
+         days_next(sql, listing, base, day.date + 1, &day) && day.date <= last_date;) {
+        count_day(survey, symbol, day.date, day.ticks, 0);
+        doubt_if_open(survey, listing->market, symbol, day.date);
+    }
+}
+
+void survey_write_text(const struct survey *survey, const char *verb, bool dry, struct buffer *out)
+{
+    for (uint32_t id = 0; id < MIN(survey->symbols.count, SYMBOLS_SHOWN); id++) {
+        const struct surveyed *item = &survey->items[id];
+        buffer_printf(out, dry ? "would %s" : "%sd", verb);
+        buffer_printf(out, " %s %s: %" PRId64 " day%s, %" PRId64 " ticks",
+                      symbols_name(&survey->symbols, id).data,
+                      date_format_range(item->first_date, item->last_date).text, item->days,
+                      item->days == 1 ? "" : "s", item->stored_ticks);
+        if (item->new_ticks > 0) {
+            buffer_printf(out, " by %" PRId64, item->new_ticks);
+        }
+        if (item->new_days > 0) {
+            buffer_printf(out, " (%" PRId64 " of those days had none)", item->new_days);
+        }
+        buffer_printf(out, "\n");
+    }
+    if (survey->symbols.count > SYMBOLS_SHOWN) {
+        buffer_printf(out, "and %zu more symbols, which --output json lists\n",
+                      survey->symbols.count - SYMBOLS_SHOWN);
+    } else if (survey->symbols.count == 0) {
+        buffer_printf(out, "there is no day to %s\n", verb);
+    }
+}
+
+void survey_write_json(const struct survey *survey, const char *verb, bool dry, struct buffer *out)
+{
+    yajl_gen json = json_begin(out);
+    json_object(json, NULL);
+    json_string(json, "action", verb);
+    json_boolean(json, "dry_run", dry);
+    json_array(json, "symbols");
+    for (uint32_t id = 0; id < survey->symbols.count; id++) {
+        const struct surveyed *item = &survey->items[id];
+        json_object(json, NULL);
+        json_string(json, "symbol", symbols_name(&survey->symbols, id).data);
+        json_integer(json, "days", item->days);
+        json_string(json, "first_day", date_format(item->first_date).text);
+        json_string(json, "last_day", date_format(item->last_date).text);
+        json_integer(json, "stored_ticks", item->stored_ticks);
+        json_integer(json, "new_ticks", item->new_ticks);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
+    json_end(json, out);
+}
+
+void survey_release(struct survey *survey)
+{
+    symbols_release(&survey->symbols);
+    free(survey->items);
+}

@@ -1,0 +1,157 @@
+#include "store/provenance.h"
+
+#include <sys/param.h>
+
+#include "core/date.h"
+#include "store/ledger.h"
+
+#define VOIDS_SHOWN 5
+
+/* Runs `insert` with the columns of each row of `rows`, and then `shift`. */
+static void copy_rows(struct sql *sql, struct sql *stage, sqlite3_stmt *rows, const char *insert,
+                      int64_t shift)
+{
+    while (sql_row(stage, rows)) {
+        sqlite3_stmt *statement = sql_query(sql, insert, "");
+        int count = sqlite3_column_count(rows);
+        if (statement != NULL) {
+            for (int i = 0; i < count; i++) {
+                sqlite3_bind_value(statement, i + 1, sqlite3_column_value(rows, i));
+            }
+            sqlite3_bind_int64(statement, count + 1, shift);
+        }
+        sql_row(sql, statement);
+    }
+}
+
+static bool is_same_file(const struct known_source *a, const struct known_source *b)
+{
+    return a->fingerprint.hashed_bytes == b->fingerprint.hashed_bytes &&
+           text_equal(buffer_text(&a->fingerprint.block_hashes),
+                      buffer_text(&b->fingerprint.block_hashes));
+}
+
+static void forget_older_copies(struct sql *sql, uint64_t key, int64_t source_id)
+{
+    struct known_sources known = {0};
+    ledger_find(sql, SOURCE_FILE, key, &known);
+    for (size_t own = 0; own < known.count; own++) {
+        for (size_t i = 0; i < own && known.items[own].position.source_id == source_id; i++) {
+            if (is_same_file(&known.items[i], &known.items[own])) {
+                ledger_forget(sql, known.items[i].position.source_id);
+            }
+        }
+    }
+    known_sources_release(&known);
+}
+
+#define SOURCE_COLUMNS                                                                             \
+    "kind, name, key, options, layout, span_s, finished, position_bytes, lines, updated_s, "       \
+    "accepted, rejected, duplicate, empty, filtered, outside, id"
+
+int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
+{
+    int64_t shift = sql_integer(sql, sql_query(sql, "SELECT max(id) FROM store_sources", ""), 0);
+    copy_rows(sql, stage, sql_query(stage, "SELECT " SOURCE_COLUMNS " FROM store_sources", ""),
+              "INSERT INTO store_sources (" SOURCE_COLUMNS
+              ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? + ?)",
+              shift);
+    copy_rows(sql, stage,
+              sql_query(stage, "SELECT hashed_bytes, head, tail, source FROM store_prints", ""),
+              "INSERT INTO store_prints (hashed_bytes, head, tail, source) VALUES (?, ?, ?, ? + ?)",
+              shift);
+    copy_rows(sql, stage,
+              sql_query(stage, "SELECT first_block, hashes, source FROM store_blocks", ""),
+              "INSERT INTO store_blocks (first_block, hashes, source) VALUES (?, ?, ? + ?)", shift);
+    copy_rows(sql, stage, sql_query(stage, "SELECT id FROM store_sources", ""),
+              "INSERT INTO store_voids VALUES (? + ?, '', 0, 0, 'replacing')", shift);
+    copy_rows(
+        sql, stage,
+        sql_query(stage, "SELECT at_s, source, reason, text, line FROM store_rejects ORDER BY id",
+                  ""),
+        "INSERT INTO store_rejects (at_s, source, reason, text, line) VALUES (?, ?, ?, ?, ? + ?)",
+        0);
+    ledger_trim_rejects(sql);
+    sqlite3_stmt *row = sql_query(stage, "SELECT key, id FROM store_sources", "");
+    while (sql_row(stage, row)) {
+        forget_older_copies(sql, (uint64_t)sqlite3_column_int64(row, 0),
+                            sqlite3_column_int64(row, 1) + shift);
+    }
+    return shift;
+}
+
+void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_symbol,
+                           int64_t symbol, int64_t shift)
+{
+    copy_rows(sql, stage,
+              sql_query(stage,
+                        "SELECT ?, first_ns, last_ns, source FROM store_spans WHERE symbol = ?",
+                        "ii", symbol, staged_symbol),
+              "INSERT OR REPLACE INTO store_spans (symbol, first_ns, last_ns, source) VALUES (?, "
+              "?, ?, ? + ?)",
+              shift);
+}
+
+void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
+{
+    copy_rows(sql, stage, sql_query(stage, "SELECT id FROM store_sources", ""),
+              "DELETE FROM store_voids WHERE source = ? + ? AND cause = 'replacing'", shift);
+}
+
+void provenance_note_deletion(struct sql *sql, const struct listing *listing, struct text symbol,
+                              int32_t first_date, int32_t last_date)
+{
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?", "i",
+                  listing->id);
+    while (sql_row(sql, row)) {
+        int32_t first =
+            market_day(listing->market, sqlite3_column_int64(row, 1), &(struct period){0});
+        int32_t last =
+            market_day(listing->market, sqlite3_column_int64(row, 2), &(struct period){0});
+        if (first <= last_date && last >= first_date) {
+            sql_run(sql, "INSERT INTO store_voids VALUES (?, ?, ?, ?, 'deleted')", "itii",
+                    (int64_t)sqlite3_column_int64(row, 0), symbol, (int64_t)MAX(first, first_date),
+                    (int64_t)MIN(last, last_date));
+        }
+    }
+}
+
+void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_date,
+                           int32_t last_date)
+{
+    if (first_date > last_date) {
+        return;
+    }
+    sql_run(sql,
+            "INSERT INTO store_voids SELECT source, symbol, ?3 + 1, last_day, cause FROM "
+            "store_voids WHERE symbol = ?1 AND first_day <= ?3 AND last_day > ?3",
+            "tii", symbol, (int64_t)first_date, (int64_t)last_date);
+    sql_run(sql,
+            "UPDATE store_voids SET last_day = min(last_day, ?2 - 1) WHERE symbol = ?1 AND "
+            "first_day <= ?3",
+            "tii", symbol, (int64_t)first_date, (int64_t)last_date);
+    sql_run(sql, "DELETE FROM store_voids WHERE symbol = ? AND first_day > last_day", "t", symbol);
+}
+
+bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warnings,
+                      struct error *err)
+{
+    bool whole = true;
+    int shown = 0;
+    sqlite3_stmt *row = sql_query(
+        sql, "SELECT DISTINCT symbol, first_day, last_day, cause FROM store_voids WHERE source = ?",
+        "i", source_id);
+    while (sql_row(sql, row)) {
+        if (text_is(sql_text(row, 3), "replacing")) {
+            whole =
+                error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
+        } else if (shown++ < VOIDS_SHOWN) {
+            buffer_printf(
+                warnings, "what it gave for %s %s was deleted: --replace brings that back\n",
+                sql_string(row, 0),
+                date_format_range(sqlite3_column_int(row, 1), sqlite3_column_int(row, 2)).text);
+        }
+    }
+    return whole;
+}

@@ -1,0 +1,267 @@
+#include "store/swap.h"
+
+#include <sys/param.h>
+
+#include "core/date.h"
+#include "store/days.h"
+#include "store/expiry.h"
+#include "store/provenance.h"
+#include "store/reshape.h"
+#include "store/seen.h"
+
+/* In rows. Live feeds wait for a step, and one day of one symbol is never split. */
+#define STEP_COST 32768
+#define DAY_COST 16
+
+/* One symbol within one step. */
+struct turn {
+    struct tables *tables;
+    struct listing *listing;
+    struct text symbol;
+    struct interval base;
+    struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
+    int64_t *cost;
+};
+
+static bool rebuild(struct turn *turn, struct series *series, struct period period,
+                    struct error *err)
+{
+    struct tables *tables = turn->tables;
+    const struct series *base = listing_find(turn->listing, turn->base);
+    if (base->expired_s > period.start_s && period.end_s > expiry_floor_s(tables, series)) {
+        return error_set(err, ERROR_INPUT,
+                         "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
+                         interval_name(series->interval).text, TEXT_ARGS(turn->symbol),
+                         date_format(period.date).text);
+    }
+    struct row sum = {period};
+    bar_clear(&sum.bar);
+    series_delete(&tables->writer, series, period.start_s, period.start_s + 1);
+    series_finish(&tables->writer);
+    sqlite3_stmt *selection = rows_select(
+        &tables->sql, base->id, period.start_s - interval_seconds(turn->base), period.end_s);
+    for (struct row row; rows_next(&tables->sql, selection, &row, NULL);) {
+        if (row.bar.first_ns >= period.start_s * SECOND_NS &&
+            row.bar.first_ns <= period.end_s * SECOND_NS) {
+            bar_merge(&sum.bar, &row.bar);
+        }
+    }
+    struct collision collision = collision_begin(expiry_floor_s(tables, series));
+    bool fits = sum.bar.count == 0 || series_put(&tables->writer, series, &sum, false, &collision);
+    series_flush(&tables->writer);
+    return fits ||
+           error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
+                     interval_name(series->interval).text, TEXT_ARGS(turn->symbol));
+}
+
+/* Rebuilds the week and the month that were changed, once `date` has left them. NULL leaves both.
+ */
+static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
+{
+    const struct market *market = turn->listing->market;
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        struct series *series = turn->listing->series[i];
+        if (series->interval.unit <= turn->base.unit) {
+            continue;
+        }
+        struct period *stale = &turn->stale[series->interval.unit - UNIT_WEEK];
+        struct period next =
+            date == NULL ? (struct period){0}
+                         : market_bar(market, series->interval, &(struct period){.date = *date}, 0);
+        if (stale->end_s != next.end_s && stale->end_s != stale->start_s &&
+            !rebuild(turn, series, *stale, err)) {
+            return false;
+        }
+        *stale = next;
+    }
+    return true;
+}
+
+static bool clear_day(struct turn *turn, const struct stored_day *day, struct error *err)
+{
+    struct tables *tables = turn->tables;
+    if (!move_on(turn, &day->date, err)) {
+        return false;
+    }
+    int64_t before = sqlite3_total_changes64(tables->sql.db);
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        if (turn->listing->series[i]->interval.unit <= turn->base.unit) {
+            series_delete(&tables->writer, turn->listing->series[i], day->from_s, day->to_s);
+        }
+    }
+    seen_forget_day(&tables->sql, turn->listing->id, day->date);
+    turn->listing->day_with_ids = INT32_MIN;
+    tables_note_change(tables, turn->symbol,
+                       (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1});
+    *turn->cost += DAY_COST + sqlite3_total_changes64(tables->sql.db) - before;
+    return true;
+}
+
+static void copy_bars(struct turn *turn, struct swap *swap, struct series *series,
+                      const struct series *staged, const struct stored_day *day)
+{
+    struct tables *tables = turn->tables;
+    /* The day is whole, so it may bring back bars that an earlier, shorter retention dropped. */
+    struct collision collision =
+        collision_begin(retention_horizon_s(&tables->retention, series->interval, tables->now_s));
+    sqlite3_stmt *selection = rows_select(swap->stage, staged->id, day->from_s, day->to_s);
+    for (struct row row; rows_next(swap->stage, selection, &row, NULL); ++*turn->cost) {
+        if (!series_put(&tables->writer, series, &row, false, &collision)) {
+            sql_fail(&tables->sql, &(struct error){ERROR_STORE, "a staged bar does not fit"});
+        }
+    }
+    series_flush(&tables->writer);
+    expiry_report(tables, series, &collision, swap->notices);
+}
+
+static bool copy_day(struct turn *turn, struct swap *swap, const struct listing *staged,
+                     const struct stored_day *day, struct error *err)
+{
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        struct series *series = turn->listing->series[i];
+        const struct series *source = listing_find(staged, series->interval);
+        if (source == NULL || !market_equal(staged->market, turn->listing->market)) {
+            return error_set(err, ERROR_INPUT,
+                             "the market or the intervals of %.*s have just changed",
+                             TEXT_ARGS(turn->symbol));
+        }
+        if (series->interval.unit <= turn->base.unit) {
+            copy_bars(turn, swap, series, source, day);
+        }
+    }
+    sqlite3_stmt *selection = seen_select(swap->stage, staged->id, day->date, 0);
+    for (struct id_range range; seen_next(swap->stage, selection, &range); ++*turn->cost) {
+        seen_insert(&turn->tables->sql, turn->listing->id, range);
+    }
+    return true;
+}
+
+static struct listing *open_symbol(struct tables *tables, struct swap *swap, struct text symbol,
+                                   struct error *err)
+{
+    const struct listing *staged = &swap->staged->listings[swap->symbol];
+    struct listing *listing =
+        reshape_apply(tables, symbol, rules_match(swap->rules, symbol), swap->notices, err);
+    if (listing != NULL && !swap->symbol_begun) {
+        swap->symbol_begun = true;
+        swap->first_date = INT32_MAX;
+        swap->next_date = DATE_FIRST;
+        provenance_copy_spans(&tables->sql, swap->stage, staged->id, listing->id,
+                              swap->source_shift);
+    }
+    if (listing != NULL && staged->dedup && !listing->dedup) {
+        catalog_set_dedup(&tables->catalog, &tables->sql, listing);
+    }
+    return listing;
+}
+
+static bool swap_symbol(struct tables *tables, struct swap *swap, int64_t *cost, struct error *err)
+{
+    const struct listing *staged = &swap->staged->listings[swap->symbol];
+    struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
+    struct turn turn = {tables, open_symbol(tables, swap, symbol, err), symbol,
+                        days_base(swap->stage, staged), .cost = cost};
+    if (turn.listing == NULL) {
+        return false;
+    }
+    for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
+        if (!days_next(swap->stage, staged, turn.base, swap->next_date, &day)) {
+            provenance_fill_voids(&tables->sql, symbol, swap->first_date, swap->next_date - 1);
+            swap->symbol++;
+            swap->symbol_begun = false;
+            break;
+        }
+        swap->first_date = MIN(swap->first_date, day.date);
+        if (!clear_day(&turn, &day, err) || !copy_day(&turn, swap, staged, &day, err)) {
+            return false;
+        }
+    }
+    return move_on(&turn, NULL, err);
+}
+
+bool swap_step(struct tables *tables, void *context, struct error *err)
+{
+    struct swap *swap = context;
+    int64_t cost = 0;
+    if (!swap->begun) {
+        swap->begun = true;
+        swap->source_shift = provenance_begin_replacing(&tables->sql, swap->stage);
+    }
+    while (swap->symbol < swap->staged->names.count && cost < STEP_COST && !tables->sql.failed) {
+        if (!swap_symbol(tables, swap, &cost, err)) {
+            return false;
+        }
+    }
+    swap->done = swap->symbol == swap->staged->names.count;
+    if (swap->done) {
+        provenance_end_replacing(&tables->sql, swap->stage, swap->source_shift);
+    }
+    return sql_check(swap->stage, err) || error_wrap(err, "read the staged days");
+}
+
+/* The next day with bars, or with only the ids of ticks outside the hours. */
+static bool next_to_erase(struct turn *turn, const struct erasure *erasure, struct stored_day *day)
+{
+    struct sql *sql = &turn->tables->sql;
+    const struct listing *listing = turn->listing;
+    bool has_bars = days_next(sql, listing, turn->base, erasure->first_date, day) &&
+                    day->date <= erasure->last_date;
+    int32_t date = seen_next_day(sql, listing->id, erasure->first_date,
+                                 has_bars ? day->date - 1 : erasure->last_date);
+    if (date != INT32_MAX) {
+        *day = (struct stored_day){date, market_usual_session(listing->market, date).start_s,
+                                   market_usual_session(listing->market, date + 1).start_s};
+    }
+    return has_bars || date != INT32_MAX;
+}
+
+/* Ticks that a live feed has added since the first step go too. */
+static void forget_symbol(struct tables *tables, const struct listing *listing, struct text symbol)
+{
+    struct sql *sql = &tables->sql;
+    for (size_t i = 0; i < listing->series_count; i++) {
+        series_delete(&tables->writer, listing->series[i], INT64_MIN, INT64_MAX);
+    }
+    for (int32_t day = DATE_FIRST;
+         (day = seen_next_day(sql, listing->id, day, DATE_LAST)) != INT32_MAX;) {
+        seen_forget_day(sql, listing->id, day);
+    }
+    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", listing->id);
+    sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol);
+    sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", listing->id);
+    series_finish(&tables->writer);
+    series_forget(&tables->writer);
+    catalog_load(&tables->catalog, sql, NULL);
+}
+
+bool erasure_step(struct tables *tables, void *context, struct error *err)
+{
+    struct erasure *erasure = context;
+    int64_t cost = 0;
+    struct turn turn = {tables, catalog_find(&tables->catalog, erasure->symbol), erasure->symbol,
+                        erasure->base, .cost = &cost};
+    if (turn.listing == NULL) {
+        erasure->done = true;
+        return true;
+    }
+    if (!erasure->begun) {
+        erasure->begun = true;
+        turn.base = erasure->base = days_base(&tables->sql, turn.listing);
+        provenance_note_deletion(&tables->sql, turn.listing, turn.symbol, erasure->first_date,
+                                 erasure->last_date);
+    }
+    for (struct stored_day day; cost < STEP_COST; erasure->first_date = day.date + 1) {
+        erasure->done = !next_to_erase(&turn, erasure, &day);
+        if (erasure->done) {
+            break;
+        }
+        if (!clear_day(&turn, &day, err)) {
+            return false;
+        }
+    }
+    if (erasure->done && erasure->forgets_symbol) {
+        forget_symbol(tables, turn.listing, turn.symbol);
+        return true;
+    }
+    return move_on(&turn, NULL, err);
+}

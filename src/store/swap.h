@@ -1,0 +1,36 @@
+/* Puts whole trading days from a scratch store, or nothing, in the place of stored ones. For the
+ * writer's thread. Each step is a transaction of bounded size, and changes a day whole or not at
+ * all. */
+#pragma once
+
+#include "core/rules.h"
+#include "store/notices.h"
+#include "store/tables.h"
+
+/* A replacement. The caller gives the first four, and zeroes the rest. */
+struct swap {
+    struct sql *stage;
+    const struct catalog *staged;
+    const struct rules *rules;
+    struct notices *notices;
+
+    bool begun, done;
+    int64_t source_shift; /* From a source's id in the stage to its id here. */
+    uint32_t symbol;      /* In `staged`. */
+    bool symbol_begun;
+    int32_t first_date, next_date;
+};
+
+/* A deletion. The caller gives the first four, and zeroes the rest. */
+struct erasure {
+    struct text symbol;
+    int32_t first_date, last_date; /* The first moves on with each step. */
+    bool forgets_symbol;           /* With its market, intervals and deduplication. */
+
+    bool begun, done;
+    struct interval base;
+};
+
+/* For store_transact(), until `done`. After a failure they cannot go on. */
+MUST_USE bool swap_step(struct tables *tables, void *swap, struct error *err);
+MUST_USE bool erasure_step(struct tables *tables, void *erasure, struct error *err);
