@@ -33,6 +33,10 @@ static void read_lines_taken(const struct reader_setting *setting, const struct 
         }
         REQUIRE(reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED);
         reading.tick.rank = job->plan.first_rank + offset;
+        if (job->plan.column[FIELD_ID] >= 0) {
+            reader_rank_by_id(reader, &reading);
+            REQUIRE(reading.verdict == VERDICT_ACCEPTED);
+        }
         cpu_fold_tick(job->grid, &cell, &reading.tick, out);
     }
     REQUIRE(handed_back == result->count && lines == result->lines);
@@ -79,6 +83,8 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
         REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));
         REQUIRE(slow.verdict == fast.verdict);
         if (slow.verdict == VERDICT_ACCEPTED) {
+            reader_rank_by_id(readers[0], &slow);
+            reader_rank_by_id(readers[1], &fast);
             struct bar bars[2];
             for (int i = 0; i < 2; i++) {
                 bar_clear(&bars[i]);
@@ -103,6 +109,9 @@ void fuzz_scanning(const struct reader_setting *setting, struct text records)
     job.plan.zone = setting->input_zone->table;
     job.plan.zone_count = (uint32_t)setting->input_zone->count;
     check_plain_values(*setting, &job.plan, records);
+    if (layout_has(setting->layout, ROLE_ID) && records.length % 2 == 0) {
+        layout_plan_ids(setting->layout, &job.plan);
+    }
     if (job.plan.shape == SCAN_NOTHING) {
         return;
     }
