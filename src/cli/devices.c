@@ -51,7 +51,9 @@ static void write_text(const struct survey *survey, struct buffer *out)
     devices_opencl_text(&survey->opencl, survey->verbose, out);
     buffer_printf(out, "\nWill use %s (%s): %s.\n", engine_backend(engine), engine_detail(engine),
                   engine_reason(engine));
-    int64_t threshold_bytes = engine_threshold_bytes(survey->settings.threads);
+    int64_t threshold_bytes = engine_threshold_bytes(
+        strcmp(engine_backend(engine), "cuda") == 0 ? BACKEND_CUDA : BACKEND_OPENCL,
+        survey->settings.threads);
     if (survey->settings.backend == BACKEND_AUTO && strcmp(engine_backend(engine), "cpu") != 0) {
         if (threshold_bytes == INPUT_UNKNOWN) {
             buffer_printf(out, "Files stay on the CPU, where this many threads are as fast.\n");

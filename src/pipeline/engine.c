@@ -16,11 +16,12 @@
 #define DEVICE_CHUNK_BYTES (4 << 20)
 
 /* From docs/performance.md. Rates are in bytes a second. */
-#define CUDA_START_S 0.38
+#define DEVICE_START_S 0.4
 #define CPU_THREAD_RATE 0.75e9
-#define CPU_RATE_MAX 7.2e9
-#define DEVICE_THREAD_RATE 3.9e9
-#define DEVICE_RATE_MAX 22e9
+#define CPU_RATE_MAX 9e9
+#define DEVICE_THREAD_RATE 4.9e9
+#define CUDA_RATE_MAX 35e9
+#define OPENCL_RATE_MAX 4.6e9
 
 struct engine {
     struct driver *driver;
@@ -33,11 +34,12 @@ struct engine {
     struct error reason;
 };
 
-int64_t engine_threshold_bytes(int threads)
+int64_t engine_threshold_bytes(enum backend_choice backend, int threads)
 {
+    double device_rate_max = backend == BACKEND_CUDA ? CUDA_RATE_MAX : OPENCL_RATE_MAX;
     double saved_s_per_byte = 1 / MIN(CPU_THREAD_RATE * threads, CPU_RATE_MAX) -
-                              1 / MIN(DEVICE_THREAD_RATE * threads, DEVICE_RATE_MAX);
-    return saved_s_per_byte > 0 ? (int64_t)(CUDA_START_S / saved_s_per_byte) : INPUT_UNKNOWN;
+                              1 / MIN(DEVICE_THREAD_RATE * threads, device_rate_max);
+    return saved_s_per_byte > 0 ? (int64_t)(DEVICE_START_S / saved_s_per_byte) : INPUT_UNKNOWN;
 }
 
 struct engine *engine_create_on(struct driver *driver, const struct engine_settings *settings)
@@ -89,7 +91,7 @@ static struct driver *start_cuda(const struct engine_settings *settings, struct 
 /* NULL for the CPU. */
 static struct driver *start_best(const struct engine_settings *settings, struct error *reason)
 {
-    if (settings->input_bytes < engine_threshold_bytes(settings->threads)) {
+    if (settings->input_bytes < engine_threshold_bytes(BACKEND_CUDA, settings->threads)) {
         error_set(reason, ERROR_DEVICE, "too little input to repay starting a GPU");
         return NULL;
     }
@@ -97,6 +99,8 @@ static struct driver *start_best(const struct engine_settings *settings, struct 
     struct driver *driver = start_cuda(settings, reason);
     if (driver != NULL) {
         error_set(reason, ERROR_DEVICE, "there is a GPU");
+    } else if (settings->input_bytes < engine_threshold_bytes(BACKEND_OPENCL, settings->threads)) {
+        error_advise(reason, "OpenCL would not be faster for this input");
     } else if ((driver = start_opencl(settings, &no_opencl)) != NULL) {
         error_wrap(reason, "there is a GPU, but not through CUDA");
     } else {

@@ -50,4 +50,4 @@ void engine_give_up_device(struct engine *engine, const struct error *cause);
 bool engine_has_given_up(const struct engine *engine);
 
 /* The input from which the GPU repays its start, with this many threads. */
-int64_t engine_threshold_bytes(int threads);
+int64_t engine_threshold_bytes(enum backend_choice backend, int threads);

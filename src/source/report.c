@@ -1,6 +1,8 @@
 #include "source/report.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unicase.h>
 
 #include "core/date.h"
 #include "core/memory.h"
@@ -40,6 +42,33 @@ static const char *outcome_of(const struct file_job *job)
                                : outcomes[job->recognition.acquaintance];
 }
 
+/* A retyped cell makes a symbol of its own, and takes its ticks out of the right one's bars. */
+static void warn_of_twins(struct feed_summary *summary)
+{
+    struct symbols plain_names = {0};
+    for (uint32_t id = 0; id < summary->symbols.count; id++) {
+        struct text name = symbols_name(&summary->symbols, id);
+        struct text bare = name;
+        size_t length;
+        text_drop(&bare, name.length > 1 ? "." : "");
+        uint8_t *plain =
+            u8_casefold((const uint8_t *)bare.data, bare.length, NULL, UNINORM_NFKC, NULL, &length);
+        uint32_t first = plain == NULL ? SYMBOL_NONE
+                                       : symbols_intern(&plain_names,
+                                                        (struct text){(const char *)plain, length});
+        free(plain);
+        if (first < id) {
+            notices_add(&summary->notices, NOTICE_LAYOUT, "twins",
+                        "'%s' and '%s' look alike, but are stored as two symbols",
+                        symbols_name(&summary->symbols, first).data, name.data);
+        }
+        if (first != id) {
+            break;
+        }
+    }
+    symbols_release(&plain_names);
+}
+
 static void gather_notices(const struct report *report)
 {
     const struct file_job *job = report->job;
@@ -53,6 +82,7 @@ static void gather_notices(const struct report *report)
                     "up to %d KiB at its end could not be compared; if they differ, give --replace",
                     BLOCK_BYTES / 1024);
     }
+    warn_of_twins(summary);
     const int64_t *counts = report->counts.of;
     if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&
         counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&

@@ -120,3 +120,12 @@ def test_every_interval_from_a_second_to_a_day_holds_all_ticks(candled):
     totals = candled.query("SELECT interval, sum(count), max(end_s - start_s) FROM bars GROUP BY 1")
     lengths = [("1d", 86400), ("1s", 1), ("4h", 14400), ("5m", 300), ("7s", 7)]
     assert totals == [(name, 5000, length) for name, length in lengths]
+
+
+@pytest.mark.parametrize("twin", ["eurusd", "EURUSD.", "\uff25URUSD"])
+def test_symbols_that_only_look_alike_are_kept_apart_with_a_warning(candled, twin):
+    lines = "".join(f"1736121600,{symbol},1,1\n" for symbol in ("X", "EURUSD", twin))
+    report = candled.ingest("time,symbol,price,size\n" + lines)
+    assert report["warnings"] == [
+        f"'EURUSD' and '{twin}' look alike, but are stored as two symbols"
+    ]
