@@ -89,7 +89,7 @@ CREATE TABLE store_live (
 
 CREATE TABLE store_sources (
     id INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL CHECK (kind IN ('file', 'stream')),
+    kind TEXT NOT NULL CHECK (kind IN ('file', 'stream', 'jetstream')),
     name TEXT NOT NULL,
     key INTEGER NOT NULL, -- Hash of a file's first record, or of a stream's name.
     options TEXT NOT NULL,
@@ -110,6 +110,16 @@ CREATE TABLE store_sources (
 
 CREATE INDEX store_sources_by_key ON store_sources (key);
 CREATE INDEX store_sources_by_name ON store_sources (name);
+
+-- The messages of a JetStream stream that a source has read: all of its subject in this range.
+CREATE TABLE store_sequences (
+    source INTEGER PRIMARY KEY REFERENCES store_sources,
+    stream TEXT NOT NULL,
+    created_ns INTEGER NOT NULL, -- Tells the stream from a later one of its name.
+    subject TEXT NOT NULL,
+    first_sequence INTEGER, -- NULL until a message has come.
+    last_sequence INTEGER NOT NULL
+) STRICT;
 
 -- A file's fingerprint; see src/core/fingerprint.h.
 CREATE TABLE store_prints (
@@ -214,8 +224,9 @@ SELECT name, kind,
     iif(kind = 'file', position_bytes, NULL) AS bytes,
     iif(kind = 'file', finished, NULL) AS finished,
     accepted, rejected, duplicate, empty, filtered, outside,
-    strftime('%Y-%m-%dT%H:%M:%SZ', updated_s, 'unixepoch') AS updated
-FROM store_sources;
+    strftime('%Y-%m-%dT%H:%M:%SZ', updated_s, 'unixepoch') AS updated,
+    stream AS jetstream, subject, last_sequence AS sequence
+FROM store_sources LEFT JOIN store_sequences ON source = id;
 
 CREATE VIEW rejects AS
 SELECT id, strftime('%Y-%m-%dT%H:%M:%SZ', at_s, 'unixepoch') AS time, source, line, reason, text

@@ -58,6 +58,16 @@ static void merge_fingerprints(struct batch *into, const struct batch *from)
     buffer_append_text(&into->tail_prints, buffer_text(&from->tail_prints));
 }
 
+static void merge_sequences(struct batch *into, const struct batch *from)
+{
+    into->first_sequence = into->first_sequence != 0 ? into->first_sequence : from->first_sequence;
+    into->last_sequence = MAX(into->last_sequence, from->last_sequence);
+    if (from->layouts.length > 0) {
+        buffer_clear(&into->layouts);
+        buffer_append_text(&into->layouts, buffer_text(&from->layouts));
+    }
+}
+
 void batch_merge(struct batch *into, const struct batch *from, const char *prefix)
 {
     partials_merge(&into->partials, &from->partials, prefix);
@@ -79,6 +89,7 @@ void batch_merge(struct batch *into, const struct batch *from, const char *prefi
         into->record_hash = from->record_hash;
     }
     merge_fingerprints(into, from);
+    merge_sequences(into, from);
 }
 
 void batch_clear_records(struct batch *batch)
@@ -99,6 +110,8 @@ void batch_clear(struct batch *batch)
     buffer_clear(&batch->block_hashes);
     buffer_clear(&batch->head_prints);
     buffer_clear(&batch->tail_prints);
+    batch->first_sequence = batch->last_sequence = 0;
+    buffer_clear(&batch->layouts);
 }
 
 void batch_release(struct batch *batch)
@@ -108,6 +121,7 @@ void batch_release(struct batch *batch)
     buffer_release(&batch->block_hashes);
     buffer_release(&batch->head_prints);
     buffer_release(&batch->tail_prints);
+    buffer_release(&batch->layouts);
     free(batch->rejects);
     *batch = (struct batch){0};
 }

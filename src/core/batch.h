@@ -46,6 +46,10 @@ struct batch {
     /* Of a file's content; see fingerprint.h. */
     int64_t first_block, hashed_bytes;
     struct buffer block_hashes, head_prints, tail_prints;
+
+    /* Of a broker's messages. */
+    int64_t first_sequence, last_sequence; /* 0 for none. */
+    struct buffer layouts;                 /* How later ones are read, if that has changed. */
 };
 
 const char *verdict_name(enum verdict verdict);

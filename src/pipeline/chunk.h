@@ -25,7 +25,9 @@ struct chunk {
     size_t length;
     size_t before; /* Bytes in front of `data`: all since the last newline, or LOOK_BACK_BYTES. */
     enum chunk_ending ending;
-    bool urgent; /* Commit it without waiting for more. */
+    bool urgent;                    /* Commit it without waiting for more. */
+    const struct feed_setup *setup; /* The feed's, or a copy with another layout and zone. */
+    struct batch notes; /* What the source itself adds after the records. The pipeline frees it. */
 
     /* The pipeline's own. */
     struct feed *feed;

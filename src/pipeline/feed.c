@@ -181,7 +181,7 @@ struct chunk *feed_take(struct feed *feed, enum take_mode mode)
     if (!feed->doomed && has_room(feed, mode)) {
         chunk = pipeline->spare != NULL ? pipeline->spare : memory_new(1, sizeof *chunk);
         pipeline->spare = chunk->next_in_queue;
-        *chunk = (struct chunk){.feed = feed, .batch = chunk->batch};
+        *chunk = (struct chunk){.setup = &feed->setup, .feed = feed, .batch = chunk->batch};
         feed->chunks++;
         pipeline->live_chunks += is_live(feed);
     } else if (!feed->starved) {
@@ -198,6 +198,7 @@ struct chunk *feed_take(struct feed *feed, enum take_mode mode)
 static void recycle(struct feed *feed, struct chunk *chunk)
 {
     struct pipeline *pipeline = feed->pipeline;
+    batch_release(&chunk->notes);
     chunk->next_in_queue = pipeline->spare;
     pipeline->spare = chunk;
     feed->chunks--;
@@ -269,7 +270,8 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
     struct pipeline *pipeline = feed->pipeline;
     feed->merging = true;
     pthread_mutex_unlock(&pipeline->mutex);
-    batch_merge(&feed->pending, &chunk->batch, feed->setup.layout->prefix);
+    batch_merge(&feed->pending, &chunk->batch, chunk->setup->layout->prefix);
+    batch_merge(&feed->pending, &chunk->notes, "");
     pthread_mutex_lock(&pipeline->mutex);
     feed->merging = false;
     size_t bars = MAX(feed->pending.partials.count + feed->pending.ids.count, feed->pending_bars);

@@ -20,7 +20,7 @@ static struct chunk *next_chunk(struct pipeline *pipeline, bool wait)
 
 static void load(struct chunk *chunk)
 {
-    const struct feed_setup *setup = &chunk->feed->setup;
+    const struct feed_setup *setup = chunk->setup;
     bool binary = setup->layout->format == FORMAT_F64;
     if (chunk->screened) { /* It is here to be folded again. */
         return;
@@ -69,7 +69,7 @@ void *worker_run(void *context)
         }
         running = chunk;
         if (chunk != NULL) {
-            folder_start(folder, &chunk->feed->setup, chunk);
+            folder_start(folder, chunk->setup, chunk);
         }
         if (chunk != NULL && !folder_works_alone(folder)) {
             finish(pipeline, folder, chunk);

@@ -8,6 +8,7 @@
 enum source_kind {
     SOURCE_FILE,
     SOURCE_STREAM,
+    SOURCE_JETSTREAM,
     SOURCE_PIPE, /* These two have no position, and no row in `sources`. */
     SOURCE_CONNECTION,
 };
@@ -19,6 +20,12 @@ struct position {
     uint64_t record_hash;
     struct counts counts;
     bool finished;
+};
+
+/* The part of a JetStream stream that a source takes. */
+struct share {
+    const char *stream, *subject;
+    int64_t created_ns;
 };
 
 /* Its strings and rules belong to whoever opened it. */
@@ -33,6 +40,7 @@ struct source {
     bool add;     /* Count it although it looks like stored data. */
     bool dedup;   /* Every tick must have an id. Without it, only those of deduplicated symbols. */
     bool growing; /* A file that is being followed, whose newest bars will change again. */
+    struct share share;
 };
 
 struct delivery {
@@ -52,5 +60,6 @@ struct delivery {
 
 static inline bool source_is_live(const struct source *source)
 {
-    return source->kind == SOURCE_STREAM || source->kind == SOURCE_CONNECTION;
+    return source->kind == SOURCE_STREAM || source->kind == SOURCE_JETSTREAM ||
+           source->kind == SOURCE_CONNECTION;
 }

@@ -8,7 +8,7 @@
 
 static const char *kind_name(enum source_kind kind)
 {
-    return kind == SOURCE_FILE ? "file" : "stream";
+    return kind == SOURCE_FILE ? "file" : kind == SOURCE_STREAM ? "stream" : "jetstream";
 }
 
 static char *copy_column(sqlite3_stmt *row, int column)
@@ -99,7 +99,7 @@ void ledger_begin(struct sql *sql, struct delivery *delivery)
 {
     const struct source *source = delivery->source;
     delivery->to = delivery->from;
-    if (delivery->to.source_id == 0 && source->kind <= SOURCE_STREAM) {
+    if (delivery->to.source_id == 0 && source->kind <= SOURCE_JETSTREAM) {
         sql_run(sql,
                 "INSERT INTO store_sources (kind, name, key, options, layout, span_s) "
                 "VALUES (?, ?, ?, ?, ?, nullif(?, -1))",
@@ -127,6 +127,21 @@ void ledger_trim_rejects(struct sql *sql)
 {
     sql_run(sql, "DELETE FROM store_rejects WHERE id <= (SELECT max(id) FROM store_rejects) - ?",
             "i", (int64_t)REJECTS_KEPT);
+}
+
+static void save_sequence(struct sql *sql, int64_t id, const struct source *source,
+                          const struct batch *batch)
+{
+    sql_run(sql,
+            "INSERT INTO store_sequences VALUES (?1, ?2, ?3, ?4, nullif(?5, 0), ?6) "
+            "ON CONFLICT DO UPDATE SET first_sequence = coalesce(first_sequence, nullif(?5, 0)), "
+            "last_sequence = max(last_sequence, ?6)",
+            "isisii", id, source->share.stream, source->share.created_ns, source->share.subject,
+            batch->first_sequence, batch->last_sequence);
+    if (batch->layouts.length > 0) {
+        sql_run(sql, "UPDATE store_sources SET (name, options, layout) = (?, ?, ?) WHERE id = ?",
+                "ssti", source->name, source->options, buffer_text(&batch->layouts), id);
+    }
 }
 
 void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
@@ -169,6 +184,9 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
             now_s, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], to->source_id);
     if (batch->block_hashes.length > 0) {
         save_fingerprint(sql, to->source_id, batch);
+    }
+    if (delivery->source->kind == SOURCE_JETSTREAM) {
+        save_sequence(sql, to->source_id, delivery->source, batch);
     }
 }
 
