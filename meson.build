@@ -68,3 +68,4 @@ subdir('bench')
 
 summary({'CUDA': nvcc.found(), 'AVX2': has_avx2, 'Unit tests': check.found()}, bool_yn: true)
 summary({'OpenCL': opencl.found()}, bool_yn: true)
+summary({'JetStream': nats.found()}, bool_yn: true)

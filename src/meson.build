@@ -1,3 +1,5 @@
+subdir('broker')
+
 library_sources = files(
   'core/batch.c',
   'core/buffer.c',
@@ -12,6 +14,7 @@ library_sources = files(
   'core/partials.c',
   'core/retention.c',
   'core/rules.c',
+  'core/subject.c',
   'core/symbols.c',
   'core/text.c',
   'core/zone.c',
@@ -110,6 +113,7 @@ library_sources = files(
   'daemon/watch.c',
   'client/outbox.c',
   'client/sender.c',
+  'client/sorter.c',
   'client/tape.c',
 )
 
@@ -139,6 +143,7 @@ candled_library = declare_dependency(
   link_with: static_library(
     'candled',
     library_sources,
+    broker_sources,
     kernel_sources,
     migrations,
     presets,

@@ -1,10 +1,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "broker/broker.h"
 #include "cli/command.h"
 #include "client/sender.h"
 #include "config/hello.h"
 #include "config/settings.h"
+#include "core/memory.h"
 #include "source/access.h"
 #include "source/opening.h"
 
@@ -28,6 +30,34 @@ static bool pass_on_findings(const struct opening *opening, struct options *hell
             offer(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }
 
+/* Each message is read on its own, and must not go by the keys that its first record has. */
+static bool pass_on_keys(const struct layout *layout, struct options *hello, struct error *err)
+{
+    struct buffer columns = {0};
+    for (enum role role = 0; layout->format == FORMAT_JSON && role < ROLE_WHERE; role++) {
+        if (layout_has(layout, role)) {
+            buffer_printf(&columns, "%s%.*s=%s", columns.length > 0 ? "," : "",
+                          TEXT_ARGS(role_name(role)), layout->keys[role]);
+        }
+    }
+    bool ok = columns.length == 0 || offer(hello, OPTION_COLUMNS, columns.data, err);
+    buffer_release(&columns);
+    return ok;
+}
+
+/* A broker gives no verdicts, and the subjects need the symbols, so all must be understood here. */
+static bool prepare_for_broker(const struct opening_spec *spec, struct opening *opening,
+                               struct options *hello, struct error *err)
+{
+    const struct layout *layout = &opening->detection.layout;
+    struct opening_spec named = *spec;
+    named.name = strcmp(spec->name, "-") == 0 ? NULL : spec->name;
+    return opening_name_symbol(&named, opening, err) && pass_on_keys(layout, hello, err) &&
+           (layout->symbol[0] == '\0' || offer(hello, OPTION_SYMBOL, layout->symbol, err)) &&
+           (layout->input_zone[0] == '\0' ||
+            offer(hello, OPTION_INPUT_ZONE, layout->input_zone, err));
+}
+
 static bool is_one_file(int fd, struct error *err)
 {
     struct buffer names = {0};
@@ -46,7 +76,12 @@ static bool prepare(const struct opening_spec *spec, struct opening *opening, st
         return false;
     }
     /* What is refused here may still be readable under the daemon's own options. */
-    bool understood = opening_open(spec, opening, err) && opening->has_records;
+    bool opened = opening_open(spec, opening, err);
+    bool understood = opened && opening->has_records;
+    bool to_broker = broker_is_named(spec->options);
+    if (to_broker && !opened) {
+        return false;
+    }
     struct options hello = {0};
     options_inherit(&hello, spec->options);
     options_unset(&hello,
@@ -55,12 +90,36 @@ static bool prepare(const struct opening_spec *spec, struct opening *opening, st
     bool ok = opening->input != NULL && access_load(spec->options, &access, err) &&
               (access.token[0] == '\0' || offer(&hello, OPTION_TOKEN, access.token, err)) &&
               (!understood || pass_on_findings(opening, &hello, err)) &&
+              (!understood || !to_broker || prepare_for_broker(spec, opening, &hello, err)) &&
               input_verify(opening->input, err) /* What is sent cannot be taken back. */ &&
               outbox_init(outbox, opening->input, spec->request, err) &&
               (spec->request->given.format == FORMAT_F64 ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
     hello_format(&hello, hello_line);
     options_release(&hello);
+    return ok;
+}
+
+static bool check_destination(const struct options *options, struct error *err)
+{
+    static const enum option_id for_daemons[] = {OPTION_SEND_TO, OPTION_STREAM, OPTION_TOKEN_FILE};
+    for (size_t i = 0; broker_is_named(options) && i < COUNT_OF(for_daemons); i++) {
+        if (options_text(options, for_daemons[i]) != NULL) {
+            return error_set(err, ERROR_CONFIG, "--%s is for a daemon, not for a broker",
+                             option_specs[for_daemons[i]].name);
+        }
+    }
+    return true;
+}
+
+static bool publish(const struct options *options, const struct opening *opening,
+                    struct outbox *outbox, struct text hello, struct buffer *done,
+                    struct error *err)
+{
+    struct sorter sorter;
+    sorter_init(&sorter, outbox, &opening->detection.layout, hello);
+    bool ok = broker_publish(options, &sorter, done, err);
+    sorter_release(&sorter);
     return ok;
 }
 
@@ -71,7 +130,8 @@ static int run(const struct invocation *invocation, struct error *err)
     const char *address = options_text(options, OPTION_SEND_TO);
     struct request request;
     struct opening_spec spec = {path, .options = options, .request = &request};
-    if (!settings_request(options, &request, err) || !command_open(path, &spec.fd, err)) {
+    if (!check_destination(options, err) || !settings_request(options, &request, err) ||
+        !command_open(path, &spec.fd, err)) {
         return COMMAND_FAILED;
     }
     struct opening opening = {0};
@@ -79,12 +139,13 @@ static int run(const struct invocation *invocation, struct error *err)
     struct buffer hello = {0};
     struct buffer done = {0};
     bool rejected = false;
-    bool ok =
-        prepare(&spec, &opening, &outbox, &hello, err) &&
-        sender_run(&(struct sender_settings){address == NULL ? LISTEN_DEFAULT : address, hello.data,
-                                             options_text(options, OPTION_STREAM) != NULL,
-                                             options_number(options, OPTION_RETRY_S)},
-                   &outbox, &done, &rejected, err);
+    bool ok = prepare(&spec, &opening, &outbox, &hello, err);
+    struct sender_settings settings = {address == NULL ? LISTEN_DEFAULT : address, hello.data,
+                                       options_text(options, OPTION_STREAM) != NULL,
+                                       options_number(options, OPTION_RETRY_S)};
+    ok = ok && (broker_is_named(options)
+                    ? publish(options, &opening, &outbox, buffer_text(&hello), &done, err)
+                    : sender_run(&settings, &outbox, &done, &rejected, err));
     if (ok) {
         puts(text_show(buffer_text(&done), (char[512]){0}, 512));
     } else if (err->kind != ERROR_CONFIG) {
@@ -102,8 +163,9 @@ const struct command command_send = {
     "send",
     IN_SEND,
     "FILE",
-    "send a file or - (standard input) to a daemon, resuming and retrying",
+    "send a file or - (standard input) to a daemon or a broker, with retries",
     "  candled send --to 127.0.0.1:7410 --stream kraken-2025-01 --symbol XBTUSD trades.csv\n"
-    "  feed-handler | candled send --to unix:/run/candled/ticks.sock -\n",
+    "  feed-handler | candled send --to unix:/run/candled/ticks.sock -\n"
+    "  candled send --broker 127.0.0.1:4222 --jetstream TICKS --subject ticks trades.csv\n",
     run,
 };

@@ -30,7 +30,7 @@ void outbox_release(struct outbox *outbox)
     buffer_release(&outbox->unfinished);
 }
 
-static size_t whole_bytes(const struct outbox *outbox, struct text bytes)
+size_t outbox_whole_bytes(const struct outbox *outbox, struct text bytes)
 {
     if (outbox->layout.format == FORMAT_F64) {
         return bytes.length - bytes.length % F64_RECORD_BYTES;
@@ -68,11 +68,12 @@ bool outbox_fill(struct outbox *outbox, struct error *err)
     size_t passed = MIN(outbox->preamble_bytes, unfinished->length);
     outbox->preamble_bytes -= passed;
     buffer_consume(unfinished, passed);
+    outbox->drained = length < PIECE_BYTES;
     outbox->ended = flow >= FLOW_END;
     if (outbox->ended && outbox->layout.format != FORMAT_F64) {
         buffer_append(unfinished, "\n", 1);
     }
-    size_t whole = whole_bytes(outbox, buffer_text(unfinished));
+    size_t whole = outbox_whole_bytes(outbox, buffer_text(unfinished));
     keep_records(outbox, (struct text){unfinished->data, whole});
     /* The daemon rejects a line that is too long, and needs only its end to do so. */
     buffer_consume(unfinished,

@@ -14,6 +14,7 @@ struct outbox {
     int64_t dropped, total;
     uint64_t dropped_hash; /* Of the last that was dropped. */
     bool ended;            /* All of the input has been read. */
+    bool drained;          /* All that it has for now. */
 
     struct buffer unfinished;
     size_t preamble_bytes; /* Still to be passed over. */
@@ -26,6 +27,9 @@ void outbox_release(struct outbox *outbox);
 
 /* Reads the next piece of the input. */
 MUST_USE bool outbox_fill(struct outbox *outbox, struct error *err);
+
+/* How many of the bytes are whole records. */
+size_t outbox_whole_bytes(const struct outbox *outbox, struct text bytes);
 
 struct text outbox_waiting(const struct outbox *outbox);
 

@@ -2,6 +2,7 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "broker/broker.h"
 #include "core/memory.h"
 #include "daemon/guests.h"
 #include "daemon/reload.h"
@@ -13,6 +14,7 @@ static const struct service *const services[] = {
     &service_supervisor,
     &service_guests,
     &service_watch,
+    &service_broker,
 };
 // clang-format on
 

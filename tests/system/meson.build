@@ -12,6 +12,7 @@ endif
 foreach name : pytest.found() ? [
   'archives',
   'bars',
+  'broker',
   'clients',
   'crashes',
   'database',

@@ -1,0 +1,35 @@
+/* Stands in for this folder in a build without libnats. */
+#include "broker/broker.h"
+
+static bool refuse(struct error *err)
+{
+    return error_set(err, ERROR_RESOURCE,
+                     "this candled was built without JetStream: install libnats-dev, and build it "
+                     "with -Dnats=enabled");
+}
+
+static bool check(const struct setup *setup, struct error *err)
+{
+    for (size_t i = 1; i < setup->origin_count; i++) {
+        if (broker_is_named(&setup->origins[i].options)) {
+            refuse(err);
+            return error_wrap(err, "[source %s]", setup->origins[i].name);
+        }
+    }
+    return true;
+}
+
+static bool start(struct daemon *daemon, void **self, struct error *err)
+{
+    (void)daemon, (void)self, (void)err;
+    return true;
+}
+
+const struct service service_broker = {.check = check, .start = start};
+
+bool broker_publish(const struct options *options, struct sorter *sorter, struct buffer *done,
+                    struct error *err)
+{
+    (void)options, (void)sorter, (void)done;
+    return refuse(err);
+}
