@@ -22,19 +22,6 @@ static bool copy_into(const char *db_path, const char *part, int fd, struct erro
                   error_errno(err, ERROR_STORE, "write"));
 }
 
-static bool sync_folder(const char *path, struct error *err)
-{
-    struct buffer folder = {0};
-    buffer_printf(&folder, "%.*s.", TEXT_ARGS(text_between(path, file_base_name(path))));
-    int fd = open(folder.data, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, ERROR_STORE, "sync its folder");
-    if (fd >= 0) {
-        close(fd);
-    }
-    buffer_release(&folder);
-    return ok;
-}
-
 /* The copy gets its name only when it is whole and on the disk. */
 static bool back_up(const char *db_path, const char *path, struct error *err)
 {
@@ -50,7 +37,7 @@ static bool back_up(const char *db_path, const char *path, struct error *err)
     bool ok = (fd >= 0 || error_errno(err, ERROR_RESOURCE, "create")) &&
               copy_into(db_path, part.data, fd, err) &&
               (rename(part.data, path) == 0 || error_errno(err, ERROR_RESOURCE, "rename")) &&
-              sync_folder(path, err);
+              file_sync_folder(path, err);
     if (fd >= 0) {
         unlink(part.data);
         close(fd);

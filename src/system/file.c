@@ -1,6 +1,7 @@
 #include "system/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -53,4 +54,17 @@ const char *file_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash == NULL ? path : slash + 1;
+}
+
+bool file_sync_folder(const char *path, struct error *err)
+{
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", TEXT_ARGS(text_between(path, file_base_name(path))));
+    int fd = open(folder.data, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, ERROR_STORE, "sync its folder");
+    if (fd >= 0) {
+        close(fd);
+    }
+    buffer_release(&folder);
+    return ok;
 }

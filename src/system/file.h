@@ -13,3 +13,6 @@ MUST_USE bool file_write(int fd, struct text data, struct error *err);
 
 /* The part of a path after its last slash. */
 const char *file_base_name(const char *path);
+
+/* Makes a file's new name durable. */
+MUST_USE bool file_sync_folder(const char *path, struct error *err);
