@@ -27,6 +27,7 @@ struct command {
 extern const struct command command_serve, command_ingest, command_send, command_bars,
     command_inspect, command_generate, command_devices;
 extern const struct command command_status, command_backup, command_gaps, command_delete;
+extern const struct command command_merge;
 
 /* Opens a file to read, or standard input for "-". */
 MUST_USE bool command_open(const char *path, int *fd, struct error *err);

@@ -19,6 +19,7 @@ static const struct command *const commands[] = {
     &command_delete,
     &command_status,
     &command_backup,
+    &command_merge,
     &command_generate,
     &command_devices,
 };

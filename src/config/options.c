@@ -17,7 +17,7 @@
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_CONFIG] = {"config", "FILE", KIND_PATH, WRITERS | DB_USERS | IN_INSPECT | IN_DEVICES,
         "read options from an INI file; flags override it"},
-    [OPTION_DB] = {"db", "PATH", KIND_PATH, TUNING | DB_USERS,
+    [OPTION_DB] = {"db", "PATH", KIND_PATH, TUNING | DB_USERS | IN_MERGE,
         "the database (default candled.db)"},
     [OPTION_LISTEN] = {"listen", "HOST:PORT|unix:PATH", KIND_LIST, DAEMON | IN_SOURCE,
         "take ticks here; may be repeated (default 127.0.0.1:7410)"},

@@ -24,6 +24,7 @@ foreach name : pytest.found() ? [
   'keyed',
   'known_files',
   'markets',
+  'merge',
   'options',
   'presets',
   'records',

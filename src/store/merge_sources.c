@@ -1,0 +1,161 @@
+/* Carries a shard's sources over, unless an earlier shard has counted the same records. */
+#include <inttypes.h>
+
+#include "core/subject.h"
+#include "store/ledger.h"
+#include "store/merge_internal.h"
+
+static size_t shard_of(const struct merge *merge, int64_t source_id)
+{
+    size_t shard = merge->at;
+    while (shard > 0 && merge->source_offsets[shard] >= source_id) {
+        shard--;
+    }
+    return shard;
+}
+
+static bool share_a_symbol(struct merge *merge, int64_t earlier_id, int64_t id)
+{
+    struct symbols earlier = {0};
+    struct symbols own = {0};
+    ledger_symbols(&merge->out, earlier_id, &earlier);
+    ledger_symbols(&merge->shard, id, &own);
+    bool shared = false;
+    for (uint32_t i = 0; i < own.count; i++) {
+        shared |= symbols_find(&earlier, symbols_name(&own, i)) != SYMBOL_NONE;
+    }
+    symbols_release(&earlier);
+    symbols_release(&own);
+    return shared;
+}
+
+/* Files of one key begin with the same record. As for an import, that is enough to refuse them,
+ * unless they differ further on and are for other symbols. */
+static void compare_files(struct merge *merge, const struct known_source *earlier,
+                          const struct known_source *own)
+{
+    size_t other = shard_of(merge, earlier->position.source_id);
+    if (text_equal(buffer_text(&earlier->fingerprint.block_hashes),
+                   buffer_text(&own->fingerprint.block_hashes))) {
+        merge_refuse(merge, other, "they share a file, imported as %s and as %s", earlier->name,
+                     own->name);
+    } else if (share_a_symbol(merge, earlier->position.source_id, own->position.source_id)) {
+        merge_refuse(merge, other, "they share a file's start: %s begins as %s does", own->name,
+                     earlier->name);
+    }
+}
+
+static void check_files(struct merge *merge)
+{
+    sqlite3_stmt *row =
+        sql_query(&merge->shard, "SELECT DISTINCT key FROM store_sources WHERE kind = 'file'", "");
+    while (sql_row(&merge->shard, row)) {
+        uint64_t key = (uint64_t)sqlite3_column_int64(row, 0);
+        struct known_sources earlier = {0};
+        struct known_sources own = {0};
+        ledger_find(&merge->out, SOURCE_FILE, key, &earlier);
+        if (earlier.count > 0) {
+            ledger_find(&merge->shard, SOURCE_FILE, key, &own);
+        }
+        for (size_t i = 0; i < earlier.count * own.count; i++) {
+            compare_files(merge, &earlier.items[i / own.count], &own.items[i % own.count]);
+        }
+        known_sources_release(&earlier);
+        known_sources_release(&own);
+    }
+}
+
+static void check_streams(struct merge *merge)
+{
+    sqlite3_stmt *row =
+        sql_query(&merge->shard, "SELECT name FROM store_sources WHERE kind = 'stream'", "");
+    while (sql_row(&merge->shard, row)) {
+        int64_t earlier_id =
+            sql_integer(&merge->out,
+                        sql_query(&merge->out,
+                                  "SELECT id FROM store_sources WHERE name = ? AND kind = 'stream'",
+                                  "t", sql_text(row, 0)),
+                        0);
+        if (earlier_id != 0) {
+            merge_refuse(merge, shard_of(merge, earlier_id),
+                         "they share the first records of the stream %s", sql_string(row, 0));
+        }
+    }
+}
+
+static void check_sequences(struct merge *merge)
+{
+    sqlite3_stmt *row = sql_query(&merge->shard,
+                                  "SELECT stream, created_ns, first_sequence, last_sequence, "
+                                  "subject FROM store_sequences WHERE first_sequence IS NOT NULL",
+                                  "");
+    while (sql_row(&merge->shard, row)) {
+        sqlite3_stmt *met = sql_query(
+            &merge->out,
+            "SELECT source, subject, max(first_sequence, ?3), min(last_sequence, ?4) "
+            "FROM store_sequences WHERE stream = ?1 AND created_ns = ?2 AND last_sequence >= ?3 "
+            "AND first_sequence <= ?4",
+            "tiii", sql_text(row, 0), (int64_t)sqlite3_column_int64(row, 1),
+            (int64_t)sqlite3_column_int64(row, 2), (int64_t)sqlite3_column_int64(row, 3));
+        while (sql_row(&merge->out, met)) {
+            if (subjects_overlap(sql_text(met, 1), sql_text(row, 4))) {
+                merge_refuse(merge, shard_of(merge, sqlite3_column_int64(met, 0)),
+                             "they share records of the JetStream stream %s: both read its "
+                             "messages %s to %s, as %s and as %s",
+                             sql_string(row, 0), sql_string(met, 2), sql_string(met, 3),
+                             sql_string(met, 1), sql_string(row, 4));
+            }
+        }
+    }
+}
+
+/* Copies a table whose first column is an id, which gains `offset`. */
+static void copy_table(struct merge *merge, const char *selection, const char *table,
+                       int64_t offset)
+{
+    sqlite3_stmt *row = sql_query(&merge->shard, selection, "");
+    struct buffer text = {0};
+    buffer_printf(&text, "INSERT INTO %s VALUES (? + %" PRId64, table, offset);
+    for (int i = 1; i < sqlite3_column_count(row); i++) {
+        buffer_printf(&text, ", ?");
+    }
+    buffer_printf(&text, ")");
+    sqlite3_stmt *insert = NULL;
+    if (row != NULL &&
+        sqlite3_prepare_v2(merge->out.db, text.data, -1, &insert, NULL) != SQLITE_OK) {
+        struct error err;
+        error_set(&err, ERROR_STORE, "copy %s: %s", table, sqlite3_errmsg(merge->out.db));
+        sql_fail(&merge->out, &err);
+    }
+    while (!merge->out.failed && sql_row(&merge->shard, row)) {
+        for (int i = 0; i < sqlite3_column_count(row); i++) {
+            sqlite3_bind_value(insert, i + 1, sqlite3_column_value(row, i));
+        }
+        sql_row(&merge->out, insert);
+    }
+    sqlite3_finalize(insert);
+    buffer_release(&text);
+}
+
+#define COPY_TABLE(merge, table, offset) copy_table(merge, "SELECT * FROM " table, table, offset)
+
+void merge_sources(struct merge *merge)
+{
+    struct sql *out = &merge->out;
+    int64_t offset = sql_integer(out, sql_query(out, "SELECT max(id) FROM store_sources", ""), 0);
+    merge->source_offsets[merge->at] = offset;
+    check_files(merge);
+    check_streams(merge);
+    check_sequences(merge);
+    COPY_TABLE(merge, "store_sources", offset);
+    COPY_TABLE(merge, "store_sequences", offset);
+    COPY_TABLE(merge, "store_prints", offset);
+    COPY_TABLE(merge, "store_blocks", offset);
+    COPY_TABLE(merge, "store_voids", offset);
+    COPY_TABLE(merge, "store_rejects",
+               sql_integer(out, sql_query(out, "SELECT max(id) FROM store_rejects", ""), 0));
+    sql_run(out,
+            "DELETE FROM store_rejects WHERE id <= "
+            "(SELECT id FROM store_rejects ORDER BY id DESC LIMIT 1 OFFSET ?)",
+            "i", (int64_t)REJECTS_KEPT);
+}

@@ -1,0 +1,298 @@
+/* Merges a shard's symbols into those of the shards before it. */
+#include <inttypes.h>
+
+#include "core/memory.h"
+#include "store/database.h"
+#include "store/merge_internal.h"
+
+/* A symbol, as the shard in hand has it and as the result does. */
+struct pair {
+    struct text name;
+    const struct listing *own, *merged;
+    size_t first_shard; /* That has it. */
+};
+
+void merge_begin_symbols(struct merge *merge)
+{
+    sql_script(&merge->out,
+               "CREATE TEMP TABLE origins (symbol INTEGER PRIMARY KEY, first_shard, shared);"
+               /* Times for which a shard has ticks, and may lack their bars in one series. */
+               "CREATE TEMP TABLE blanks (symbol, series, shard, first_s, last_s, until_s)");
+}
+
+static int64_t is_deduplicated(struct sql *sql, const struct listing *listing)
+{
+    return sql_integer(
+        sql, sql_query(sql, "SELECT dedup FROM store_symbols WHERE id = ?", "i", listing->id), 0);
+}
+
+static void add_symbol(struct merge *merge, struct pair *pair)
+{
+    struct sql *out = &merge->out;
+    struct listing *listing =
+        catalog_add_symbol(&merge->catalog, out, pair->name, pair->own->market);
+    for (size_t i = 0; i < pair->own->series_count; i++) {
+        catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
+    }
+    sql_run(out, "UPDATE store_symbols SET dedup = ? WHERE id = ?", "ii",
+            is_deduplicated(&merge->shard, pair->own), listing->id);
+    sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", listing->id,
+            (int64_t)merge->at);
+    pair->merged = listing;
+    pair->first_shard = merge->at;
+}
+
+static void check_intervals(struct merge *merge, const struct pair *pair, const struct listing *has,
+                            const struct listing *other, size_t other_shard)
+{
+    for (size_t i = 0; i < has->series_count; i++) {
+        if (listing_find(other, has->series[i]->interval) == NULL) {
+            merge_refuse(merge, pair->first_shard,
+                         "they have different intervals for %s: %s has no %s bars, so the merged "
+                         "ones would lack its ticks; give every shard the same --intervals",
+                         pair->name.data, merge->paths[other_shard],
+                         interval_name(has->series[i]->interval).text);
+        }
+    }
+}
+
+static void check_symbol(struct merge *merge, struct pair *pair)
+{
+    struct sql *out = &merge->out;
+    pair->first_shard = (size_t)sql_integer(
+        out,
+        sql_query(out, "UPDATE temp.origins SET shared = 1 WHERE symbol = ? RETURNING first_shard",
+                  "i", pair->merged->id),
+        0);
+    if (!market_equal(pair->own->market, pair->merged->market)) {
+        merge_refuse(merge, pair->first_shard,
+                     "they have different markets for %s: its zone, hours, weekdays, holidays and "
+                     "closing print must all be the same",
+                     pair->name.data);
+    }
+    int64_t dedup = is_deduplicated(&merge->shard, pair->own);
+    if (dedup != is_deduplicated(out, pair->merged)) {
+        merge_refuse(merge, pair->first_shard,
+                     "%s is deduplicated only in %s, so shared trades could not be told",
+                     pair->name.data, merge->paths[dedup != 0 ? merge->at : pair->first_shard]);
+    }
+    check_intervals(merge, pair, pair->merged, pair->own, merge->at);
+    check_intervals(merge, pair, pair->own, pair->merged, pair->first_shard);
+}
+
+static void merge_bar(struct merge *merge, const struct pair *pair, int64_t series,
+                      struct row *stored, struct row *row)
+{
+    struct bar *bar = &row->bar;
+    if (bar->first_rank == 0 && bar->first_ns < stored->bar.last_ns &&
+        stored->bar.first_ns < bar->last_ns) {
+        notices_add(
+            &merge->report->notices, NOTICE_OVERLAP, "",
+            "ticks of %s on %s in %s lie among those of an earlier shard; both are counted, "
+            "so the same trades would count twice",
+            pair->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
+    }
+    /* Without ids, what is stored ranks 0, and this shard comes after it. */
+    bar->first_rank += bar->first_rank == 0;
+    bar->last_rank += bar->last_rank == 0;
+    bar_merge(&stored->bar, bar);
+    if (!row_fits(stored)) {
+        merge_refuse(merge, pair->first_shard, "the volume of %s on %s would pass 2^63 units",
+                     pair->name.data, date_format(row->period.date).text);
+    }
+    rows_update_history(&merge->out, series, stored);
+}
+
+static void merge_series(struct merge *merge, const struct pair *pair, const struct series *own)
+{
+    struct sql *out = &merge->out;
+    struct row_owner owner = {listing_find(pair->merged, own->interval)->id,
+                              interval_is_intraday(own->interval)};
+    struct row row, stored;
+    int64_t last_s =
+        rows_find_before(out, owner.series, INT64_MAX, &stored) ? stored.period.start_s : INT64_MIN;
+    sqlite3_stmt *selection = rows_select(&merge->shard, own->id, INT64_MIN, INT64_MAX);
+    while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
+        if (row.period.start_s <= last_s &&
+            rows_find_history(out, owner.series, row.period.start_s, &stored)) {
+            merge_bar(merge, pair, owner.series, &stored, &row);
+        } else {
+            rows_enqueue(out, &merge->queue, owner, &row);
+        }
+    }
+    rows_flush(out, &merge->queue);
+}
+
+static bool find_first(struct sql *sql, int64_t series, struct row *out)
+{
+    sqlite3_stmt *selection = rows_select(sql, series, INT64_MIN, INT64_MAX);
+    bool found = rows_next(sql, selection, out, NULL);
+    sqlite3_reset(selection);
+    return found;
+}
+
+/* When the shard has ticks of the symbol. Only a complete series can tell. */
+static struct time_range times_of(struct sql *shard, const struct listing *listing)
+{
+    struct time_range times = NO_TIMES;
+    bool is_known = false;
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct row first, last;
+        is_known |= listing->series[i]->complete;
+        if (find_first(shard, listing->series[i]->id, &first) &&
+            rows_find_before(shard, listing->series[i]->id, INT64_MAX, &last)) {
+            time_range_widen(&times, first.bar.first_ns, last.bar.last_ns);
+        }
+    }
+    return is_known ? times : (struct time_range){INT64_MIN, INT64_MAX};
+}
+
+/* The series lacks bars that have expired, or that are from before it began. */
+static void note_blank(struct merge *merge, const struct pair *pair, const struct series *own)
+{
+    int64_t series = listing_find(pair->merged, own->interval)->id;
+    struct time_range times = times_of(&merge->shard, pair->own);
+    int64_t until_s = own->expired_s;
+    if (until_s == INT64_MIN) {
+        struct row first;
+        until_s = find_first(&merge->shard, own->id, &first) ? first.period.end_s : INT64_MAX;
+    } else {
+        sql_run(
+            &merge->out,
+            "UPDATE store_series SET expired_s = max(coalesce(expired_s, ?1), ?1) WHERE id = ?2",
+            "ii", until_s, series);
+    }
+    sql_run(&merge->out, "UPDATE store_series SET complete = 0 WHERE id = ?", "i", series);
+    sql_run(&merge->out, "INSERT INTO temp.blanks VALUES (?, ?, ?, ?, ?, ?)", "iiiiii",
+            pair->merged->id, series, (int64_t)merge->at, floor_div(times.from_ns, SECOND_NS),
+            floor_div(times.to_ns, SECOND_NS), until_s);
+}
+
+void merge_end_symbols(struct merge *merge)
+{
+    struct sql *out = &merge->out;
+    sqlite3_stmt *row =
+        sql_query(out,
+                  "SELECT series, first_s, last_s, until_s, shard, s.symbol, s.interval FROM "
+                  "temp.blanks JOIN temp.origins USING (symbol) JOIN store_series AS s "
+                  "ON s.id = series WHERE shared",
+                  "");
+    while (sql_row(out, row)) {
+        sql_run(out,
+                "DELETE FROM store_history WHERE series = ?1 AND start_s + length_s > ?2 AND "
+                "start_s <= ?3 AND start_s + length_s <= ?4",
+                "iiii", (int64_t)sqlite3_column_int64(row, 0),
+                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2),
+                (int64_t)sqlite3_column_int64(row, 3));
+        if (sqlite3_changes(out->db) > 0) {
+            notices_add(&merge->report->notices, NOTICE_EXPIRED, sql_string(row, 6),
+                        "%s bars are left out where a shard has ticks but not those bars, such as "
+                        "%d of %s for %s",
+                        sql_string(row, 6), sqlite3_changes(out->db), sql_string(row, 5),
+                        merge->paths[sqlite3_column_int64(row, 4)]);
+        }
+    }
+}
+
+static size_t find_shard_with_id(struct merge *merge, const struct pair *pair, int64_t day,
+                                 int64_t id)
+{
+    for (size_t i = pair->first_shard; i < merge->at; i++) {
+        struct sql sql;
+        bool has =
+            database_open_reader(&sql, merge->paths[i], &(struct error){0}) &&
+            sql_integer(&sql,
+                        sql_query(&sql,
+                                  "SELECT 1 FROM store_symbols JOIN store_ids ON symbol = id "
+                                  "WHERE name = ?1 AND day = ?2 AND last_id >= ?3 AND "
+                                  "first_id <= ?3",
+                                  "tii", pair->name, day, id),
+                        0) != 0;
+        sql_close(&sql);
+        if (has) {
+            return i;
+        }
+    }
+    return pair->first_shard;
+}
+
+/* Joins the range with those that it touches. */
+static void add_ids(struct merge *merge, const struct pair *pair, int64_t day, int64_t first,
+                    int64_t last)
+{
+    struct sql *out = &merge->out;
+    int64_t symbol = pair->merged->id;
+    int64_t joined_first = first;
+    int64_t joined_last = last;
+    sqlite3_stmt *row = sql_query(out,
+                                  "SELECT first_id, last_id FROM store_ids WHERE symbol = ? AND "
+                                  "day = ? AND last_id >= ? ORDER BY last_id LIMIT 2",
+                                  "iii", symbol, day, first - 1);
+    while (sql_row(out, row)) {
+        int64_t other_first = sqlite3_column_int64(row, 0);
+        int64_t other_last = sqlite3_column_int64(row, 1);
+        if (other_first <= last && other_last >= first) {
+            int64_t id = MAX(first, other_first);
+            merge_refuse(merge, find_shard_with_id(merge, pair, day, id),
+                         "they share the trade id %" PRId64 " of %s on %s", id, pair->name.data,
+                         date_format((int32_t)day).text);
+        } else if (other_first - 1 <= last) {
+            joined_first = MIN(joined_first, other_first);
+            joined_last = MAX(joined_last, other_last);
+        }
+    }
+    if (joined_first < first) {
+        sql_run(out, "DELETE FROM store_ids WHERE symbol = ? AND day = ? AND last_id = ?", "iii",
+                symbol, day, first - 1);
+    }
+    sql_run(out, "REPLACE INTO store_ids (symbol, day, first_id, last_id) VALUES (?, ?, ?, ?)",
+            "iiii", symbol, day, joined_first, joined_last);
+}
+
+static void merge_ids_and_spans(struct merge *merge, const struct pair *pair)
+{
+    struct sql *shard = &merge->shard;
+    sqlite3_stmt *row = sql_query(
+        shard, "SELECT day, first_id, last_id FROM store_ids WHERE symbol = ?", "i", pair->own->id);
+    while (!merge->out.failed && sql_row(shard, row)) {
+        add_ids(merge, pair, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                sqlite3_column_int64(row, 2));
+    }
+    row = sql_query(shard, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?",
+                    "i", pair->own->id);
+    while (sql_row(shard, row)) {
+        sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?)", "iiii",
+                pair->merged->id,
+                (int64_t)sqlite3_column_int64(row, 0) + merge->source_offsets[merge->at],
+                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2));
+    }
+}
+
+static void merge_symbol(struct merge *merge, struct text name, const struct listing *own)
+{
+    struct pair pair = {name, own, catalog_find(&merge->catalog, name)};
+    if (pair.merged == NULL) {
+        add_symbol(merge, &pair);
+    } else {
+        check_symbol(merge, &pair);
+    }
+    merge_ids_and_spans(merge, &pair);
+    for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
+        merge_series(merge, &pair, own->series[i]);
+        if (!own->series[i]->complete) {
+            note_blank(merge, &pair, own->series[i]);
+        }
+    }
+}
+
+void merge_symbols(struct merge *merge)
+{
+    struct catalog catalog;
+    catalog_init(&catalog);
+    catalog_load(&catalog, &merge->shard, NULL);
+    for (uint32_t id = 0; !merge->shard.failed && !merge->out.failed && id < catalog.names.count;
+         id++) {
+        merge_symbol(merge, symbols_name(&catalog.names, id), &catalog.listings[id]);
+    }
+    catalog_release(&catalog);
+}
