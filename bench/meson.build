@@ -11,3 +11,7 @@ if nvcc.found()
     dependencies: candled_library,
   )
 endif
+
+if nats.found()
+  executable('consume', 'consume.c', dependencies: nats)
+endif
