@@ -9,6 +9,7 @@
 
 #define BROKERS_MAX 32
 #define CREDENTIALS_MAX_BYTES 65536
+#define CERTIFICATES_MAX_BYTES (4 << 20)
 #define BACK_OFF_MIN_NS (50 * MILLISECOND_NS)
 #define BACK_OFF_MAX_NS (5000 * MILLISECOND_NS)
 
@@ -82,11 +83,12 @@ bool link_check(const struct options *options, bool subject_is_filter, struct er
                          subject_is_filter ? "ticks.> or ticks.*.AAPL" : "ticks or md.trades");
     }
     struct brokers brokers;
-    struct buffer credentials = {0};
+    struct buffer content = {0};
     bool ok =
         list_brokers(options, &brokers, err) &&
-        read_file_of(options, OPTION_BROKER_CREDENTIALS, CREDENTIALS_MAX_BYTES, &credentials, err);
-    buffer_release(&credentials);
+        read_file_of(options, OPTION_BROKER_CREDENTIALS, CREDENTIALS_MAX_BYTES, &content, err) &&
+        read_file_of(options, OPTION_BROKER_CA, CERTIFICATES_MAX_BYTES, &content, err);
+    buffer_release(&content);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 """JetStream sources, and `send` to a broker, against real servers."""
 
+import shutil
 import signal
 import struct
 import subprocess
@@ -143,6 +144,39 @@ def test_a_message_of_many_chunks_lands_whole(candled, broker):
     assert seen <= {9000 * whole for whole in range(last + 1)}
 
 
+def test_more_layouts_than_are_cached_are_all_read(candled, broker):
+    messages = [f"#candled symbol=S{i % 300}\n{T},1,1" for i in range(600)]
+    last = broker.publish(tick(0), *messages, tick(1))
+    serve(candled, broker)
+    reach(candled, last)
+    assert counts(candled) == (602, 0)
+    assert len(candled.bars(interval="1d")) == 301
+
+
+def test_json_keeps_a_key_that_one_symbol_lacks(candled, broker):
+    lines = [
+        f'{{"ts":{T},"sym":"A","px":1,"qty":2,"side":"buy"}}',
+        f'{{"ts":{T},"sym":"B","px":1}}',
+        f'{{"ts":{T},"sym":"B","px":1,"qty":3,"side":"buy"}}',
+        '{"sym":"C","event":"heartbeat"}',
+    ]
+    candled.run("ingest", "--db=direct.db", candled.write("X.json", "\n".join(lines)))
+    candled.run(*to(broker), "X.json")
+    serve(candled, broker)
+    drain(candled, broker)
+    assert candled.bars() == candled.bars(db="direct.db")
+
+
+def test_a_pipe_is_published_before_it_ends(candled, broker):
+    serve(candled, broker)
+    sender = candled.start(*to(broker), "-", stdin=subprocess.PIPE, bufsize=0)
+    for count in (1, 2):
+        sender.stdin.write(f"{tick(count)}\n".encode())
+        reach(candled, count)
+    sender.stdin.close()
+    assert sender.wait(PATIENCE_S) == 0
+
+
 def test_a_broker_that_is_away_is_retried(candled, broker):
     broker.publish(tick(0))
     broker.kill()
@@ -181,6 +215,19 @@ def test_dropped_messages_are_reported_and_the_rest_is_read(candled, broker):
     assert "dropped messages 2 to 4" in daemon.log
     assert "dropped messages 2 to 4" in candled.query("SELECT reason FROM rejects")[0][0]
     assert candled.ticks() == 3
+
+
+def test_messages_dropped_under_a_slow_reader_are_reported(candled, broker):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0)))
+    daemon.process.send_signal(signal.SIGSTOP)
+    broker.publish(*["\n" * 500000] * 20)  # More than the broker sends ahead.
+    broker.api("STREAM.PURGE.TICKS")
+    broker.publish(tick(1))
+    daemon.process.send_signal(signal.SIGCONT)
+    daemon.wait_for_log("to 21, and any ticks")
+    reach(candled, 22)
+    assert candled.ticks() == 2
 
 
 def test_a_quiet_subject_keeps_up_with_its_stream(candled, broker):
@@ -240,6 +287,21 @@ def test_credentials_work_and_reach_no_log(candled, user):
     said += candled.run(*send, f"--broker=nats://{right}@{broker.address}", status=2).said
     reach(candled, 1)
     assert secret not in said + daemon.log
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_tls_trusts_only_the_given_authority(candled, broker):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
+    command = [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(command, cwd=candled.folder, check=True, capture_output=True)
+    broker.kill()
+    broker.args += ["--tls", "--tlscert", "ca.pem", "--tlskey", "key.pem"]
+    broker.start()
+    broker.address = f"tls://{broker.address}"
+    serve(candled, broker, extra="broker-ca = ca.pem")
+    assert "certificate" in candled.run(*to(broker), "-", stdin=tick(0), status=1).err
+    candled.run(*to(broker), "--broker-ca=ca.pem", "-", stdin=tick(0))
+    reach(candled, 1)
 
 
 @pytest.mark.parametrize(
