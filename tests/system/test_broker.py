@@ -94,7 +94,7 @@ def test_formats_and_headers_mix_and_outlast_a_restart(candled, broker):
     serve(candled, broker)
     last = broker.publish(
         f"#candled symbol=H prefix=x:\n{T},6,1",
-        "#candled symbol=F format=f64\n".encode() + struct.pack("<6d", T, 7, 7, 7, 7, 1),
+        b"#candled symbol=F format=f64\n" + struct.pack("<6d", T, 7, 7, 7, 7, 1),
         f"C,5,2,{T}",
         f"time,price,symbol\n{T},8,U".encode("utf-16"),
     )
