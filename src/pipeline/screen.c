@@ -47,7 +47,7 @@ static bool find_stored(struct pipeline *pipeline, struct chunk *chunk, struct i
     sql_run(sql, "BEGIN", "");
     for (uint32_t id = 0; id < batch->partials.symbols.count; id++) {
         struct full_name name =
-            layout_full_name(chunk->feed->setup.layout, symbols_name(&batch->partials.symbols, id));
+            layout_full_name(chunk->setup->layout, symbols_name(&batch->partials.symbols, id));
         struct ids own = ids_of_symbol(&batch->ids, ids_key(text_of(name.text)));
         seen_find(sql, text_of(name.text), &own, stored);
     }
