@@ -97,8 +97,7 @@ int32_t seen_next_day(struct sql *sql, int64_t symbol_id, int32_t day, int32_t l
     }
 }
 
-/* Joins the stored ranges that it touches. Returns false if none reaches beyond it. */
-static bool add_among(struct sql *sql, int64_t symbol_id, struct id_range range)
+bool seen_join(struct sql *sql, int64_t symbol_id, struct id_range range)
 {
     sqlite3_stmt *selection = seen_select(sql, symbol_id, range.day, range.first - 1);
     struct id_range stored;
@@ -183,7 +182,7 @@ bool seen_deposit(struct tables *tables, struct listing *listing, struct text sy
     bool among = true;
     for (size_t i = 0; i < ids->count; i++) {
         if (among || ids->items[i].day != ids->items[i - 1].day) {
-            among = add_among(sql, listing->id, ids->items[i]);
+            among = seen_join(sql, listing->id, ids->items[i]);
         } else {
             seen_insert(sql, listing->id, ids->items[i]);
         }

@@ -13,6 +13,9 @@ void seen_find(struct sql *sql, struct text symbol, const struct ids *wanted, st
 MUST_USE bool seen_deposit(struct tables *tables, struct listing *listing, struct text symbol,
                            const struct ids *ids, int64_t ticks, struct error *err);
 
+/* Joins the stored ranges that it touches. Returns false if none reaches beyond it. */
+bool seen_join(struct sql *sql, int64_t symbol_id, struct id_range range);
+
 void seen_insert(struct sql *sql, int64_t symbol_id, struct id_range range);
 void seen_forget_day(struct sql *sql, int64_t symbol_id, int32_t day);
 
