@@ -61,6 +61,7 @@ library_sources = files(
   'store/gaps.c',
   'store/ledger.c',
   'store/merge.c',
+  'store/merge_ids.c',
   'store/merge_sources.c',
   'store/merge_symbols.c',
   'store/notices.c',

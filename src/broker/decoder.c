@@ -49,8 +49,9 @@ struct decoder {
 };
 
 static struct manner *intern(struct decoder *decoder, const struct layout *layout,
-                             uint64_t hello_hash, struct error *err)
+                             const struct terms *terms, struct error *err)
 {
+    uint64_t hello_hash = terms->hello_hash;
     buffer_clear(&decoder->scratch);
     layout_save(layout, &decoder->scratch);
     struct known wanted = {NULL, hello_hash, fingerprint_hash(buffer_text(&decoder->scratch))};
@@ -67,6 +68,7 @@ static struct manner *intern(struct decoder *decoder, const struct layout *layou
     wanted.manner = memory_new(1, sizeof *wanted.manner);
     wanted.manner->layout = *layout;
     wanted.manner->input_zone = zone;
+    wanted.manner->dedup = terms->request->dedup;
     RESERVE(decoder->known, decoder->capacity, decoder->count + 1);
     decoder->known[decoder->count++] = wanted;
     return wanted.manner;
@@ -88,7 +90,7 @@ struct decoder *decoder_create(const struct options *options, const struct reque
         if (same_options && part.length > 0) {
             struct layout layout;
             layout_load(part, &layout);
-            decoder->standing[format] = intern(decoder, &layout, 0, &(struct error){0});
+            decoder->standing[format] = intern(decoder, &layout, &decoder->own, &(struct error){0});
         }
     }
     if (standing.length > 0) {
@@ -257,7 +259,7 @@ static struct manner *detect(struct decoder *decoder, const struct terms *terms,
                    " symbol=NAME'"));
     buffer_release(&found.warnings);
     buffer_release(&sample);
-    return ok ? intern(decoder, &found.layout, terms->hello_hash, err) : NULL;
+    return ok ? intern(decoder, &found.layout, terms, err) : NULL;
 }
 
 static enum format format_of(const struct request *request, struct text line)

@@ -14,6 +14,7 @@
 struct manner {
     struct layout layout;
     struct zone *input_zone;
+    bool dedup;
     struct feed_setup setup; /* Zeroed, for the caller. */
 };
 

@@ -39,6 +39,7 @@ static bool take_chunk(struct packer *packer, struct manner *manner)
         manner->setup = packer->setup;
         manner->setup.layout = &manner->layout;
         manner->setup.input_zone = manner->input_zone;
+        manner->setup.source.dedup = manner->dedup;
     }
     packer->chunk->setup = manner != NULL ? &manner->setup : packer->chunk->setup;
     return true;

@@ -36,6 +36,7 @@ static bool merge_shard(struct merge *merge, struct error *err)
         sql_script(&merge->shard, "BEGIN");
         merge_sources(merge);
         merge_symbols(merge);
+        merge_ids(merge);
         merge_retention(merge);
         ok = (sql_check(&merge->shard, err) || error_wrap(err, "read %s", path)) &&
              sql_check(&merge->out, err);

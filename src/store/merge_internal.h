@@ -20,8 +20,9 @@ PRINTF_LIKE(3) void merge_refuse(struct merge *merge, size_t other, const char *
 /* Sources, fingerprints, sequences, voids and rejects. */
 void merge_sources(struct merge *merge);
 
-/* Symbols, with their bars, spans and trade ids. */
+/* Symbols, with their bars and spans, and then their trade ids. */
 void merge_symbols(struct merge *merge);
+void merge_ids(struct merge *merge);
 
 /* Before the first shard, and after the last. */
 void merge_begin_symbols(struct merge *merge);

@@ -154,8 +154,5 @@ void merge_sources(struct merge *merge)
     COPY_TABLE(merge, "store_voids", offset);
     COPY_TABLE(merge, "store_rejects",
                sql_integer(out, sql_query(out, "SELECT max(id) FROM store_rejects", ""), 0));
-    sql_run(out,
-            "DELETE FROM store_rejects WHERE id <= "
-            "(SELECT id FROM store_rejects ORDER BY id DESC LIMIT 1 OFFSET ?)",
-            "i", (int64_t)REJECTS_KEPT);
+    ledger_trim_rejects(out);
 }

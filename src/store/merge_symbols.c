@@ -1,8 +1,6 @@
 /* Merges a shard's symbols into those of the shards before it. */
-#include <inttypes.h>
 
 #include "core/memory.h"
-#include "store/database.h"
 #include "store/merge_internal.h"
 
 /* A symbol, as the shard in hand has it and as the result does. */
@@ -20,12 +18,6 @@ void merge_begin_symbols(struct merge *merge)
                "CREATE TEMP TABLE blanks (symbol, series, shard, first_s, last_s, until_s)");
 }
 
-static int64_t is_deduplicated(struct sql *sql, const struct listing *listing)
-{
-    return sql_integer(
-        sql, sql_query(sql, "SELECT dedup FROM store_symbols WHERE id = ?", "i", listing->id), 0);
-}
-
 static void add_symbol(struct merge *merge, struct pair *pair)
 {
     struct sql *out = &merge->out;
@@ -34,8 +26,9 @@ static void add_symbol(struct merge *merge, struct pair *pair)
     for (size_t i = 0; i < pair->own->series_count; i++) {
         catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
     }
-    sql_run(out, "UPDATE store_symbols SET dedup = ? WHERE id = ?", "ii",
-            is_deduplicated(&merge->shard, pair->own), listing->id);
+    if (pair->own->dedup) {
+        catalog_set_dedup(&merge->catalog, out, listing);
+    }
     sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", listing->id,
             (int64_t)merge->at);
     pair->merged = listing;
@@ -70,17 +63,17 @@ static void check_symbol(struct merge *merge, struct pair *pair)
                      "closing print must all be the same",
                      pair->name.data);
     }
-    int64_t dedup = is_deduplicated(&merge->shard, pair->own);
-    if (dedup != is_deduplicated(out, pair->merged)) {
+    if (pair->own->dedup != pair->merged->dedup) {
         merge_refuse(merge, pair->first_shard,
                      "%s is deduplicated only in %s, so shared trades could not be told",
-                     pair->name.data, merge->paths[dedup != 0 ? merge->at : pair->first_shard]);
+                     pair->name.data,
+                     merge->paths[pair->own->dedup ? merge->at : pair->first_shard]);
     }
     check_intervals(merge, pair, pair->merged, pair->own, merge->at);
     check_intervals(merge, pair, pair->own, pair->merged, pair->first_shard);
 }
 
-static void merge_bar(struct merge *merge, const struct pair *pair, int64_t series,
+static void merge_bar(struct merge *merge, const struct pair *pair, const struct series *series,
                       struct row *stored, struct row *row)
 {
     struct bar *bar = &row->bar;
@@ -92,6 +85,13 @@ static void merge_bar(struct merge *merge, const struct pair *pair, int64_t seri
             "so the same trades would count twice",
             pair->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
     }
+    if (series->interval.unit <= UNIT_DAY &&
+        (bar->first_rank == 0) != (stored->bar.first_rank == 0)) {
+        merge_refuse(
+            merge, pair->first_shard,
+            "only some ticks of %s on %s have trade ids, so shared trades could not be told",
+            pair->name.data, date_format(row->period.date).text);
+    }
     /* Without ids, what is stored ranks 0, and this shard comes after it. */
     bar->first_rank += bar->first_rank == 0;
     bar->last_rank += bar->last_rank == 0;
@@ -100,14 +100,14 @@ static void merge_bar(struct merge *merge, const struct pair *pair, int64_t seri
         merge_refuse(merge, pair->first_shard, "the volume of %s on %s would pass 2^63 units",
                      pair->name.data, date_format(row->period.date).text);
     }
-    rows_update_history(&merge->out, series, stored);
+    rows_update_history(&merge->out, series->id, stored);
 }
 
 static void merge_series(struct merge *merge, const struct pair *pair, const struct series *own)
 {
     struct sql *out = &merge->out;
-    struct row_owner owner = {listing_find(pair->merged, own->interval)->id,
-                              interval_is_intraday(own->interval)};
+    const struct series *series = listing_find(pair->merged, own->interval);
+    struct row_owner owner = {series->id, interval_is_intraday(own->interval)};
     struct row row, stored;
     int64_t last_s =
         rows_find_before(out, owner.series, INT64_MAX, &stored) ? stored.period.start_s : INT64_MIN;
@@ -115,7 +115,7 @@ static void merge_series(struct merge *merge, const struct pair *pair, const str
     while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
         if (row.period.start_s <= last_s &&
             rows_find_history(out, owner.series, row.period.start_s, &stored)) {
-            merge_bar(merge, pair, owner.series, &stored, &row);
+            merge_bar(merge, pair, series, &stored, &row);
         } else {
             rows_enqueue(out, &merge->queue, owner, &row);
         }
@@ -194,72 +194,12 @@ void merge_end_symbols(struct merge *merge)
     }
 }
 
-static size_t find_shard_with_id(struct merge *merge, const struct pair *pair, int64_t day,
-                                 int64_t id)
-{
-    for (size_t i = pair->first_shard; i < merge->at; i++) {
-        struct sql sql;
-        bool has =
-            database_open_reader(&sql, merge->paths[i], &(struct error){0}) &&
-            sql_integer(&sql,
-                        sql_query(&sql,
-                                  "SELECT 1 FROM store_symbols JOIN store_ids ON symbol = id "
-                                  "WHERE name = ?1 AND day = ?2 AND last_id >= ?3 AND "
-                                  "first_id <= ?3",
-                                  "tii", pair->name, day, id),
-                        0) != 0;
-        sql_close(&sql);
-        if (has) {
-            return i;
-        }
-    }
-    return pair->first_shard;
-}
-
-/* Joins the range with those that it touches. */
-static void add_ids(struct merge *merge, const struct pair *pair, int64_t day, int64_t first,
-                    int64_t last)
-{
-    struct sql *out = &merge->out;
-    int64_t symbol = pair->merged->id;
-    int64_t joined_first = first;
-    int64_t joined_last = last;
-    sqlite3_stmt *row = sql_query(out,
-                                  "SELECT first_id, last_id FROM store_ids WHERE symbol = ? AND "
-                                  "day = ? AND last_id >= ? ORDER BY last_id LIMIT 2",
-                                  "iii", symbol, day, first - 1);
-    while (sql_row(out, row)) {
-        int64_t other_first = sqlite3_column_int64(row, 0);
-        int64_t other_last = sqlite3_column_int64(row, 1);
-        if (other_first <= last && other_last >= first) {
-            int64_t id = MAX(first, other_first);
-            merge_refuse(merge, find_shard_with_id(merge, pair, day, id),
-                         "they share the trade id %" PRId64 " of %s on %s", id, pair->name.data,
-                         date_format((int32_t)day).text);
-        } else if (other_first - 1 <= last) {
-            joined_first = MIN(joined_first, other_first);
-            joined_last = MAX(joined_last, other_last);
-        }
-    }
-    if (joined_first < first) {
-        sql_run(out, "DELETE FROM store_ids WHERE symbol = ? AND day = ? AND last_id = ?", "iii",
-                symbol, day, first - 1);
-    }
-    sql_run(out, "REPLACE INTO store_ids (symbol, day, first_id, last_id) VALUES (?, ?, ?, ?)",
-            "iiii", symbol, day, joined_first, joined_last);
-}
-
-static void merge_ids_and_spans(struct merge *merge, const struct pair *pair)
+static void merge_spans(struct merge *merge, const struct pair *pair)
 {
     struct sql *shard = &merge->shard;
-    sqlite3_stmt *row = sql_query(
-        shard, "SELECT day, first_id, last_id FROM store_ids WHERE symbol = ?", "i", pair->own->id);
-    while (!merge->out.failed && sql_row(shard, row)) {
-        add_ids(merge, pair, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                sqlite3_column_int64(row, 2));
-    }
-    row = sql_query(shard, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?",
-                    "i", pair->own->id);
+    sqlite3_stmt *row =
+        sql_query(shard, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?", "i",
+                  pair->own->id);
     while (sql_row(shard, row)) {
         sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?)", "iiii",
                 pair->merged->id,
@@ -276,7 +216,7 @@ static void merge_symbol(struct merge *merge, struct text name, const struct lis
     } else {
         check_symbol(merge, &pair);
     }
-    merge_ids_and_spans(merge, &pair);
+    merge_spans(merge, &pair);
     for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
         merge_series(merge, &pair, own->series[i]);
         if (!own->series[i]->complete) {

@@ -167,6 +167,17 @@ def test_json_keeps_a_key_that_one_symbol_lacks(candled, broker):
     assert candled.bars() == candled.bars(db="direct.db")
 
 
+@pytest.mark.parametrize("asked_by", ["source", "send"])
+def test_dedup_drops_what_is_published_again(candled, broker, asked_by):
+    rows = "".join(f"{tick(i)},{i}\n" for i in range(500))
+    candled.write("X.csv", "time,symbol,price,size,id\n" + rows)
+    serve(candled, broker, extra="dedup = yes" if asked_by == "source" else "")
+    for prefix in ("x:", "y:", "x:", "y:"):
+        candled.run(*to(broker), "--prefix", prefix, *["--dedup"] * (asked_by == "send"), "X.csv")
+        drain(candled, broker)
+    assert candled.query("SELECT accepted, duplicate FROM sources") == [(1000, 1000)]
+
+
 def test_a_pipe_is_published_before_it_ends(candled, broker):
     serve(candled, broker)
     sender = candled.start(*to(broker), "-", stdin=subprocess.PIPE, bufsize=0)

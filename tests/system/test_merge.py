@@ -128,16 +128,10 @@ def test_jetstream_shards_clash_where_subjects_and_sequences_meet(candled, other
     assert ("a.db and b.db: they share records" in done.err) == shared
 
 
-def with_ids(candled, name, price, *ranges):
-    db = shard(candled, name, ticks((0, "A", price)))
-    rows = ", ".join(f"(1, {T // DAY}, {last}, {first})" for first, last in ranges)
-    edit(
-        candled,
-        db,
-        f"UPDATE store_symbols SET dedup = 1; INSERT INTO store_ids VALUES {rows};"
-        f"UPDATE store_history SET first_id = {ranges[0][0]}, last_id = {ranges[-1][1]}",
-    )
-    return db
+def with_ids(candled, name, price, *ranges, second=0):
+    ids = [number for first, last in ranges for number in range(first, last + 1)]
+    rows = "".join(f"{T + second},A,{price},1,{number}\n" for number in ids)
+    return shard(candled, name, "time,symbol,price,size,id\n" + rows, "--dedup")
 
 
 def test_trade_ids_settle_ties_and_their_ranges_join(candled):
@@ -146,11 +140,15 @@ def test_trade_ids_settle_ties_and_their_ranges_join(candled):
     candled.run("merge", late, early)
     assert candled.bars("open, close", "1d") == [(2, 1)]
     assert candled.query("SELECT first_id, last_id FROM store_ids") == [(0, 11), (20, 21)]
-    assert candled.query("SELECT dedup FROM store_symbols") == [(1,)]
+    report = candled.ingest(f"time,symbol,price,size,id\n{T},A,1,1,7\n{T},A,1,1,12\n")
+    assert (report["accepted"], report["duplicate"]) == (1, 1)
     said = refusal(candled, late, early, with_ids(candled, "c", 3, (11, 12)))
     assert "b.db and c.db: they share the trade id 11 of A" in said
     plain = shard(candled, "d", ticks((DAY, "A", 1)))
     assert "A is deduplicated only in a.db" in refusal(candled, plain, late)
+    shard(candled, "e", ticks((5, "A", 1)))
+    mixed = with_ids(candled, "e", 1, (99, 99), second=DAY)
+    assert "only some ticks of A on 2025-01-06 have trade ids" in refusal(candled, late, mixed)
 
 
 def test_no_bar_is_kept_that_lacks_the_ticks_of_a_shard(candled):
