@@ -38,6 +38,7 @@ libraries = [
   dependency('yajl'),
   dependency('libarchive'),
   dependency('zlib'),
+  dependency('libmicrohttpd', version: '>= 0.9.71'),
   dependency('libsystemd'),
   cc.find_library('unistring'),
   cc.find_library('m'),

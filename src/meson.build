@@ -78,6 +78,9 @@ library_sources = files(
   'store/swap.c',
   'store/tables.c',
   'store/wal.c',
+  'view/columns.c',
+  'view/follower.c',
+  'view/range.c',
   'pipeline/calendar.c',
   'pipeline/chunk.c',
   'pipeline/engine.c',
@@ -121,6 +124,8 @@ library_sources = files(
   'client/tape.c',
 )
 
+subdir('http')
+
 cli_sources = files(
   'cli/backup.c',
   'cli/bars.c',
@@ -137,6 +142,7 @@ cli_sources = files(
   'cli/main.c',
   'cli/merge.c',
   'cli/paths.c',
+  'cli/printer.c',
   'cli/progress.c',
   'cli/send.c',
   'cli/serve.c',
@@ -149,6 +155,7 @@ candled_library = declare_dependency(
     'candled',
     library_sources,
     broker_sources,
+    http_sources,
     kernel_sources,
     migrations,
     presets,

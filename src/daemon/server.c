@@ -8,6 +8,7 @@
 #include "daemon/reload.h"
 #include "daemon/supervisor.h"
 #include "daemon/watch.h"
+#include "http/service.h"
 
 // clang-format off
 static const struct service *const services[] = {
@@ -15,6 +16,7 @@ static const struct service *const services[] = {
     &service_guests,
     &service_watch,
     &service_broker,
+    &service_http,
 };
 // clang-format on
 

@@ -1,11 +1,14 @@
 #include "store/query.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "store/catalog.h"
 #include "store/database.h"
 #include "store/rollup.h"
+
+#define ALL_TIME_S (INT64_C(1) << 35) /* Longer than from any bar to any other. */
 
 struct query {
     struct sql sql;
@@ -29,9 +32,36 @@ static bool refuse_symbol(struct sql *sql, const char *symbol, struct error *err
     return false;
 }
 
-static bool find_symbol(struct query *query, const char *symbol, struct error *err)
+bool query_open(const char *path, struct query **out, struct error *err)
 {
-    sql_script(&query->sql, "BEGIN");
+    struct query *query = memory_new(1, sizeof *query);
+    catalog_init(&query->catalog);
+    if (!database_open_reader(&query->sql, path, err)) {
+        query_destroy(query);
+        return false;
+    }
+    *out = query;
+    return true;
+}
+
+static void begin(struct query *query)
+{
+    if (sqlite3_get_autocommit(query->sql.db)) {
+        sql_run(&query->sql, "BEGIN", "");
+    }
+}
+
+void query_end(struct query *query)
+{
+    query->sql.failed = false; /* No failure may keep the snapshot, which holds the log. */
+    if (!sqlite3_get_autocommit(query->sql.db)) {
+        sql_run(&query->sql, "ROLLBACK", "");
+    }
+}
+
+bool query_choose(struct query *query, const char *symbol, struct error *err)
+{
+    begin(query);
     catalog_load(&query->catalog, &query->sql, symbol);
     query->listing = catalog_find(&query->catalog, text_of(symbol));
     return sql_check(&query->sql, err) &&
@@ -40,14 +70,21 @@ static bool find_symbol(struct query *query, const char *symbol, struct error *e
 
 bool query_create(const char *path, const char *symbol, struct query **out, struct error *err)
 {
-    struct query *query = memory_new(1, sizeof *query);
-    catalog_init(&query->catalog);
-    if (!database_open_reader(&query->sql, path, err) || !find_symbol(query, symbol, err)) {
+    struct query *query;
+    if (!query_open(path, &query, err)) {
+        return false;
+    }
+    if (!query_choose(query, symbol, err)) {
         query_destroy(query);
         return false;
     }
     *out = query;
     return true;
+}
+
+int64_t query_version(struct query *query)
+{
+    return sql_integer(&query->sql, sql_query(&query->sql, "PRAGMA data_version", ""), -1);
 }
 
 void query_destroy(struct query *query)
@@ -122,19 +159,29 @@ static void give_stored(struct answer *to, const struct row *row)
     to->filled_s = row->period.end_s;
 }
 
-static bool refuse_interval(const struct listing *listing, struct interval interval,
-                            struct error *err)
+static void name_intervals(const struct listing *listing, const char *separator, struct buffer *out)
 {
-    struct buffer stored = {0};
     for (size_t i = 0; i < listing->series_count; i++) {
-        buffer_printf(&stored, "%s%s", i == 0 ? "" : ", ",
+        buffer_printf(out, "%s%s", i == 0 ? "" : separator,
                       interval_name(listing->series[i]->interval).text);
     }
+}
+
+static const struct series *find_series(const struct listing *listing, struct interval interval,
+                                        struct error *err)
+{
+    const struct series *series = listing_find(listing, interval);
+    series = series != NULL ? series : listing_find_finer(listing, interval);
+    if (series != NULL) {
+        return series;
+    }
+    struct buffer stored = {0};
+    name_intervals(listing, ", ", &stored);
     error_set(err, ERROR_INPUT,
               "%s is not a multiple of a stored interval (%s); choose one with --interval",
               interval_name(interval).text, buffer_string(&stored));
     buffer_release(&stored);
-    return false;
+    return NULL;
 }
 
 bool query_bars(struct query *query, const struct bars_wanted *wanted,
@@ -142,10 +189,9 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
                 struct error *err)
 {
     struct sql *sql = &query->sql;
-    const struct series *series = listing_find(query->listing, wanted->interval);
-    series = series != NULL ? series : listing_find_finer(query->listing, wanted->interval);
+    const struct series *series = find_series(query->listing, wanted->interval, err);
     if (series == NULL) {
-        return refuse_interval(query->listing, wanted->interval, err);
+        return false;
     }
     struct answer to = {query->listing->market, wanted, take, context, .stopped = false};
     struct rollup rollup = rollup_begin(to.market, wanted->interval);
@@ -178,4 +224,118 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
                          interval_name(wanted->interval).text);
     }
     return sql_check(sql, err);
+}
+
+static bool gather(void *context, const struct row *row)
+{
+    struct page *page = context;
+    RESERVE(page->rows, page->capacity, page->count + 1);
+    page->rows[page->count++] = *row;
+    return true;
+}
+
+static bool gather_to_limit(void *context, const struct row *row)
+{
+    struct page *page = context;
+    page->more = page->count == page->limit;
+    page->next_s = row->period.start_s;
+    return !page->more && gather(page, row);
+}
+
+bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                  struct error *err)
+{
+    page->count = 0;
+    page->more = false;
+    return query_bars(query, wanted, gather_to_limit, page, err);
+}
+
+static void reverse(struct page *page, size_t first)
+{
+    for (size_t last = page->count; first + 1 < last; first++, last--) {
+        struct row row = page->rows[first];
+        page->rows[first] = page->rows[last - 1];
+        page->rows[last - 1] = row;
+    }
+}
+
+/* Bars are rolled up and filled forwards, so this steps back a stretch at a time. */
+bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                  struct error *err)
+{
+    const struct series *series = find_series(query->listing, wanted->interval, err);
+    int64_t length_s = interval_seconds(wanted->interval);
+    int64_t stretch_s = MIN((int64_t)page->limit + 2, ALL_TIME_S / length_s + 1) * length_s;
+    struct bars_wanted step = *wanted;
+    struct row stored;
+    bool ok = series != NULL;
+    page->count = 0;
+    while (ok && page->count <= page->limit && step.to_s > wanted->from_s) {
+        size_t had = page->count;
+        bool has_older = rows_find_before(&query->sql, series->id, step.to_s, &stored);
+        /* A coarser bar may start before all that it is made of. */
+        int64_t last_s = has_older ? stored.period.start_s : MIN(step.to_s, ALL_TIME_S);
+        if (wanted->fill && step.to_s != INT64_MAX) {
+            last_s = MAX(last_s, MIN(step.to_s, wanted->now_s));
+        }
+        step.from_s = MAX(wanted->from_s, last_s - stretch_s);
+        ok = query_bars(query, &step, gather, page, err);
+        reverse(page, had);
+        step.to_s = has_older ? step.from_s : INT64_MIN;
+        stretch_s = page->count == had ? MIN(2 * stretch_s, ALL_TIME_S) : stretch_s;
+    }
+    page->more = page->count > page->limit;
+    page->count = MIN(page->count, page->limit);
+    reverse(page, 0);
+    page->next_s = page->count > 0 ? page->rows[0].period.start_s : 0;
+    return ok;
+}
+
+void page_release(struct page *page)
+{
+    free(page->rows);
+    *page = (struct page){.limit = page->limit};
+}
+
+static void summarise(struct query *query, struct symbol_summary *out)
+{
+    const struct series *days = listing_find(query->listing, INTERVAL_DAY);
+    const struct series *series = days != NULL ? days : query->listing->series[0];
+    struct row row;
+    out->market = query->listing->market;
+    out->last = out->previous_close = NAN;
+    buffer_clear(&out->intervals);
+    name_intervals(query->listing, ",", &out->intervals);
+    if (rows_find_before(&query->sql, series->id, INT64_MAX, &row)) {
+        out->last = row.bar.close;
+        out->last_ns = row.bar.last_ns;
+        if (days != NULL && rows_find_before(&query->sql, days->id, row.period.start_s, &row)) {
+            out->previous_close = row.bar.close;
+        }
+    }
+}
+
+bool query_symbols(struct query *query, const char *after, const char *search,
+                   bool (*take)(void *context, const struct symbol_summary *summary), void *context,
+                   struct error *err)
+{
+    struct sql *sql = &query->sql;
+    struct symbol_summary summary = {0};
+    bool ok = true;
+    begin(query);
+    sqlite3_stmt *names = sql_query(sql,
+                                    "SELECT DISTINCT symbol FROM store_series WHERE symbol > ? AND "
+                                    "instr(lower(symbol), lower(?)) > 0 ORDER BY symbol",
+                                    "ss", after, search);
+    for (bool wanted = true; ok && wanted && sql_row(sql, names);) {
+        summary.symbol = sql_string(names, 0);
+        ok = query_choose(query, summary.symbol, err);
+        if (ok) {
+            summarise(query, &summary);
+            wanted = take(context, &summary);
+        }
+    }
+    sqlite3_reset(names);
+    buffer_release(&summary.intervals);
+    return ok && sql_check(sql, err);
 }

@@ -1,6 +1,7 @@
 /* Reads one symbol's bars, at any multiple of a stored interval, beside a running writer. */
 #pragma once
 
+#include "core/buffer.h"
 #include "store/rows.h"
 
 struct query;
@@ -12,7 +13,20 @@ struct bars_wanted {
     int64_t now_s;        /* Filling goes on to `to_s`, if that is given, but not past this. */
 };
 
-/* The snapshot lasts until query_destroy(). An unknown symbol fails, naming some known ones. */
+/* For one thread at a time. */
+MUST_USE bool query_open(const char *path, struct query **out, struct error *err);
+
+/* Says whose bars are read, and takes a snapshot unless there is one. An unknown symbol is
+ * ERROR_INPUT, naming some known ones. */
+MUST_USE bool query_choose(struct query *query, const char *symbol, struct error *err);
+
+/* Lets go of the snapshot, which keeps the writer from reusing its log. */
+void query_end(struct query *query);
+
+/* Changes when another connection has committed. */
+int64_t query_version(struct query *query);
+
+/* query_open() and query_choose(). */
 MUST_USE bool query_create(const char *path, const char *symbol, struct query **out,
                            struct error *err);
 void query_destroy(struct query *query);
@@ -23,3 +37,34 @@ const struct market *query_market(const struct query *query);
 MUST_USE bool query_bars(struct query *query, const struct bars_wanted *wanted,
                          bool (*take)(void *context, const struct row *row), void *context,
                          struct error *err);
+
+/* Bars in order of time. The caller sets `limit`, and zeroes the rest. */
+struct page {
+    size_t limit;
+    struct row *rows;
+    size_t count, capacity;
+    bool more;      /* The range has bars beyond the limit. */
+    int64_t next_s; /* If so, the next page's `from_s`, or its `to_s` after query_newest(). */
+};
+
+/* The first and the last bars of a range, in place of what the page held. */
+MUST_USE bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                           struct error *err);
+MUST_USE bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                           struct error *err);
+void page_release(struct page *page);
+
+struct symbol_summary {
+    const char *symbol;
+    const struct market *market;
+    struct buffer intervals; /* "1m,1h,1d" */
+    double last;             /* The latest price; NaN if there are no bars. */
+    int64_t last_ns;
+    double previous_close; /* Of the daily bar before the last one, or NaN. */
+};
+
+/* Calls back, in order of name and until `take` returns false, with the symbols that follow `after`
+ * and hold `search`, whatever its ASCII case. */
+MUST_USE bool query_symbols(struct query *query, const char *after, const char *search,
+                            bool (*take)(void *context, const struct symbol_summary *summary),
+                            void *context, struct error *err);
