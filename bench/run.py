@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs benchmarks, and prints their tables: run.py [files|live|store|broker|gpu]...
+"""Runs benchmarks, and prints their tables: run.py [files|live|push|store|broker|gpu]...
 
 With no argument it runs all but `gpu`. Inputs and the peers' environment stay in bench/.work.
 """
@@ -10,7 +10,7 @@ import sys
 
 from common import RUNS, WORK
 
-GROUPS = ["files", "live", "store", "broker", "gpu"]
+GROUPS = ["files", "live", "push", "store", "broker", "gpu"]
 
 
 def main() -> None:

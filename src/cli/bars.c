@@ -52,6 +52,15 @@ static bool print_range(struct printer *printer, struct query *query, const stru
     return true;
 }
 
+static void note_printed(struct following *following, const struct change *change)
+{
+    if (change->state != BAR_OPEN) {
+        following->resume_s = MAX(following->resume_s, change->row.period.end_s);
+    } else if (following->resume_s == INT64_MIN) {
+        following->resume_s = change->row.period.start_s;
+    }
+}
+
 static bool print_news(struct following *following, struct time_range changed, struct error *err)
 {
     struct printer *printer = following->printer;
@@ -73,7 +82,7 @@ static bool print_news(struct following *following, struct time_range changed, s
          change++) {
         if (change->row.period.start_s >= from_s) {
             printer_print(printer, &change->row, bar_state_name(change->state));
-            following->resume_s = MAX(following->resume_s, change->row.period.start_s);
+            note_printed(following, change);
         }
     }
     return true;

@@ -253,18 +253,20 @@ export class Chart {
     return [3 + rank, now.slice(11, CLOCK_STEPS_S[rank] < 60 ? 19 : 16)];
   }
 
+  // Edges just out of view take part, so that labels stay put as the view moves.
   #timeLabels(view) {
     const labels = [];
-    const edges = view.shown
-      .map((_, i) => view.first + i)
-      .filter((index) => index > 0 && view.x(index) > 20 && view.x(index) < this.#width - 10)
+    const beyond = Math.ceil(LABEL_GAP_PX / this.#pitch);
+    const edges = Array.from({ length: view.shown.length + 2 * beyond })
+      .map((_, i) => view.first - beyond + i)
+      .filter((index) => index > 0 && index < this.bars.length)
       .map((index) => [...this.#edgeAt(index), view.x(index)]);
     for (const [rank, text, x] of edges.sort((a, b) => a[0] - b[0])) {
       if (labels.every((label) => Math.abs(label.x - x) >= LABEL_GAP_PX)) {
         labels.push({ text, x, colour: rank < (this.#clock ? 3 : 2) ? "ink" : "muted" });
       }
     }
-    return labels;
+    return labels.filter(({ x }) => x > 20 && x < this.#width - 10);
   }
 
   #drawBars(view) {
