@@ -9,7 +9,7 @@
 
 #define QUOTED_LINES_MAX 16 /* How many later lines with a quote may belong to one record. */
 #define SAMPLES_MAX 1000
-#define PLAIN_TRADE "trades price=1\n"
+#define PLAIN_TRADE "trades price=1,id=1\n"
 
 struct scratch {
     char spare[LINE_MAX_BYTES];

@@ -76,15 +76,18 @@ static bool find_precision(struct writing *writing, struct error *err)
 static bool inherit_options(struct writing *writing, struct error *err)
 {
     const struct origin *general = writing->exchange->setup->origins;
-    const char *prefix = options_text(&general->options, OPTION_PREFIX);
     int format = general->request.given.format;
-    if (!writing->is_influx || format == FORMAT_LINE ||
-        (format == FORMAT_UNKNOWN && general->request.positions == 0)) {
-        options_inherit_some(&writing->options, &general->options, IN_HELLO);
-    } else if (prefix != NULL && options_text(&writing->options, OPTION_PREFIX) == NULL &&
-               !options_set(&writing->options, OPTION_PREFIX, text_of(prefix), err)) {
-        return false;
+    bool applies = !writing->is_influx || format == FORMAT_LINE ||
+                   (format == FORMAT_UNKNOWN && general->request.positions == 0);
+    struct options defaults = {0};
+    options_inherit_some(&defaults, &general->options, IN_HELLO);
+    for (enum option_id id = 0; !applies && id < OPTION_COUNT; id++) {
+        if (id != OPTION_PREFIX && id != OPTION_DEDUP && id != OPTION_POSITIVE) {
+            options_unset(&defaults, id);
+        }
     }
+    options_inherit(&writing->options, &defaults);
+    options_release(&defaults);
     return !writing->is_influx ||
            options_set(&writing->options, OPTION_FORMAT, text_of("line"), err);
 }
@@ -166,18 +169,25 @@ static void on_change(void *writing)
     sem_post(&((struct writing *)writing)->changed);
 }
 
+static bool check_store(struct pipeline *pipeline, struct error *err)
+{
+    struct stats stats = pipeline_stats(pipeline);
+    bool works = !stats.failing;
+    *err = stats.failure;
+    stats_release(&stats);
+    return works;
+}
+
 /* While the writer retries the commit of a socket's ticks, this feed's turn would never come. */
 static struct feed_state await_commit(struct writing *writing, struct feed *feed)
 {
     struct feed_state state;
     while (!(state = feed_state(feed)).ended) {
         struct timespec until = clock_timespec(clock_wall_ns() + LOOK_NS);
-        if (sem_timedwait(&writing->changed, &until) != 0) {
-            struct stats stats = pipeline_stats(writing->pipeline);
-            if (stats.failing) {
-                feed_fail(feed, &stats.failure);
-            }
-            stats_release(&stats);
+        struct error err;
+        if (sem_timedwait(&writing->changed, &until) != 0 &&
+            !check_store(writing->pipeline, &err)) {
+            feed_fail(feed, &err);
         }
     }
     return state;
@@ -229,7 +239,8 @@ static bool commit(struct writing *writing, struct error *err)
         answer(writing, &(struct counts){0}, NULL);
         return true;
     }
-    if (!opening_load_zone(layout, &writing->input_zone, err)) {
+    if (!check_store(writing->pipeline, err) ||
+        !opening_load_zone(layout, &writing->input_zone, err)) {
         return false;
     }
     struct feed_setup setup = {
@@ -239,7 +250,8 @@ static bool commit(struct writing *writing, struct error *err)
                    .layout = "",
                    .rules = &writing->exchange->setup->rules,
                    .has_records = layout->shape == SHAPE_RECORD,
-                   .span = layout->span},
+                   .span = layout->span,
+                   .dedup = writing->request.dedup},
         .position.lines = outline->skipped_lines,
         .layout = layout,
         .input_zone = writing->input_zone,

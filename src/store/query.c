@@ -16,22 +16,6 @@ struct query {
     const struct listing *listing;
 };
 
-static bool refuse_symbol(struct sql *sql, const char *symbol, struct error *err)
-{
-    sqlite3_stmt *row =
-        sql_query(sql,
-                  "SELECT group_concat(name, ', ') FROM (SELECT name FROM store_symbols "
-                  "ORDER BY instr(lower(name), lower(?)) = 0, name LIMIT 5)",
-                  "s", symbol);
-    error_set(err, ERROR_INPUT, "there are no bars of '%s'", symbol);
-    while (sql_row(sql, row)) {
-        if (sql_text(row, 0).length > 0) {
-            error_advise(err, "some stored symbols are %s", sql_string(row, 0));
-        }
-    }
-    return false;
-}
-
 bool query_open(const char *path, struct query **out, struct error *err)
 {
     struct query *query = memory_new(1, sizeof *query);
@@ -63,23 +47,8 @@ bool query_choose(struct query *query, const char *symbol, struct error *err)
 {
     begin(query);
     catalog_load(&query->catalog, &query->sql, symbol);
-    query->listing = catalog_find(&query->catalog, text_of(symbol));
-    return sql_check(&query->sql, err) &&
-           (query->listing != NULL || refuse_symbol(&query->sql, symbol, err));
-}
-
-bool query_create(const char *path, const char *symbol, struct query **out, struct error *err)
-{
-    struct query *query;
-    if (!query_open(path, &query, err)) {
-        return false;
-    }
-    if (!query_choose(query, symbol, err)) {
-        query_destroy(query);
-        return false;
-    }
-    *out = query;
-    return true;
+    query->listing = catalog_require(&query->catalog, &query->sql, symbol, err);
+    return sql_check(&query->sql, err) && query->listing != NULL;
 }
 
 int64_t query_version(struct query *query)

@@ -15,6 +15,7 @@ struct bars_wanted {
 
 /* For one thread at a time. */
 MUST_USE bool query_open(const char *path, struct query **out, struct error *err);
+void query_destroy(struct query *query);
 
 /* Says whose bars are read, and takes a snapshot unless there is one. An unknown symbol is
  * ERROR_INPUT, naming some known ones. */
@@ -25,11 +26,6 @@ void query_end(struct query *query);
 
 /* Changes when another connection has committed. */
 int64_t query_version(struct query *query);
-
-/* query_open() and query_choose(). */
-MUST_USE bool query_create(const char *path, const char *symbol, struct query **out,
-                           struct error *err);
-void query_destroy(struct query *query);
 
 const struct market *query_market(const struct query *query);
 

@@ -107,8 +107,8 @@ def test_prometheus_parses_the_metrics(candled):
     assert values["records_total", "http", "origin", "accepted"] == 2
     assert values["records_total", "http", "origin", "rejected"] == 1
     assert values["records_total", odd, "stream", "accepted"] == 1
-    ages = [values["last_tick_age_seconds", *key] for key in [(odd, "stream"), ("http", "origin")]]
-    assert 0 <= ages[0] < ages[1]
+    age = "last_tick_age_seconds"
+    assert 0 <= values[age, odd, "stream"] < values[age, "http", "origin"]
     count = values["commit_latency_seconds_count",]
     assert count == values["commit_latency_seconds_bucket", "+Inf"] >= 2
     assert min(values["wal_bytes",], values["pool_misses_total",]) > 0

@@ -1,8 +1,6 @@
 """/stream, and `bars --follow`."""
 
-import contextlib
 import json
-import sqlite3
 import subprocess
 import time
 
@@ -95,15 +93,19 @@ def test_what_is_too_old_or_too_much_to_tell_is_called_stale(web):
         assert sorted(stream.bars) == [minute(count) for count in range(2000, 4000)]
 
 
-def test_a_bar_that_vanishes_is_removed(candled, web):
-    candled.run("ingest", candled.write("a.lp", minutes(0, 3)))
+def test_bars_that_are_replaced_or_deleted_are_revised_or_removed(candled, web):
+    web.write(minutes(0, 3) + minutes(1440, 1441))
     with web.subscribe("A") as stream:
         stream.next()
-        with contextlib.closing(sqlite3.connect(candled.folder / "candled.db")) as other, other:
-            other.execute("DELETE FROM store_history WHERE start_s = ?", [minute(1)])
-        web.write(minutes(0, 1) + minutes(2, 3))
-        states = [stream.bar("state", "close") for _ in range(3)]
-        assert states == [("revised", 1), ("removed", None), ("revised", 1)]
+        better = candled.write("a.lp", trade("A", 0.5, minute(0)) + minutes(2, 3))
+        candled.run("ingest", "--replace", "--force", better)
+        assert [stream.bar("state", "close") for _ in "ab"] == [("revised", 0.5), ("removed", None)]
+        assert stream.bars == by_start(view(candled, "A", "1m"))
+        candled.run("delete", "A", "--force")
+        while stream.bars:
+            assert stream.bar("state") == ("removed",)
+        web.write(minutes(5, 6))
+        assert stream.bar("start_s", "state") == (minute(5), "closed")
 
 
 @pytest.mark.parametrize("interval", ["1m", "15m"])

@@ -125,6 +125,16 @@ def test_the_columns_of_the_daemons_csv_leave_line_protocol_alone(candled):
     assert candled.bars("symbol, close", "1d") == [("x:A", 1), ("x:S", 3)]
 
 
+def test_with_dedup_a_batch_that_is_sent_many_times_at_once_counts_once(candled):
+    web = Web(candled, "--dedup", "--chunk-kib=32")
+    body = "".join(f"A price=1,id={count}i {MONDAY_S + count}\n" for count in range(10000))
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(web.write, [body] * 12))
+    assert web.write(body, 200, "/ticks", dedup="yes").json["duplicate"] == candled.ticks() == 10000
+    assert "id" in web.write(GOOD, 400).json["message"]
+    web.stop()
+
+
 def test_telegrafs_requests_get_influxdbs_answers(web):
     assert web.ask("HEAD", "/ping", status=204).headers["X-Influxdb-Version"]
     assert web.write("q=CREATE+DATABASE+%22telegraf%22", 200, "/query").json == {"results": [{}]}
