@@ -17,10 +17,10 @@ extern const struct embedded embedded_page[]; /* page/ */
 
 struct route {
     const char *methods, *path;
-    enum { ON_LOOP, ON_READER, ON_WRITER } place;
     void (*handle)(struct exchange *exchange);
-    const char *parameters; /* NULL for any. */
+    enum { ON_LOOP, ON_READER, ON_WRITER } place;
     bool is_open;           /* It needs no token. */
+    const char *parameters; /* NULL for any. */
     const char *type, *text;
 };
 
@@ -59,26 +59,27 @@ static void answer_query(struct exchange *exchange)
 
 // clang-format off
 static const struct route routes[] = {
-    {"POST", "/write", ON_WRITER, write_lines},
-    {"POST", "/api/v2/write", ON_WRITER, write_lines},
-    {"POST", "/ticks", ON_WRITER, write_ticks},
-    {READ, "/symbols", ON_READER, read_symbols, "search|after|limit|output"},
-    {READ, "/bars", ON_READER, read_bars, "symbol|interval|from|to|limit|fill|output"},
-    {"GET", "/stream", ON_LOOP, stream_subscribe, "symbol|interval|limit"},
-    {READ, "/metrics", ON_READER, metrics_write},
-    {READ, "/status", ON_READER, metrics_write_status},
-    {READ, "/healthz", ON_LOOP, metrics_write_health, .is_open = true},
+    {"POST", "/write", write_lines, ON_WRITER},
+    {"POST", "/api/v2/write", write_lines, ON_WRITER},
+    {"POST", "/ticks", write_ticks, ON_WRITER},
+    {READ, "/symbols", read_symbols, ON_READER, .parameters = "search|after|limit|output"},
+    {READ, "/bars", read_bars, ON_READER, .parameters =
+        "symbol|interval|from|to|limit|fill|output"},
+    {"GET", "/stream", stream_subscribe, ON_LOOP, .parameters = "symbol|interval|limit"},
+    {READ, "/metrics", metrics_write, ON_READER},
+    {READ, "/status", metrics_write_status, ON_READER},
+    {READ, "/healthz", metrics_write_health, ON_LOOP, .is_open = true},
 
-    {READ, "/ping", ON_LOOP, say_text, .is_open = true},
+    {READ, "/ping", say_text, ON_LOOP, .is_open = true},
     /* Later versions of QuestDB's protocol send binary doubles. */
-    {READ, "/settings", ON_LOOP, say_text, .is_open = true, .type = TYPE_JSON, .text =
+    {READ, "/settings", say_text, ON_LOOP, .is_open = true, .type = TYPE_JSON, .text =
         "{\"config\":{\"line.proto.support.versions\":[1],\"cairo.max.file.name.length\":127}}\n"},
-    {"GET|POST", "/query", ON_LOOP, answer_query, .type = TYPE_JSON, .text = "{\"results\":[{}]}\n"},
+    {"GET|POST", "/query", answer_query, ON_LOOP, .type = TYPE_JSON, .text = "{\"results\":[{}]}\n"},
 
-    {READ, "/", ON_LOOP, send_file, .type = "text/html; charset=utf-8", .text = "index"},
-    {READ, "/style.css", ON_LOOP, send_file, .type = "text/css; charset=utf-8", .text = "style"},
-    {READ, "/app.js", ON_LOOP, send_file, .type = TYPE_SCRIPT, .text = "app"},
-    {READ, "/chart.js", ON_LOOP, send_file, .type = TYPE_SCRIPT, .text = "chart"},
+    {READ, "/", send_file, ON_LOOP, .type = "text/html; charset=utf-8", .text = "index"},
+    {READ, "/style.css", send_file, ON_LOOP, .type = "text/css; charset=utf-8", .text = "style"},
+    {READ, "/app.js", send_file, ON_LOOP, .type = TYPE_SCRIPT, .text = "app"},
+    {READ, "/chart.js", send_file, ON_LOOP, .type = TYPE_SCRIPT, .text = "chart"},
 };
 // clang-format on
 
