@@ -172,6 +172,6 @@ bool server_run(struct pipeline *pipeline, const struct options *flags, struct s
     uv_run(&server.daemon.loop, UV_RUN_DEFAULT);
     tear_down(&server);
     *setup = server.daemon.setup;
-    return ok && (uv_loop_close(&server.daemon.loop) == 0 ||
-                  error_set(err, ERROR_RESOURCE, "a handle was left open"));
+    bool closed = uv_loop_close(&server.daemon.loop) == 0;
+    return ok && (closed || error_set(err, ERROR_RESOURCE, "a handle was left open"));
 }
