@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "core/memory.h"
 #include "http/events.h"
@@ -10,6 +11,7 @@
 #define FIRST_BARS_DEFAULT 100
 #define REST_MS 2 /* For each subscriber of a round, which bounds what they all cost the feeds. */
 #define REST_MAX_MS 1000
+#define NICENESS 15
 #define LOOK_MS 1000 /* For subscribers that have hung up, and for steps of the wall clock. */
 #define HEARTBEAT_NS (15 * SECOND_NS)
 #define BLOCK_BYTES_MAX 16384
@@ -110,8 +112,11 @@ static void observe(struct streams *streams, struct store_observer observer)
     }
 }
 
+/* An import makes bars faster than they can be told, and must not lose a core to that. On Linux a
+ * priority is the thread's own. */
 static void start_observing(void *streams)
 {
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     observe(streams, (struct store_observer){on_commit, streams});
 }
 
