@@ -64,6 +64,7 @@ subdir('src')
 candled = executable('candled', cli_sources, dependencies: candled_library, install: true)
 
 subdir('systemd')
+subdir('man')
 subdir('tests')
 subdir('bench')
 

@@ -17,6 +17,6 @@ presets = custom_target(
 )
 
 examples = get_option('datadir') / 'candled'
-install_data('candled.ini', install_dir: sysconfdir / 'candled')
-install_data('markets.ini', 'us-equities-holidays.txt', install_dir: examples)
+meson.add_install_script('install-settings', files('candled.ini'), sysconfdir / 'candled')
+install_data('candled.ini', 'markets.ini', 'us-equities-holidays.txt', install_dir: examples)
 install_data(preset_files, install_dir: examples / 'presets')
