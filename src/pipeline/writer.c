@@ -107,15 +107,24 @@ static void take_pending(struct feed *feed)
     feed->wanted = feed->pressed = false;
 }
 
-/* Chunks that waited for room have no worker at hand. Merging unlocks, so the list may change. */
+static struct feed *find_longest_waiting(const struct pipeline *pipeline)
+{
+    struct feed *found = NULL;
+    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
+        if (feed_can_merge(feed) &&
+            (found == NULL || feed->first->first_rank < found->first->first_rank)) {
+            found = feed;
+        }
+    }
+    return found;
+}
+
+/* Chunks that waited for room have no worker at hand. The oldest goes first, or a flood would take
+ * the room each time. Merging unlocks, so the list may change. */
 static void merge_waiting(struct pipeline *pipeline)
 {
-    for (struct feed *feed = pipeline->feeds; feed != NULL;) {
-        bool can = feed_can_merge(feed);
-        if (can) {
-            feed_merge(feed);
-        }
-        feed = can ? pipeline->feeds : feed->next;
+    for (struct feed *feed; (feed = find_longest_waiting(pipeline)) != NULL;) {
+        feed_merge(feed);
     }
 }
 
