@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 #include "system/address.h"
@@ -305,19 +306,26 @@ static void begin(struct connection *connection)
     }
 }
 
-void connections_accept(struct connections *all, uv_stream_t *listener,
-                        const struct intake_terms *terms)
+static bool open_socket(struct connection *connection, uv_loop_t *loop, int fd, bool is_tcp)
+{
+    if (!is_tcp) {
+        uv_pipe_init(loop, &connection->socket.pipe, false);
+        return uv_pipe_open(&connection->socket.pipe, fd) == 0;
+    }
+    uv_tcp_init(loop, &connection->socket.tcp);
+    uv_tcp_nodelay(&connection->socket.tcp, true);
+    uv_tcp_keepalive(&connection->socket.tcp, true, KEEPALIVE_S);
+    return uv_tcp_open(&connection->socket.tcp, fd) == 0;
+}
+
+void connections_accept(struct connections *all, int fd, const struct intake_terms *terms)
 {
     struct connection *connection = memory_new(1, sizeof *connection);
-    bool is_tcp = listener->type == UV_TCP;
-    if (is_tcp) {
-        uv_tcp_init(listener->loop, &connection->socket.tcp);
-        uv_tcp_nodelay(&connection->socket.tcp, true);
-        uv_tcp_keepalive(&connection->socket.tcp, true, KEEPALIVE_S);
-    } else {
-        uv_pipe_init(listener->loop, &connection->socket.pipe, false);
-    }
-    uv_timer_init(listener->loop, &connection->timer);
+    struct address own = address_of(fd, false);
+    bool is_tcp = own.storage.ss_family != AF_UNIX;
+    struct address address = is_tcp ? address_of(fd, true) : own;
+    bool accepted = open_socket(connection, all->wake.loop, fd, is_tcp);
+    uv_timer_init(all->wake.loop, &connection->timer);
     connection->socket.handle.data = connection->timer.data = connection;
     connection->open_handles = 2;
     connection->all = all;
@@ -325,15 +333,12 @@ void connections_accept(struct connections *all, uv_stream_t *listener,
     all->first = connection;
     all->count++;
     all->served++;
-    int fd = -1;
-    bool accepted = uv_accept(listener, &connection->socket.stream) == 0 &&
-                    uv_fileno(&connection->socket.handle, &fd) == 0;
-    struct address address = address_of(fd, is_tcp);
     connection->intake =
         intake_create(terms, address_format(&address).text, &address, on_change, connection);
     if (accepted) {
         begin(connection);
     } else {
+        close(fd);
         connection_close(connection);
     }
 }

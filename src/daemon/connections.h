@@ -24,9 +24,8 @@ void connections_limit(struct connections *all, const struct connection_limits *
 /* Any thread. */
 int64_t connections_count(const struct connections *all);
 
-/* Takes the next client of a TCP or Unix listener. */
-void connections_accept(struct connections *all, uv_stream_t *listener,
-                        const struct intake_terms *terms);
+/* Takes over the socket of a TCP or Unix client. */
+void connections_accept(struct connections *all, int fd, const struct intake_terms *terms);
 
 /* Ends the named streams, which can resume, and lets the others go on. */
 void connections_drain(struct connections *all);

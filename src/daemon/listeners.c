@@ -1,10 +1,14 @@
 #include "daemon/listeners.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "core/memory.h"
+
+#define ACCEPTS_AT_ONCE 64
+#define PAUSE_MS 100
 
 /* A connection keeps the terms that it came in under, so they outlast a reload and their listener.
  */
@@ -15,12 +19,10 @@ struct kept_terms {
 };
 
 struct listener {
-    union {
-        uv_handle_t handle;
-        uv_stream_t stream;
-        uv_tcp_t tcp;
-        uv_pipe_t pipe;
-    } socket;
+    int fd;
+    uv_poll_t poll;
+    uv_timer_t pause;
+    int open_handles;
     struct listener *next;
     struct listeners *all;
     struct address_text asked; /* Its port may be 0. */
@@ -37,43 +39,58 @@ struct listeners {
     bool has_inherited, activated;
 };
 
-static void on_client(uv_stream_t *stream, int status)
+static void on_pause_over(uv_timer_t *timer);
+
+/* Not uv_listen(): with no descriptor left, it drops clients or spins and serves no one. */
+static void on_clients(uv_poll_t *poll, int status, int events)
 {
-    struct listener *listener = stream->data;
+    (void)status, (void)events;
+    struct listener *listener = poll->data;
     struct daemon *daemon = listener->all->daemon;
-    if (status < 0) {
-        log_gated(pipeline_log_gate(daemon->pipeline), LEVEL_WARNING, "accept on %s: %s",
-                  listener->asked.text, uv_strerror(status));
-        return;
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (fd >= 0) {
+            connections_accept(daemon->connections, fd, listener->terms);
+        } else if (errno == EAGAIN || errno == ECONNABORTED) {
+            return;
+        } else {
+            log_gated(pipeline_log_gate(daemon->pipeline), LEVEL_WARNING,
+                      "accept on %s: %s; new clients wait", listener->terms->origin,
+                      strerrordesc_np(errno));
+            uv_poll_stop(poll);
+            uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+            return;
+        }
     }
-    connections_accept(daemon->connections, stream, listener->terms);
+}
+
+static void on_pause_over(uv_timer_t *timer)
+{
+    struct listener *listener = timer->data;
+    uv_poll_start(&listener->poll, UV_READABLE, on_clients);
 }
 
 static struct listener *add(struct listeners *all, int fd, struct error *err)
 {
     struct listener *listener = memory_new(1, sizeof *listener);
+    *listener = (struct listener){fd, .open_handles = 2, .all = all};
+    listener->address = address_of(fd, false);
+    listener->asked = address_format(&listener->address);
+    int status = uv_poll_init(&all->daemon->loop, &listener->poll, fd);
+    if (status != 0) {
+        error_set(err, ERROR_NETWORK, "listen on %s: %s", listener->asked.text,
+                  uv_strerror(status));
+        close(fd);
+        free(listener);
+        return NULL;
+    }
+    uv_timer_init(&all->daemon->loop, &listener->pause);
+    listener->poll.data = listener->pause.data = listener;
     struct listener **link = &all->first;
     while (*link != NULL) {
         link = &(*link)->next;
     }
-    *link = listener;
-    listener->all = all;
-    listener->address = address_of(fd, false);
-    listener->asked = address_format(&listener->address);
-    int status;
-    if (listener->address.storage.ss_family == AF_UNIX) {
-        uv_pipe_init(&all->daemon->loop, &listener->socket.pipe, false);
-        status = uv_pipe_open(&listener->socket.pipe, fd);
-    } else {
-        uv_tcp_init(&all->daemon->loop, &listener->socket.tcp);
-        status = uv_tcp_open(&listener->socket.tcp, fd);
-    }
-    listener->socket.handle.data = listener;
-    if (status != 0) {
-        error_set(err, ERROR_NETWORK, "listen on %s: %s", listener->asked.text,
-                  uv_strerror(status));
-    }
-    return status == 0 ? listener : NULL;
+    return *link = listener;
 }
 
 static bool inherit(struct listeners *all, struct error *err)
@@ -164,8 +181,7 @@ static void start(struct listener *listener)
     all->kept = kept;
     pipeline_expect_origin(all->daemon->pipeline, kept->terms.origin);
     if (listener->terms == NULL) {
-        /* It is listening already, so this only starts to accept. */
-        uv_listen(&listener->socket.stream, SOMAXCONN, on_client);
+        on_pause_over(&listener->pause);
         log_info("listening on %s%s%s", kept->name.text, origin->name != NULL ? " for " : "",
                  origin->name != NULL ? origin->name : "");
     }
@@ -175,8 +191,10 @@ static void start(struct listener *listener)
 static void on_closed(uv_handle_t *handle)
 {
     struct listener *listener = handle->data;
-    free(listener->systemd_name);
-    free(listener);
+    if (--listener->open_handles == 0) {
+        free(listener->systemd_name);
+        free(listener);
+    }
 }
 
 static void drop(struct listener **link)
@@ -187,7 +205,9 @@ static void drop(struct listener **link)
     if (listener->systemd_name == NULL && text_skip(&path, "unix:")) {
         unlink(path.data);
     }
-    uv_close(&listener->socket.handle, on_closed);
+    uv_close((uv_handle_t *)&listener->poll, on_closed);
+    uv_close((uv_handle_t *)&listener->pause, on_closed);
+    close(listener->fd);
 }
 
 void listeners_settle(struct listeners *all, bool apply)
