@@ -180,17 +180,20 @@ size_t intake_unfinished_bytes(const struct intake *intake)
     return intake->inbox.length;
 }
 
+static bool is_trusted(const struct intake *intake)
+{
+    const char *token = options_text(&intake->options, OPTION_TOKEN);
+    return !intake->needs_token || access_is_token(intake->terms->access, text_of(token));
+}
+
 /* The token goes first, since the other options can make the daemon read files. */
 static bool check_token(struct intake *intake, struct error *err)
 {
-    const char *token = options_text(&intake->options, OPTION_TOKEN);
-    if (!intake->needs_token || access_is_token(intake->terms->access, text_of(token))) {
-        return true;
-    }
-    return error_set(err, ERROR_NETWORK,
-                     token != NULL ? "the token is wrong"
-                                   : "this listener needs a token: begin with '" HELLO_WORD
-                                     " token=SECRET'");
+    return is_trusted(intake) ||
+           error_set(err, ERROR_NETWORK,
+                     options_text(&intake->options, OPTION_TOKEN) != NULL
+                         ? "the token is wrong"
+                         : "this listener needs a token: begin with '" HELLO_WORD " token=SECRET'");
 }
 
 static bool take_options(struct intake *intake, struct error *err)
@@ -216,6 +219,10 @@ static bool read_hello(struct intake *intake, bool ended, struct error *err)
     }
     if (text_line(&rest, &line) && hello_is(line)) {
         if (!hello_parse(line, &intake->options, err)) {
+            if (!is_trusted(intake)) { /* The word at fault may be the secret, out of its place. */
+                error_set(err, ERROR_NETWORK,
+                          "the hello is malformed; with the right token first, this says how");
+            }
             return false;
         }
         buffer_consume(&intake->inbox, intake->inbox.length - rest.length);
