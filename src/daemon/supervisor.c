@@ -9,6 +9,8 @@
 
 #define STATUS_MS 5000
 #define LOOKS_PER_TIMEOUT 4
+#define STUCK_FROM_LOOKS 2
+#define STUCK "the writer is stuck, probably in a call to the disk"
 
 struct supervisor {
     uv_timer_t timer;
@@ -46,10 +48,14 @@ static void on_timer(uv_timer_t *timer)
     supervisor->missed = alive ? 0 : supervisor->missed + 1;
     if (supervisor->has_watchdog && alive) {
         sd_notify(0, "WATCHDOG=1");
-    } else if (supervisor->missed == LOOKS_PER_TIMEOUT / 2) {
-        log_error("the writer is stuck, probably in a call to the disk");
+    } else if (supervisor->missed == STUCK_FROM_LOOKS) {
+        log_error(STUCK);
     }
-    tell_status(supervisor->daemon);
+    if (supervisor->missed >= STUCK_FROM_LOOKS) {
+        sd_notify(0, "STATUS=Not storing: " STUCK);
+    } else {
+        tell_status(supervisor->daemon);
+    }
 }
 
 static bool start(struct daemon *daemon, void **self, struct error *err)
