@@ -1,7 +1,6 @@
 #include "daemon/setup.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "core/memory.h"
 
@@ -22,19 +21,21 @@ static bool bind_name(struct setup *setup, const struct origin *origin, struct t
     return ok;
 }
 
-static bool check_folders(const struct options *options, struct error *err)
+static bool add_folder(struct setup *setup, const struct origin *origin, struct text name,
+                       struct error *err)
 {
-    struct text rest = text_of(options_text(options, OPTION_WATCH));
-    bool ok = true;
-    for (struct text name; ok && text_split(&rest, '\n', &name);) {
-        char *path = memory_string(name.data, name.length);
-        struct stat status;
-        ok = (stat(path, &status) == 0 || error_errno(err, ERROR_RESOURCE, "watch %s", path)) &&
-             (S_ISDIR(status.st_mode) ||
-              error_set(err, ERROR_RESOURCE, "watch %s: it is not a folder", path));
-        free(path);
+    char *path = memory_string(name.data, name.length);
+    RESERVE(setup->folders, setup->folder_capacity, setup->folder_count + 1);
+    setup->folders[setup->folder_count++] = (struct folder){path, origin};
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return error_errno(err, ERROR_RESOURCE, "watch %s", path);
     }
-    return ok;
+    if (!S_ISDIR(status.st_mode)) {
+        return error_set(err, ERROR_RESOURCE, "watch %s: it is not a folder", path);
+    }
+    return setup_find_folder(setup, &status) == &setup->folders[setup->folder_count - 1] ||
+           error_set(err, ERROR_CONFIG, "watch: %s is given twice", path);
 }
 
 static bool make_origin(struct setup *setup, const char *name, const struct options *own,
@@ -51,10 +52,14 @@ static bool make_origin(struct setup *setup, const char *name, const struct opti
     options_release(&general);
     settings_describe_reading(&origin->options, false, &origin->reading);
     bool ok = settings_request(&origin->options, &origin->request, err) &&
-              access_load(&origin->options, &origin->access, err) && check_folders(own, err);
+              access_load(&origin->options, &origin->access, err);
     struct text rest = text_of(options_text(own, OPTION_LISTEN));
     for (struct text address; ok && text_split(&rest, '\n', &address);) {
         ok = bind_name(setup, origin, address, false, err);
+    }
+    rest = text_of(options_text(own, OPTION_WATCH));
+    for (struct text path; ok && text_split(&rest, '\n', &path);) {
+        ok = add_folder(setup, origin, path, err);
     }
     return ok;
 }
@@ -114,6 +119,10 @@ void setup_destroy(struct setup *setup)
             options_release(&setup->origins[i].options);
             buffer_release(&setup->origins[i].reading);
         }
+        for (size_t i = 0; i < setup->folder_count; i++) {
+            free(setup->folders[i].path);
+        }
+        free(setup->folders);
         free(setup->origins);
         free(setup->bindings);
         rules_release(&setup->rules);
@@ -127,6 +136,19 @@ const struct origin *setup_find_origin(const struct setup *setup, const char *na
     for (size_t i = 1; i < setup->origin_count; i++) {
         if (strcmp(setup->origins[i].name, name) == 0) {
             return &setup->origins[i];
+        }
+    }
+    return NULL;
+}
+
+/* By what the paths name now, since a folder may have been made anew. */
+const struct folder *setup_find_folder(const struct setup *setup, const struct stat *status)
+{
+    for (size_t i = 0; i < setup->folder_count; i++) {
+        struct stat other;
+        if (stat(setup->folders[i].path, &other) == 0 && other.st_dev == status->st_dev &&
+            other.st_ino == status->st_ino) {
+            return &setup->folders[i];
         }
     }
     return NULL;

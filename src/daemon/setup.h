@@ -2,6 +2,8 @@
  * until the daemon ends, since connections go on reading their lines as they began to. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "config/settings.h"
 #include "source/intake.h"
 
@@ -21,6 +23,12 @@ struct binding {
     bool is_default; /* No option asked for it. */
 };
 
+/* A folder to watch. */
+struct folder {
+    char *path;
+    const struct origin *origin;
+};
+
 struct setup {
     struct setup *older;
     struct config config;
@@ -30,6 +38,8 @@ struct setup {
     size_t origin_count;
     struct binding *bindings;
     size_t binding_count, binding_capacity;
+    struct folder *folders;
+    size_t folder_count, folder_capacity;
 };
 
 /* Reads the files that `flags` name. It may block, and changes nothing. */
@@ -40,3 +50,6 @@ void setup_destroy(struct setup *setup);
 
 /* NULL if no section has that name. */
 const struct origin *setup_find_origin(const struct setup *setup, const char *name);
+
+/* NULL if that folder is not one that the options name. It may block. */
+const struct folder *setup_find_folder(const struct setup *setup, const struct stat *status);

@@ -14,9 +14,8 @@
 #include "system/thread.h"
 
 #define LOOK_NS (100 * MILLISECOND_NS)
-#define REST_FACTOR                                                                                \
-    10              /* Looking takes at most a tenth of a core, however many files there are.      \
-                     */
+/* Looking takes at most a tenth of a core, however many files there are. */
+#define REST_FACTOR 10
 #define HELD_MAX 32 /* Open files, to be finished if they are moved away or deleted. */
 
 struct entry {
@@ -132,15 +131,22 @@ static void complain(struct watch *watch, const char *path, int cause)
     }
 }
 
-static void walk(struct watch *watch, char *folder, const struct setup *setup,
-                 const struct origin *origin)
+/* A folder within that the options name too is read by its own source. */
+static bool is_passed_over(const FTSENT *found, const struct setup *setup)
 {
-    const char *label = origin->name != NULL ? origin->name : folder;
-    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    return companions_include(found->fts_name) ||
+           (found->fts_info == FTS_D && setup_find_folder(setup, found->fts_statp) != NULL);
+}
+
+static void walk(struct watch *watch, const struct setup *setup, const struct folder *folder)
+{
+    const struct origin *origin = folder->origin;
+    const char *label = origin->name != NULL ? origin->name : folder->path;
+    FTS *tree = fts_open((char *[]){folder->path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     pipeline_expect_origin(watch->daemon->pipeline, label);
     for (FTSENT *found; tree != NULL && (found = fts_read(tree)) != NULL;) {
         bool is_root = found->fts_level == FTS_ROOTLEVEL;
-        if (!is_root && companions_include(found->fts_name)) {
+        if (!is_root && is_passed_over(found, setup)) {
             fts_set(tree, found, FTS_SKIP);
         } else if (found->fts_info == FTS_F) {
             see_file(watch, found, setup, origin, label);
@@ -201,14 +207,8 @@ static void look(struct watch *watch)
 {
     const struct setup *setup = watch->daemon->setup;
     watch->due_count = 0;
-    for (const struct origin *origin = setup->origins + setup->origin_count;
-         origin-- > setup->origins;) {
-        struct text rest = text_of(options_text(&origin->options, OPTION_WATCH));
-        for (struct text name; text_split(&rest, '\n', &name);) {
-            char *folder = memory_string(name.data, name.length);
-            walk(watch, folder, setup, origin);
-            free(folder);
-        }
+    for (size_t i = 0; i < setup->folder_count; i++) {
+        walk(watch, setup, &setup->folders[i]);
     }
     review(watch);
     if (watch->due_count > 0) {
@@ -226,7 +226,7 @@ static bool hold(struct watch *watch, struct entry *entry)
     if (entry->fd < 0) {
         struct error err;
         if (errno != ENOENT && !error_errno(&err, ERROR_RESOURCE, "open")) {
-            follow_complain(&entry->file, watch->daemon->pipeline, &err);
+            follow_complain(&entry->file, &err);
         }
         return false;
     }
@@ -317,11 +317,7 @@ static bool start(struct daemon *daemon, void **self, struct error *err)
 {
     (void)err;
     const struct setup *setup = daemon->setup;
-    bool wanted = false;
-    for (size_t i = 0; i < setup->origin_count; i++) {
-        wanted |= options_text(&setup->origins[i].options, OPTION_WATCH) != NULL;
-    }
-    if (wanted) {
+    if (setup->folder_count > 0) {
         struct watch *watch = *self = memory_new(1, sizeof *watch);
         watch->daemon = daemon;
         watch->thread = thread_start("candled-watch", run, watch);

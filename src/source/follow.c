@@ -1,6 +1,7 @@
 #include "source/follow.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -17,6 +18,7 @@ struct attempt {
     struct followed *file;
     struct file_terms terms;
     struct following following;
+    bool has_records;
 };
 
 static bool has_rested(const struct followed *file, int64_t quiet_ns)
@@ -87,10 +89,13 @@ static void say_once(struct followed *file, struct pipeline *pipeline, enum log_
     }
 }
 
-void follow_complain(struct followed *file, struct pipeline *pipeline, const struct error *cause)
+/* It passes by the gate, which might swallow the only word that a file's ticks are missing. */
+void follow_complain(struct followed *file, const struct error *cause)
 {
-    if (!file->failing) {
-        log_gated(pipeline_log_gate(pipeline), LEVEL_ERROR, "%s: %s", file->path, cause->text);
+    uint64_t complaint = fingerprint_hash(text_of(cause->text));
+    if (!file->failing && complaint != file->complaint) {
+        log_error("%s: %s", file->path, cause->text);
+        file->complaint = complaint;
     }
     file->failing = true;
 }
@@ -121,6 +126,8 @@ static void note_success(struct attempt *attempt, struct file_job *job)
     file->source_id = job->recognition.match != NULL ? job->recognition.match->position.source_id
                                                      : state.position.source_id;
     file->failing = false;
+    file->complaint = 0;
+    attempt->has_records = true;
 }
 
 static bool take_member(struct attempt *attempt, int fd, int member, const char *name,
@@ -184,10 +191,17 @@ void follow_take(struct followed *file, int fd, struct file_terms terms, const c
     bool ok =
         bytes == 0 || (find_former(&attempt, &former, &err) && take_members(&attempt, fd, &err));
     bool may_pass = !ok && (err.kind == ERROR_STORE || err.kind == ERROR_RESOURCE);
-    /* An archive may still be on its way, and a file that shrank is looked at afresh. */
-    bool is_early = !ok && !may_pass && ((is_archive && !rested) || has_shrunk(file, fd));
+    /* An archive or a first record may still be on its way, and a file that shrank is looked at
+     * afresh. */
+    bool is_early = ok ? !attempt.has_records && !rested
+                       : !may_pass && ((is_archive && !rested) || has_shrunk(file, fd));
+    if (ok && !attempt.has_records && rested) {
+        char line[1024];
+        snprintf(line, sizeof line, "%s: there are no records", file->path);
+        say_once(file, terms.pipeline, LEVEL_WARNING, line);
+    }
     if (!ok && !is_early && !stop_is_requested(terms.stop)) {
-        follow_complain(file, terms.pipeline, &err);
+        follow_complain(file, &err);
     }
     file->retry_ns = may_pass ? clock_wall_ns() + RETRY_NS : 0;
     file->tried = !may_pass;

@@ -17,6 +17,7 @@ struct followed {
     int64_t retry_ns;          /* After a failure of the store, by the wall clock. */
     int64_t source_id;
     bool failing;
+    uint64_t complaint;  /* Hash of the last failure logged since it was last read well. */
     struct notices said; /* So that each thing is logged once. */
 };
 
@@ -31,6 +32,6 @@ void follow_take(struct followed *file, int fd, struct file_terms terms, const c
                  int64_t quiet_ns);
 
 /* Logs a failure, unless it has been. */
-void follow_complain(struct followed *file, struct pipeline *pipeline, const struct error *cause);
+void follow_complain(struct followed *file, const struct error *cause);
 
 void follow_release(struct followed *file);
