@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,8 +9,8 @@
 #include "store/database.h"
 #include "store/reshape.h"
 
-/* A database that is not there yet, or that awaits an upgrade, is the daemon's to judge. */
-static bool check_database(const struct setup *setup, struct error *err)
+/* The markets in a database that awaits an upgrade are the daemon's to judge. */
+static bool check_markets(const struct setup *setup, struct error *err)
 {
     struct sql sql;
     struct catalog catalog;
@@ -21,10 +22,19 @@ static bool check_database(const struct setup *setup, struct error *err)
     }
     sql_close(&sql);
     catalog_release(&catalog);
-    if (ok) {
-        puts("The settings are valid.");
-    }
     return ok;
+}
+
+static bool check_database(const struct setup *setup, struct error *err)
+{
+    const char *path = config_db(&setup->config);
+    if (access(path, F_OK) != 0) { /* No fault: systemd makes its folder only at the first start. */
+        log_warning("the database %s was not checked: %s", path, strerrordesc_np(errno));
+    } else if (!database_check(path, err) || !check_markets(setup, err)) {
+        return false;
+    }
+    puts("The settings are valid.");
+    return true;
 }
 
 static bool serve(const struct options *flags, struct setup **setup, struct error *err)

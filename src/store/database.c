@@ -131,3 +131,12 @@ bool database_open_reader(struct sql *sql, const char *path, struct error *err)
                                   : "it has an older format, which the next `candled ingest` or "
                                     "`candled serve` upgrades");
 }
+
+bool database_check(const char *path, struct error *err)
+{
+    struct sql sql;
+    connect_to(&sql, path, SQLITE_OPEN_READONLY);
+    bool ok = read_version(&sql, &(int){0}, err) || error_wrap(err, "open %s", path);
+    sql_close(&sql);
+    return ok;
+}

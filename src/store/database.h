@@ -21,3 +21,6 @@ bool database_owns(const char *path, const struct stat *file);
 MUST_USE bool database_open_writer(struct sql *sql, const char *path, struct error *err);
 
 MUST_USE bool database_open_reader(struct sql *sql, const char *path, struct error *err);
+
+/* Whether database_open_writer() would take this file for its own. It changes nothing. */
+MUST_USE bool database_check(const char *path, struct error *err);
