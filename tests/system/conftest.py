@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from disk import Disk
 from harness import SEED, Candled
 
 
@@ -13,6 +14,11 @@ def candled(tmp_path):
     runner = Candled(tmp_path)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return Disk.create(tmp_path)
 
 
 @pytest.fixture

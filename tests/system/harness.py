@@ -68,10 +68,12 @@ class Candled:
         assert status in (None, done.returncode), f"exit {done.returncode}: {done.said}"
         return done
 
-    def start(self, *args, **options):
-        """A process in the background, which is killed when the test ends."""
+    def start(self, *args, through=(), **options):
+        """A process in the background, which is killed when the test ends. `through` is a command
+        that executes it."""
         options.setdefault("stdout", subprocess.DEVNULL)
-        self.processes.append(subprocess.Popen(self.command(*args), cwd=self.folder, **options))
+        command = [*through, *self.command(*args)]
+        self.processes.append(subprocess.Popen(command, cwd=self.folder, **options))
         return self.processes[-1]
 
     def ingest(self, content, *args, name="X.csv", status=0):
@@ -85,6 +87,9 @@ class Candled:
 
     def serve(self, *args, **options):
         return Daemon(self, *args, **options)
+
+    def status(self, *args):
+        return json.loads(self.run("status", "--output=json", *args).out)
 
     def connect(self, db="candled.db"):
         return sqlite3.connect(f"file:{self.folder / db}?mode=ro", uri=True, timeout=PATIENCE_S)
@@ -103,10 +108,21 @@ class Candled:
         """How many have been committed."""
         return self.query("SELECT total(count) FROM daily", db=db)[0][0]
 
+    def records(self, db="candled.db"):
+        """How many of files and named streams have been committed."""
+        try:
+            return self.query("SELECT total(records) FROM sources", db=db)[0][0]
+        except sqlite3.OperationalError:  # It is still being created.
+            return 0
+
     def close(self):
         for process in self.processes:
             process.kill()
             process.wait()
+        # A daemon that is killed has no exit status to tell of these.
+        for log in self.folder.glob("daemon-*.log"):
+            text = log.read_text(errors="replace")
+            assert not re.search(r"Sanitizer|runtime error:", text), text
 
 
 class Daemon:
@@ -129,6 +145,16 @@ class Daemon:
     def wait_for_log(self, text):
         wait_until(lambda: text in self.log, f"{text!r} in the log")
 
+    def reload(self):
+        """Whether the new settings were taken."""
+        outcome = re.compile(r"reloaded$|the old settings stay$", re.MULTILINE)
+        before = len(outcome.findall(self.log))
+        self.process.send_signal(signal.SIGHUP)
+        return wait_until(lambda: outcome.findall(self.log)[before:], "the reload") == ["reloaded"]
+
+    def address_of(self, source):
+        return re.findall(rf"listening on (\S+) for {source}$", self.log, re.MULTILINE)[-1]
+
     def connect(self, address=None):
         return Client(address or self.address)
 
@@ -148,13 +174,16 @@ class Daemon:
 
 
 class Client(contextlib.AbstractContextManager):
-    def __init__(self, address):
+    def __init__(self, address, source=None):
+        """`source` is the loopback address to come from."""
         if address.startswith("unix:"):
             self.socket = socket.socket(socket.AF_UNIX)
             self.socket.connect(address.removeprefix("unix:"))
         else:
             host, port = address.rsplit(":", 1)
-            self.socket = socket.create_connection((host.strip("[]"), int(port)))
+            self.socket = socket.create_connection(
+                (host.strip("[]"), int(port)), source_address=source and (source, 0)
+            )
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket.settimeout(PATIENCE_S)
         self.replies = self.socket.makefile("rb")
@@ -167,6 +196,10 @@ class Client(contextlib.AbstractContextManager):
 
     def rest(self):
         return self.replies.read().decode()
+
+    def wait_for_ack(self, count):
+        while (line := self.line()) != f"ack {count}":
+            assert line.startswith(("ready ", "ack ")), line
 
     def finish(self):
         self.socket.shutdown(socket.SHUT_WR)

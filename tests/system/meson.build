@@ -10,6 +10,7 @@ if opencl.found() and get_option('b_sanitize') == 'none'
 endif
 
 foreach name : pytest.found() ? [
+  'access',
   'archives',
   'bars',
   'broker',
@@ -18,6 +19,7 @@ foreach name : pytest.found() ? [
   'database',
   'dedup',
   'devices',
+  'faults',
   'headers',
   'http_guard',
   'http_read',
@@ -27,15 +29,22 @@ foreach name : pytest.found() ? [
   'inspect',
   'keyed',
   'known_files',
+  'limits',
+  'manuals',
   'markets',
   'merge',
   'options',
   'presets',
   'records',
+  'reload',
   'replace',
+  'sources',
+  'systemd',
   'text',
   'times',
+  'upkeep',
   'walkthrough',
+  'watch',
   'wire',
   'zones',
 ] : []
@@ -48,7 +57,7 @@ foreach name : pytest.found() ? [
       files('test_' + name + '.py'),
     ],
     env: {'CANDLED': candled.full_path()},
-    depends: candled,
+    depends: [candled, faulty_disk],
     suite: 'system',
     timeout: 3600,
   )
