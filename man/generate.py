@@ -68,7 +68,9 @@ def manual_commands(program: str) -> Iterator[str]:
         flags = ", ".join(f"*--{option.name}*" for option in command.options)
         yield f"## candled {command.name} [OPTIONS] {command.operands}".rstrip() + "\n"
         yield f"To {sentence(command.summary)}\n"
-        yield "\n".join(["```", *(line.replace("\\", "\\\\") for line in command.examples), "```\n"])
+        yield "\n".join(
+            ["```", *(line.replace("\\", "\\\\") for line in command.examples), "```\n"]
+        )
         yield f"Options: {flags}.\n"
 
 
@@ -113,7 +115,9 @@ def bash_cases(program: str) -> Iterator[str]:
 def zsh_spec(option: Option) -> str:
     text = re.sub(r"([\\\[\]])", r"\\\1", option.help)
     action = "_files" if option.value in PATH_VALUES else f"({' '.join(option.choices)})"
-    return f"*--{option.name}=[{text}]:value:{action}" if option.value else f"--{option.name}[{text}]"
+    return (
+        f"*--{option.name}=[{text}]:value:{action}" if option.value else f"--{option.name}[{text}]"
+    )
 
 
 def zsh_cases(program: str) -> Iterator[str]:

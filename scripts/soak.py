@@ -30,6 +30,11 @@ class Sample:
     descriptors: int
     threads: int
 
+    def __str__(self) -> str:
+        return (
+            f"{self.resident_mib:.1f} MiB, {self.descriptors} descriptors, {self.threads} threads"
+        )
+
 
 def sample(pid: int) -> Sample:
     status = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
@@ -39,7 +44,9 @@ def sample(pid: int) -> Sample:
 
 def ticks(count: int) -> str:
     now_ns = time.time_ns()
-    return "".join(f"{now_ns + i},S{(now_ns + i) % SYMBOLS},{100 + i % 7},1\n" for i in range(count))
+    return "".join(
+        f"{now_ns + i},S{(now_ns + i) % SYMBOLS},{100 + i % 7},1\n" for i in range(count)
+    )
 
 
 def candled(*args: str, stdin: str = "") -> None:
@@ -107,7 +114,9 @@ def peak(samples: list[Sample]) -> Sample:
 
 def main() -> None:
     seconds = int(sys.argv[1]) if len(sys.argv) > 1 else 600
-    options = "--listen 127.0.0.1:0 --watch in --watch-quiet-s 2 --intervals 1s,1m,1d --retain 1s:1m"
+    options = (
+        "--listen 127.0.0.1:0 --watch in --watch-quiet-s 2 --intervals 1s,1m,1d --retain 1s:1m"
+    )
     with tempfile.TemporaryDirectory() as folder, open(f"{folder}/log", "w") as log:
         os.chdir(folder)
         os.mkdir("in")
