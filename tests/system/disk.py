@@ -34,7 +34,7 @@ class Disk(ctypes.Structure):
 
 
 def lose_power(database, rng):
-    """Undoes what was not synced: all of it, or sectors at random. Returns whether there was any."""
+    """Undoes what was not synced: all, or sectors at random. Returns whether there was any."""
     share_lost = rng.choice([1, 0.5, 0.05])
     lost = False
     Path(f"{database}-shm").unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import io
 import os
 import shutil
 import zipfile
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 import reference
@@ -72,7 +72,7 @@ def test_a_growing_file_is_followed_through_half_written_lines_and_restarts(cand
     text = reference.HEADER + reference.as_csv(ticks)
     cuts = [0, 7, 30, *sorted(rng.sample(range(100, len(text)), 6)), len(text)]
     daemon = candled.serve("--watch", "in")
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         append(folder / "a.csv", text[start:end])
         let_it_look(candled, folder)
         assert counted(candled) == max(text.count("\n", 0, end) - 1, 0)
@@ -156,7 +156,7 @@ def test_nothing_of_an_archive_lands_until_it_is_complete(candled, folder, rng, 
     data = pack(reference.as_csv(ticks).encode())
     daemon = candled.serve("--watch", "in", "--chunk-kib", 32, "--commit-bars", 1)
     cuts = [0, 1, len(data) // 2, len(data) - 4]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         append(folder / name, data[start:end])
         let_it_look(candled, folder)
         assert counted(candled) == 0
