@@ -1,6 +1,7 @@
 #include "source/input.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 #include "format/csv.h"
@@ -16,6 +17,7 @@ struct input {
     struct transcoder *transcoder;
     struct buffer decoded; /* Not yet given out. */
     bool compressed;
+    int64_t hole_bytes; /* Zeros before the content. */
     atomic_llong progress;
 
     bool returns_end_lines;   /* As on old Macs. */
@@ -90,6 +92,30 @@ static bool fill(struct input *input, char *data, size_t capacity, size_t *lengt
     return true;
 }
 
+/* When a file is truncated under a writer that does not append, the writer goes on at its old
+ * place, and all before it reads as zeros. The first MARK_BYTES of them have been read. */
+static bool pass_hole(struct input *input, struct error *err)
+{
+    char piece[PIECE_BYTES];
+    input->hole_bytes = MARK_BYTES;
+    if (!input->compressed) {
+        off_t data = lseek(input->spec.fd, MARK_BYTES, SEEK_DATA);
+        input->hole_bytes = MAX(data, MARK_BYTES);
+        unpacker_seek(input->unpacker, input->hole_bytes);
+    }
+    while (input->decoded.length == 0 && input->flow == FLOW_MORE) {
+        struct text rest = {piece, 0};
+        if (!unpacker_read(input->unpacker, piece, sizeof piece, &rest.length, &input->flow, err)) {
+            return false;
+        }
+        for (; rest.length > 0 && rest.data[0] == '\0'; input->hole_bytes++) {
+            rest = text_after(rest, 1);
+        }
+        buffer_append_text(&input->decoded, rest);
+    }
+    return true;
+}
+
 static bool open_content(struct input *input, struct error *err)
 {
     const struct input_spec *spec = &input->spec;
@@ -113,8 +139,12 @@ static bool open_content(struct input *input, struct error *err)
         }
     }
     struct text first = {start, length};
-    const char *encoding =
-        spec->request->given.format == FORMAT_F64 ? NULL : transcoder_choose(first, spec->encoding);
+    bool is_text = spec->request->given.format != FORMAT_F64;
+    const char *encoding = is_text ? transcoder_choose(first, spec->encoding) : NULL;
+    if (spec->visible_bytes > 0 && is_text && encoding == NULL &&
+        text_equal(first, (struct text){(char[MARK_BYTES]){0}, MARK_BYTES})) {
+        return pass_hole(input, err);
+    }
     if (encoding == NULL) {
         buffer_append_text(&input->decoded, first);
         return true;
@@ -222,15 +252,22 @@ bool input_read(struct input *input, char *data, size_t capacity, size_t *length
     return ok;
 }
 
+static bool is_verbatim(const struct input *input)
+{
+    return input->file_bytes >= 0 && !input->compressed && input->transcoder == NULL &&
+           !input->returns_end_lines && input->joiner.delimiter == '\0';
+}
+
 bool input_seek(struct input *input, int64_t offset, struct error *err)
 {
     input->sample_given = input->sample_bytes;
     if (!open_content(input, err)) {
         return false;
     }
-    if (input_is_plain(input) && offset > MARK_BYTES) {
+    if (is_verbatim(input) && offset > MARK_BYTES) {
         buffer_clear(&input->decoded);
-        unpacker_seek(input->unpacker, offset);
+        input->flow = FLOW_MORE;
+        unpacker_seek(input->unpacker, input->hole_bytes + offset);
         return true;
     }
     char passed[PIECE_BYTES];
@@ -267,8 +304,7 @@ int64_t input_file_bytes(const struct input *input)
 
 bool input_is_plain(const struct input *input)
 {
-    return input->file_bytes >= 0 && !input->compressed && input->transcoder == NULL &&
-           !input->returns_end_lines && input->joiner.delimiter == '\0';
+    return is_verbatim(input) && input->hole_bytes == 0;
 }
 
 bool input_is_compressed(const struct input *input)

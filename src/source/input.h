@@ -10,7 +10,7 @@ struct input_spec {
     const char *encoding; /* NULL for UTF-8, or what a byte order mark says. */
     const struct request *request;
     const struct stop *stop;
-    int64_t visible_bytes; /* Where a file is taken to end; 0 for its own end. */
+    int64_t visible_bytes; /* Where a watched file is taken to end; 0 for any other. */
 };
 
 struct input;

@@ -6,6 +6,7 @@ import os
 import shutil
 import zipfile
 from itertools import count, pairwise
+from pathlib import Path
 
 import pytest
 import reference
@@ -117,6 +118,28 @@ def test_rotation_loses_nothing_and_the_header_and_symbol_carry_on(
     let_it_look(candled, folder)
     daemon.stop()
     assert candled.bars("symbol, open, close, count", "1d")[0] == ("ES", 1, 30, 30)
+    assert "error" not in daemon.log
+
+
+def test_a_writer_that_does_not_append_is_followed_past_the_hole_of_a_truncation(
+    candled, folder, rng
+):
+    ticks = reference.random_ticks(rng, 9000)
+    daemon = candled.serve("--watch", "in")
+    with (folder / "a.csv").open("w") as file:
+        file.write(reference.HEADER)
+        for end in range(1000, 9001, 1000):
+            file.write(reference.as_csv(ticks[end - 1000 : end]))
+            file.flush()
+            wait_for(candled, end)
+            if end % 3000 == 0:
+                (folder / f"a.csv.{end}.gz").write_bytes(
+                    gzip.compress(Path(file.name).read_bytes())
+                )
+                os.truncate(file.name, 0)
+    let_it_look(candled, folder)
+    daemon.stop()
+    assert bars(candled) == reference.bars_of(ticks)
     assert "error" not in daemon.log
 
 
