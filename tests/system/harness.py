@@ -26,11 +26,11 @@ EXACT = (
 )
 
 
-def wait_until(condition, what="the condition"):
+def wait_until(condition, what="the condition", pause_s=0.005):
     deadline = time.monotonic() + PATIENCE_S
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(pause_s)
     return value
 
 

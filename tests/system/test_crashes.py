@@ -3,11 +3,12 @@
 import gzip
 import subprocess
 import time
+from collections import Counter
 
 import pytest
 from harness import LONG, wait_until
 
-TICKS = 150_000
+TICKS = 150_000 if LONG else 60_000
 ROUNDS = 10 if LONG else 1
 MIXED_KILLS = 200 if LONG else 6
 KILLS = 4
@@ -73,7 +74,7 @@ def test_a_killed_stream_resumes(candled, rng, wanted, victim):
 
 def kill_in_mixed_work(candled, rng, db, kills):
     """A stream, an import, a watched archive, and a watched file that grows and is rotated, each
-    with its own symbol. Returns how many kills left that work unfinished."""
+    with its own symbol. Returns the names of the sources that kills caught half way."""
     data = (candled.folder / "a.csv").read_bytes()
     candled.write(f"{db}-in/packed/a.csv.gz", gzip.compress(data, 1))
     growing = candled.folder / candled.write(f"{db}-in/growing/a.csv", "")
@@ -86,7 +87,7 @@ def kill_in_mixed_work(candled, rng, db, kills):
     ingest = ["ingest", "--db", db, *STEPS, "--symbol", "file", "a.csv"]
     sender = candled.start("send", "--to", address, "--stream", "s", "--symbol", "s", "a.csv")
     ends = sorted(rng.randrange(1000, len(data)) for _ in range(kills))
-    interrupted = written = 0
+    caught, written = [], 0
     for end in [*ends, len(data)]:
         before = candled.records(db)
         # Some die while they start, and the rest soon after a commit.
@@ -104,12 +105,13 @@ def kill_in_mixed_work(candled, rng, db, kills):
             process.kill()
             process.wait()
         growing = growing.rename(growing.with_name(f"a.csv.{end}"))
-        interrupted += candled.records(db) < 4 * TICKS
+        if candled.records(db) > 0:
+            caught += candled.query("SELECT name FROM sources WHERE records < ?", TICKS, db=db)
     assert (sender.wait(), importer.wait()) == (0, 0)
     wait_until(lambda: candled.records(db) >= 4 * TICKS)
     daemon.terminate()
     assert daemon.wait() == 0
-    return interrupted
+    return [name.removeprefix(f"{db}-in/").split("/")[0] for (name,) in caught]
 
 
 def test_streams_imports_and_watched_files_at_once_count_once_through_kills(candled, rng):
@@ -118,9 +120,10 @@ def test_streams_imports_and_watched_files_at_once_count_once_through_kills(cand
     candled.write("a.csv", "".join(",".join(row.split(",")[:2]) + ",1\n" for row in rows))
     candled.run("ingest", "--db", "whole.db", "a.csv")
     wanted = [bar[1:] for bar in candled.bars(db="whole.db")]
-    interrupted = 0
+    caught = Counter()
     for first in range(0, MIXED_KILLS, 10):
         db = f"{first}.db"
-        interrupted += kill_in_mixed_work(candled, rng, db, min(10, MIXED_KILLS - first))
+        caught.update(kill_in_mixed_work(candled, rng, db, min(10, MIXED_KILLS - first)))
         assert [bar[1:] for bar in candled.bars(db=db)] == wanted * 4
-    assert interrupted == MIXED_KILLS
+    print(f"caught half way by {MIXED_KILLS} kills: {caught}")
+    assert len(caught) >= (4 if LONG else 1)

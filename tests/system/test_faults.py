@@ -11,7 +11,7 @@ import tempfile
 import pytest
 import reference
 from disk import lose_power
-from harness import LONG, Client, wait_until
+from harness import LONG, PATIENCE_S, Client, wait_until
 
 TICK = "1736173800,A,1,1\n"
 HELLO = "#candled stream=s\n"
@@ -148,7 +148,7 @@ def test_a_sender_to_a_full_disk_is_made_to_wait_not_buffered_for(candled, disk)
         with pytest.raises(TimeoutError):
             while sent < 64 << 20:
                 sent += client.socket.send(block[sent % len(block) :])
-        client.socket.settimeout(None)
+        client.socket.settimeout(PATIENCE_S)
         disk.full = False
         assert client.finish().startswith(f"done accepted={sent // len(TICK)} ")
 

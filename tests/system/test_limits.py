@@ -161,10 +161,10 @@ def test_a_client_that_never_reads_its_acks_is_served_and_holds_up_no_stop(candl
     daemon = candled.serve("--commit-ms", 0, listen=f"unix:{candled.folder}/s", env=disk.env)
     with daemon.connect() as client, contextlib.closing(candled.connect()) as reader:
         client.send("#candled stream=s\n")
+        stored = "SELECT records FROM sources"
         for count in range(1, 601):
             client.send(TICK)
-            while reader.execute("SELECT total(records) FROM sources").fetchone()[0] < count:
-                assert daemon.process.poll() is None
+            wait_until(lambda n=count: reader.execute(stored).fetchone() == (n,), pause_s=0.0002)
         daemon.stop()
         assert client.rest().count("ack ") < 600
     assert candled.ticks() == 600

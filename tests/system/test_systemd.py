@@ -2,14 +2,17 @@
 scripts/check-systemd tries a real one."""
 
 import os
+import queue
 import re
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
+import threading
 
 import pytest
-from harness import BINARY, PATIENCE_S, ROOT, Client
+from harness import BINARY, PATIENCE_S, ROOT, Client, wait_until
 
 TICK = "1736173800,A,1,1\n"
 ONE = "done accepted=1 "
@@ -21,25 +24,35 @@ def listener():
         yield listener
 
 
+class Manager(socketserver.UnixDatagramServer):
+    """It reads all the time, since a daemon whose messages pile up would block."""
+
+    def __init__(self, path):
+        super().__init__(str(path), None)
+        self.messages = queue.Queue()
+        self.env = {"NOTIFY_SOCKET": str(path), "WATCHDOG_USEC": "200000"}
+
+    def finish_request(self, request, _):
+        self.messages.put(request[0].decode())
+
+    def next(self):
+        return self.messages.get(timeout=PATIENCE_S)
+
+    def hear(self, words):
+        """The messages up to the first that has these words."""
+        heard = [self.next()]
+        while words not in heard[-1]:
+            assert len(heard) < 1000, f"no {words!r} among {set(heard)}"
+            heard.append(self.next())
+        return heard
+
+
 @pytest.fixture
 def manager(candled):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind(str(candled.folder / "notify"))
-        manager.settimeout(PATIENCE_S)
+    with Manager(candled.folder / "notify") as manager:
+        threading.Thread(target=manager.serve_forever, args=[0.01]).start()
         yield manager
-
-
-def notifying(manager, env=os.environ):
-    return env | {"NOTIFY_SOCKET": manager.getsockname(), "WATCHDOG_USEC": "200000"}
-
-
-def hear(manager, words):
-    """The messages up to the first that has these words."""
-    heard = [manager.recv(4096).decode()]
-    while words not in heard[-1]:
-        assert len(heard) < 1000, f"no {words!r} among {set(heard)}"
-        heard.append(manager.recv(4096).decode())
-    return heard
+        manager.shutdown()
 
 
 def activation(listener, name="candled.socket"):
@@ -78,41 +91,43 @@ def test_a_socket_of_the_wrong_kind_is_refused(candled):
 
 
 def test_systemd_hears_of_readiness_status_reloads_and_stopping(candled, manager):
-    daemon = candled.serve("--config", candled.write("c.ini", ""), env=notifying(manager))
-    assert hear(manager, "READY=1") == ["READY=1"]
+    daemon = candled.serve("--config", candled.write("c.ini", ""), env=os.environ | manager.env)
+    assert manager.hear("READY=1") == ["READY=1"]
     daemon.send(TICK + "bad\n")
-    hear(manager, ": 1 ticks accepted, 1 rejected")
+    manager.hear(": 1 ticks accepted, 1 rejected")
     candled.write("c.ini", "bad")
     daemon.process.send_signal(signal.SIGHUP)
-    assert "RELOADING=1" in hear(manager, "READY=1")
+    assert "RELOADING=1" in manager.hear("READY=1")
     daemon.process.terminate()
-    hear(manager, "STOPPING=1")
+    manager.hear("STOPPING=1")
 
 
 def test_the_watchdog_is_not_fed_while_the_writer_is_stuck(candled, manager, disk):
-    daemon = candled.serve(env=notifying(manager, disk.env))
-    hear(manager, "WATCHDOG=1")
-    disk.stuck = True
+    daemon = candled.serve(env=disk.env | manager.env)
+    manager.hear("WATCHDOG=1")
+    disk.calls, disk.stuck = 0, True
     with daemon.connect() as client:
         client.send(TICK)
-        hear(manager, "STATUS=Not storing: the writer is stuck")
-        assert "WATCHDOG=1" not in [manager.recv(4096).decode() for _ in range(5)]
+        wait_until(lambda: disk.calls)
+        manager.messages = queue.Queue()
+        manager.hear("STATUS=Not storing: the writer is stuck")
+        assert "WATCHDOG=1" not in [manager.next() for _ in range(5)]
         assert "error: the writer is stuck" in daemon.log
         disk.stuck = False
-        hear(manager, "WATCHDOG=1")
+        manager.hear("WATCHDOG=1")
         assert client.finish().startswith(ONE)
 
 
 def test_the_watchdog_is_fed_on_a_full_disk_since_a_restart_would_lose_ticks(
     candled, manager, disk
 ):
-    daemon = candled.serve(env=notifying(manager, disk.env))
+    daemon = candled.serve(env=disk.env | manager.env)
     disk.full = True
     with daemon.connect() as client:
         client.send(TICK)
-        hear(manager, "STATUS=Not storing: commit: database or disk is full")
+        manager.hear("STATUS=Not storing: commit: database or disk is full")
         for _ in range(2):
-            hear(manager, "WATCHDOG=1")
+            manager.hear("WATCHDOG=1")
         assert candled.ticks() == 0
 
 
