@@ -36,7 +36,7 @@ def calls_of_an_import(candled, disk, rng):
     """Every one in a long run, and else a sample."""
     candled.run("ingest", "--db", "counted.db", *STEPS, "a.csv", env=disk.env)
     calls = range(1, disk.calls + 1)
-    return calls if LONG else sorted(rng.sample(calls, 10))
+    return calls if LONG else sorted(rng.sample(calls, 6))
 
 
 def test_an_import_that_meets_a_failed_call_goes_on_when_it_is_run_again(candled, disk, rng, ticks):

@@ -79,6 +79,11 @@ def test_check_compares_markets_with_a_running_daemons_database(candled):
     assert "Asia/Tokyo" in candled.run("serve", "--check", "--zone", "Asia/Tokyo", status=1).err
 
 
+def test_a_daemon_whose_port_is_taken_says_so(candled):
+    done = candled.run("serve", "--db", "other.db", "--listen", candled.serve().address, status=1)
+    assert "Address already in use" in done.err
+
+
 def test_an_ingest_takes_the_markets_of_the_daemon_but_not_its_input_options(candled):
     candled.serve("--config", candled.write("c.ini", "prefix = x:\n" + TOKYO))
     candled.ingest(f"{T},J1,1,1\n")
