@@ -42,7 +42,7 @@ db = /var/lib/candled/candled.db
 retain = 1m:90d
 
 [source kraken]
-listen = 127.0.0.1:7411
+listen = 127.0.0.1:7412
 prefix = kraken:
 
 [source binance]
