@@ -76,8 +76,9 @@ struct pipeline {
     pthread_t writer, *workers;
 };
 
-void *worker_run(void *pipeline);
-void *writer_run(void *pipeline);
+/* Their context is the pipeline. */
+void *worker_run(void *context);
+void *writer_run(void *context);
 
 /* Whether it commits with the other live feeds, by their timer. */
 static inline bool feed_shares_commits(const struct feed *feed)
