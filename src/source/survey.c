@@ -48,12 +48,16 @@ static bool doubt_if_open(struct survey *survey, const struct market *market, st
     return is_open;
 }
 
-static void survey_symbol(struct survey *survey, struct sql *sql, const struct listing *stored,
-                          struct sql *stage, const struct listing *staged, struct text symbol)
+static bool survey_symbol(struct survey *survey, struct sql *sql, const struct listing *stored,
+                          struct sql *stage, const struct listing *staged, struct text symbol,
+                          struct error *err)
 {
     struct interval base = days_base(stage, staged);
     for (struct stored_day day = {DATE_FIRST - 1};
          days_next(stage, staged, base, day.date + 1, &day);) {
+        if (stored != NULL && !days_check_sums(sql, stored, symbol, base, day.date, err)) {
+            return false;
+        }
         int64_t ticks = stored == NULL ? 0 : days_ticks(sql, stored, base, &day);
         count_day(survey, symbol, day.date, ticks, day.ticks);
         if (doubt_if_open(survey, staged->market, symbol, day.date)) {
@@ -72,6 +76,7 @@ static void survey_symbol(struct survey *survey, struct sql *sql, const struct l
                       TEXT_ARGS(symbol), date_format(day.date).text);
         }
     }
+    return true;
 }
 
 bool survey_replacement(struct survey *survey, struct sql *sql, const struct catalog *stored,
@@ -89,20 +94,25 @@ bool survey_replacement(struct survey *survey, struct sql *sql, const struct cat
                        error_set(err, ERROR_INPUT,
                                  "the symbol %.*s would pass --max-symbols %" PRId64,
                                  TEXT_ARGS(symbol), max_symbols);
-        survey_symbol(survey, sql, listing, stage, &staged->listings[id], symbol);
+        ok = ok && survey_symbol(survey, sql, listing, stage, &staged->listings[id], symbol, err);
     }
     return sql_check(sql, err) && sql_check(stage, err) && ok;
 }
 
-void survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
-                     struct text symbol, int32_t first_date, int32_t last_date)
+bool survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
+                     const struct erasure *erasure, struct error *err)
 {
     struct interval base = days_base(sql, listing);
-    for (struct stored_day day = {first_date - 1};
-         days_next(sql, listing, base, day.date + 1, &day) && day.date <= last_date;) {
-        count_day(survey, symbol, day.date, day.ticks, 0);
-        doubt_if_open(survey, listing->market, symbol, day.date);
+    bool ok = true;
+    for (struct stored_day day = {erasure->first_date - 1};
+         ok && days_next(sql, listing, base, day.date + 1, &day) &&
+         day.date <= erasure->last_date;) {
+        count_day(survey, erasure->symbol, day.date, day.ticks, 0);
+        doubt_if_open(survey, listing->market, erasure->symbol, day.date);
+        ok = erasure->forgets_symbol ||
+             days_check_sums(sql, listing, erasure->symbol, base, day.date, err);
     }
+    return sql_check(sql, err) && ok;
 }
 
 void survey_write_text(const struct survey *survey, const char *verb, bool dry, struct buffer *out)

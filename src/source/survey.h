@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/catalog.h"
+#include "store/swap.h"
 
 struct survey {
     struct symbols symbols;
@@ -21,8 +22,8 @@ MUST_USE bool survey_replacement(struct survey *survey, struct sql *sql,
                                  const struct catalog *stored, struct sql *stage,
                                  const struct catalog *staged, int64_t max_symbols,
                                  struct error *err);
-void survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
-                     struct text symbol, int32_t first_date, int32_t last_date);
+MUST_USE bool survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
+                              const struct erasure *erasure, struct error *err);
 
 /* `verb` is "replace" or "delete". */
 void survey_write_text(const struct survey *survey, const char *verb, bool dry, struct buffer *out);

@@ -152,9 +152,8 @@ static bool erase(struct repair *repair, const char *symbol, struct error *err)
     if (listing == NULL) {
         return false;
     }
-    survey_deletion(&repair->survey, &repair->sql, listing, erasure.symbol, erasure.first_date,
-                    erasure.last_date);
-    bool ok = sql_check(&repair->sql, err) && may_go_on(repair, "delete", err) &&
+    bool ok = survey_deletion(&repair->survey, &repair->sql, listing, &erasure, err) &&
+              may_go_on(repair, "delete", err) &&
               (is_dry(repair) ||
                run_steps(repair, (struct step){erasure_step, &erasure}, &erasure.done, err));
     if (ok && !is_dry(repair)) {

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "core/date.h"
+
 static bool first_row(struct sql *sql, const struct series *series, int64_t from_s, struct row *out)
 {
     sqlite3_stmt *selection = rows_select(sql, series->id, from_s, INT64_MAX);
@@ -53,5 +55,52 @@ bool days_next(struct sql *sql, const struct listing *listing, struct interval b
     *out = (struct stored_day){first.date, market_usual_session(market, first.date).start_s,
                                MAX(next_s, first.end_s)};
     out->ticks = days_ticks(sql, listing, base, out);
+    return true;
+}
+
+struct bar days_sum(struct sql *sql, const struct listing *listing, struct interval base,
+                    struct period period)
+{
+    const struct series *series = listing_find(listing, base);
+    struct bar sum;
+    bar_clear(&sum);
+    if (series == NULL) {
+        return sum;
+    }
+    /* A weekly record belongs to the month of its own date, which its week may begin before. */
+    int64_t from_s = period.start_s - (base.unit == UNIT_DAY ? 0 : interval_seconds(base));
+    sqlite3_stmt *selection = rows_select(sql, series->id, from_s, period.end_s);
+    for (struct row row; rows_next(sql, selection, &row, NULL);) {
+        if (row.bar.first_ns >= period.start_s * SECOND_NS &&
+            row.bar.first_ns <= period.end_s * SECOND_NS) {
+            bar_merge(&sum, &row.bar);
+        }
+    }
+    return sum;
+}
+
+bool days_check_sums(struct sql *sql, const struct listing *listing, struct text symbol,
+                     struct interval base, int32_t date, struct error *err)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        const struct series *series = listing->series[i];
+        if (series->interval.unit <= base.unit) {
+            continue;
+        }
+        struct period period =
+            market_bar(listing->market, series->interval, &(struct period){.date = date}, 0);
+        sql_run(sql, "BEGIN", ""); /* A live feed must not commit between the two readings. */
+        int64_t ticks = rows_count_ticks(sql, series->id, period.start_s, period.start_s + 1);
+        bool adds_up = ticks == 0 || ticks == days_sum(sql, listing, base, period).count;
+        sql_run(sql, "COMMIT", "");
+        if (!adds_up) {
+            return error_set(err, ERROR_INPUT,
+                             "the %s bar of %.*s for %s cannot be rebuilt from its %s bars, which "
+                             "have expired or came from other records: `candled delete` the whole "
+                             "symbol, and import it again",
+                             interval_name(series->interval).text, TEXT_ARGS(symbol),
+                             date_format(period.date).text, interval_name(base).text);
+        }
+    }
     return true;
 }

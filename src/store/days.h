@@ -19,3 +19,12 @@ bool days_next(struct sql *sql, const struct listing *listing, struct interval b
 /* How many ticks the listing holds in the time of that day. */
 int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
                    const struct stored_day *day);
+
+/* What the stored days of a week or a month add up to. */
+struct bar days_sum(struct sql *sql, const struct listing *listing, struct interval base,
+                    struct period period);
+
+/* Refuses a day whose week or month is not the sum of its stored days, and so cannot be rebuilt
+ * from them. Not inside a transaction. */
+MUST_USE bool days_check_sums(struct sql *sql, const struct listing *listing, struct text symbol,
+                              struct interval base, int32_t date, struct error *err);

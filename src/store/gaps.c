@@ -13,20 +13,29 @@
     "i.day, first_id, last_id FROM days CROSS JOIN store_ids AS i ON i.day = days.day AND symbol " \
     "= ? "
 
-/* Whether some day begins at an id no higher than the day before it began at. */
+/* The first range of that day that ends at `id` or later. */
+static bool find_range(struct sql *sql, int64_t symbol_id, int32_t day, int64_t id,
+                       struct id_range *out)
+{
+    sqlite3_stmt *selection = seen_select(sql, symbol_id, day, id);
+    bool found = seen_next(sql, selection, out);
+    sqlite3_reset(selection);
+    return found;
+}
+
+/* Whether some day begins no higher than the day before it began, or with ids that day had too. */
 static bool ids_restart_daily(struct sql *sql, int64_t symbol_id)
 {
-    int64_t lowest = -1;
+    struct id_range before = {.first = -1, .day = DATE_FIRST - 1};
     for (int32_t day = DATE_FIRST;
          (day = seen_next_day(sql, symbol_id, day, DATE_LAST)) != INT32_MAX; day++) {
-        sqlite3_stmt *selection = seen_select(sql, symbol_id, day, 0);
-        struct id_range first;
-        bool restarts = seen_next(sql, selection, &first) && first.first <= lowest;
-        sqlite3_reset(selection);
-        if (restarts || sql->failed) {
+        struct id_range first, shared;
+        if (!find_range(sql, symbol_id, day, 0, &first) || first.first <= before.first ||
+            (find_range(sql, symbol_id, before.day, first.first, &shared) &&
+             shared.first <= first.last)) {
             return true;
         }
-        lowest = first.first;
+        before = first;
     }
     return false;
 }

@@ -31,13 +31,30 @@ static bool is_same_file(const struct known_source *a, const struct known_source
                       buffer_text(&b->fingerprint.block_hashes));
 }
 
-static void forget_older_copies(struct sql *sql, uint64_t key, int64_t source_id)
+/* As under another --prefix: what it gave then stays, so it must stay known. */
+static bool gave_other_symbols(struct sql *sql, struct sql *stage, int64_t source_id)
+{
+    sqlite3_stmt *row = sql_query(
+        sql, "SELECT name FROM store_spans JOIN store_symbols ON id = symbol WHERE source = ?", "i",
+        source_id);
+    bool other = false;
+    while (!other && sql_row(sql, row)) {
+        sqlite3_stmt *staged =
+            sql_query(stage, "SELECT id FROM store_symbols WHERE name = ?", "t", sql_text(row, 0));
+        other = sql_integer(stage, staged, 0) == 0;
+    }
+    sqlite3_reset(row);
+    return other;
+}
+
+static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key, int64_t source_id)
 {
     struct known_sources known = {0};
     ledger_find(sql, SOURCE_FILE, key, &known);
     for (size_t own = 0; own < known.count; own++) {
         for (size_t i = 0; i < own && known.items[own].position.source_id == source_id; i++) {
-            if (is_same_file(&known.items[i], &known.items[own])) {
+            if (is_same_file(&known.items[i], &known.items[own]) &&
+                !gave_other_symbols(sql, stage, known.items[i].position.source_id)) {
                 ledger_forget(sql, known.items[i].position.source_id);
             }
         }
@@ -74,7 +91,7 @@ int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
     ledger_trim_rejects(sql);
     sqlite3_stmt *row = sql_query(stage, "SELECT key, id FROM store_sources", "");
     while (sql_row(stage, row)) {
-        forget_older_copies(sql, (uint64_t)sqlite3_column_int64(row, 0),
+        forget_older_copies(sql, stage, (uint64_t)sqlite3_column_int64(row, 0),
                             sqlite3_column_int64(row, 1) + shift);
     }
     return shift;

@@ -21,6 +21,7 @@ struct turn {
     struct interval base;
     struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
     int64_t *cost;
+    bool forgets_symbol;
 };
 
 static bool rebuild(struct turn *turn, struct series *series, struct period period,
@@ -28,24 +29,16 @@ static bool rebuild(struct turn *turn, struct series *series, struct period peri
 {
     struct tables *tables = turn->tables;
     const struct series *base = listing_find(turn->listing, turn->base);
-    if (base->expired_s > period.start_s && period.end_s > expiry_floor_s(tables, series)) {
+    if (!turn->forgets_symbol && base->expired_s > period.start_s &&
+        period.end_s > expiry_floor_s(tables, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
                          interval_name(series->interval).text, TEXT_ARGS(turn->symbol),
                          date_format(period.date).text);
     }
-    struct row sum = {period};
-    bar_clear(&sum.bar);
     series_delete(&tables->writer, series, period.start_s, period.start_s + 1);
     series_finish(&tables->writer);
-    sqlite3_stmt *selection = rows_select(
-        &tables->sql, base->id, period.start_s - interval_seconds(turn->base), period.end_s);
-    for (struct row row; rows_next(&tables->sql, selection, &row, NULL);) {
-        if (row.bar.first_ns >= period.start_s * SECOND_NS &&
-            row.bar.first_ns <= period.end_s * SECOND_NS) {
-            bar_merge(&sum.bar, &row.bar);
-        }
-    }
+    struct row sum = {period, days_sum(&tables->sql, turn->listing, turn->base, period)};
     struct collision collision = collision_begin(expiry_floor_s(tables, series));
     bool fits = sum.bar.count == 0 || series_put(&tables->writer, series, &sum, false, &collision);
     series_flush(&tables->writer);
@@ -136,6 +129,21 @@ static bool copy_day(struct turn *turn, struct swap *swap, const struct listing 
     return true;
 }
 
+/* Days that have only ticks outside the hours are not replaced, but their ids are no gaps. */
+static void join_ids_of_empty_days(struct turn *turn, struct swap *swap,
+                                   const struct listing *staged, int32_t last_date)
+{
+    for (int32_t date = swap->next_date;
+         staged->dedup &&
+         (date = seen_next_day(swap->stage, staged->id, date, last_date)) != INT32_MAX;
+         date++) {
+        sqlite3_stmt *selection = seen_select(swap->stage, staged->id, date, 0);
+        for (struct id_range range; seen_next(swap->stage, selection, &range); ++*turn->cost) {
+            seen_join(&turn->tables->sql, turn->listing->id, range);
+        }
+    }
+}
+
 static struct listing *open_symbol(struct tables *tables, struct swap *swap, struct text symbol,
                                    struct error *err)
 {
@@ -165,7 +173,9 @@ static bool swap_symbol(struct tables *tables, struct swap *swap, int64_t *cost,
         return false;
     }
     for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
-        if (!days_next(swap->stage, staged, turn.base, swap->next_date, &day)) {
+        bool has_day = days_next(swap->stage, staged, turn.base, swap->next_date, &day);
+        join_ids_of_empty_days(&turn, swap, staged, has_day ? day.date - 1 : DATE_LAST);
+        if (!has_day) {
             provenance_fill_voids(&tables->sql, symbol, swap->first_date, swap->next_date - 1);
             swap->symbol++;
             swap->symbol_begun = false;
@@ -238,8 +248,9 @@ bool erasure_step(struct tables *tables, void *context, struct error *err)
 {
     struct erasure *erasure = context;
     int64_t cost = 0;
-    struct turn turn = {tables, catalog_find(&tables->catalog, erasure->symbol), erasure->symbol,
-                        erasure->base, .cost = &cost};
+    struct turn turn = {tables,          catalog_find(&tables->catalog, erasure->symbol),
+                        erasure->symbol, erasure->base,
+                        .cost = &cost,   .forgets_symbol = erasure->forgets_symbol};
     if (turn.listing == NULL) {
         erasure->done = true;
         return true;

@@ -155,6 +155,24 @@ def test_gaps_takes_each_day_alone_where_ids_restart(candled):
     assert gaps(candled) == [("2025-01-07", "2025-01-07", 2, 3, 2)]
 
 
+def test_a_later_day_does_not_hide_a_gap_where_ids_restart(candled):
+    take(candled, lines([1, 2, 3, 6]) + lines(range(2, 9), day=1), "--dedup")
+    assert gaps(candled) == [("2025-01-06", "2025-01-06", 4, 5, 2)]
+
+
+def test_a_replacement_leaves_no_gap_for_trades_on_closed_days(candled):
+    text = lines([1, 2], day=4) + lines([3], day=5) + lines([4], day=7) + lines([5], day=12)
+    candled.run(
+        "ingest",
+        "--dedup",
+        "--replace",
+        "--weekdays=mon-fri",
+        candled.write("a.csv", HEADER + text),
+    )
+    take(candled, lines([6], day=14))
+    assert gaps(candled) == []
+
+
 def test_trades_outside_the_hours_leave_no_gap(candled):
     take(
         candled,

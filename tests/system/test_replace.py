@@ -157,6 +157,40 @@ def test_weekly_records_replace_their_weeks(candled):
     assert candled.bars("interval, close, volume") == [("1mo", 3, 10), ("1w", 3, 5), ("1w", 3, 5)]
 
 
+def test_a_month_of_weekly_records_is_not_rebuilt_from_days_that_it_lacks(candled):
+    weeks = candled.write("A.csv", "date,open,high,low,close,volume\n2025-01-06,1,9,1,2,5\n")
+    candled.run("ingest", "--span=1w", "--intervals=1w,1mo", weeks)
+    ingest(candled, day(14) + day(15), name="ticks.csv")
+    before = candled.bars()
+    cause = "the 1mo bar of A for 2025-01-01 cannot be rebuilt"
+    assert cause in ingest(candled, day(14, 20), "--replace", "--dry-run", status=1).err
+    assert cause in ingest(candled, day(14, 20), "--replace", "--force", status=1).err
+    assert cause in candled.run("delete", "A", "--from=2025-01-21", status=1).err
+    assert candled.bars() == before
+
+
+def test_a_symbol_whose_older_days_have_expired_can_be_deleted(candled):
+    candled.serve("--intervals=1d,1w,1mo", "--retain=1d:20d")
+    now_s = int(time.time())
+    ingest(candled, "".join(f"{now_s - n * DAY_S},A,1,1\n" for n in range(1, 60)))
+    candled.run("delete", "A")
+    assert candled.bars() == []
+
+
+def test_a_closing_print_at_midnight_stays_out_of_the_next_month(candled):
+    market = ["--weekdays=mon-fri", "--closing-print", "--intervals=1mo"]
+    ingest(candled, day(26, count=1) + day(28, 50), *market, name="old.csv")
+    ingest(candled, day(28), "--replace")
+    assert candled.bars() == expected(candled, day(26, count=1) + day(28), *market)
+
+
+def test_a_file_stays_known_when_it_replaces_days_under_another_prefix(candled):
+    ingest(candled, day(0))
+    ingest(candled, day(0), "--prefix=x:", "--replace")
+    for options in [], ["--prefix=x:"]:
+        assert "already imported" in ingest(candled, day(0), *options).out
+
+
 def test_a_live_feed_goes_on_in_a_day_that_was_replaced(candled):
     with candled.serve().connect() as client:
         client.send(HEADER + day(0, 50))
