@@ -137,9 +137,6 @@ void provenance_note_deletion(struct sql *sql, const struct listing *listing, st
 void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_date,
                            int32_t last_date)
 {
-    if (first_date > last_date) {
-        return;
-    }
     sql_run(sql,
             "INSERT INTO store_voids SELECT source, symbol, ?3 + 1, last_day, cause FROM "
             "store_voids WHERE symbol = ?1 AND first_day <= ?3 AND last_day > ?3",
@@ -156,9 +153,10 @@ bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warning
 {
     bool whole = true;
     int shown = 0;
-    sqlite3_stmt *row = sql_query(
-        sql, "SELECT DISTINCT symbol, first_day, last_day, cause FROM store_voids WHERE source = ?",
-        "i", source_id);
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT symbol, min(first_day), max(last_day), cause FROM "
+                                  "store_voids WHERE source = ? GROUP BY symbol, cause",
+                                  "i", source_id);
     while (sql_row(sql, row)) {
         if (text_is(sql_text(row, 3), "replacing")) {
             whole =

@@ -1,7 +1,5 @@
 #include "store/swap.h"
 
-#include <sys/param.h>
-
 #include "core/date.h"
 #include "store/days.h"
 #include "store/expiry.h"
@@ -21,7 +19,8 @@ struct turn {
     struct interval base;
     struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
     int64_t *cost;
-    bool forgets_symbol;
+    const struct erasure *erasure; /* NULL in a replacement. */
+    int32_t run_date, run_days;    /* The latest days in a row that have changed. */
 };
 
 static bool rebuild(struct turn *turn, struct series *series, struct period period,
@@ -29,7 +28,8 @@ static bool rebuild(struct turn *turn, struct series *series, struct period peri
 {
     struct tables *tables = turn->tables;
     const struct series *base = listing_find(turn->listing, turn->base);
-    if (!turn->forgets_symbol && base->expired_s > period.start_s &&
+    bool stays = turn->erasure == NULL || !turn->erasure->forgets_symbol;
+    if (stays && base->expired_s > period.start_s &&
         period.end_s > expiry_floor_s(tables, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
@@ -70,6 +70,27 @@ static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
     return true;
 }
 
+static void end_run(struct turn *turn)
+{
+    struct sql *sql = &turn->tables->sql;
+    int32_t last_date = turn->run_date + turn->run_days - 1;
+    if (turn->run_days > 0 && turn->erasure != NULL) {
+        provenance_note_deletion(sql, turn->listing, turn->symbol, turn->run_date, last_date);
+    } else if (turn->run_days > 0) {
+        provenance_fill_voids(sql, turn->symbol, turn->run_date, last_date);
+    }
+    turn->run_days = 0;
+}
+
+static void extend_run(struct turn *turn, const struct stored_day *day)
+{
+    if (day->date != turn->run_date + turn->run_days) {
+        end_run(turn);
+        turn->run_date = day->date;
+    }
+    turn->run_days = market_date(turn->listing->market, day->to_s - 1) - turn->run_date + 1;
+}
+
 static bool clear_day(struct turn *turn, const struct stored_day *day, struct error *err)
 {
     struct tables *tables = turn->tables;
@@ -81,6 +102,9 @@ static bool clear_day(struct turn *turn, const struct stored_day *day, struct er
         if (turn->listing->series[i]->interval.unit <= turn->base.unit) {
             series_delete(&tables->writer, turn->listing->series[i], day->from_s, day->to_s);
         }
+    }
+    if (day->ticks > 0) {
+        extend_run(turn, day);
     }
     seen_forget_day(&tables->sql, turn->listing->id, day->date);
     turn->listing->day_with_ids = INT32_MIN;
@@ -152,7 +176,6 @@ static struct listing *open_symbol(struct tables *tables, struct swap *swap, str
         reshape_apply(tables, symbol, rules_match(swap->rules, symbol), swap->notices, err);
     if (listing != NULL && !swap->symbol_begun) {
         swap->symbol_begun = true;
-        swap->first_date = INT32_MAX;
         swap->next_date = DATE_FIRST;
         provenance_copy_spans(&tables->sql, swap->stage, staged->id, listing->id,
                               swap->source_shift);
@@ -176,16 +199,15 @@ static bool swap_symbol(struct tables *tables, struct swap *swap, int64_t *cost,
         bool has_day = days_next(swap->stage, staged, turn.base, swap->next_date, &day);
         join_ids_of_empty_days(&turn, swap, staged, has_day ? day.date - 1 : DATE_LAST);
         if (!has_day) {
-            provenance_fill_voids(&tables->sql, symbol, swap->first_date, swap->next_date - 1);
             swap->symbol++;
             swap->symbol_begun = false;
             break;
         }
-        swap->first_date = MIN(swap->first_date, day.date);
         if (!clear_day(&turn, &day, err) || !copy_day(&turn, swap, staged, &day, err)) {
             return false;
         }
     }
+    end_run(&turn);
     return move_on(&turn, NULL, err);
 }
 
@@ -250,7 +272,7 @@ bool erasure_step(struct tables *tables, void *context, struct error *err)
     int64_t cost = 0;
     struct turn turn = {tables,          catalog_find(&tables->catalog, erasure->symbol),
                         erasure->symbol, erasure->base,
-                        .cost = &cost,   .forgets_symbol = erasure->forgets_symbol};
+                        .cost = &cost,   .erasure = erasure};
     if (turn.listing == NULL) {
         erasure->done = true;
         return true;
@@ -258,8 +280,6 @@ bool erasure_step(struct tables *tables, void *context, struct error *err)
     if (!erasure->begun) {
         erasure->begun = true;
         turn.base = erasure->base = days_base(&tables->sql, turn.listing);
-        provenance_note_deletion(&tables->sql, turn.listing, turn.symbol, erasure->first_date,
-                                 erasure->last_date);
     }
     for (struct stored_day day; cost < STEP_COST; erasure->first_date = day.date + 1) {
         erasure->done = !next_to_erase(&turn, erasure, &day);
@@ -270,6 +290,7 @@ bool erasure_step(struct tables *tables, void *context, struct error *err)
             return false;
         }
     }
+    end_run(&turn);
     if (erasure->done && erasure->forgets_symbol) {
         forget_symbol(tables, turn.listing, turn.symbol);
         return true;

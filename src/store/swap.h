@@ -18,7 +18,7 @@ struct swap {
     int64_t source_shift; /* From a source's id in the stage to its id here. */
     uint32_t symbol;      /* In `staged`. */
     bool symbol_begun;
-    int32_t first_date, next_date;
+    int32_t next_date;
 };
 
 /* A deletion. The caller gives the first four, and zeroes the rest. */

@@ -132,10 +132,18 @@ def test_deleted_days_are_named_by_a_plain_ingest_and_come_back_with_replace(wri
     said = ingest(writer, text).err
     assert "A from 2025-01-07 to 2025-01-13 was deleted" in said and "--replace" in said
     ingest(writer, day(1) + day(2), "--replace", name="part.csv")
-    assert "A from 2025-01-09 to 2025-01-13 was deleted" in ingest(writer, text).err
+    assert "A on 2025-01-13 was deleted" in ingest(writer, text).err
     ingest(writer, text, "--replace")
     assert writer.bars() == whole
     assert ingest(writer, text).err == ""
+
+
+def test_a_deleted_day_between_two_replaced_ones_is_still_named(candled):
+    text = day(0) + day(1) + day(2)
+    ingest(candled, text)
+    candled.run("delete", "A")
+    ingest(candled, day(0, 20) + day(2), "--replace", name="ends.csv")
+    assert "A on 2025-01-07 was deleted" in ingest(candled, text).err
 
 
 def test_deleting_a_whole_symbol_frees_its_market(writer):
