@@ -109,7 +109,7 @@ static bool connect_to(const struct address *address, int *fd, struct error *err
 
 bool address_connect(const char *text, int *fd, struct error *err)
 {
-    struct address addresses[ADDRESSES_MAX];
+    struct address addresses[ADDRESSES_MAX] = {0};
     size_t count;
     if (!address_resolve(text, addresses, &count, err)) {
         return false;

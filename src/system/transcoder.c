@@ -29,8 +29,8 @@ bool transcoder_create(const char *encoding, struct transcoder **out, struct err
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
-        return error_set(err, ERROR_CONFIG, "unknown encoding '%s'; `iconv -l` lists them",
-                         encoding);
+        error_set(err, ERROR_CONFIG, "unknown encoding '%s'; `iconv -l` lists them", encoding);
+        return false;
     }
     *out = memory_new(1, sizeof **out);
     (*out)->converter = converter;
