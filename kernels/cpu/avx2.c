@@ -275,12 +275,13 @@ static void read_sizes(struct block *block)
 static void read_long_epochs(struct block *block, const struct scan_plan *plan)
 {
     int16_t starts[BLOCK_LINES_MAX];
-    for (int i = 0; i < block->lines; i++) {
+    int lines = block->lines;
+    for (int i = 0; i < lines; i++) {
         starts[i] = block->starts[i];
         block->starts[i] = (int16_t)MAX(starts[i], block->ends[i] - LANE_BYTES);
     }
     parse_decimals(block);
-    for (int i = 0, lines = block->lines; i < lines; i++) {
+    for (int i = 0; i < lines; i++) {
         const char *at = block->text + starts[i];
         const char *tail = block->text + block->starts[i];
         const char *end = block->text + block->ends[i];

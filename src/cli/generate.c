@@ -85,7 +85,7 @@ static int run(const struct invocation *invocation, struct error *err)
     const struct options *options = &invocation->config.options;
     const char *path = options_text(options, OPTION_OUT);
     const char *address = options_text(options, OPTION_SEND_TO);
-    struct tape_settings settings;
+    struct tape_settings settings = {0};
     int fd = STDOUT_FILENO;
     if (!read_settings(options, &settings, err) ||
         (address != NULL && !address_connect(address, &fd, err))) {

@@ -58,14 +58,17 @@ static bool parse_arguments(const struct command *command, int argc, char **argv
         enum option_id id;
         if (code == 1) {
             out->operands[out->operand_count++] = optarg;
-        } else if (!option_find(flag_name(argv[at]), command->place, &id, err)) {
+            continue;
+        }
+        if (!option_find(flag_name(argv[at]), command->place, &id, err)) {
             return false;
-        } else if (code < FIRST_OPTION_CODE) {
+        }
+        if (code < FIRST_OPTION_CODE) {
             return error_set(err, ERROR_CONFIG, "'%s' is not like --%s %s", argv[at],
                              option_specs[id].name,
                              option_specs[id].value == NULL ? "" : option_specs[id].value);
-        } else if (!options_set(&out->config.options, id, text_of(optarg == NULL ? "yes" : optarg),
-                                err)) {
+        }
+        if (!options_set(&out->config.options, id, text_of(optarg == NULL ? "yes" : optarg), err)) {
             return false;
         }
     }

@@ -50,7 +50,7 @@ bool writer_open(struct writer *writer, const struct config *config, int64_t inp
                  const struct stop *stop, int *daemon_fd, struct error *err)
 {
     const struct options *options = &config->options;
-    int lock_fd;
+    int lock_fd = -1;
     *daemon_fd = -1;
     signal(SIGPIPE, SIG_IGN);
     if (!lock_or_connect(config_db(config), stop, &lock_fd, daemon_fd, err)) {

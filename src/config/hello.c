@@ -42,7 +42,8 @@ static bool take_word(struct text word, struct options *out, struct error *err)
         return false;
     }
     struct buffer value = {0};
-    decode(word.data == NULL && option_specs[id].kind == KIND_FLAG ? text_of("yes") : word, &value);
+    struct text implied = text_of(option_specs[id].kind == KIND_FLAG ? "yes" : "");
+    decode(word.data == NULL ? implied : word, &value);
     bool ok = options_set(out, id, buffer_text(&value), err);
     buffer_release(&value);
     return ok;

@@ -19,11 +19,9 @@ static bool copy_text(struct text value, char *out, size_t out_bytes, struct err
 static bool set_delimiter(struct text value, int *delimiter, struct error *err)
 {
     int word = text_choice(value, "tab|\\t|space|comma|semicolon|bar");
-    char c = word >= 0 ? "\t\t ,;|"[word] : value.data[0];
+    char c = *(word >= 0 ? &"\t\t ,;|"[word] : value.length == 1 ? value.data : "");
     *delimiter = (uint8_t)c;
-    return word >= 0 ||
-           (value.length == 1 && c > 0 && !is_digit(c) && !is_letter(c) &&
-            strchr("\r\".-+:", c) == NULL) ||
+    return word >= 0 || (c > 0 && !is_digit(c) && !is_letter(c) && strchr("\r\".-+:", c) == NULL) ||
            error_set(err, ERROR_CONFIG, "'%s' cannot part fields", SHOWN(value));
 }
 

@@ -46,7 +46,7 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
                                  int member, const char *member_name);
 
 /* Reads and commits it all. Its argument is the job, so that it can be a thread's function. */
-void *file_job_run(void *job);
+void *file_job_run(void *context);
 
 /* How many of the file's own bytes are done. Any thread. */
 int64_t file_job_progress(const struct file_job *job);
