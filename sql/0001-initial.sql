@@ -37,7 +37,6 @@ CREATE TABLE store_history (
     start_s INTEGER NOT NULL,
     length_s INTEGER NOT NULL,
     day INTEGER NOT NULL, -- The trading date, in days from 1970-01-01.
-    date TEXT, -- The same as text, only in bars of a day or more, so that they can be found by it.
     open REAL NOT NULL,
     high REAL NOT NULL,
     low REAL NOT NULL,
@@ -54,6 +53,7 @@ CREATE TABLE store_history (
     sell_billionths INTEGER NOT NULL DEFAULT 0,
     first_id INTEGER, -- Of the trades that gave open and close, if the symbol is deduplicated.
     last_id INTEGER,
+    date TEXT, -- The day as text, only in bars of a day or more, so that they can be found by it.
     PRIMARY KEY (series, start_s)
 ) STRICT, WITHOUT ROWID;
 

@@ -3,10 +3,27 @@
 #include "pipeline/folder.h"
 #include "pipeline/internal.h"
 
+/* A full batch keeps the writer busy for longer than the workers need to fill the next. So that it
+ * does not share a core with them meanwhile, one of them rests. */
+static void lend_core(struct pipeline *pipeline)
+{
+    if (pipeline->core_is_lent || engine_threads(pipeline->engine) == 1) {
+        return;
+    }
+    pipeline->core_is_lent = true;
+    while (pipeline->commit_is_full) {
+        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    }
+    pipeline->core_is_lent = false;
+}
+
 /* NULL if there is none and `wait` is false, or the pipeline is stopping. */
 static struct chunk *next_chunk(struct pipeline *pipeline, bool wait)
 {
     pthread_mutex_lock(&pipeline->mutex);
+    if (wait) {
+        lend_core(pipeline);
+    }
     while (wait && pipeline->queue_first == NULL && !pipeline->stopping) {
         pthread_cond_wait(&pipeline->work_ready, &pipeline->mutex);
     }

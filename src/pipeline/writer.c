@@ -361,12 +361,17 @@ static void commit_chosen(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
     for (size_t i = 0; i < writer->count; i++) {
+        pipeline->commit_is_full |= feed_is_full(writer->feeds[i]);
         take_pending(writer->feeds[i]);
     }
     merge_waiting(pipeline);
     pthread_mutex_unlock(&pipeline->mutex);
     commit(writer);
     pthread_mutex_lock(&pipeline->mutex);
+    pipeline->commit_is_full = false;
+    if (pipeline->core_is_lent) {
+        pthread_cond_broadcast(&pipeline->changed);
+    }
 }
 
 void *writer_run(void *context)

@@ -111,9 +111,11 @@ bool database_open_writer(struct sql *sql, const char *path, struct error *err)
     }
     /* Without its log and index files, a user who may only read could not open the database. */
     sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    /* The cache holds a full commit. If a page that spilled changes again, SQLite rewrites the
+     * checksum of every later frame. */
     sql_script(sql,
                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-               "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8192;"
+               "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -24576;"
                "PRAGMA secure_delete = OFF");
     return (sql_check(sql, err) && migrate(sql, version, err)) || error_wrap(err, "open %s", path);
 }

@@ -18,7 +18,8 @@
 #define ROW_MARKS "(?,?,?,?," VALUE_MARKS ",?)"
 #define PLAIN_ROW_MARKS "(?,?,?,?," PLAIN_MARKS ")"
 
-/* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own. */
+/* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own, and
+ * naming the columns in the table's order spares it a copy of each value. */
 #define INSERT_HISTORY "INSERT OR FAIL INTO store_history " ROW_COLUMNS " VALUES " ROW_MARKS
 #define INSERT_PLAIN                                                                               \
     "INSERT OR FAIL INTO store_history (" KEY_COLUMNS ", " PLAIN_COLUMNS ") "                      \
