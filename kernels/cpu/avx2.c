@@ -10,7 +10,8 @@
 #define BLOCK_BYTES SCAN_LINE_MAX_BYTES
 #define BLOCK_LINES_MAX 1024
 #define LANE_BYTES 16
-#define GROUP 4 /* Decimals parsed at once. */
+#define GROUP 4       /* Decimals parsed at once. */
+#define LOOK_AHEAD 12 /* Lines between fetching a bar and needing it. */
 #define UNPARSED UINT64_MAX
 
 struct block {
@@ -484,7 +485,11 @@ RULE void fold_block(const struct block *block, enum scan_shape shape, bool has_
     const int16_t *marks = block->marks;
     int columns = block->plan->columns;
     int64_t first_rank = job->plan.first_rank + (block->text - job->text.data) + 1;
+    int expected = out->count > PARTIALS_CACHED ? block->lines - LOOK_AHEAD : 0;
     for (int i = 0, lines = block->lines; i < lines; i++, marks += columns) {
+        if (i < expected) {
+            partials_expect(out, block->symbols[i + LOOK_AHEAD], cell.key);
+        }
         struct tick tick = {
             .time_ns = block->times[i],
             .rank = has_ids ? block->id_ranks[i] : (first_rank + *marks) & INT64_MAX,
@@ -509,12 +514,6 @@ static void scan_block(struct block *block, const struct scan_job *job, struct p
                        struct scan_result *result)
 {
     read_columns(block, &out->symbols);
-    if (out->count > PARTIALS_CACHED) {
-        int64_t cell = out->items[out->count - 1].cell; /* The newest is the likeliest. */
-        for (int i = 0, lines = block->lines; i < lines; i++) {
-            partials_expect(out, block->symbols[i], cell);
-        }
-    }
     bool has_ids = job->plan.column[FIELD_ID] >= 0;
     if (job->plan.shape == SCAN_PRICE && !has_ids) {
         fold_block(block, SCAN_PRICE, false, job, out, result);
