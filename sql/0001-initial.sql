@@ -57,7 +57,8 @@ CREATE TABLE store_history (
     PRIMARY KEY (series, start_s)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX store_history_by_date ON store_history (series, date) WHERE date IS NOT NULL;
+-- Unless it is UNIQUE, the planner prefers to scan each series by the primary key.
+CREATE UNIQUE INDEX store_history_by_date ON store_history (series, date) WHERE date IS NOT NULL;
 
 -- The newest bars of live feeds, in order of creation. The bars that a commit changes then share
 -- pages, where in store_history each would dirty a page of its own.

@@ -70,7 +70,7 @@ struct pipeline {
     struct errand *errands; /* Oldest first. */
     bool stopping, impatient, writer_is_idle;
     bool commit_is_full, core_is_lent; /* See lend_core(). */
-    bool has_ids, screening; /* Some chunk has had ids; a thread is screening one. */
+    bool has_ids, screening;           /* Some chunk has had ids; a thread is screening one. */
     struct stats stats;
     struct log_gate log_gate;
 

@@ -231,13 +231,21 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing
     pthread_mutex_unlock(&catalog->mutex);
 }
 
+/* Series of a day or more take their ids from a second range, so that their few bars share pages
+ * instead of lying among the minutes. */
+#define SERIES_IDS (INT64_C(1) << 30)
+
 struct series *catalog_add_series(struct sql *sql, struct listing *listing, struct text symbol,
                                   struct interval interval, bool complete)
 {
     struct interval_name name = interval_name(interval);
+    bool intraday = interval_is_intraday(interval);
     sql_run(sql,
-            "INSERT INTO store_series (symbol, interval, intraday, complete) VALUES (?, ?, ?, ?)",
-            "tsii", symbol, name.text, (int64_t)interval_is_intraday(interval), (int64_t)complete);
+            "INSERT INTO store_series (id, symbol, interval, intraday, complete) VALUES (1 + "
+            "coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1), "
+            "?, ?, ?, ?)",
+            "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol, name.text, (int64_t)intraday,
+            (int64_t)complete);
     return add_series(listing,
                       (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
                                       INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});

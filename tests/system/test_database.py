@@ -58,3 +58,14 @@ def test_the_usual_queries_do_not_read_all_history(candled, query):
         connection.set_progress_handler(lambda: steps.append(1), 1000)
         assert connection.execute(query).fetchall()
     assert len(steps) * 1000 < len(candled.bars("1", "1m")) * 2
+
+
+@pytest.mark.parametrize("days", ["= '2020-01-20'", "BETWEEN '2020-01-20' AND '2020-01-22'"])
+def test_days_of_all_symbols_are_found_without_reading_other_days(candled, days):
+    years = ["--symbols", 3, "--ticks", 50000, "--days", 2000, "--start=2018-01-01"]
+    candled.run("ingest", "--intervals=1d", candled.generate("X", *years))
+    steps = []
+    with contextlib.closing(candled.connect()) as connection:
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        assert connection.execute(f"SELECT close FROM daily WHERE day {days}").fetchall()
+    assert len(steps) < len(candled.bars("1", "1d"))
