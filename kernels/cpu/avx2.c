@@ -487,6 +487,7 @@ RULE void fold_block(const struct block *block, enum scan_shape shape, bool has_
     int64_t first_rank = job->plan.first_rank + (block->text - job->text.data) + 1;
     int expected = out->count > PARTIALS_CACHED ? block->lines - LOOK_AHEAD : 0;
     for (int i = 0, lines = block->lines; i < lines; i++, marks += columns) {
+        __builtin_prefetch(block->text + BLOCK_BYTES + *marks); /* The next block. */
         if (i < expected) {
             partials_expect(out, block->symbols[i + LOOK_AHEAD], cell.key);
         }
