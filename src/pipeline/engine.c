@@ -15,7 +15,7 @@
 #define CPU_CHUNK_BYTES (2 << 20)
 #define DEVICE_CHUNK_BYTES (4 << 20)
 
-/* From docs/performance.md. Rates are in bytes a second. */
+/* From `bench/run.py gpu` on an H200. Rates are in bytes a second. */
 #define DEVICE_START_S 0.4
 #define CPU_THREAD_RATE 0.75e9
 #define CPU_RATE_MAX 9e9
