@@ -72,6 +72,7 @@ library_sources = files(
   'store/rollup.c',
   'store/rows.c',
   'store/seen.c',
+  'store/sequences.c',
   'store/series.c',
   'store/sql.c',
   'store/store.c',

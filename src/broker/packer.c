@@ -56,7 +56,7 @@ static void submit(struct packer *packer)
 void packer_flush(struct packer *packer)
 {
     static const struct layout no_records = {.format = FORMAT_JSON};
-    bool has_notes = packer->notes.last_sequence != 0;
+    bool has_notes = packer->notes.messages.last_sequence != 0;
     if (packer->failed) {
         return;
     }
@@ -93,14 +93,15 @@ void packer_settle(struct packer *packer)
 
 void packer_skip(struct packer *packer, int64_t sequence)
 {
-    packer->notes.last_sequence = sequence;
+    packer->notes.messages.last_sequence = sequence;
 }
 
 static void pass_message(struct packer *packer, int64_t sequence)
 {
     struct batch *notes = &packer->notes;
-    notes->first_sequence = notes->first_sequence != 0 ? notes->first_sequence : sequence;
-    notes->last_sequence = sequence;
+    notes->messages.first_sequence =
+        notes->messages.first_sequence != 0 ? notes->messages.first_sequence : sequence;
+    notes->messages.last_sequence = sequence;
     decoder_save(packer->decoder, &notes->layouts);
 }
 

@@ -60,8 +60,7 @@ static void merge_fingerprints(struct batch *into, const struct batch *from)
 
 static void merge_sequences(struct batch *into, const struct batch *from)
 {
-    into->first_sequence = into->first_sequence != 0 ? into->first_sequence : from->first_sequence;
-    into->last_sequence = MAX(into->last_sequence, from->last_sequence);
+    message_range_append(&into->messages, &from->messages);
     if (from->layouts.length > 0) {
         buffer_clear(&into->layouts);
         buffer_append_text(&into->layouts, buffer_text(&from->layouts));
@@ -110,7 +109,7 @@ void batch_clear(struct batch *batch)
     buffer_clear(&batch->block_hashes);
     buffer_clear(&batch->head_prints);
     buffer_clear(&batch->tail_prints);
-    batch->first_sequence = batch->last_sequence = 0;
+    batch->messages = (struct message_range){0};
     buffer_clear(&batch->layouts);
 }
 

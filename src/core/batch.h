@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/ids.h"
+#include "core/messages.h"
 #include "core/partials.h"
 
 enum verdict {
@@ -48,8 +49,8 @@ struct batch {
     struct buffer block_hashes, head_prints, tail_prints;
 
     /* Of a broker's messages. */
-    int64_t first_sequence, last_sequence; /* 0 for none. */
-    struct buffer layouts;                 /* How later ones are read, if that has changed. */
+    struct message_range messages;
+    struct buffer layouts; /* How later ones are read, if that has changed. */
 };
 
 const char *verdict_name(enum verdict verdict);

@@ -10,7 +10,8 @@ enum error_kind {
     ERROR_CONFIG = 1, /* An option that is malformed or unknown. */
     ERROR_INPUT,      /* Input that was refused; sending it again will not help. */
     ERROR_RESOURCE,
-    ERROR_STORE,
+    ERROR_STORE,   /* The database cannot be written now, but may be later. */
+    ERROR_DAMAGED, /* It is corrupt or contradicts itself, so a retry fails alike. */
     ERROR_DEVICE,
     ERROR_NETWORK,
 };

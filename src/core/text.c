@@ -76,6 +76,15 @@ int text_choice(struct text word, const char *choices)
     return -1;
 }
 
+struct text text_word(const char *choices, int position)
+{
+    struct text rest = text_of(choices);
+    struct text word = text_of("");
+    for (int i = 0; i <= position && text_split(&rest, '|', &word); i++) {
+    }
+    return word;
+}
+
 bool text_to_integer(struct text text, int64_t *out)
 {
     int sign = text_skip(&text, "-") ? -1 : 1;

@@ -88,6 +88,9 @@ bool text_line(struct text *rest, struct text *line);
 /* The position of `word` among "a|b|c", ignoring ASCII case, or -1. */
 int text_choice(struct text word, const char *choices);
 
+/* The word at a position of "a|b|c"; the last, if there are too few. */
+struct text text_word(const char *choices, int position);
+
 /* A whole decimal number, with an optional minus. */
 bool text_to_integer(struct text text, int64_t *out);
 

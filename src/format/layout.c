@@ -17,11 +17,7 @@ struct layout layout_default(void)
 
 struct text role_name(enum role role)
 {
-    struct text rest = text_of(ROLE_NAMES "|where");
-    struct text name = {0};
-    for (int i = 0; i <= (int)role && text_split(&rest, '|', &name); i++) {
-    }
-    return name;
+    return text_word(ROLE_NAMES "|where", MIN((int)role, ROLE_WHERE));
 }
 
 enum role role_parse(struct text name)
@@ -196,7 +192,7 @@ void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
     plan->shape = plan->column[FIELD_ID] < 0 || shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
-enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING };
+enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };
 
 #define ONE(name, member, type)                                                                    \
     {                                                                                              \
@@ -207,14 +203,20 @@ enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING };
         name, offsetof(struct layout, member), sizeof((struct layout){0}.member[0]), count, type   \
     }
 
-/* These names, and the values of the enums, are part of the database's format. */
+#define WORD(name, member, words)                                                                  \
+    {                                                                                              \
+        name, offsetof(struct layout, member), sizeof(int), 1, MEMBER_WORD, words                  \
+    }
+
+/* These names and words are part of the database's format. */
 static const struct member {
     const char *name;
     size_t offset, bytes, count;
     enum member_type type;
+    const char *words; /* For the values of an enum, in its order. */
 } members[] = {
-    ONE("format", format, MEMBER_INT),
-    ONE("shape", shape, MEMBER_INT),
+    WORD("format", format, FORMAT_NAMES),
+    WORD("shape", shape, "trade|quote|record"),
     ONE("delimiter", delimiter, MEMBER_INT),
     ONE("fields", fields, MEMBER_INT),
     ONE("fields-min", fields_min, MEMBER_INT),
@@ -223,22 +225,43 @@ static const struct member {
     MANY("wanted", wanted, WHERE_MAX, MEMBER_STRING),
     MANY("header", headers, HEADERS_MAX, MEMBER_HASH),
     ONE("unit-digits", time.unit_digits, MEMBER_INT),
-    ONE("date-order", time.date_order, MEMBER_INT),
+    WORD("date-order", time.date_order, "unknown|dmy|mdy"),
     ONE("clock-digits", time.clock_digits, MEMBER_INT),
     ONE("base-date", time.base_date, MEMBER_INT),
     ONE("time-format", time.format, MEMBER_STRING),
     ONE("input-zone", input_zone, MEMBER_STRING),
     ONE("midnights-are-dates", midnights_are_dates, MEMBER_INT),
     ONE("span-count", span.count, MEMBER_INT),
-    ONE("span-unit", span.unit, MEMBER_INT),
+    WORD("span-unit", span.unit, "s|m|h|d|w|mo"),
     ONE("stamped-end", stamped_end, MEMBER_INT),
-    ONE("decimal-mark", decimal_mark, MEMBER_INT),
-    ONE("quote", quote, MEMBER_INT),
+    WORD("decimal-mark", decimal_mark, "unknown|point|comma"),
+    WORD("quote", quote, QUOTE_NAMES),
     ONE("positive", positive, MEMBER_INT),
     ONE("price-scale", price_scale, MEMBER_STRING),
     ONE("symbol", symbol, MEMBER_STRING),
     ONE("prefix", prefix, MEMBER_STRING),
 };
+
+#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price"
+
+static void save_member(const struct member *member, size_t index, const void *value,
+                        struct buffer *out)
+{
+    if (member->count == ROLE_COUNT) {
+        buffer_printf(out, "%s.%.*s=", member->name,
+                      TEXT_ARGS(text_word(SAVED_ROLE_NAMES, (int)index)));
+    } else {
+        buffer_printf(out, "%s.%zu=", member->name, index);
+    }
+    if (member->type == MEMBER_STRING) {
+        buffer_printf(out, "%s\n", (const char *)value);
+    } else if (member->type == MEMBER_WORD) {
+        buffer_printf(out, "%.*s\n", TEXT_ARGS(text_word(member->words, *(const int *)value)));
+    } else {
+        buffer_printf(out, "%" PRId64 "\n",
+                      member->type == MEMBER_INT ? *(const int *)value : *(const int64_t *)value);
+    }
+}
 
 void layout_save(const struct layout *layout, struct buffer *out)
 {
@@ -248,16 +271,8 @@ void layout_save(const struct layout *layout, struct buffer *out)
             size_t offset = member->offset + i * member->bytes;
             const void *value = (const char *)layout + offset;
             size_t compared = member->type == MEMBER_STRING ? 1 : member->bytes;
-            if (memcmp(value, (const char *)&blank + offset, compared) == 0) {
-                continue;
-            }
-            buffer_printf(out, "%s.%zu=", member->name, i);
-            if (member->type == MEMBER_STRING) {
-                buffer_printf(out, "%s\n", (const char *)value);
-            } else {
-                buffer_printf(out, "%" PRId64 "\n",
-                              member->type == MEMBER_INT ? *(const int *)value
-                                                         : *(const int64_t *)value);
+            if (memcmp(value, (const char *)&blank + offset, compared) != 0) {
+                save_member(member, i, value, out);
             }
         }
     }
@@ -269,6 +284,8 @@ static void load_member(const struct member *member, void *place, struct text va
     text_to_integer(value, &number);
     if (member->type == MEMBER_STRING) {
         text_copy(value, place, member->bytes);
+    } else if (member->type == MEMBER_WORD) {
+        *(int *)place = MAX(text_choice(value, member->words), 0);
     } else if (member->type == MEMBER_INT) {
         *(int *)place = (int)number;
     } else {
@@ -281,9 +298,11 @@ void layout_load(struct text saved, struct layout *out)
     *out = layout_default();
     for (struct text line, name, index_text; text_line(&saved, &line);) {
         int64_t index;
-        if (!text_split(&line, '.', &name) || !text_split(&line, '=', &index_text) ||
-            !text_to_integer(index_text, &index)) {
+        if (!text_split(&line, '.', &name) || !text_split(&line, '=', &index_text)) {
             continue;
+        }
+        if (!text_to_integer(index_text, &index)) {
+            index = text_choice(index_text, SAVED_ROLE_NAMES);
         }
         for (const struct member *member = members; member < members + COUNT_OF(members);
              member++) {

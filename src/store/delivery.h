@@ -22,12 +22,6 @@ struct position {
     bool finished;
 };
 
-/* The part of a JetStream stream that a source takes. */
-struct share {
-    const char *stream, *subject;
-    int64_t created_ns;
-};
-
 /* Its strings and rules belong to whoever opened it. */
 struct source {
     enum source_kind kind;

@@ -8,9 +8,10 @@
 
 /* By the days that any symbol has, since the table is keyed by day. */
 #define SELECT_RANGES                                                                              \
-    "WITH RECURSIVE days (day) AS (SELECT min(day) FROM store_ids UNION ALL SELECT (SELECT "       \
-    "min(day) FROM store_ids WHERE day > days.day) FROM days WHERE day IS NOT NULL) SELECT "       \
-    "i.day, first_id, last_id FROM days CROSS JOIN store_ids AS i ON i.day = days.day AND symbol " \
+    "WITH RECURSIVE days (day) AS (SELECT min(day) FROM store_trade_ids UNION ALL SELECT (SELECT " \
+    "min(day) FROM store_trade_ids WHERE day > days.day) FROM days WHERE day IS NOT NULL) SELECT " \
+    "i.day, first_id, last_id FROM days CROSS JOIN store_trade_ids AS i ON i.day = days.day AND "  \
+    "symbol "                                                                                      \
     "= ? "
 
 /* The first range of that day that ends at `id` or later. */

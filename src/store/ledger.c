@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "store/sequences.h"
 
 #define COUNT_COLUMNS "accepted, rejected, duplicate, empty, filtered, outside"
 
@@ -129,21 +130,6 @@ void ledger_trim_rejects(struct sql *sql)
             "i", (int64_t)REJECTS_KEPT);
 }
 
-static void save_sequence(struct sql *sql, int64_t id, const struct source *source,
-                          const struct batch *batch)
-{
-    sql_run(sql,
-            "INSERT INTO store_sequences VALUES (?1, ?2, ?3, ?4, nullif(?5, 0), ?6) "
-            "ON CONFLICT DO UPDATE SET first_sequence = coalesce(first_sequence, nullif(?5, 0)), "
-            "last_sequence = max(last_sequence, ?6)",
-            "isisii", id, source->share.stream, source->share.created_ns, source->share.subject,
-            batch->first_sequence, batch->last_sequence);
-    if (batch->layouts.length > 0) {
-        sql_run(sql, "UPDATE store_sources SET (name, options, layout) = (?, ?, ?) WHERE id = ?",
-                "ssti", source->name, source->options, buffer_text(&batch->layouts), id);
-    }
-}
-
 void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
                          const struct reject *rejects, size_t count, int64_t now_s)
 {
@@ -186,14 +172,14 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
         save_fingerprint(sql, to->source_id, batch);
     }
     if (delivery->source->kind == SOURCE_JETSTREAM) {
-        save_sequence(sql, to->source_id, delivery->source, batch);
+        sequences_save(sql, to->source_id, delivery->source, batch);
     }
 }
 
 void ledger_forget(struct sql *sql, int64_t source_id)
 {
     sql_run(sql, "DELETE FROM store_spans WHERE source = ?", "i", source_id);
-    sql_run(sql, "DELETE FROM store_voids WHERE source = ?", "i", source_id);
+    sql_run(sql, "DELETE FROM store_lost_days WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_blocks WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_prints WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_sources WHERE id = ?", "i", source_id);

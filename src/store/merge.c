@@ -17,6 +17,15 @@ void merge_refuse(struct merge *merge, size_t other, const char *format, ...)
     sql_fail(&merge->out, &refusal);
 }
 
+size_t merge_shard_of(const struct merge *merge, int64_t source_id)
+{
+    size_t shard = merge->at;
+    while (shard > 0 && merge->source_offsets[shard] >= source_id) {
+        shard--;
+    }
+    return shard;
+}
+
 /* Whatever any shard keeps for ever, or for longest, is kept so. */
 static void merge_retention(struct merge *merge)
 {

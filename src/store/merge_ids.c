@@ -45,10 +45,11 @@ static void add_range(struct merge *merge, struct text symbol, int64_t symbol_id
 
 void merge_ids(struct merge *merge)
 {
-    sqlite3_stmt *row = sql_query(&merge->shard,
-                                  "SELECT day, first_id, last_id, name FROM store_ids CROSS JOIN "
-                                  "store_symbols ON id = symbol",
-                                  "");
+    sqlite3_stmt *row =
+        sql_query(&merge->shard,
+                  "SELECT day, first_id, last_id, name FROM store_trade_ids CROSS JOIN "
+                  "store_symbols ON id = symbol",
+                  "");
     for (struct id_range range; !merge->out.failed && seen_next(&merge->shard, row, &range);) {
         const struct listing *listing = catalog_find(&merge->catalog, sql_text(row, 3));
         if (listing != NULL) {

@@ -17,6 +17,9 @@ struct merge {
 /* Refuses the shard in hand together with an earlier one. */
 PRINTF_LIKE(3) void merge_refuse(struct merge *merge, size_t other, const char *format, ...);
 
+/* The shard that a source of the result came from. */
+size_t merge_shard_of(const struct merge *merge, int64_t source_id);
+
 /* Sources, fingerprints, sequences, voids and rejects. */
 void merge_sources(struct merge *merge);
 

@@ -1,18 +1,9 @@
 /* Carries a shard's sources over, unless an earlier shard has counted the same records. */
 #include <inttypes.h>
 
-#include "core/subject.h"
 #include "store/ledger.h"
 #include "store/merge_internal.h"
-
-static size_t shard_of(const struct merge *merge, int64_t source_id)
-{
-    size_t shard = merge->at;
-    while (shard > 0 && merge->source_offsets[shard] >= source_id) {
-        shard--;
-    }
-    return shard;
-}
+#include "store/sequences.h"
 
 static bool share_a_symbol(struct merge *merge, int64_t earlier_id, int64_t id)
 {
@@ -34,7 +25,7 @@ static bool share_a_symbol(struct merge *merge, int64_t earlier_id, int64_t id)
 static void compare_files(struct merge *merge, const struct known_source *earlier,
                           const struct known_source *own)
 {
-    size_t other = shard_of(merge, earlier->position.source_id);
+    size_t other = merge_shard_of(merge, earlier->position.source_id);
     if (text_equal(buffer_text(&earlier->fingerprint.block_hashes),
                    buffer_text(&own->fingerprint.block_hashes))) {
         merge_refuse(merge, other, "they share a file, imported as %s and as %s", earlier->name,
@@ -77,34 +68,8 @@ static void check_streams(struct merge *merge)
                                   "t", sql_text(row, 0)),
                         0);
         if (earlier_id != 0) {
-            merge_refuse(merge, shard_of(merge, earlier_id),
+            merge_refuse(merge, merge_shard_of(merge, earlier_id),
                          "they share the first records of the stream %s", sql_string(row, 0));
-        }
-    }
-}
-
-static void check_sequences(struct merge *merge)
-{
-    sqlite3_stmt *row = sql_query(&merge->shard,
-                                  "SELECT stream, created_ns, first_sequence, last_sequence, "
-                                  "subject FROM store_sequences WHERE first_sequence IS NOT NULL",
-                                  "");
-    while (sql_row(&merge->shard, row)) {
-        sqlite3_stmt *met = sql_query(
-            &merge->out,
-            "SELECT source, subject, max(first_sequence, ?3), min(last_sequence, ?4) "
-            "FROM store_sequences WHERE stream = ?1 AND created_ns = ?2 AND last_sequence >= ?3 "
-            "AND first_sequence <= ?4",
-            "tiii", sql_text(row, 0), (int64_t)sqlite3_column_int64(row, 1),
-            (int64_t)sqlite3_column_int64(row, 2), (int64_t)sqlite3_column_int64(row, 3));
-        while (sql_row(&merge->out, met)) {
-            if (subjects_overlap(sql_text(met, 1), sql_text(row, 4))) {
-                merge_refuse(merge, shard_of(merge, sqlite3_column_int64(met, 0)),
-                             "they share records of the JetStream stream %s: both read its "
-                             "messages %s to %s, as %s and as %s",
-                             sql_string(row, 0), sql_string(met, 2), sql_string(met, 3),
-                             sql_string(met, 1), sql_string(row, 4));
-            }
         }
     }
 }
@@ -146,12 +111,12 @@ void merge_sources(struct merge *merge)
     merge->source_offsets[merge->at] = offset;
     check_files(merge);
     check_streams(merge);
-    check_sequences(merge);
+    sequences_check_shard(merge);
     COPY_TABLE(merge, "store_sources", offset);
     COPY_TABLE(merge, "store_sequences", offset);
     COPY_TABLE(merge, "store_prints", offset);
     COPY_TABLE(merge, "store_blocks", offset);
-    COPY_TABLE(merge, "store_voids", offset);
+    COPY_TABLE(merge, "store_lost_days", offset);
     COPY_TABLE(merge, "store_rejects",
                sql_integer(out, sql_query(out, "SELECT max(id) FROM store_rejects", ""), 0));
     ledger_trim_rejects(out);

@@ -81,7 +81,7 @@ int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
               sql_query(stage, "SELECT first_block, hashes, source FROM store_blocks", ""),
               "INSERT INTO store_blocks (first_block, hashes, source) VALUES (?, ?, ? + ?)", shift);
     copy_rows(sql, stage, sql_query(stage, "SELECT id FROM store_sources", ""),
-              "INSERT INTO store_voids VALUES (? + ?, '', 0, 0, 'replacing')", shift);
+              "INSERT INTO store_lost_days VALUES (? + ?, '', 0, 0, 'replacing')", shift);
     copy_rows(
         sql, stage,
         sql_query(stage, "SELECT at_s, source, reason, text, line FROM store_rejects ORDER BY id",
@@ -112,7 +112,7 @@ void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_sy
 void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
 {
     copy_rows(sql, stage, sql_query(stage, "SELECT id FROM store_sources", ""),
-              "DELETE FROM store_voids WHERE source = ? + ? AND cause = 'replacing'", shift);
+              "DELETE FROM store_lost_days WHERE source = ? + ? AND cause = 'replacing'", shift);
 }
 
 void provenance_note_deletion(struct sql *sql, const struct listing *listing, struct text symbol,
@@ -127,7 +127,7 @@ void provenance_note_deletion(struct sql *sql, const struct listing *listing, st
         int32_t last =
             market_day(listing->market, sqlite3_column_int64(row, 2), &(struct period){0});
         if (first <= last_date && last >= first_date) {
-            sql_run(sql, "INSERT INTO store_voids VALUES (?, ?, ?, ?, 'deleted')", "itii",
+            sql_run(sql, "INSERT INTO store_lost_days VALUES (?, ?, ?, ?, 'deleted')", "itii",
                     (int64_t)sqlite3_column_int64(row, 0), symbol, (int64_t)MAX(first, first_date),
                     (int64_t)MIN(last, last_date));
         }
@@ -138,14 +138,15 @@ void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_da
                            int32_t last_date)
 {
     sql_run(sql,
-            "INSERT INTO store_voids SELECT source, symbol, ?3 + 1, last_day, cause FROM "
-            "store_voids WHERE symbol = ?1 AND first_day <= ?3 AND last_day > ?3",
+            "INSERT INTO store_lost_days SELECT source, symbol, ?3 + 1, last_day, cause FROM "
+            "store_lost_days WHERE symbol = ?1 AND first_day <= ?3 AND last_day > ?3",
             "tii", symbol, (int64_t)first_date, (int64_t)last_date);
     sql_run(sql,
-            "UPDATE store_voids SET last_day = min(last_day, ?2 - 1) WHERE symbol = ?1 AND "
+            "UPDATE store_lost_days SET last_day = min(last_day, ?2 - 1) WHERE symbol = ?1 AND "
             "first_day <= ?3",
             "tii", symbol, (int64_t)first_date, (int64_t)last_date);
-    sql_run(sql, "DELETE FROM store_voids WHERE symbol = ? AND first_day > last_day", "t", symbol);
+    sql_run(sql, "DELETE FROM store_lost_days WHERE symbol = ? AND first_day > last_day", "t",
+            symbol);
 }
 
 bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warnings,
@@ -155,7 +156,7 @@ bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warning
     int shown = 0;
     sqlite3_stmt *row = sql_query(sql,
                                   "SELECT symbol, min(first_day), max(last_day), cause FROM "
-                                  "store_voids WHERE source = ? GROUP BY symbol, cause",
+                                  "store_lost_days WHERE source = ? GROUP BY symbol, cause",
                                   "i", source_id);
     while (sql_row(sql, row)) {
         if (text_is(sql_text(row, 3), "replacing")) {

@@ -8,10 +8,11 @@
 
 sqlite3_stmt *seen_select(struct sql *sql, int64_t symbol_id, int32_t day, int64_t id)
 {
-    return sql_query(sql,
-                     "SELECT day, first_id, last_id FROM store_ids WHERE day = ? AND symbol = ? "
-                     "AND last_id >= ? ORDER BY last_id",
-                     "iii", (int64_t)day, symbol_id, id);
+    return sql_query(
+        sql,
+        "SELECT day, first_id, last_id FROM store_trade_ids WHERE day = ? AND symbol = ? "
+        "AND last_id >= ? ORDER BY last_id",
+        "iii", (int64_t)day, symbol_id, id);
 }
 
 bool seen_next(struct sql *sql, sqlite3_stmt *selection, struct id_range *out)
@@ -69,22 +70,25 @@ void seen_find(struct sql *sql, struct text symbol, const struct ids *wanted, st
 void seen_insert(struct sql *sql, int64_t symbol_id, struct id_range range)
 {
     sql_run(sql,
-            "INSERT OR FAIL INTO store_ids (day, symbol, first_id, last_id) VALUES (?, ?, ?, ?)",
+            "INSERT OR FAIL INTO store_trade_ids (day, symbol, venue, first_id, last_id) VALUES "
+            "(?, ?, 0, ?, ?)",
             "iiii", (int64_t)range.day, symbol_id, range.first, range.last);
 }
 
 void seen_forget_day(struct sql *sql, int64_t symbol_id, int32_t day)
 {
-    sql_run(sql, "DELETE FROM store_ids WHERE day = ? AND symbol = ?", "ii", (int64_t)day,
+    sql_run(sql, "DELETE FROM store_trade_ids WHERE day = ? AND symbol = ?", "ii", (int64_t)day,
             symbol_id);
 }
 
 int32_t seen_next_day(struct sql *sql, int64_t symbol_id, int32_t day, int32_t last_day)
 {
     for (;; day++) {
-        day = (int32_t)sql_integer(
-            sql, sql_query(sql, "SELECT min(day) FROM store_ids WHERE day >= ?", "i", (int64_t)day),
-            INT32_MAX);
+        day = (int32_t)sql_integer(sql,
+                                   sql_query(sql,
+                                             "SELECT min(day) FROM store_trade_ids WHERE day >= ?",
+                                             "i", (int64_t)day),
+                                   INT32_MAX);
         if (day > last_day) {
             return INT32_MAX;
         }
@@ -110,9 +114,10 @@ bool seen_join(struct sql *sql, int64_t symbol_id, struct id_range range)
     }
     sqlite3_reset(selection);
     if (touches) {
-        sql_run(sql,
-                "DELETE FROM store_ids WHERE day = ? AND symbol = ? AND last_id BETWEEN ? AND ?",
-                "iiii", (int64_t)range.day, symbol_id, range.first, range.last);
+        sql_run(
+            sql,
+            "DELETE FROM store_trade_ids WHERE day = ? AND symbol = ? AND last_id BETWEEN ? AND ?",
+            "iiii", (int64_t)range.day, symbol_id, range.first, range.last);
     }
     seen_insert(sql, symbol_id, range);
     return has_more || touches;

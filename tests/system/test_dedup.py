@@ -45,7 +45,7 @@ def test_an_id_counts_once_within_a_file_across_files_and_in_any_order(candled):
     ]
     assert second["warnings"] == third["warnings"] == []
     assert candled.ticks() == 10
-    assert candled.query("SELECT first_id, last_id FROM store_ids") == [(1, 10)]
+    assert candled.query("SELECT first_id, last_id FROM store_trade_ids") == [(1, 10)]
 
 
 def test_the_same_id_counts_again_for_another_symbol_or_trading_day(candled):

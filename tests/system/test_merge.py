@@ -139,7 +139,7 @@ def test_trade_ids_settle_ties_and_their_ranges_join(candled):
     early = with_ids(candled, "b", 2, (0, 3), (6, 8), (10, 11))
     candled.run("merge", late, early)
     assert candled.bars("open, close", "1d") == [(2, 1)]
-    assert candled.query("SELECT first_id, last_id FROM store_ids") == [(0, 11), (20, 21)]
+    assert candled.query("SELECT first_id, last_id FROM store_trade_ids") == [(0, 11), (20, 21)]
     report = candled.ingest(f"time,symbol,price,size,id\n{T},A,1,1,7\n{T},A,1,1,12\n")
     assert (report["accepted"], report["duplicate"]) == (1, 1)
     said = refusal(candled, late, early, with_ids(candled, "c", 3, (11, 12)))
