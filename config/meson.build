@@ -8,6 +8,7 @@ preset_files = files(
   'presets/histdata-bars.ini',
   'presets/histdata-ticks.ini',
   'presets/kraken-ohlcvt.ini',
+  'presets/tardis.ini',
 )
 
 presets = custom_target(

@@ -14,7 +14,7 @@
 struct manner {
     struct layout layout;
     struct zone *input_zone;
-    bool dedup;
+    enum dedup dedup;
     struct feed_setup setup; /* Zeroed, for the caller. */
 };
 

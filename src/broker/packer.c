@@ -187,7 +187,7 @@ void packer_add(struct packer *packer, int64_t sequence, const struct parcel *pa
 
 void packer_remark(struct packer *packer, const char *reason)
 {
-    struct reject *reject = batch_add_reject(&packer->notes);
+    struct reject *reject = rejects_add(&packer->notes.rejects);
     *reject = (struct reject){.line = packer->notes.lines};
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
 }
@@ -195,7 +195,7 @@ void packer_remark(struct packer *packer, const char *reason)
 void packer_reject(struct packer *packer, int64_t sequence, struct text records, const char *reason)
 {
     struct batch *notes = &packer->notes;
-    struct reject *reject = batch_add_reject(notes);
+    struct reject *reject = rejects_add(&notes->rejects);
     char said[sizeof(struct error){0}.text];
     bool has_secret = hello_may_hold_secret(records);
     snprintf(said, sizeof said, "message %" PRId64 ": %s", sequence,

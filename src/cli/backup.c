@@ -9,17 +9,11 @@
 
 static bool copy_into(const char *db_path, const char *part, int fd, struct error *err)
 {
-    struct sql sql;
     struct stat original;
-    bool ok = database_open_reader(&sql, db_path, err);
-    if (ok) {
-        sql_run(&sql, "VACUUM INTO ?", "s", part);
-        ok = sql_check(&sql, err);
-    }
-    sql_close(&sql);
-    return ok && ((stat(db_path, &original) == 0 && fchmod(fd, original.st_mode & 0666) == 0 &&
-                   fsync(fd) == 0) ||
-                  error_errno(err, ERROR_STORE, "write"));
+    return database_copy(db_path, part, err) &&
+           ((stat(db_path, &original) == 0 && fchmod(fd, original.st_mode & 0666) == 0 &&
+             fsync(fd) == 0) ||
+            error_errno(err, ERROR_STORE, "write"));
 }
 
 /* The copy gets its name only when it is whole and on the disk. */

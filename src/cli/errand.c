@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -80,11 +81,9 @@ static void hand_over_file(struct errand *errand, int daemon_fd, struct buffer *
 {
     int fd = -1;
     bool has_file = next_file(errand, path, &fd);
-    control_send(daemon_fd,
-                 has_file                   ? MESSAGE_FILE
-                 : stop_is_requested(&stop) ? MESSAGE_STOP
-                                            : MESSAGE_END,
-                 buffer_text(path), fd, NULL);
+    if (has_file || !stop_is_requested(&stop)) {
+        control_send(daemon_fd, has_file ? MESSAGE_FILE : MESSAGE_END, buffer_text(path), fd, NULL);
+    }
     if (has_file) {
         close(fd);
     }
@@ -95,12 +94,12 @@ static int run_in_daemon(struct errand *errand, const struct config *config, int
 {
     struct buffer text = {0};
     int status = COMMAND_FAILED;
-    bool told_to_stop = false;
+
     config_pack(config, &text);
     for (int kind = control_send(daemon_fd, MESSAGE_CONFIG, buffer_text(&text), -1, NULL);
          kind != MESSAGE_NONE && kind != MESSAGE_EXIT;) {
-        if (stop_is_requested(&stop) && !told_to_stop) {
-            told_to_stop = control_send(daemon_fd, MESSAGE_STOP, text_of(""), -1, NULL);
+        if (stop_is_requested(&stop)) {
+            shutdown(daemon_fd, SHUT_WR);
         }
         if (!control_is_readable(daemon_fd, WAIT_MS)) {
             continue;
@@ -121,6 +120,22 @@ static int run_in_daemon(struct errand *errand, const struct config *config, int
     return status;
 }
 
+/* With just the options that a daemon would have been given. */
+static int run_here(struct errand *errand, const struct config *config, struct pipeline *pipeline,
+                    struct error *err)
+{
+    struct buffer packed = {0};
+    struct config own = {0};
+    config_pack(config, &packed);
+    int status =
+        config_unpack(buffer_text(&packed), &own, err)
+            ? task_run(pipeline, &own, &(struct import_client){next_file, say, errand, &stop})
+            : COMMAND_FAILED;
+    config_release(&own);
+    buffer_release(&packed);
+    return status;
+}
+
 int errand_run(const struct config *config, struct paths *paths, struct error *err)
 {
     struct errand errand = {.db_path = config_db(config),
@@ -135,8 +150,7 @@ int errand_run(const struct config *config, struct paths *paths, struct error *e
     if (writer_open(&writer, config, paths->total_bytes, &stop, &daemon_fd, err)) {
         errand.progress = progress_begin(paths->total_bytes);
         status = daemon_fd >= 0 ? run_in_daemon(&errand, config, daemon_fd, err)
-                                : task_run(writer.pipeline, config,
-                                           &(struct import_client){next_file, say, &errand, &stop});
+                                : run_here(&errand, config, writer.pipeline, err);
         progress_clear(&errand.progress);
     }
     writer_close(&writer);

@@ -79,7 +79,7 @@ static void on_gap(void *context, const struct gap *gap)
 static void list(const struct options *options, struct gap_search search, struct interval least)
 {
     struct printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
-                              search.listing->dedup &&
+                              gaps_can_go_by_ids(&search) &&
                                   options_text(options, OPTION_LONGER_THAN) == NULL,
                               search.listing->market->zone};
     search.take = on_gap;
@@ -119,7 +119,7 @@ static int run(const struct invocation *invocation, struct error *err)
         settings_days(options, &search.first_date, &search.last_date, err) &&
         database_open_reader(&sql, config_db(&invocation->config), err);
     if (ok) {
-        sql_script(&sql, "BEGIN");
+        sql_begin(&sql);
         catalog_load(&catalog, &sql, invocation->operands[0]);
         ok = sql_check(&sql, err) &&
              (search.listing = catalog_require(&catalog, &sql, invocation->operands[0], err)) !=

@@ -45,7 +45,7 @@ const struct command command_ingest = {
     "import files, folders or - (standard input), each once, with or without a daemon",
     "  candled ingest ticks.csv\n"
     "  candled ingest --symbol BTCUSD --intervals 5m,1d btcusd_1-min_data.csv\n"
-    "  candled ingest --preset binance-aggtrades --dedup downloads/\n"
+    "  candled ingest --preset binance-aggtrades downloads/\n"
     "  candled ingest --replace --symbol AAPL corrected.csv\n"
     "  candled ingest --zone America/New_York --hours 09:30-16:00 --columns time,-,price,size "
     "AAPL.csv.gz\n",

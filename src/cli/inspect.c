@@ -24,10 +24,18 @@ struct inspection {
     struct buffer out;
 };
 
-static const struct market *find_market(const void *context, struct text symbol)
+static struct full_name name_of(const struct inspection *inspection, struct text key)
+{
+    struct text venue = text_of("");
+    struct text symbol = reader_split_key(key, &venue);
+    return layout_full_name(&inspection->opening.detection.layout, venue, symbol);
+}
+
+static const struct market *find_market(const void *context, struct text key)
 {
     const struct inspection *inspection = context;
-    const struct market *market = rules_match(&inspection->rules, symbol)->market;
+    const struct market *market =
+        rules_match(&inspection->rules, text_of(name_of(inspection, key).text))->market;
     return market != NULL ? market : inspection->utc;
 }
 
@@ -82,16 +90,15 @@ static void put_tick(struct inspection *inspection, const struct tick *tick, con
 
 static void put_record(struct inspection *inspection, int64_t line, const struct reading *reading)
 {
-    char symbol[2 * SYMBOL_MAX_BYTES + 1];
+    struct full_name symbol;
     struct period session = {0};
     enum verdict verdict = reading->verdict;
     if (verdict == VERDICT_ACCEPTED) {
-        snprintf(symbol, sizeof symbol, "%s%s", inspection->opening.detection.layout.prefix,
-                 symbols_name(&inspection->symbols, reading->tick.symbol).data);
-        verdict =
-            market_locate(find_market(inspection, text_of(symbol)), reading->tick.time_ns, &session)
-                ? verdict
-                : VERDICT_OUTSIDE;
+        struct text key = symbols_name(&inspection->symbols, reading->tick.symbol);
+        symbol = name_of(inspection, key);
+        verdict = market_locate(find_market(inspection, key), reading->tick.time_ns, &session)
+                      ? verdict
+                      : VERDICT_OUTSIDE;
     }
     if (inspection->json != NULL) {
         json_object(inspection->json, NULL);
@@ -101,7 +108,8 @@ static void put_record(struct inspection *inspection, int64_t line, const struct
         buffer_printf(&inspection->out, "  line %-5" PRId64 " %s", line, verdict_name(verdict));
     }
     if (reading->verdict == VERDICT_ACCEPTED) {
-        put_tick(inspection, &reading->tick, symbol, verdict == VERDICT_ACCEPTED ? &session : NULL);
+        put_tick(inspection, &reading->tick, symbol.text,
+                 verdict == VERDICT_ACCEPTED ? &session : NULL);
     } else if (verdict == VERDICT_REJECTED) {
         put_text(inspection, "reason", reading->reason);
     }

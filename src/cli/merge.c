@@ -44,7 +44,7 @@ static bool merge_into(const char *path, const struct invocation *invocation,
     int fd = mkostemp(part.data, O_CLOEXEC);
     bool ok = (fd >= 0 || error_errno(err, ERROR_RESOURCE, "create")) &&
               merge_shards(part.data, invocation->operands, (size_t)invocation->operand_count,
-                           report, err) &&
+                           options_flag(&invocation->config.options, OPTION_ADD), report, err) &&
               ((fchmod(fd, 0666 & ~mask) == 0 && fsync(fd) == 0) ||
                error_errno(err, ERROR_STORE, "write")) &&
               (link(part.data, path) == 0 || error_errno(err, ERROR_RESOURCE, "give it its name"));

@@ -6,20 +6,29 @@
 #include "cli/command.h"
 #include "cli/writer.h"
 #include "daemon/server.h"
+#include "source/markets.h"
 #include "store/database.h"
 #include "store/reshape.h"
 
-/* The markets in a database that awaits an upgrade are the daemon's to judge. */
+/* A database that holds nothing yet has no markets to contradict. */
 static bool check_markets(const struct setup *setup, struct error *err)
 {
     struct sql sql;
     struct catalog catalog;
+    struct buffer packed = {0};
+    struct daemon_markets former = {0};
     bool ok = true;
     catalog_init(&catalog);
     if (database_open_reader(&sql, config_db(&setup->config), &(struct error){0})) {
         catalog_load(&catalog, &sql, NULL);
-        ok = sql_check(&sql, err) && reshape_check_rules(&sql, &catalog, &setup->rules, err);
+        store_read_markets(&sql, &packed);
+        ok = sql_check(&sql, err) && daemon_markets_load(buffer_text(&packed), &former, err);
+        catalog_align_rules(&catalog, &setup->rules);
+        catalog_align_rules(&catalog, &former.rules);
+        ok = ok && reshape_check_rules(&sql, &catalog, &setup->rules, &former.rules, err);
     }
+    daemon_markets_release(&former);
+    buffer_release(&packed);
     sql_close(&sql);
     catalog_release(&catalog);
     return ok;

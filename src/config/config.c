@@ -164,7 +164,10 @@ static bool names_a_market(const struct config *config)
     for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
         named |= options_text(&config->options, id) != NULL;
     }
-    return named || config->section_count > 0;
+    for (size_t i = 0; i < config->section_count; i++) {
+        named |= !section_is_source(&config->sections[i]);
+    }
+    return named;
 }
 
 void config_inherit_markets(struct config *config, const struct config *daemon)
@@ -173,7 +176,7 @@ void config_inherit_markets(struct config *config, const struct config *daemon)
         return;
     }
     bool has_intervals = options_text(&config->options, OPTION_INTERVALS) != NULL;
-    options_inherit_some(&config->options, &daemon->options, IN_MARKET | IN_CONTROL);
+    options_inherit(&config->options, &daemon->options);
     for (size_t i = 0; i < daemon->section_count; i++) {
         if (!section_is_source(&daemon->sections[i])) {
             struct options *options = section_options(config, text_of(daemon->sections[i].name));
@@ -192,26 +195,36 @@ const char *config_db(const struct config *config)
 }
 
 /* A line for each value: "name=value". A line "[name" begins a section. */
-static void pack_options(const struct options *options, struct buffer *out)
+static void pack_options(const struct options *options, unsigned places, struct buffer *out)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         struct text rest = text_of(options_text(options, id));
-        bool travels = (option_specs[id].places & TRAVELLING) != 0;
+        bool travels = (option_specs[id].places & places) != 0 || id == OPTION_HOLIDAY_LIST;
         for (struct text item; travels && text_split(&rest, '\n', &item);) {
             buffer_printf(out, "%s=%.*s\n", option_specs[id].name, TEXT_ARGS(item));
         }
     }
 }
 
-void config_pack(const struct config *config, struct buffer *out)
+static void pack(const struct config *config, unsigned places, struct buffer *out)
 {
-    pack_options(&config->options, out);
+    pack_options(&config->options, places, out);
     for (size_t i = 0; i < config->section_count; i++) {
         if (!section_is_source(&config->sections[i])) {
             buffer_printf(out, "[%s\n", config->sections[i].name);
-            pack_options(&config->sections[i].options, out);
+            pack_options(&config->sections[i].options, places, out);
         }
     }
+}
+
+void config_pack(const struct config *config, struct buffer *out)
+{
+    pack(config, TRAVELLING, out);
+}
+
+void config_pack_markets(const struct config *config, struct buffer *out)
+{
+    pack(config, IN_MARKET, out);
 }
 
 bool config_unpack(struct text packed, struct config *out, struct error *err)

@@ -30,13 +30,14 @@ MUST_USE bool config_complete(struct config *config, struct error *err);
 
 bool section_is_source(const struct section *section);
 
-/* Gives a command that names no market those of the daemon that carries it out. */
+/* Gives a command that names no market those of its database's daemon. */
 void config_inherit_markets(struct config *config, const struct config *daemon);
 
 const char *config_db(const struct config *config);
 
 /* A completed config, to and from the bytes that a command hands its daemon. */
 void config_pack(const struct config *config, struct buffer *out);
+void config_pack_markets(const struct config *config, struct buffer *out); /* Those alone. */
 MUST_USE bool config_unpack(struct text packed, struct config *out, struct error *err);
 
 void config_release(struct config *config);

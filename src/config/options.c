@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/ids.h"
 #include "core/memory.h"
 #include "format/layout.h"
 
@@ -38,7 +39,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "drop an interval's bars at this age, as in 1m:90d; may be repeated (default never)"},
     [OPTION_CHECK] = {"check", NULL, KIND_FLAG, IN_SERVE,
         "only check the options and the files that they name"},
-    [OPTION_ADD] = {"add", NULL, KIND_FLAG, IN_INGEST,
+    [OPTION_ADD] = {"add", NULL, KIND_FLAG, IN_INGEST | IN_MERGE,
         "count the input although it looks like stored data"},
     [OPTION_REPLACE] = {"replace", NULL, KIND_FLAG, IN_INGEST,
         "rebuild the symbols' trading days that the input covers"},
@@ -131,7 +132,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_SYMBOL_PATTERN] = {"symbol-pattern", "REGEX", KIND_TEXT, READING & ~(IN_HELLO | IN_SEND),
         "its first group takes the symbol from a file's name"},
     [OPTION_PREFIX] = {"prefix", "TEXT", KIND_TEXT, READING,
-        "goes before every symbol, to keep two venues apart"},
+        "goes before every symbol; {venue} in it is each record's exchange"},
     [OPTION_FORMAT] = {"format", FORMAT_NAMES, KIND_CHOICE, READING,
         "line is InfluxDB's protocol; f64 is six doubles a record (default: detected)"},
     [OPTION_DELIMITER] = {"delimiter", "CHAR|tab|space", KIND_TEXT, READING,
@@ -160,12 +161,23 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "the price of a quote (default mid)"},
     [OPTION_POSITIVE] = {"positive", NULL, KIND_FLAG, READING,
         "reject zero and negative prices"},
+    [OPTION_VENUES] = {"venues", "together|apart", KIND_CHOICE, READING,
+        "apart stores a symbol's second exchange as VENUE:SYMBOL (default together)"},
+    [OPTION_VENUE_AFTER] = {"venue-after", "TEXT", KIND_TEXT, READING,
+        "what stands before the exchange's name in its field"},
+    [OPTION_ID_KIND] = {"id-kind", ID_KIND_NAMES, KIND_CHOICE, READING,
+        "what the ids number; a symbol's day holds one kind"},
     [OPTION_SPAN] = {"span", "1m", KIND_TEXT, READING,
         "the length of OHLC records (default: as the file shows)"},
     [OPTION_STAMPED] = {"stamped", "start|end", KIND_CHOICE, READING,
         "which end of an OHLC record its time gives (default start)"},
     [OPTION_DEDUP] = {"dedup", NULL, KIND_FLAG, READING,
-        "drop trades whose id was already seen for that symbol and trading day"},
+        "drop trades whose id was already seen for that symbol, venue and trading day"},
+    [OPTION_NO_DEDUP] = {"no-dedup", NULL, KIND_FLAG, READING,
+        "keep no ids, although the preset or the symbol would"},
+    [OPTION_UNIQUE_IDS] = {"unique-ids", NULL, KIND_FLAG, READING,
+        "as --dedup, but a trade may lack an id; presets say this"},
+    [OPTION_FROM_PRESET] = {"from-preset", "NAME:KEYS", KIND_TEXT, IN_HELLO | IN_CONTROL, ""},
     [OPTION_FITS] = {"fits", "REGEX", KIND_TEXT, IN_PRESET,
         "matches the first lines of the files that the preset is for"},
 
@@ -276,6 +288,13 @@ bool options_set(struct options *options, enum option_id id, struct text value, 
     if (!check_value(spec, &value, err)) {
         return error_wrap(err, "%s", spec->name);
     }
+    if (id == OPTION_NO_DEDUP) {
+        if (!text_is(value, "yes")) {
+            return true;
+        }
+        id = OPTION_DEDUP;
+        value = text_of("no");
+    }
     struct buffer text = {0};
     if (option_is_list(id) && options->values[id] != NULL) {
         buffer_printf(&text, "%s\n", options->values[id]);
@@ -286,8 +305,31 @@ bool options_set(struct options *options, enum option_id id, struct text value, 
     return true;
 }
 
+/* What `options` has already does not come from the preset of `defaults`. */
+static void inherit_preset_keys(struct options *options, const struct options *defaults)
+{
+    struct text keys = text_of(defaults->values[OPTION_FROM_PRESET]);
+    struct text name;
+    if (options->values[OPTION_FROM_PRESET] != NULL || !text_split(&keys, ':', &name)) {
+        return;
+    }
+    struct buffer kept = {0};
+    buffer_printf(&kept, "%.*s:", TEXT_ARGS(name));
+    for (struct text key; text_split(&keys, ',', &key);) {
+        enum option_id id;
+        if (option_find(key, IN_PRESET, &id, &(struct error){0}) && options->values[id] == NULL) {
+            buffer_printf(&kept, "%s%.*s", kept.length > name.length + 1 ? "," : "",
+                          TEXT_ARGS(key));
+        }
+    }
+    options->values[OPTION_FROM_PRESET] = kept.data;
+}
+
 void options_inherit_some(struct options *options, const struct options *defaults, unsigned place)
 {
+    if ((option_specs[OPTION_FROM_PRESET].places & place) != 0) {
+        inherit_preset_keys(options, defaults);
+    }
     for (int id = 0; id < OPTION_COUNT; id++) {
         const char *value = defaults->values[id];
         if (options->values[id] == NULL && value != NULL &&

@@ -80,9 +80,15 @@ enum option_id {
     OPTION_PRICE_SCALE,
     OPTION_QUOTE,
     OPTION_POSITIVE,
+    OPTION_VENUES,
+    OPTION_VENUE_AFTER,
+    OPTION_ID_KIND,
     OPTION_SPAN,
     OPTION_STAMPED,
     OPTION_DEDUP,
+    OPTION_NO_DEDUP, /* Sets the one before. */
+    OPTION_UNIQUE_IDS,
+    OPTION_FROM_PRESET, /* "NAME:key,key": the options that a preset gave. */
     OPTION_FITS,
 
     OPTION_BACKEND,

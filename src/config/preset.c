@@ -58,6 +58,18 @@ static bool load(const glob_t *files, struct text name, struct config *out, stru
     return error_set(err, ERROR_INPUT, "unknown preset '%s'", SHOWN(name));
 }
 
+static void note_keys(const char *name, struct options *preset)
+{
+    struct buffer keys = {0};
+    buffer_printf(&keys, "%s:", name);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (options_text(preset, id) != NULL) {
+            buffer_printf(&keys, "%s,", option_specs[id].name);
+        }
+    }
+    preset->values[OPTION_FROM_PRESET] = keys.data;
+}
+
 bool preset_apply(struct options *options, struct error *err)
 {
     const char *name = options_text(options, OPTION_PRESET);
@@ -68,6 +80,7 @@ bool preset_apply(struct options *options, struct error *err)
     struct config preset = {0};
     find_files(&files);
     bool ok = load(&files, text_of(name), &preset, err);
+    note_keys(name, &preset.options);
     options_inherit(options, &preset.options);
     config_release(&preset);
     globfree(&files);
@@ -81,12 +94,16 @@ bool preset_apply(struct options *options, struct error *err)
     return ok;
 }
 
-static bool fits(const glob_t *files, struct text name, struct text sample)
+/* Only a preset that gives the option `id` fits, and only with `value` unless that is NULL. */
+static bool fits(const glob_t *files, struct text name, struct text sample, enum option_id id,
+                 const char *value)
 {
     struct config preset = {0};
     regex_t pattern;
     bool matched = false;
     if (load(files, name, &preset, &(struct error){0}) &&
+        options_text(&preset.options, id) != NULL &&
+        (value == NULL || strcmp(options_text(&preset.options, id), value) == 0) &&
         options_text(&preset.options, OPTION_FITS) != NULL &&
         regcomp(&pattern, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) ==
             0) {
@@ -103,7 +120,7 @@ static bool fits(const glob_t *files, struct text name, struct text sample)
     return matched;
 }
 
-void preset_list(struct text sample, struct buffer *names)
+static void list(struct text sample, enum option_id option, const char *value, struct buffer *names)
 {
     glob_t files;
     struct symbols all = {0};
@@ -116,10 +133,27 @@ void preset_list(struct text sample, struct buffer *names)
     }
     for (uint32_t id = 0; id < all.count; id++) {
         struct text name = symbols_name(&all, id);
-        if (sample.data == NULL || fits(&files, name, sample)) {
+        if (sample.data == NULL || fits(&files, name, sample, option, value)) {
             buffer_printf(names, "%s%s", names->length > 0 ? ", " : "", name.data);
         }
     }
     symbols_release(&all);
     globfree(&files);
+}
+
+void preset_list(struct text sample, struct buffer *names)
+{
+    list(sample, OPTION_COLUMNS, NULL, names);
+}
+
+void preset_settle_venues(struct text sample, struct layout *layout)
+{
+    struct buffer names = {0};
+    text_skip(&sample, BYTE_ORDER_MARK);
+    if (layout->format == FORMAT_CSV && layout_has(layout, ROLE_VENUE) &&
+        strstr(layout->prefix, VENUE_MARK) == NULL) {
+        list(sample, OPTION_VENUES, "apart", &names);
+    }
+    layout->venues_apart |= names.length > 0;
+    buffer_release(&names);
 }

@@ -9,6 +9,8 @@
 #include "system/transcoder.h"
 #include "system/tzdata.h"
 
+#define FROM_PRESET "from-preset=" /* Begins a description of reading that used one. */
+
 static bool copy_text(struct text value, char *out, size_t out_bytes, struct error *err)
 {
     return (text_is_printable(value) && text_copy(value, out, out_bytes)) ||
@@ -95,11 +97,21 @@ static bool apply(struct request *request, enum option_id id, struct text value,
         return set_input_zone(value, given, err);
     case OPTION_PRICE_SCALE:
         return set_price_scale(value, given, err);
+    case OPTION_VENUE_AFTER:
+        return copy_text(value, given->venue_after, sizeof given->venue_after, err);
     case OPTION_SPAN:
         return interval_parse(value, &given->span, err);
     default:
         return true;
     }
+}
+
+static enum dedup choose_dedup(const struct options *options)
+{
+    if (options_text(options, OPTION_DEDUP) != NULL) {
+        return options_flag(options, OPTION_DEDUP) ? DEDUP_REQUIRED : DEDUP_OFF;
+    }
+    return options_flag(options, OPTION_UNIQUE_IDS) ? DEDUP_IF_GIVEN : DEDUP_BY_SYMBOL;
 }
 
 bool settings_request(const struct options *options, struct request *out, struct error *err)
@@ -121,7 +133,11 @@ bool settings_request(const struct options *options, struct request *out, struct
     given->format = options_choice(options, OPTION_FORMAT, FORMAT_UNKNOWN);
     given->quote = options_choice(options, OPTION_QUOTE, QUOTE_MID);
     given->stamped_end = options_choice(options, OPTION_STAMPED, 0);
-    out->dedup = options_flag(options, OPTION_DEDUP);
+    given->id_kind = id_kind_parse(text_of(options_text(options, OPTION_ID_KIND)));
+    given->venues_apart =
+        options_choice(options, OPTION_VENUES, 0) == 1 && strstr(given->prefix, VENUE_MARK) == NULL;
+    out->venues_given = options_text(options, OPTION_VENUES) != NULL;
+    out->dedup = choose_dedup(options);
     given->positive = options_flag(options, OPTION_POSITIVE);
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
@@ -206,6 +222,9 @@ bool settings_days(const struct options *options, int32_t *first, int32_t *last,
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {
+    if (options_text(options, OPTION_FROM_PRESET) != NULL) {
+        buffer_printf(out, FROM_PRESET "%s\n", options_text(options, OPTION_FROM_PRESET));
+    }
     for (enum option_id id = for_stream ? OPTION_SYMBOL : OPTION_PREFIX; id <= OPTION_STAMPED;
          id++) {
         bool inferred = id == OPTION_DATES || id == OPTION_DECIMAL || id == OPTION_SPAN ||
@@ -217,10 +236,65 @@ void settings_describe_reading(const struct options *options, bool for_stream, s
     }
 }
 
+/* Takes the first line off a description, if it is a preset's. Returns the preset's name. */
+static struct text take_preset(struct text *described, struct text *keys)
+{
+    struct text name = *keys = text_of("");
+    if (text_skip(described, FROM_PRESET) && text_line(described, keys)) {
+        text_split(keys, ':', &name);
+    }
+    return name;
+}
+
+static bool is_listed(struct text word, struct text list)
+{
+    for (struct text item; text_split(&list, ',', &item);) {
+        if (text_equal(item, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The options that the user gave. A line with no option's name goes on with a list. */
+static void keep_own(struct text described, struct text preset_keys, struct buffer *out)
+{
+    bool is_own = true;
+    for (struct text line, name; text_line(&described, &line);) {
+        text_split(&(struct text){line.data, line.length}, '=', &name);
+        if (option_find(name, IN_PRESET, &(enum option_id){0}, &(struct error){0})) {
+            is_own = !is_listed(name, preset_keys);
+        }
+        if (is_own) {
+            buffer_printf(out, "%.*s\n", TEXT_ARGS(line));
+        }
+    }
+}
+
+bool settings_read_alike(const char *a, const char *b)
+{
+    struct text lines[] = {text_of(a), text_of(b)};
+    struct text presets[2];
+    struct buffer own[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        struct text keys;
+        presets[i] = take_preset(&lines[i], &keys);
+        keep_own(lines[i], keys, &own[i]);
+    }
+    bool alike =
+        text_equal(lines[0], lines[1]) || (text_equal(presets[0], presets[1]) &&
+                                           text_equal(buffer_text(&own[0]), buffer_text(&own[1])));
+    buffer_release(&own[0]);
+    buffer_release(&own[1]);
+    return alike;
+}
+
 struct reading_text settings_show_reading(const char *described)
 {
     struct reading_text shown;
-    struct text lines = text_trim(text_of(described[0] == '\0' ? "none" : described));
+    struct text lines = text_of(described);
+    take_preset(&lines, &(struct text){0});
+    lines = lines.length == 0 ? text_of("none") : text_trim(lines);
     text_copy((struct text){lines.data, MIN(lines.length, sizeof shown.text - 1)}, shown.text,
               sizeof shown.text);
     for (char *at = shown.text; (at = strchr(at, '\n')) != NULL;) {

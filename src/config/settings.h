@@ -24,6 +24,9 @@ MUST_USE bool settings_days(const struct options *options, int32_t *first, int32
  * source. A stream's leave out those that `send` infers, which can change as its file grows. */
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out);
 
+/* Whether two such descriptions ask for the same, although a preset that both use has changed. */
+bool settings_read_alike(const char *a, const char *b);
+
 struct reading_text {
     char text[256];
 };

@@ -36,15 +36,21 @@ void counts_format(const struct counts *counts, struct buffer *out)
     }
 }
 
-struct reject *batch_add_reject(struct batch *batch)
+struct reject *rejects_add(struct rejects *rejects)
 {
-    if (batch->reject_count == REJECTS_FIRST + 2 * REJECTS_MAX) {
-        struct reject *newer = batch->rejects + REJECTS_FIRST;
+    if (rejects->count == REJECTS_FIRST + 2 * REJECTS_MAX) {
+        struct reject *newer = rejects->items + REJECTS_FIRST;
         memcpy(newer, newer + REJECTS_MAX, REJECTS_MAX * sizeof *newer);
-        batch->reject_count -= REJECTS_MAX;
+        rejects->count -= REJECTS_MAX;
     }
-    RESERVE(batch->rejects, batch->reject_capacity, batch->reject_count + 1);
-    return &batch->rejects[batch->reject_count++];
+    RESERVE(rejects->items, rejects->capacity, rejects->count + 1);
+    return &rejects->items[rejects->count++];
+}
+
+struct text batch_symbol_name(const struct batch *batch, uint32_t symbol)
+{
+    return batch->name_count > 0 ? text_of(batch->names[symbol].text)
+                                 : symbols_name(&batch->partials.symbols, symbol);
 }
 
 static void merge_fingerprints(struct batch *into, const struct batch *from)
@@ -67,13 +73,14 @@ static void merge_sequences(struct batch *into, const struct batch *from)
     }
 }
 
-void batch_merge(struct batch *into, const struct batch *from, const char *prefix)
+void batch_merge(struct batch *into, const struct batch *from)
 {
-    partials_merge(&into->partials, &from->partials, prefix);
+    partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
+    into->ids_are_optional |= from->ids_are_optional;
     ids_unite(&into->ids, &from->ids);
-    for (size_t i = 0; i < from->reject_count; i++) {
-        struct reject *reject = batch_add_reject(into);
-        *reject = from->rejects[i];
+    for (size_t i = 0; i < from->rejects.count; i++) {
+        struct reject *reject = rejects_add(&into->rejects);
+        *reject = from->rejects.items[i];
         reject->line += into->lines;
     }
     counts_add(&into->counts, &from->counts);
@@ -97,7 +104,8 @@ void batch_clear_records(struct batch *batch)
     batch->counts = (struct counts){0};
     batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
     batch->repeated_times = batch->skipped_times = 0;
-    batch->reject_count = 0;
+    batch->rejects.count = batch->name_count = 0;
+    batch->ids_are_optional = false;
     batch->record_hash = 0;
 }
 
@@ -121,6 +129,7 @@ void batch_release(struct batch *batch)
     buffer_release(&batch->head_prints);
     buffer_release(&batch->tail_prints);
     buffer_release(&batch->layouts);
-    free(batch->rejects);
+    free(batch->rejects.items);
+    free(batch->names);
     *batch = (struct batch){0};
 }

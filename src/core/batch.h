@@ -25,21 +25,29 @@ struct counts {
 
 struct reject {
     int64_t line; /* From 1, at the start of the batch. */
-    char reason[200];
+    char reason[400];
     char text[256];
+};
+
+/* In order of their lines. Zeroed is empty. */
+struct rejects {
+    struct reject *items;
+    size_t count, capacity;
 };
 
 struct batch {
     struct partials partials;
-    struct ids ids;       /* Of its deduplicated ticks, one for each. */
-    struct counts counts; /* The store moves what is outside the hours out of the accepted. */
+    struct full_name *names; /* By symbol id, where they are not stored as they were read. */
+    size_t name_count, name_capacity;
+    bool ids_are_optional; /* Its source gives ids, but not for every tick. */
+    struct ids ids;        /* Of its deduplicated ticks, one for each. */
+    struct counts counts;  /* The store moves what is outside the hours out of the accepted. */
     int64_t lines;
     int64_t cut_lines;   /* Rejected for want of a newline, and no part of a stream's position. */
     int64_t handed_back; /* Lines that a scan left to the general reader. */
     int64_t repeated_times, skipped_times; /* Local times at a clock change. */
     int64_t fallbacks;                     /* Chunks that the CPU took from a failed device. */
-    struct reject *rejects;
-    size_t reject_count, reject_capacity;
+    struct rejects rejects;
 
     int64_t end_bytes;    /* Where a file's last whole record ends, or 0 if there is none here. */
     uint64_t record_hash; /* Of the last record. */
@@ -61,10 +69,13 @@ int64_t counts_total(const struct counts *counts);
 void counts_format(const struct counts *counts, struct buffer *out);
 
 /* Room for one more reject, made by dropping older ones if need be. */
-struct reject *batch_add_reject(struct batch *batch);
+struct reject *rejects_add(struct rejects *rejects);
 
-/* Appends the batch that follows `into` in its source. Its symbols get `prefix` in front. */
-void batch_merge(struct batch *into, const struct batch *from, const char *prefix);
+/* As it is stored. */
+struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);
+
+/* Appends the batch that follows `into` in its source. */
+void batch_merge(struct batch *into, const struct batch *from);
 
 /* Both keep the memory. The second also keeps the ids, the position and the fingerprint. */
 void batch_clear(struct batch *batch);

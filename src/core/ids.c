@@ -6,30 +6,49 @@
 
 #include "core/memory.h"
 
+struct text id_kind_name(enum id_kind kind)
+{
+    return kind == ID_KIND_UNKNOWN ? text_of("")
+                                   : text_word(ID_KIND_NAMES, (int)kind - ID_KIND_TRADE);
+}
+
+enum id_kind id_kind_parse(struct text name)
+{
+    return (enum id_kind)(text_choice(name, ID_KIND_NAMES) + ID_KIND_TRADE);
+}
+
+int64_t id_of_text(struct text text)
+{
+    int64_t hash = (int64_t)(XXH3_64bits(text.data, text.length) >> 1);
+    return MAX(-1 - hash, ID_MIN);
+}
+
 uint64_t ids_key(struct text symbol)
 {
     return XXH3_64bits(symbol.data, symbol.length);
 }
 
-static int compare_days(const struct id_range *a, const struct id_range *b)
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+int id_scope_compare(const struct id_scope *a, const struct id_scope *b)
 {
-    if (a->symbol != b->symbol) {
-        return a->symbol < b->symbol ? -1 : 1;
-    }
-    return (a->day > b->day) - (a->day < b->day);
+    return a->symbol != b->symbol ? ORDER(a->symbol, b->symbol)
+           : a->day != b->day     ? ORDER(a->day, b->day)
+           : a->venue != b->venue ? ORDER(a->venue, b->venue)
+                                  : ORDER(a->kind, b->kind);
 }
 
 static int compare_firsts(const void *a, const void *b)
 {
     const struct id_range *one = a;
     const struct id_range *other = b;
-    int order = compare_days(one, other);
-    return order != 0 ? order : (one->first > other->first) - (one->first < other->first);
+    int order = id_scope_compare(&one->scope, &other->scope);
+    return order != 0 ? order : ORDER(one->first, other->first);
 }
 
 static bool ends_before(const struct id_range *a, const struct id_range *b)
 {
-    int order = compare_days(a, b);
+    int order = id_scope_compare(&a->scope, &b->scope);
     return order < 0 || (order == 0 && a->last < b->first);
 }
 
@@ -47,7 +66,7 @@ static bool join(struct ids *ids)
     for (size_t i = 1; i < ids->count; i++) {
         struct id_range *last = &ids->items[kept];
         struct id_range next = ids->items[i];
-        if (compare_days(last, &next) == 0 && next.first <= last->last + 1) {
+        if (id_scope_compare(&last->scope, &next.scope) == 0 && next.first <= last->last + 1) {
             overlapped |= next.first <= last->last;
             last->last = MAX(last->last, next.last);
         } else {
@@ -127,8 +146,8 @@ bool ids_subtract(struct ids *from, const struct ids *other)
                               !ends_before(&rest, &other->items[cut]);
              cut++) {
             if (rest.first < other->items[cut].first) {
-                ids_add(&left, (struct id_range){rest.symbol, rest.day, rest.first,
-                                                 other->items[cut].first - 1});
+                ids_add(&left,
+                        (struct id_range){rest.scope, rest.first, other->items[cut].first - 1});
             }
             rest.first = other->items[cut].last + 1;
         }
@@ -141,18 +160,49 @@ bool ids_subtract(struct ids *from, const struct ids *other)
     return true;
 }
 
-size_t ids_find(const struct ids *ids, uint64_t symbol, int32_t day, int64_t id)
+size_t ids_find(const struct ids *ids, struct id_scope scope, int64_t id)
 {
-    struct id_range one = {symbol, day, id, id};
+    struct id_range one = {scope, id, id};
     size_t at = search(ids, 0, &one);
     return at < ids->count && !ends_before(&one, &ids->items[at]) ? at : SIZE_MAX;
 }
 
+/* The ranges of the days in [first_day, end_day). */
+static struct ids slice(const struct ids *ids, uint64_t symbol, int32_t first_day, int32_t end_day)
+{
+    size_t from = search(ids, 0, &(struct id_range){{symbol, first_day}, ID_MIN});
+    size_t to = search(ids, from, &(struct id_range){{symbol, end_day}, ID_MIN});
+    return (struct ids){from == to ? NULL : ids->items + from, to - from, 0};
+}
+
 struct ids ids_of_symbol(const struct ids *ids, uint64_t symbol)
 {
-    size_t from = search(ids, 0, &(struct id_range){.symbol = symbol, .day = INT32_MIN});
-    size_t to = search(ids, from, &(struct id_range){.symbol = symbol, .day = INT32_MAX});
-    return (struct ids){from == to ? NULL : ids->items + from, to - from, 0};
+    return slice(ids, symbol, INT32_MIN, INT32_MAX);
+}
+
+struct ids ids_of_day(const struct ids *ids, uint64_t symbol, int32_t day)
+{
+    return slice(ids, symbol, day, day + 1);
+}
+
+static bool are_numbered_alike(const struct id_scope *a, const struct id_scope *b)
+{
+    return a->kind == b->kind && (a->venue == 0) == (b->venue == 0);
+}
+
+bool ids_may_meet(const struct ids *a, const struct ids *b)
+{
+    for (size_t at = 0; at < a->count;) {
+        const struct id_scope *scope = &a->items[at].scope;
+        struct ids others = ids_of_day(b, scope->symbol, scope->day);
+        at += ids_of_day(a, scope->symbol, scope->day).count;
+        if (others.count > 0 &&
+            !(are_numbered_alike(scope, &others.items[others.count - 1].scope) &&
+              are_numbered_alike(&a->items[at - 1].scope, &others.items[0].scope))) {
+            return true;
+        }
+    }
+    return ids_meet(a, b);
 }
 
 int64_t ids_total(const struct ids *ids)

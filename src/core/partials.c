@@ -57,32 +57,30 @@ struct partial *partials_insert(struct partials *partials, uint32_t symbol, int6
 
 /* Gives 1 + the id in `into` of each symbol of `from` that has a bar. */
 static uint32_t *merge_symbols(struct symbols *into, const struct partials *from,
-                               const char *prefix)
+                               const struct full_name *names)
 {
     uint32_t *ids = memory_new(from->symbols.count, sizeof *ids);
-    struct buffer prefixed = {0};
+
     for (size_t i = 0; i < from->count; i++) {
         ids[from->items[i].symbol] = 1;
     }
     for (uint32_t id = 0; id < from->symbols.count; id++) {
         struct text name = symbols_name(&from->symbols, id);
-        if (prefix[0] != '\0') {
-            buffer_clear(&prefixed);
-            buffer_append_text(&prefixed, text_of(prefix));
-            buffer_append_text(&prefixed, name);
-            name = buffer_text(&prefixed);
+        if (names != NULL) {
+            name = text_of(names[id].text);
         } else if (id + LOOK_AHEAD < from->symbols.count) {
             symbols_expect(into, symbols_name(&from->symbols, id + LOOK_AHEAD));
         }
         ids[id] += ids[id] == 0 ? 0 : symbols_intern(into, name);
     }
-    buffer_release(&prefixed);
+
     return ids;
 }
 
-void partials_merge(struct partials *into, const struct partials *from, const char *prefix)
+void partials_merge(struct partials *into, const struct partials *from,
+                    const struct full_name *names)
 {
-    uint32_t *ids = merge_symbols(&into->symbols, from, prefix);
+    uint32_t *ids = merge_symbols(&into->symbols, from, names);
     for (size_t i = 0; i < from->count; i++) {
         const struct partial *partial = &from->items[i];
         if (into->count > PARTIALS_CACHED && i + LOOK_AHEAD < from->count) {

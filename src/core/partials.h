@@ -81,8 +81,9 @@ static inline void partials_expect(const struct partials *partials, uint32_t sym
     partials_prefetch(&partials->items[entry - (entry != 0)]);
 }
 
-/* Merges all of `from`, whose symbols get `prefix` in front. */
-void partials_merge(struct partials *into, const struct partials *from, const char *prefix);
+/* Merges all of `from`. Unless it is NULL, `names` renames its symbols, by id. */
+void partials_merge(struct partials *into, const struct partials *from,
+                    const struct full_name *names);
 
 /* Positions in `items`, by symbol id and then by time. Those of symbol s are [starts[s],
  * starts[s + 1]). The caller frees both arrays. */

@@ -6,6 +6,12 @@
 #define SYMBOL_NONE UINT32_MAX
 #define SYMBOL_HEAD_BYTES 16
 
+/* A symbol as it is stored, with its prefix or venue. Those that are accepted have at most 64
+ * bytes. */
+struct full_name {
+    char text[132];
+};
+
 /* A name's first bytes, padded with zeros. Most names are told apart by these alone. */
 struct symbol_head {
     uint64_t words[2];

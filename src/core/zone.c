@@ -1,5 +1,6 @@
 #include "core/zone.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/date.h"
@@ -181,6 +182,49 @@ bool zone_create(const char *name, struct text tzif, struct zone **out, struct e
     }
     *out = zone;
     return true;
+}
+
+void zone_save(const struct zone *zone, struct buffer *out)
+{
+    for (size_t i = 0; i < zone->count; i++) {
+        buffer_printf(out, "%s%" PRId64 ":%d", i == 0 ? "" : ",", zone->table[i].at_s,
+                      zone->table[i].offset_s);
+    }
+}
+
+struct zone *zone_load(const char *name, struct text saved)
+{
+    struct zone *zone = NULL;
+    for (struct text change, time;
+         text_split(&saved, ',', &change) && text_split(&change, ':', &time);) {
+        int64_t at_s = 0;
+        int64_t offset_s = 0;
+        text_to_integer(time, &at_s);
+        text_to_integer(change, &offset_s);
+        zone = zone != NULL ? zone : zone_create_fixed(name, (int32_t)offset_s);
+        add_transition(zone, at_s, (int32_t)offset_s);
+    }
+    return zone != NULL ? zone : zone_create_fixed(name, 0);
+}
+
+struct zone *zone_splice(const struct zone *older, const struct zone *newer, int64_t at_s)
+{
+    struct zone *zone = zone_create_fixed(older->name, older->table[0].offset_s);
+    for (size_t i = 0; i < older->count && older->table[i].at_s < at_s; i++) {
+        add_transition(zone, older->table[i].at_s, older->table[i].offset_s);
+    }
+    add_transition(zone, at_s, zone_offset(newer, at_s));
+    for (size_t i = 0; i < newer->count; i++) {
+        if (newer->table[i].at_s > at_s) {
+            add_transition(zone, newer->table[i].at_s, newer->table[i].offset_s);
+        }
+    }
+    return zone;
+}
+
+bool zone_equal(const struct zone *a, const struct zone *b)
+{
+    return a->count == b->count && memcmp(a->table, b->table, a->count * sizeof *a->table) == 0;
 }
 
 struct zone *zone_copy(const struct zone *zone)

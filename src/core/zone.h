@@ -2,6 +2,7 @@
 #pragma once
 
 #include "civil.h"
+#include "core/buffer.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -18,6 +19,16 @@ struct zone *zone_create_fixed(const char *name, int32_t offset_s);
 
 /* From a TZif file (RFC 8536), with its closing rule unrolled up to YEAR_MAX. */
 MUST_USE bool zone_create(const char *name, struct text tzif, struct zone **out, struct error *err);
+
+/* To and from the "TIME:OFFSET,..." that the database keeps. */
+void zone_save(const struct zone *zone, struct buffer *out);
+struct zone *zone_load(const char *name, struct text saved);
+
+/* A zone that follows `older` before `at_s`, and `newer` from then on. */
+struct zone *zone_splice(const struct zone *older, const struct zone *newer, int64_t at_s);
+
+/* Whether their clocks always agree. */
+bool zone_equal(const struct zone *a, const struct zone *b);
 
 struct zone *zone_copy(const struct zone *zone);
 void zone_destroy(struct zone *zone);

@@ -53,9 +53,7 @@ static bool next_file(void *context, struct buffer *path, int *fd)
 static void say(void *context, enum channel channel, struct text text)
 {
     struct guest *guest = context;
-    /* Unasked, a command only ever says that it is stopping, or hangs up. */
-    if (!control_send(guest->fd, channel, text, -1, &guest->stop) ||
-        control_is_readable(guest->fd, 0)) {
+    if (!control_send(guest->fd, channel, text, -1, &guest->stop)) {
         stop_request(&guest->stop);
     }
 }
@@ -73,13 +71,13 @@ static bool check_backend(const struct guest *guest, const struct config *config
 
 static int run_command(struct guest *guest, struct text packed)
 {
-    struct import_client client = {next_file, say, guest, &guest->stop};
-    const struct setup *setup = guest->door->daemon->setup;
+    struct import_client client = {next_file, say, guest, &guest->stop, true};
+
     struct config config = {0};
     struct error err;
     int status;
     if (config_unpack(packed, &config, &err) && check_backend(guest, &config, &err)) {
-        config_inherit_markets(&config, &setup->config);
+
         status = task_run(guest->pipeline, &config, &client);
     } else {
         import_say(&client, CHANNEL_ERROR, "%s", err.text);
@@ -154,7 +152,8 @@ static void on_guest(uv_poll_t *poll, int status, int events)
     guest->next = door->first;
     guest->door = door;
     guest->pipeline = door->daemon->pipeline;
-    guest->fd = fd;
+    guest->fd = guest->stop.fd = fd;
+    guest->stop.has_left = stop_peer_has_hung_up;
     if (door->kind == CONTROL_STATUS) {
         stop_request(&guest->stop); /* Which gives it DRAIN_MS. */
     }

@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "core/memory.h"
+#include "source/markets.h"
 #include "source/tuning.h"
 #include "system/thread.h"
 
@@ -27,13 +28,36 @@ struct adoption {
     struct setup *setup;
 };
 
+static bool give_to_store(struct store *store, const struct setup *setup, struct error *err)
+{
+    struct buffer former_packed = {0};
+    struct buffer packed = {0};
+    struct daemon_markets former = {0};
+    config_pack_markets(&setup->config, &packed);
+    bool ok = store_recall_markets(store, &former_packed, err);
+    /* Markets that can no longer be loaded must not keep the daemon from taking new ones. */
+    if (!daemon_markets_load(buffer_text(&former_packed), &former, &(struct error){0})) {
+        daemon_markets_release(&former);
+        ok = ok && daemon_markets_load(text_of(""), &former, err);
+    }
+    store_align_rules(store, &former.rules);
+    ok = ok && store_adopt(store,
+                           &(struct daemon_terms){&setup->rules, &former.rules,
+                                                  buffer_text(&packed), &setup->retention},
+                           err);
+    daemon_markets_release(&former);
+    buffer_release(&former_packed);
+    buffer_release(&packed);
+    return ok;
+}
+
 /* Between commits, so that none is made under a part of the new rules. */
 static bool adopt_in_store(struct store *store, void *context, struct error *err)
 {
     const struct adoption *adoption = context;
     struct setup *setup = adoption->setup;
     struct setup *old = adoption->daemon->setup;
-    if (!store_adopt(store, &setup->rules, &setup->retention, err)) {
+    if (!give_to_store(store, setup, err)) {
         return false;
     }
     struct store_settings settings = tuning_store(&setup->config.options);

@@ -187,7 +187,7 @@ static void review(struct watch *watch)
             look_at(watch, entry, &status);
         }
         if (!entry->lent && (entry->file.settled || entry->file.size == 0) &&
-            clock_wall_ns() - entry->file.changed_ns >= quiet_ns_of(entry)) {
+            clock_steady_ns() - entry->file.changed_ns >= quiet_ns_of(entry)) {
             let_go(watch, entry);
         }
         if (entry->lent || entry->present || entry->fd >= 0) {

@@ -101,11 +101,26 @@ static enum detect_result detect_text(const struct request *request, enum sample
     return result;
 }
 
+static bool check_identity(struct detection *detection, struct error *err)
+{
+    struct layout *layout = &detection->layout;
+    if (detection->needs_ids && !layout_has(layout, ROLE_ID)) {
+        return error_set(err, ERROR_INPUT,
+                         "--dedup needs trade ids, and there is no column of them: name one with "
+                         "--columns, or leave --dedup out");
+    }
+    return strstr(layout->prefix, VENUE_MARK) == NULL || layout_has(layout, ROLE_VENUE) ||
+           error_set(err, ERROR_INPUT,
+                     "--prefix has " VENUE_MARK
+                     ", and there is no column of venues: name one with --columns venue=NAME");
+}
+
 enum detect_result detect_layout(const struct request *request, struct text sample,
                                  enum sample_kind kind, struct detection *out, struct error *err)
 {
-    *out = (struct detection){
-        .needs_ids = request->dedup, .needs_symbol = true, .first_unit_digits = 9};
+    *out = (struct detection){.needs_ids = request->dedup == DEDUP_REQUIRED,
+                              .needs_symbol = true,
+                              .first_unit_digits = 9};
     if (!outline_find(request, sample, kind, &out->layout, &out->outline, err)) {
         return DETECT_REFUSED;
     }
@@ -122,10 +137,7 @@ enum detect_result detect_layout(const struct request *request, struct text samp
     } else {
         result = detect_text(request, kind, out, err);
     }
-    if (result == DETECT_DONE && request->dedup && !layout_has(&out->layout, ROLE_ID)) {
-        error_set(err, ERROR_INPUT,
-                  "--dedup needs trade ids, and there is no column of them: name one with "
-                  "--columns, or leave --dedup out");
+    if (result == DETECT_DONE && !check_identity(out, err)) {
         return DETECT_REFUSED;
     }
     if (result == DETECT_DONE && !habits_span(&out->layout, out->outline.records,
@@ -141,7 +153,7 @@ static const struct market *find_any_market(const void *market, struct text symb
     return market;
 }
 
-bool detect_try_records(const struct detection *detection, int64_t now_ns, struct error *err)
+bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err)
 {
     struct market *utc = market_create_utc();
     struct reader *reader = reader_create();
@@ -157,13 +169,20 @@ bool detect_try_records(const struct detection *detection, int64_t now_ns, struc
     int failed = 0;
     int64_t line_number = detection->outline.skipped_lines;
     struct text rest = detection->outline.records;
-    for (struct text line; records < TRIAL_RECORDS && reader_next(setting.layout, &rest, &line);) {
+    for (struct text line; (records < TRIAL_RECORDS || detection->first_tick.data == NULL) &&
+                           reader_next(setting.layout, &rest, &line);) {
         struct reading reading;
         line_number++;
-        if (reader_read(reader, line, &reading)) {
+        if (!reader_read(reader, line, &reading)) {
+            continue;
+        }
+        if (reading.verdict == VERDICT_ACCEPTED && detection->first_tick.data == NULL) {
+            detection->first_tick = text_between(line.data, rest.data);
+        }
+        if (records < TRIAL_RECORDS) {
             records++;
             if (reading.verdict == VERDICT_ACCEPTED && detection->needs_ids) {
-                reader_rank_by_id(reader, &reading);
+                reader_read_id(reader, &reading, &(struct trade_id){0});
             }
             if (reading.verdict == VERDICT_REJECTED && failed++ == 0) {
                 error_set(err, ERROR_INPUT, "line %" PRId64 ": %s", line_number, reading.reason);

@@ -17,6 +17,7 @@ struct detection {
     struct layout layout;
     struct outline outline; /* Points into the sample. */
     struct buffer warnings; /* A line each. Released by the caller. */
+    struct text first_tick; /* Its line in the sample, once detect_try_records() has found one. */
     bool needs_ids;
     bool needs_symbol;     /* Records have no symbol of their own. */
     bool local_times;      /* The first time has no zone of its own. */
@@ -30,5 +31,4 @@ enum detect_result detect_layout(const struct request *request, struct text samp
                                  enum sample_kind kind, struct detection *out, struct error *err);
 
 /* Refuses a file in which over half of the first 100 records fail. */
-MUST_USE bool detect_try_records(const struct detection *detection, int64_t now_ns,
-                                 struct error *err);
+MUST_USE bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err);

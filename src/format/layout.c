@@ -1,6 +1,7 @@
 #include "format/layout.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/fingerprint.h"
@@ -56,12 +57,47 @@ enum role layout_side_role(const struct layout *layout)
     return ROLE_NONE;
 }
 
-struct full_name layout_full_name(const struct layout *layout, struct text symbol)
+bool layout_names_by_venue(const struct layout *layout)
+{
+    return layout_has(layout, ROLE_VENUE) &&
+           (layout->venues_apart || strstr(layout->prefix, VENUE_MARK) != NULL);
+}
+
+bool layout_numbers_by_venue(const struct layout *layout)
+{
+    return layout_has(layout, ROLE_FACILITY) ||
+           (layout_has(layout, ROLE_VENUE) && !layout_names_by_venue(layout));
+}
+
+struct full_name layout_full_name(const struct layout *layout, struct text venue,
+                                  struct text symbol)
 {
     struct full_name name;
-    char *end = stpcpy(name.text, layout->prefix);
-    text_copy(symbol, end, (size_t)(name.text + sizeof name.text - end));
+    const char *mark = strstr(layout->prefix, VENUE_MARK);
+    if (mark == NULL) {
+        char *end = stpcpy(name.text, layout->prefix);
+        text_copy(symbol, end, (size_t)(name.text + sizeof name.text - end));
+    } else {
+        snprintf(name.text, sizeof name.text, "%.*s%.*s%s%.*s",
+                 TEXT_ARGS(text_between(layout->prefix, mark)), TEXT_ARGS(venue),
+                 mark + strlen(VENUE_MARK), TEXT_ARGS(symbol));
+    }
     return name;
+}
+
+void layout_update_identity(struct layout *stored, const struct layout *newer)
+{
+    for (enum role role = ROLE_VENUE; role <= ROLE_ID_KIND; role++) {
+        if (!layout_has(stored, role)) {
+            stored->column[role] = newer->column[role];
+            memcpy(stored->keys[role], newer->keys[role], KEYS_BYTES);
+        }
+    }
+    stored->id_kind = stored->id_kind != ID_KIND_UNKNOWN ? stored->id_kind : newer->id_kind;
+    if (!stored->venues_apart && newer->venues_apart) {
+        stored->venues_apart = true;
+        memcpy(stored->venue_after, newer->venue_after, sizeof stored->venue_after);
+    }
 }
 
 int64_t layout_shift_ns(const struct layout *layout)
@@ -189,7 +225,10 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
 void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
 {
     plan->column[FIELD_ID] = layout->column[ROLE_ID];
-    plan->shape = plan->column[FIELD_ID] < 0 || shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
+    plan->shape =
+        plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) || shares_a_column(plan)
+            ? SCAN_NOTHING
+            : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };
@@ -240,6 +279,9 @@ static const struct member {
     ONE("price-scale", price_scale, MEMBER_STRING),
     ONE("symbol", symbol, MEMBER_STRING),
     ONE("prefix", prefix, MEMBER_STRING),
+    WORD("id-kind", id_kind, "unknown|" ID_KIND_NAMES),
+    ONE("venues-apart", venues_apart, MEMBER_INT),
+    ONE("venue-after", venue_after, MEMBER_STRING),
 };
 
 #define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price"

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "core/buffer.h"
+#include "core/ids.h"
 #include "core/interval.h"
+#include "core/symbols.h"
 #include "core/zone.h"
 #include "format/stamp.h"
 #include "scan.h"
@@ -15,9 +17,12 @@
 #define KEYS_BYTES 160
 
 #define FORMAT_NAMES "csv|json|line|f64"
+#define VENUE_MARK "{venue}"
 #define QUOTE_NAMES "mid|bid|ask"
 #define ROLE_NAMES                                                                                 \
-    "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id"
+    "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id|"      \
+    "venue|"                                                                                       \
+    "facility|id-kind"
 
 enum format { FORMAT_UNKNOWN = -1, FORMAT_CSV, FORMAT_JSON, FORMAT_LINE, FORMAT_F64 };
 enum shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
@@ -40,6 +45,9 @@ enum role {
     ROLE_MAKER_SIDE,
     ROLE_BUYER_MAKER,
     ROLE_ID,
+    ROLE_VENUE,    /* The exchange. */
+    ROLE_FACILITY, /* Where an off-exchange trade was reported. */
+    ROLE_ID_KIND,
     ROLE_WHERE,                                 /* The first of the columns that --where tests. */
     ROLE_SECOND_PRICE = ROLE_WHERE + WHERE_MAX, /* The key that shows a batch of ticks in JSON. */
     ROLE_COUNT
@@ -67,7 +75,11 @@ struct layout {
     char price_scale[32];
 
     char symbol[SYMBOL_MAX_BYTES + 1]; /* For records that have none. */
-    char prefix[SYMBOL_MAX_BYTES + 1];
+    char prefix[SYMBOL_MAX_BYTES + 1]; /* VENUE_MARK in it stands for each record's venue. */
+
+    int id_kind;          /* enum id_kind, where records do not say. */
+    int venues_apart;     /* A symbol's second venue makes a symbol of its own. */
+    char venue_after[32]; /* What stands before the venue's name in its field. */
 };
 
 /* With no roles and no format. */
@@ -84,12 +96,19 @@ void layout_drop(struct layout *layout, enum role role);
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);
 
-struct full_name {
-    char text[2 * SYMBOL_MAX_BYTES + 1];
-};
+/* Whether a tick's venue can change the name of its symbol. */
+bool layout_names_by_venue(const struct layout *layout);
 
-/* A symbol as it is stored, with the prefix. */
-struct full_name layout_full_name(const struct layout *layout, struct text symbol);
+/* Whether one symbol's ids are counted apart for each venue. */
+bool layout_numbers_by_venue(const struct layout *layout);
+
+/* A symbol with its prefix. */
+struct full_name layout_full_name(const struct layout *layout, struct text venue,
+                                  struct text symbol);
+
+/* Gives a stored layout what a newer preset, or a new look at its file, says of a trade's identity.
+ */
+void layout_update_identity(struct layout *stored, const struct layout *newer);
 
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);

@@ -7,8 +7,12 @@
 #include "core/fingerprint.h"
 #include "core/memory.h"
 
+#define VENUE_END '\x1f' /* In a key. No symbol holds it. */
+
 struct reader {
     struct splitter *splitter;
+    struct fields fields; /* Of the last line. */
+    bool names_by_venue;
     struct reader_setting setting;
     const struct layout *layout;
     struct symbols *symbols;
@@ -46,6 +50,8 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
     reader->layout = setting->layout;
     reader->symbols = symbols;
     reader->market_count = 0;
+    reader->fields = (struct fields){0};
+    reader->names_by_venue = layout_names_by_venue(reader->layout);
     reader->side_role = layout_side_role(reader->layout);
     reader->scaled = number_parse(text_of(reader->layout->price_scale), MARK_POINT, &scale);
     reader->scale_exponent = scale.exponent;
@@ -216,10 +222,58 @@ const char *reader_check_symbol(struct text name, const char *prefix)
                                    : "has a control character or is not UTF-8; see --encoding";
 }
 
+int reader_room_beside_venue(const struct layout *layout, struct text venue)
+{
+    if (reader_check_symbol(venue, "") != NULL) {
+        return -1;
+    }
+    size_t prefix_bytes = strlen(layout_full_name(layout, venue, text_of("")).text);
+    return SYMBOL_MAX_BYTES - (int)(prefix_bytes + (layout->venues_apart ? venue.length + 1 : 0));
+}
+
+struct text reader_split_key(struct text key, struct text *venue)
+{
+    if (memchr(key.data, VENUE_END, key.length) != NULL) {
+        text_split(&key, VENUE_END, venue);
+    }
+    return key;
+}
+
+static bool read_symbol_of_venue(struct reader *reader, struct text name, uint32_t *id)
+{
+    struct text venue = identity_venue_name(reader->layout, &reader->fields);
+    char bytes[SYMBOL_MAX_BYTES + 1];
+    struct text key = {bytes, venue.length + 1 + name.length};
+    if (key.length <= sizeof bytes) {
+        memcpy(bytes, venue.data, venue.length);
+        bytes[venue.length] = VENUE_END;
+        memcpy(bytes + venue.length + 1, name.data, name.length);
+        *id = symbols_find(reader->symbols, key);
+        if (*id != SYMBOL_NONE) {
+            return true;
+        }
+    }
+    const char *fault = reader_check_symbol(venue, "");
+    if (fault != NULL) {
+        return reject_field(reader, ROLE_VENUE, venue, fault);
+    }
+    fault = (int)name.length > reader_room_beside_venue(reader->layout, venue)
+                ? "is longer than 64 bytes with its venue"
+                : reader_check_symbol(name, "");
+    if (fault != NULL) {
+        return reject_field(reader, ROLE_SYMBOL, name, fault);
+    }
+    *id = symbols_intern(reader->symbols, key);
+    return true;
+}
+
 static bool read_symbol(struct reader *reader, struct text name, uint32_t *id)
 {
     if (name.data == NULL) {
         name = text_of(reader->layout->symbol);
+    }
+    if (reader->names_by_venue) {
+        return read_symbol_of_venue(reader, name, id);
     }
     *id = symbols_find(reader->symbols, name);
     if (*id != SYMBOL_NONE) {
@@ -240,10 +294,9 @@ static const struct market *market_of(struct reader *reader, uint32_t symbol)
         reader->markets[reader->market_count++] = NULL;
     }
     if (reader->markets[symbol] == NULL) {
-        struct full_name name =
-            layout_full_name(reader->layout, symbols_name(reader->symbols, symbol));
-        reader->markets[symbol] =
-            reader->setting.find_market(reader->setting.context, text_of(name.text));
+
+        reader->markets[symbol] = reader->setting.find_market(
+            reader->setting.context, symbols_name(reader->symbols, symbol));
     }
     return reader->markets[symbol];
 }
@@ -348,41 +401,41 @@ static bool read_plain_trade(struct reader *reader, const struct fields *fields,
 static enum verdict judge_line(struct reader *reader, struct text line, struct reading *out)
 {
     const struct layout *layout = reader->layout;
-    struct fields fields;
+    struct fields *fields = &reader->fields;
     size_t max_bytes = reader->setting.line_max_bytes;
     if (max_bytes > 0 && line.length > max_bytes && line.length <= LINE_MAX_BYTES) {
         reject(reader, "the line is longer than --max-line-bytes %zu", max_bytes);
         return VERDICT_REJECTED;
     }
-    const char *fault = splitter_split(reader->splitter, line, &fields);
+    const char *fault = splitter_split(reader->splitter, line, fields);
     if (fault != NULL) {
         reject(reader, "%s", fault);
         return VERDICT_REJECTED;
     }
-    out->id = fields.of[ROLE_ID];
+    out->has_id = !number_is_missing(fields->of[ROLE_ID]);
     for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
-        if (!is_wanted(fields.of[ROLE_WHERE + i], layout->wanted[i])) {
+        if (!is_wanted(fields->of[ROLE_WHERE + i], layout->wanted[i])) {
             return VERDICT_FILTERED;
         }
     }
-    if (fields.of[ROLE_SECOND_PRICE].data != NULL) {
+    if (fields->of[ROLE_SECOND_PRICE].data != NULL) {
         reject(reader,
                "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
         return VERDICT_REJECTED;
     }
-    if (reader->plan != NULL && read_plain_trade(reader, &fields, &out->tick)) {
+    if (reader->plan != NULL && read_plain_trade(reader, fields, &out->tick)) {
         return VERDICT_ACCEPTED;
     }
-    enum verdict presence = judge_presence(layout, &fields);
+    enum verdict presence = judge_presence(layout, fields);
     if (presence != VERDICT_ACCEPTED) {
         return presence;
     }
     struct tick *tick = &out->tick;
-    bool valid = read_prices(reader, &fields, tick) &&
-                 read_size(reader, fields.of[ROLE_SIZE], &tick->size) &&
-                 read_side(reader, &fields, &tick->side) &&
-                 read_symbol(reader, fields.of[ROLE_SYMBOL], &tick->symbol) &&
-                 read_time(reader, &fields, out);
+    bool valid = read_prices(reader, fields, tick) &&
+                 read_size(reader, fields->of[ROLE_SIZE], &tick->size) &&
+                 read_side(reader, fields, &tick->side) &&
+                 read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
+                 read_time(reader, fields, out);
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
@@ -441,7 +494,7 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
-    out->id = (struct text){0};
+    out->has_id = false;
     if (reader->layout->format == FORMAT_F64) {
         out->verdict = judge_f64(reader, line, out);
         return true;
@@ -453,35 +506,17 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
 }
 
-/* Data frames write 17 as 17.0, but past 2^53, or with an exponent, they have rounded it. */
-static bool parse_id(struct text text, enum decimal_mark mark, int64_t *id)
+bool reader_read_id(struct reader *reader, struct reading *reading, struct trade_id *out)
 {
-    struct number number;
-    if (text.length > 0 && is_digit(text.data[0]) && text_to_integer(text, id)) {
-        return *id <= ID_MAX;
-    }
-    if (!number_parse(text, mark, &number) || number.negative || number.scientific ||
-        number.abbreviated || !number_to_integer(&number, 0, id)) {
-        return false;
-    }
-    return (uint64_t)*id < EXACT_DOUBLE_MAX && number_to_double(&number) == (double)*id;
-}
-
-void reader_rank_by_id(struct reader *reader, struct reading *reading)
-{
-    int64_t id;
-    if (parse_id(reading->id, (enum decimal_mark)reader->layout->decimal_mark, &id)) {
-        reading->tick.rank = rank_of_id(id);
-        return;
+    const char *fault =
+        reading->has_id ? identity_read(reader->layout, &reader->fields, out) : NULL;
+    if (reading->has_id && fault == NULL) {
+        return true;
     }
     reading->verdict = VERDICT_REJECTED;
-    if (reading->id.length == 0) {
-        reject(reader,
-               "the id is missing, and --dedup needs one; --columns id=NAME says where it is");
-    } else {
-        reject_field(reader, ROLE_ID, reading->id,
-                     "is not an integer from 0 to 2^63 - 2, which --dedup needs");
-    }
+    return reading->has_id ? reject_field(reader, ROLE_ID, reader->fields.of[ROLE_ID], fault)
+                           : reject(reader, "the id is missing, and --dedup needs one; --columns "
+                                            "id=NAME says where it is");
 }
 
 bool reader_next(const struct layout *layout, struct text *rest, struct text *line)

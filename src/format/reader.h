@@ -4,6 +4,7 @@
 #include "core/batch.h"
 #include "core/market.h"
 #include "format/fields.h"
+#include "format/identity.h"
 
 /* Where and when records are being read. */
 struct reader_setting {
@@ -12,8 +13,8 @@ struct reader_setting {
     int64_t now_ns;
     bool live; /* Line protocol without a time means now. */
 
-    /* The market of a symbol, whose name has its prefix. */
-    const struct market *(*find_market)(const void *context, struct text symbol);
+    /* The market of a symbol, as the reader's table has it. */
+    const struct market *(*find_market)(const void *context, struct text key);
     const void *context;
     /* With a plan, plainly written values take the scan rule, in any format. It is only faster. */
     const struct scan_plan *plan;
@@ -23,7 +24,7 @@ struct reader_setting {
 struct reading {
     enum verdict verdict;
     struct tick tick; /* If accepted; its rank is left to the caller. */
-    struct text id;   /* Likewise, as written; absent if there is none. */
+    bool has_id;      /* Likewise. */
     enum local_kind local_kind;
     const char *reason; /* If rejected; lasts until the next record. */
 };
@@ -33,15 +34,22 @@ struct reader;
 struct reader *reader_create(void);
 void reader_destroy(struct reader *reader);
 
-/* Starts on a run of records, whose symbols (without prefix) get their ids from `symbols`. */
+/* Starts on a run of records, whose symbols get their ids from `symbols`. Its keys have no prefix,
+ * and have the venue if the layout names by that. */
 void reader_begin(struct reader *reader, const struct reader_setting *setting,
                   struct symbols *symbols);
 
 /* Judges a line without its newline, or the bytes of an f64 record. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct reading *out);
 
-/* Ranks an accepted tick by its id, or rejects it if that is no whole number. */
-void reader_rank_by_id(struct reader *reader, struct reading *reading);
+/* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
+bool reader_read_id(struct reader *reader, struct reading *reading, struct trade_id *out);
+
+/* Takes a key of the reader's table apart. It leaves `venue` alone if the key has none. */
+struct text reader_split_key(struct text key, struct text *venue);
+
+/* How long a symbol of this venue may be; negative if the venue cannot be part of a name. */
+int reader_room_beside_venue(const struct layout *layout, struct text venue);
 
 /* Takes the next line or f64 record from `rest`. False when nothing is left. */
 bool reader_next(const struct layout *layout, struct text *rest, struct text *line);

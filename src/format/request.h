@@ -6,8 +6,9 @@
 struct request {
     struct layout given; /* Roles by position are in `column`, and roles by name in `keys`. */
     int positions;       /* How many columns --columns listed by position. */
-    bool dedup;
-    bool named; /* It gave roles by name. */
+    enum dedup dedup;
+    bool venues_given; /* So that no preset decides it unasked. */
+    bool named;        /* It gave roles by name. */
 };
 
 struct request request_default(void);

@@ -56,6 +56,9 @@ static struct meaning mean_column(const struct table *table, int column)
         return (struct meaning){role,
                                 .rank = RANK_LETTER_S + (name.length > 1 ? RANK_DECORATED : 0)};
     }
+    if (text_is(name, "x")) { /* Binance's X is something else. */
+        return (struct meaning){ROLE_VENUE, .rank = RANK_DECORATED};
+    }
     bool is_type = names_is_letter(name, 't') && table_mostly(table, column, is_word);
     return is_type ? (struct meaning){.role = ROLE_NONE} : names_meaning(name);
 }

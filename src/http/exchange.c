@@ -188,9 +188,10 @@ bool exchange_fail(struct exchange *exchange, const struct error *cause)
 {
     bool is_clients = cause->kind == ERROR_CONFIG || cause->kind == ERROR_INPUT;
     return exchange_refuse(exchange,
-                           exchange->body.too_large ? HTTP_TOO_LARGE
-                           : is_clients             ? MHD_HTTP_BAD_REQUEST
-                                                    : MHD_HTTP_SERVICE_UNAVAILABLE,
+                           exchange->body.too_large       ? HTTP_TOO_LARGE
+                           : is_clients                   ? MHD_HTTP_BAD_REQUEST
+                           : cause->kind == ERROR_DAMAGED ? MHD_HTTP_INTERNAL_SERVER_ERROR
+                                                          : MHD_HTTP_SERVICE_UNAVAILABLE,
                            "%s", cause->text);
 }
 

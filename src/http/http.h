@@ -6,6 +6,7 @@
 
 #include "daemon/daemon.h"
 #include "http/crew.h"
+#include "http/resends.h"
 
 #define HTTP_ORIGIN "http" /* What its writes count under in the stats. */
 
@@ -16,6 +17,7 @@ struct http {
     struct MHD_Daemon *server;
     struct crew *writers, *readers;
     struct streams *streams;
+    struct resends resends; /* For the writers. */
 
     int owed_answers; /* To writes that may have been committed. A stop waits for them. */
     atomic_size_t body_bytes, reply_bytes;

@@ -7,6 +7,7 @@ http_sources = files(
   'lines.c',
   'metrics.c',
   'read.c',
+  'resends.c',
   'routes.c',
   'service.c',
   'stream.c',

@@ -162,6 +162,7 @@ static void join_loop(struct http *http)
     http->open_handles = 4;
     uv_poll_start(&http->poll, UV_READABLE, on_readable);
     uv_idle_start(&http->soon, on_soon);
+    resends_init(&http->resends);
     http->writers = crew_create(loop, "candled-write", WRITER_THREADS);
     http->readers = crew_create(loop, "candled-read", READER_THREADS);
     http->streams = streams_create(http);
@@ -238,6 +239,7 @@ static void destroy(void *self)
 {
     struct http *http = self;
     crew_close(http->writers);
+    resends_release(&http->resends);
     crew_close(http->readers);
     streams_finish(http->streams);
     MHD_run(http->server);

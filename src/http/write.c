@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "config/preset.h"
+#include "core/fingerprint.h"
 #include "core/memory.h"
 #include "format/keyed.h"
 #include "http/lines.h"
@@ -34,6 +35,7 @@ struct writing {
     struct zone *input_zone;
     char name[sizeof(struct address_text) + sizeof HTTP_ORIGIN];
     sem_t changed;
+    struct stop stop; /* Its client has left. */
 };
 
 static bool take_parameters(struct writing *writing, struct error *err)
@@ -178,6 +180,12 @@ static bool check_store(struct pipeline *pipeline, struct error *err)
     return works;
 }
 
+static bool has_given_up(const struct writing *writing, struct error *err)
+{
+    return stop_is_requested(&writing->stop) &&
+           !error_set(err, ERROR_NETWORK, "the client has stopped waiting");
+}
+
 /* While the writer retries the commit of a socket's ticks, this feed's turn would never come. */
 static struct feed_state await_commit(struct writing *writing, struct feed *feed)
 {
@@ -186,7 +194,7 @@ static struct feed_state await_commit(struct writing *writing, struct feed *feed
         struct timespec until = clock_timespec(clock_wall_ns() + LOOK_NS);
         struct error err;
         if (sem_timedwait(&writing->changed, &until) != 0 &&
-            !check_store(writing->pipeline, &err)) {
+            (!check_store(writing->pipeline, &err) || has_given_up(writing, &err))) {
             feed_fail(feed, &err);
         }
     }
@@ -231,7 +239,7 @@ static void answer(struct writing *writing, const struct counts *counts, const s
     }
 }
 
-static bool commit(struct writing *writing, struct error *err)
+static bool commit(struct writing *writing, struct counts *counts, struct error *err)
 {
     const struct layout *layout = &writing->detection.layout;
     const struct outline *outline = &writing->detection.outline;
@@ -251,11 +259,13 @@ static bool commit(struct writing *writing, struct error *err)
                    .rules = &writing->exchange->setup->rules,
                    .has_records = layout->shape == SHAPE_RECORD,
                    .span = layout->span,
-                   .dedup = writing->request.dedup},
+                   .dedup = writing->request.dedup,
+                   .stop = &writing->stop},
         .position.lines = outline->skipped_lines,
         .layout = layout,
         .input_zone = writing->input_zone,
         .origin = HTTP_ORIGIN,
+        .text = outline->records,
         .whole = true,
         .on_change = on_change,
         .context = writing,
@@ -267,22 +277,55 @@ static bool commit(struct writing *writing, struct error *err)
     const struct feed_summary *summary = feed_summary(feed);
     if (state.failed) {
         *err = summary->error;
+        has_given_up(writing, err);
     } else {
+        *counts = state.counts;
         answer(writing, &state.counts, summary->reject_count > 0 ? summary->rejects : NULL);
     }
     feed_close(feed);
     return !state.failed;
 }
 
+static uint64_t hash_request(const struct exchange *exchange)
+{
+    struct address_text peer = address_format(&exchange->peer);
+    const char *port = strrchr(peer.text, ':');
+    struct buffer head = {0};
+    buffer_append_text(&head, port == NULL ? text_of(peer.text) : text_between(peer.text, port));
+    for (size_t i = 0; i < exchange->parameter_count; i++) {
+        buffer_printf(&head, "&%s=%s", exchange->parameters[i].name, exchange->parameters[i].value);
+    }
+    uint64_t hash =
+        fingerprint_hash(buffer_text(&head)) + fingerprint_hash(buffer_text(&exchange->body.bytes));
+    buffer_release(&head);
+    return hash;
+}
+
+static bool commit_once(struct writing *writing, struct error *err)
+{
+    struct resends *resends = &writing->exchange->http->resends;
+    struct write_attempt attempt = {hash_request(writing->exchange), &writing->stop};
+    struct counts counts = {0};
+    bool was_stored = resends_begin(resends, &attempt, &counts);
+    if (was_stored) {
+        answer(writing, &counts, NULL);
+    }
+    bool ok = was_stored || commit(writing, &counts, err);
+    resends_end(resends, &attempt, ok ? &counts : NULL);
+    return ok;
+}
+
 static void write_body(struct exchange *exchange, bool is_influx)
 {
-    struct writing writing = {exchange, exchange->http->daemon->pipeline, is_influx};
+    struct writing writing = {exchange, exchange->http->daemon->pipeline, is_influx,
+                              .stop = {.has_left = resends_client_has_left, .fd = exchange->fd}};
     struct log_gate *gate = pipeline_log_gate(writing.pipeline);
     struct error err;
     snprintf(writing.name, sizeof writing.name, HTTP_ORIGIN " %s",
              address_format(&exchange->peer).text);
     sem_init(&writing.changed, 0, 0);
-    if (!take_options(&writing, &err) || !find_layout(&writing, &err) || !commit(&writing, &err)) {
+    if (!take_options(&writing, &err) || !find_layout(&writing, &err) ||
+        !commit_once(&writing, &err)) {
         error_advise(&err, "nothing was stored");
         log_gated(gate, LEVEL_WARNING, "%s: %s", writing.name, err.text);
         exchange_fail(exchange, &err);

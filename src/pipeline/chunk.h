@@ -7,6 +7,7 @@
 #include "core/batch.h"
 #include "format/layout.h"
 #include "pipeline/calendar.h"
+#include "pipeline/kept_text.h"
 
 /* Enough of a line to know that it is too long. */
 #define LOOK_BACK_BYTES (LINE_MAX_BYTES + 3)
@@ -37,7 +38,11 @@ struct chunk {
     size_t line_max_bytes;
     struct scan_job job;
     struct text cut;
-    bool scanning, folded, failed;
+    bool loaded, scanning, folded, failed;
+    struct text venue;  /* Of all its lines, if it is scanned and that matters. */
+    bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
+    struct ids earlier_venues; /* As trade_ids_find() gives them. */
+    struct kept_text kept;
     bool repeats_ids; /* Within itself. */
     bool screened; /* The batch's ids are those that are new. Folding it again keeps only these. */
     struct error error;

@@ -5,10 +5,7 @@
 #include "pipeline/internal.h"
 #include "system/clock.h"
 
-#define RANKS_PER_CHUNK (INT64_C(1) << 25) /* A rank for each byte. */
 #define BUFFERED_CHUNKS_MAX 4 /* For a source that one thread fills, such as an archive. */
-
-_Static_assert(RANKS_PER_CHUNK >= SCAN_BYTES_MAX, "ranks of two chunks would meet");
 
 static bool is_live(const struct feed *feed)
 {
@@ -123,6 +120,8 @@ void feed_close(struct feed *feed)
     ids_release(&feed->claims);
     batch_release(&feed->pending);
     batch_release(&feed->taken);
+    kept_texts_release(&feed->pending_texts);
+    free(feed->delivery.rejects.items);
     symbols_release(&feed->summary.symbols);
     notices_truncate(&feed->summary.notices, 0);
     free(feed);
@@ -199,6 +198,8 @@ static void recycle(struct feed *feed, struct chunk *chunk)
 {
     struct pipeline *pipeline = feed->pipeline;
     batch_release(&chunk->notes);
+    kept_text_release(&chunk->kept);
+    ids_release(&chunk->earlier_venues);
     chunk->next_in_queue = pipeline->spare;
     pipeline->spare = chunk;
     feed->chunks--;
@@ -231,6 +232,11 @@ void pipeline_enqueue(struct pipeline *pipeline, struct chunk *chunk)
     pthread_cond_signal(&pipeline->work_ready);
 }
 
+static int64_t lower_limit(int64_t common, int64_t own)
+{
+    return own > 0 ? MIN(common, own) : common;
+}
+
 void feed_submit(struct feed *feed, struct chunk *chunk)
 {
     struct pipeline *pipeline = feed->pipeline;
@@ -242,9 +248,12 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
         return;
     }
     chunk->view = pipeline->view;
-    chunk->line_max_bytes = pipeline->settings.line_max_bytes;
+    chunk->line_max_bytes = (size_t)lower_limit((int64_t)pipeline->settings.line_max_bytes,
+                                                (int64_t)feed->setup.line_max_bytes);
     chunk->first_rank = pipeline->next_rank;
-    pipeline->next_rank += RANKS_PER_CHUNK;
+    /* A rank for each byte that its records can have: 2^63 of them last for centuries. */
+    pipeline->next_rank +=
+        (int64_t)(chunk->length + (chunk->data == NULL ? LOOK_BACK_BYTES : chunk->before)) + 1;
     *(feed->first == NULL ? &feed->first : &feed->last->next_in_feed) = chunk;
     feed->last = chunk;
     feed->submitted++;
@@ -252,16 +261,36 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
-bool feed_is_full(const struct feed *feed)
+bool feed_has_turn(const struct feed *feed)
+{
+    for (const struct feed *other = feed->pipeline->feeds; other != feed; other = other->next) {
+        if (other->group == feed->group && !other->state.ended) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool feed_has_all_its_bars(const struct feed *feed)
 {
     size_t bars = feed_shares_commits(feed) ? feed->pipeline->live_bars : feed->pending_bars;
-    return bars >= (size_t)feed->pipeline->settings.commit_bars;
+    return bars >=
+           (size_t)lower_limit(feed->pipeline->settings.commit_bars, feed->setup.commit_bars);
+}
+
+bool feed_is_full(const struct feed *feed)
+{
+    /* One commit's text is kept while the next gathers. */
+    size_t text_max_bytes = (size_t)feed->pipeline->settings.live_chunks_max * LIVE_CHUNK_BYTES / 2;
+    return feed_has_all_its_bars(feed) ||
+           (feed_shares_commits(feed) && feed->pipeline->live_text_bytes >= text_max_bytes);
 }
 
 void feed_forget_pending(struct feed *feed)
 {
     feed->pipeline->live_bars -= feed_shares_commits(feed) ? feed->pending_bars : 0;
-    feed->pending_bars = 0;
+    feed->pipeline->live_text_bytes -= feed->pending_text_bytes;
+    feed->pending_bars = feed->pending_text_bytes = 0;
     feed->has_pending = feed->urgent = false;
 }
 
@@ -270,13 +299,17 @@ static void merge_chunk(struct feed *feed, struct chunk *chunk)
     struct pipeline *pipeline = feed->pipeline;
     feed->merging = true;
     pthread_mutex_unlock(&pipeline->mutex);
-    batch_merge(&feed->pending, &chunk->batch, chunk->setup->layout->prefix);
-    batch_merge(&feed->pending, &chunk->notes, "");
+    kept_texts_add(&feed->pending_texts, &chunk->kept, feed->pending.lines);
+    batch_merge(&feed->pending, &chunk->batch);
+    batch_merge(&feed->pending, &chunk->notes);
     pthread_mutex_lock(&pipeline->mutex);
     feed->merging = false;
     size_t bars = MAX(feed->pending.partials.count + feed->pending.ids.count, feed->pending_bars);
     pipeline->live_bars += feed_shares_commits(feed) ? bars - feed->pending_bars : 0;
     feed->pending_bars = bars;
+    size_t text_bytes = feed_shares_commits(feed) ? feed->pending_texts.copied_bytes : 0;
+    pipeline->live_text_bytes += text_bytes - feed->pending_text_bytes;
+    feed->pending_text_bytes = text_bytes;
     feed->merged++;
     const struct partials *partials = &chunk->batch.partials;
     feed->wide =

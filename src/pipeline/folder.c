@@ -8,7 +8,7 @@
 #include "cpu/cpu.h"
 #include "format/outline.h"
 #include "format/reader.h"
-#include "pipeline/sieve.h"
+#include "pipeline/id_filter.h"
 
 #define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
 
@@ -17,7 +17,7 @@ struct folder {
     struct store *store;
     struct lane *cpu, *device;
     struct reader *reader;
-    struct sieve *sieve;
+    struct id_filter *filter;
     bool expects_ids; /* The last chunk that may have had deduplicated symbols did have some. */
     struct scan_result scanned;
     struct tick ticks[FOLD_TICKS_MAX];
@@ -27,7 +27,9 @@ struct folder {
     const struct feed_setup *setup;
     struct chunk *chunk;
     struct lane *lane;
+    struct naming naming;
     bool may_have_ids;
+    struct trade_id numbering; /* Of the ids that a scan reads. */
     struct error fault;
 };
 
@@ -39,7 +41,7 @@ struct folder *folder_create(struct engine *engine, struct store *store)
     folder->cpu = cpu_lane_create(cpu_best_path());
     folder->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
     folder->reader = reader_create();
-    folder->sieve = sieve_create(store);
+    folder->filter = id_filter_create();
     return folder;
 }
 
@@ -57,7 +59,7 @@ void folder_destroy(struct folder *folder)
     drop_device(folder);
     folder->cpu->destroy(folder->cpu);
     reader_destroy(folder->reader);
-    sieve_destroy(folder->sieve);
+    id_filter_destroy(folder->filter);
     scan_result_release(&folder->scanned);
     free(folder);
 }
@@ -67,21 +69,15 @@ bool folder_works_alone(const struct folder *folder)
     return folder->lane != folder->cpu;
 }
 
-static const struct market *find_market(const void *context, struct text symbol)
-{
-    const struct folder *folder = context;
-    return store_market_of(folder->store, folder->setup->source.rules, symbol);
-}
-
 static const struct zone *zone_to_scan_in(const struct folder *folder)
 {
     const struct layout *layout = folder->setup->layout;
-    if (folder->setup->input_zone != NULL || layout_has(layout, ROLE_SYMBOL)) {
+    if (folder->setup->input_zone != NULL || layout_has(layout, ROLE_SYMBOL) ||
+        layout_names_by_venue(layout)) {
         return folder->setup->input_zone != NULL ? folder->setup->input_zone
                                                  : folder->chunk->view->common_zone;
     }
-    return find_market(folder, text_of(layout_full_name(layout, text_of(layout->symbol)).text))
-        ->zone;
+    return naming_find_market(&folder->naming, text_of(layout->symbol))->zone;
 }
 
 /* A scan hands back only what passes its own limit. */
@@ -97,19 +93,49 @@ static bool has_long_line(struct text text, size_t max_bytes)
     return false;
 }
 
-static void plan_scan(const struct folder *folder, struct chunk *chunk)
+static bool always_uses_ids(const struct source *source)
+{
+    return source->dedup == DEDUP_REQUIRED || source->dedup == DEDUP_IF_GIVEN;
+}
+
+/* A scan reads no venue. Where that matters, it takes a chunk only if all its lines have the same.
+ */
+static bool plan_venue(struct folder *folder, struct chunk *chunk)
+{
+    const struct layout *layout = folder->setup->layout;
+    struct scan_plan *plan = &chunk->job.plan;
+    struct fields common = {0};
+    bool names = layout_names_by_venue(layout);
+    if ((names || (plan->column[FIELD_ID] >= 0 && layout_numbers_by_venue(layout))) &&
+        !identity_find_common_venue(layout, chunk->job.text, &common)) {
+        return false;
+    }
+    folder->numbering = identity_numbering(layout, &common);
+    if (names) {
+        chunk->venue = identity_venue_name(layout, &common);
+        int room = reader_room_beside_venue(layout, chunk->venue);
+        plan->symbol_max_bytes = (uint32_t)MAX(room, 0);
+        return room > (int)strlen(layout->symbol);
+    }
+    return true;
+}
+
+static void plan_scan(struct folder *folder, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
     *plan = layout_scan_plan(folder->setup->layout);
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
-    if (folder->may_have_ids && (folder->setup->source.dedup || folder->expects_ids)) {
+    if (folder->may_have_ids && (always_uses_ids(&folder->setup->source) || folder->expects_ids)) {
         layout_plan_ids(folder->setup->layout, plan);
     }
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning =
         !chunk->screened && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
-        (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes));
+        (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
+        plan_venue(folder, chunk);
+    folder->naming = (struct naming){folder->setup->layout, folder->store,
+                                     folder->setup->source.rules, chunk->venue};
     const struct zone *zone = zone_to_scan_in(folder);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
@@ -129,8 +155,9 @@ void folder_start(struct folder *folder, const struct feed_setup *setup, struct 
     if (folder->device == NULL || engine_has_given_up(folder->engine)) {
         drop_device(folder);
     }
-    folder->may_have_ids = setup->source.dedup || chunk->screened ||
-                           (layout_has(setup->layout, ROLE_ID) && store_dedups_any(folder->store));
+    folder->may_have_ids = setup->source.dedup == DEDUP_REQUIRED || chunk->screened ||
+                           (layout_has(setup->layout, ROLE_ID) &&
+                            (always_uses_ids(&setup->source) || store_dedups_any(folder->store)));
     folder->lane = folder->may_have_ids ? folder->cpu : folder->lane;
     plan_scan(folder, chunk);
     if (chunk->scanning && !folder->lane->scan_start(folder->lane, &chunk->job, &folder->fault)) {
@@ -148,7 +175,7 @@ static bool fold_ticks(struct folder *folder)
 
 static void keep_reject(struct folder *folder, struct text line, int64_t number, const char *reason)
 {
-    struct reject *reject = batch_add_reject(&folder->chunk->batch);
+    struct reject *reject = rejects_add(&folder->chunk->batch.rejects);
     reject->line = number;
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
     if (hello_may_hold_secret(line)) {
@@ -182,18 +209,23 @@ static int64_t number_of(struct line_counter *counter, const struct layout *layo
     return counter->lines + 1;
 }
 
-/* A tick with no id at all is left to the store, which refuses its source and says why. */
+/* Unless an id is required, the store decides whether the tick's day can do without one. */
 static void judge_id(struct folder *folder, struct reading *reading)
 {
-    if ((reading->id.data == NULL && !folder->setup->source.dedup) ||
-        !sieve_wants_ids(folder->sieve, reading->tick.symbol)) {
+    struct chunk *chunk = folder->chunk;
+    struct tick *tick = &reading->tick;
+    struct trade_id id;
+    bool has_one_venue = true;
+    if ((!reading->has_id && folder->setup->source.dedup != DEDUP_REQUIRED) ||
+        !id_filter_uses_id(folder->filter, tick) || !reader_read_id(folder->reader, reading, &id)) {
         return;
     }
-    reader_rank_by_id(folder->reader, reading);
-    if (reading->verdict == VERDICT_ACCEPTED && folder->chunk->screened &&
-        !sieve_passes(folder->sieve, &reading->tick)) {
+    if (!chunk->screened) {
+        id_filter_collect(folder->filter, tick, id, &chunk->batch.ids);
+    } else if (!id_filter_passes(folder->filter, tick, id, &has_one_venue)) {
         reading->verdict = VERDICT_DUPLICATE;
     }
+    tick->rank = id.number >= 0 && has_one_venue ? rank_of_id(id.number) : tick->rank;
 }
 
 static bool read_line(struct folder *folder, struct text line, struct line_counter *counter)
@@ -207,6 +239,9 @@ static bool read_line(struct folder *folder, struct text line, struct line_count
     reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
     if (reading.verdict == VERDICT_ACCEPTED && folder->may_have_ids) {
         judge_id(folder, &reading);
+        if (reading.verdict != VERDICT_ACCEPTED) {
+            kept_text_leave_out(&chunk->kept, line, chunk->job.text);
+        }
     }
     batch->counts.of[reading.verdict]++;
     if (reading.verdict == VERDICT_REJECTED) {
@@ -229,10 +264,9 @@ static bool read_lines(struct folder *folder, bool all)
     struct chunk *chunk = folder->chunk;
     struct text text = chunk->job.text;
     struct line_counter counter = {text.data, 0};
-    struct reader_setting setting = {setup->layout,    setup->input_zone,
-                                     chunk->now_ns,    source_is_live(&setup->source),
-                                     find_market,      folder,
-                                     &chunk->job.plan, chunk->line_max_bytes};
+    struct reader_setting setting = {
+        setup->layout,      setup->input_zone, chunk->now_ns,    source_is_live(&setup->source),
+        naming_find_market, &folder->naming,   &chunk->job.plan, chunk->line_max_bytes};
     struct text line;
     bool ok = true;
     reader_begin(folder->reader, &setting, &chunk->batch.partials.symbols);
@@ -253,13 +287,26 @@ static bool read_lines(struct folder *folder, bool all)
 static bool scanned_rightly(struct folder *folder)
 {
     const struct chunk *chunk = folder->chunk;
-    size_t symbols = chunk->batch.partials.symbols.count;
-    size_t with_ids = 0;
-    for (uint32_t symbol = 0; symbol < symbols; symbol++) {
-        with_ids += sieve_wants_ids(folder->sieve, symbol);
+    enum id_use planned = chunk->job.plan.column[FIELD_ID] >= 0 ? IDS_USED : IDS_UNUSED;
+    bool rightly = true;
+    folder->expects_ids = false;
+    for (uint32_t symbol = 0; symbol < chunk->batch.partials.symbols.count; symbol++) {
+        enum id_use use = id_filter_use_of(folder->filter, symbol);
+        folder->expects_ids |= use == IDS_USED;
+        rightly &= use == planned;
     }
-    folder->expects_ids = with_ids > 0;
-    return with_ids == (chunk->job.plan.column[FIELD_ID] >= 0 ? symbols : 0);
+    return rightly;
+}
+
+static void begin_folding(struct folder *folder)
+{
+    struct chunk *chunk = folder->chunk;
+    batch_clear_records(&chunk->batch);
+    chunk->batch.ids.count = chunk->screened ? chunk->batch.ids.count : 0;
+    chunk->kept.left_out_count = 0;
+    id_filter_begin(folder->filter, &folder->naming, folder->setup->source.dedup,
+                    &chunk->batch.partials.symbols);
+    folder->tick_count = 0;
 }
 
 /* False only if the lane failed. */
@@ -268,9 +315,7 @@ static bool fold_chunk(struct folder *folder)
     struct chunk *chunk = folder->chunk;
     struct batch *batch = &chunk->batch;
     const struct layout *layout = folder->setup->layout;
-    batch_clear_records(batch);
-    sieve_begin(folder->sieve, folder->setup, &batch->partials.symbols);
-    folder->tick_count = 0;
+    begin_folding(folder);
     if (!chunk->scanning) {
         return read_lines(folder, true);
     }
@@ -282,10 +327,10 @@ static bool fold_chunk(struct folder *folder)
         return false;
     }
     if (folder->may_have_ids && !scanned_rightly(folder)) {
-        batch_clear_records(batch);
-        sieve_begin(folder->sieve, folder->setup, &batch->partials.symbols);
+        begin_folding(folder);
         return read_lines(folder, true);
     }
+    id_filter_collect_scanned(folder->filter, &batch->partials, folder->numbering, &batch->ids);
     if (!folder->scanned.declined) {
         batch->lines = folder->scanned.lines;
         batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)folder->scanned.count;
@@ -324,20 +369,39 @@ static void reject_cut(struct folder *folder, struct chunk *chunk)
     }
 }
 
+static void keep_text(const struct feed_setup *setup, struct chunk *chunk)
+{
+    struct text text = chunk->job.text;
+    char *copy = NULL;
+    if (setup->text.data != NULL) {
+        text.data = setup->text.data + chunk->offset + (text.data - chunk->data);
+        text.length = MIN(text.length, (size_t)(text_end(setup->text) - text.data));
+    } else {
+        text.data = copy = memory_string(text.data, text.length);
+    }
+    chunk->kept = (struct kept_text){
+        setup, text, copy, chunk->now_ns, chunk->first_rank, chunk->line_max_bytes};
+}
+
 void folder_finish(struct folder *folder)
 {
     const struct feed_setup *setup = folder->setup;
     struct chunk *chunk = folder->chunk;
     if (chunk->screened) {
-        sieve_admit(folder->sieve, &chunk->batch.ids);
+        id_filter_admit(folder->filter, &chunk->batch.ids, &chunk->earlier_venues);
+    }
+    if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
+        keep_text(setup, chunk);
     }
     while (!fold_chunk(folder)) {
         fall_back(folder);
     }
     if (!chunk->screened) {
-        chunk->repeats_ids =
-            sieve_collect(folder->sieve, &chunk->batch.partials, &chunk->batch.ids);
+        chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }
+    chunk->awaits_venues = !naming_name_batch(&folder->naming, &chunk->batch);
+    chunk->batch.ids_are_optional =
+        setup->source.dedup == DEDUP_IF_GIVEN && layout_has(setup->layout, ROLE_ID);
     chunk->batch.fallbacks = folder->lane == folder->cpu && engine_has_given_up(folder->engine);
     if (setup->source.kind == SOURCE_STREAM) {
         chunk->batch.record_hash = hash_last_record(setup->layout, chunk->job.text);

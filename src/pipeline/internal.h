@@ -23,8 +23,10 @@ struct feed {
     bool starved;                                  /* It was refused a chunk. */
     int64_t submitted, merged, committed, awaited; /* Counts of chunks. */
 
-    struct batch pending; /* While `merging`, only that thread's. */
-    size_t pending_bars;  /* Its size, for the others to read. */
+    struct batch pending;            /* While `merging`, only that thread's. */
+    struct kept_texts pending_texts; /* Likewise. */
+    size_t pending_text_bytes;
+    size_t pending_bars; /* Its size, for the others to read. */
     int64_t pending_since_ns;
     bool has_pending, urgent, merging, wanted;
     bool finishing;
@@ -32,6 +34,7 @@ struct feed {
     bool pressed;
 
     struct batch taken; /* While `writing`, these and the summary are the writer's alone. */
+    struct kept_texts taken_texts;
     struct delivery delivery;
     int64_t taken_through, taken_since_ns;
     size_t notices_kept;
@@ -64,7 +67,7 @@ struct pipeline {
     struct feed *feeds; /* Oldest first. */
     struct chunk *queue_first, *queue_last, *spare;
     int live_chunks;
-    size_t live_bars;
+    size_t live_bars, live_text_bytes;
     int starved_feeds;
     int64_t next_rank;
     struct errand *errands; /* Oldest first. */
@@ -107,7 +110,13 @@ void feed_notify(struct feed *feed);
 
 /* Takes the pending batch from the feed's count of bars. */
 void feed_forget_pending(struct feed *feed);
+
+/* Whether it must commit before it merges more; and whether that is because of its bars. */
 bool feed_is_full(const struct feed *feed);
+bool feed_has_all_its_bars(const struct feed *feed);
+
+/* Whether the feeds of its group that came before it have ended. */
+bool feed_has_turn(const struct feed *feed);
 
 /* Returns a chunk's buffer to the pool. The mutex need not be held. */
 void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk);

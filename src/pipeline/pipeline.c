@@ -79,6 +79,7 @@ static bool old_chunks_remain(const struct pipeline *pipeline)
 
 void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
 {
+    store_align_rules(pipeline->store, rules);
     pthread_mutex_lock(&pipeline->mutex);
     calendar_add_rules(pipeline->calendar, rules);
     const struct calendar_view *view = calendar_view(pipeline->calendar);

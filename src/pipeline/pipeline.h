@@ -75,6 +75,12 @@ struct feed_setup {
     const struct zone *input_zone;
     int fd;             /* For chunks that come without data. */
     const char *origin; /* What it counts under in the stats; NULL for "ingest". */
+    /* Its own limits, where they are lower than the pipeline's; 0 for none. */
+    size_t line_max_bytes;
+    int64_t commit_bars;
+
+    struct text text; /* All of a live feed's bytes, if the source keeps them until it ends. */
+
     /* A live feed that lands in one transaction of its own when it is finished, or not at all. It
      * fails if it makes more than `commit_bars` bars, or if the store does. */
     bool whole;

@@ -3,8 +3,9 @@
  *
  * A new id is its feed's claim until it is committed. Another feed that brings it can neither count
  * it nor drop it, since the first may yet fail. So it waits, and the first is pressed to commit. */
+#include "pipeline/id_filter.h"
 #include "pipeline/internal.h"
-#include "store/seen.h"
+#include "store/trade_ids.h"
 
 static struct chunk *next_to_screen(const struct feed *feed)
 {
@@ -32,7 +33,7 @@ static bool must_wait(struct feed *feed, const struct ids *ids)
                  !(feed->setup.whole && feed->claims.count > 0);
     for (struct feed *other = pipeline->feeds; other != NULL; other = other->next) {
         if (other != feed && other->claims.count > 0 &&
-            ((feed->setup.whole && other->setup.whole) || ids_meet(ids, &other->claims))) {
+            ((feed->setup.whole && other->setup.whole) || ids_may_meet(ids, &other->claims))) {
             press(other);
             waits = true;
         }
@@ -46,12 +47,12 @@ static bool find_stored(struct pipeline *pipeline, struct chunk *chunk, struct i
     struct sql *sql = store_begin_reading(pipeline->store);
     sql_run(sql, "BEGIN", "");
     for (uint32_t id = 0; id < batch->partials.symbols.count; id++) {
-        struct full_name name =
-            layout_full_name(chunk->setup->layout, symbols_name(&batch->partials.symbols, id));
-        struct ids own = ids_of_symbol(&batch->ids, ids_key(text_of(name.text)));
-        seen_find(sql, text_of(name.text), &own, stored);
+        struct text name = batch_symbol_name(batch, id);
+        struct ids own = ids_of_symbol(&batch->ids, ids_key(name));
+        trade_ids_find(sql, name, &own, stored, &chunk->earlier_venues);
     }
     ids_settle(stored);
+    ids_settle(&chunk->earlier_venues);
     return store_end_reading(pipeline->store, &chunk->error);
 }
 
@@ -63,6 +64,33 @@ static void drop_all(struct batch *batch)
     batch->counts.of[VERDICT_ACCEPTED] = 0;
 }
 
+/* The lowest and the highest venue of a day are enough to tell one from several. */
+static void note_claimed_venues(const struct ids *claims, struct chunk *chunk)
+{
+    const struct ids *ids = &chunk->batch.ids;
+    for (size_t at = 0; at < ids->count;) {
+        struct id_scope scope = ids->items[at].scope;
+        struct ids claimed = ids_of_day(claims, scope.symbol, scope.day);
+        for (size_t i = 0; scope.venue != 0 && claimed.count > 0 && i < 2; i++) {
+            int64_t venue = claimed.items[i * (claimed.count - 1)].scope.venue;
+            ids_add(&chunk->earlier_venues,
+                    (struct id_range){{scope.symbol, scope.day, .venue = venue}});
+        }
+        at += ids_of_day(ids, scope.symbol, scope.day).count;
+    }
+}
+
+/* The first in the input is a symbol's first venue, whichever chunk is folded first. */
+static void decide_venues(struct pipeline *pipeline, struct chunk *chunk)
+{
+    const struct feed_setup *setup = chunk->setup;
+    naming_decide_venues(
+        &(struct naming){setup->layout, pipeline->store, setup->source.rules, chunk->venue},
+        &chunk->batch.partials.symbols);
+    chunk->folded = false;
+    pipeline_enqueue(pipeline, chunk);
+}
+
 static void screen(struct pipeline *pipeline, struct feed *feed, struct chunk *chunk)
 {
     struct batch *batch = &chunk->batch;
@@ -70,17 +98,20 @@ static void screen(struct pipeline *pipeline, struct feed *feed, struct chunk *c
     bool all_have_ids = ids_total(&batch->ids) == batch->counts.of[VERDICT_ACCEPTED];
     /* A claim goes only after its commit, so one of these two steps finds it. */
     bool has_seen = ids_subtract(&batch->ids, &feed->claims);
+    note_claimed_venues(&feed->claims, chunk);
     chunk->folded = false; /* Keeps it, and so its feed, from being dropped meanwhile. */
     pthread_mutex_unlock(&pipeline->mutex);
     chunk->failed |= !find_stored(pipeline, chunk, &stored);
     has_seen |= ids_subtract(&batch->ids, &stored);
     ids_release(&stored);
+    bool ranks_wrongly = id_filter_mixes_venues(&batch->ids, &chunk->earlier_venues);
     pthread_mutex_lock(&pipeline->mutex);
     ids_unite(&feed->claims, &batch->ids);
     chunk->screened = true;
     if (batch->ids.count == 0 && all_have_ids) {
         drop_all(batch);
-    } else if ((has_seen || chunk->repeats_ids) && !chunk->failed) {
+        kept_text_release(&chunk->kept);
+    } else if ((has_seen || chunk->repeats_ids || ranks_wrongly) && !chunk->failed) {
         pipeline_enqueue(pipeline, chunk);
         return;
     }
@@ -93,7 +124,11 @@ static bool screen_one(struct pipeline *pipeline)
 {
     for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
         struct chunk *chunk = next_to_screen(feed);
-        if (chunk != NULL && !must_wait(feed, &chunk->batch.ids)) {
+        if (chunk != NULL && chunk->awaits_venues && feed_has_turn(feed)) {
+            decide_venues(pipeline, chunk);
+            return true;
+        }
+        if (chunk != NULL && !chunk->awaits_venues && !must_wait(feed, &chunk->batch.ids)) {
             pipeline->screening = true;
             screen(pipeline, feed, chunk);
             pipeline->screening = false;

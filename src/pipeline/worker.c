@@ -39,9 +39,10 @@ static void load(struct chunk *chunk)
 {
     const struct feed_setup *setup = chunk->setup;
     bool binary = setup->layout->format == FORMAT_F64;
-    if (chunk->screened) { /* It is here to be folded again. */
+    if (chunk->loaded) { /* It is here to be folded again. */
         return;
     }
+    chunk->loaded = true;
     batch_clear(&chunk->batch);
     if (chunk->data == NULL) {
         chunk_take_data(chunk->feed, chunk);
@@ -58,7 +59,7 @@ static void load(struct chunk *chunk)
 static void finish(struct pipeline *pipeline, struct folder *folder, struct chunk *chunk)
 {
     folder_finish(folder);
-    bool has_ids = !chunk->screened && chunk->batch.ids.count > 0;
+    bool has_ids = !chunk->screened && (chunk->batch.ids.count > 0 || chunk->awaits_venues);
     if (!has_ids) {
         chunk_drop_data(pipeline, chunk);
     }

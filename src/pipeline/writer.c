@@ -1,8 +1,10 @@
 /* The one thread that commits. Live feeds share a transaction, and each file has its own. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/memory.h"
+#include "core/status.h"
 #include "pipeline/internal.h"
 #include "system/clock.h"
 #include "system/log.h"
@@ -15,7 +17,7 @@ struct writer {
     struct feed **feeds; /* Of the commit in hand. */
     struct delivery **deliveries;
     size_t count, feed_capacity, delivery_capacity;
-    int64_t sweep_due_ns;
+    int64_t sweep_due_ns, check_due_ns;
     bool file_is_next; /* Files and live feeds take turns, so that neither starves. */
 };
 
@@ -29,16 +31,6 @@ static bool is_complete(const struct feed *feed)
     return feed->finishing && feed->first == NULL;
 }
 
-static bool has_turn(const struct feed *feed)
-{
-    for (const struct feed *other = feed->pipeline->feeds; other != feed; other = other->next) {
-        if (other->group == feed->group && !other->state.ended) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool is_pressed(const struct feed *feed)
 {
     return feed->pressed && feed->has_pending && !feed->setup.whole;
@@ -49,7 +41,7 @@ static struct feed *find_due_file(const struct pipeline *pipeline)
     for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
         if (is_open(feed) && !feed_shares_commits(feed) &&
             (is_pressed(feed) ||
-             ((is_complete(feed) || feed->urgent || feed_is_full(feed)) && has_turn(feed)))) {
+             ((is_complete(feed) || feed->urgent || feed_is_full(feed)) && feed_has_turn(feed)))) {
             return feed;
         }
     }
@@ -85,6 +77,12 @@ static void claim(struct writer *writer, struct feed *feed)
     feed->writing = feed->wanted = true;
 }
 
+static void read_again(void *context, const struct symbols *wanted, struct tick_taker taker)
+{
+    const struct feed *feed = context;
+    kept_texts_read(&feed->taken_texts, feed->pipeline->store, &feed->taken.ids, wanted, taker);
+}
+
 static void take_pending(struct feed *feed)
 {
     while (feed->merging) {
@@ -93,6 +91,8 @@ static void take_pending(struct feed *feed)
     struct batch empty = feed->taken;
     feed->taken = feed->pending;
     feed->pending = empty;
+    feed->taken_texts = feed->pending_texts;
+    feed->pending_texts = (struct kept_texts){0};
     feed->taken_through = feed->merged;
     feed->taken_since_ns = feed->has_pending ? feed->pending_since_ns : clock_steady_ns();
     feed->notices_kept = feed->summary.notices.count;
@@ -101,6 +101,9 @@ static void take_pending(struct feed *feed)
         .batch = &feed->taken,
         .from = feed->state.position,
         .last = is_complete(feed) && !feed->doomed,
+        .read_again = source_is_live(&feed->setup.source) ? read_again : NULL,
+        .context = feed,
+        .rejects = feed->delivery.rejects,
         .notices = &feed->summary.notices,
     };
     feed_forget_pending(feed);
@@ -136,9 +139,10 @@ static void add_to_summary(struct feed *feed)
     for (uint32_t id = 0; !live && id < batch->partials.symbols.count; id++) {
         symbols_intern(&summary->symbols, symbols_name(&batch->partials.symbols, id));
     }
-    for (size_t i = 0; i < batch->reject_count && summary->reject_count < REJECTS_FIRST; i++) {
+    for (size_t i = 0; i < feed->delivery.rejects.count && summary->reject_count < REJECTS_FIRST;
+         i++) {
         struct reject *reject = &summary->rejects[summary->reject_count++];
-        *reject = batch->rejects[i];
+        *reject = feed->delivery.rejects.items[i];
         reject->line += feed->delivery.from.lines;
         if (live) {
             log_gated(&feed->pipeline->log_gate, LEVEL_WARNING, "%s: line %" PRId64 ": %s%s",
@@ -173,8 +177,8 @@ static void add_to_summary(struct feed *feed)
 static void add_to_tally(struct tally *tally, const struct delivery *delivery)
 {
     counts_add(&tally->counts, &delivery->counts);
-    if (delivery->last_ns != INT64_MIN) {
-        tally->last_tick_ns = MAX(tally->last_tick_ns, delivery->last_ns);
+    if (!time_range_is_empty(delivery->times)) {
+        tally->last_tick_ns = MAX(tally->last_tick_ns, delivery->times.to_ns);
         tally->last_commit_ns = clock_wall_ns();
     }
 }
@@ -195,6 +199,7 @@ static void settle(struct feed *feed, const struct error *refusal)
         add_to_summary(feed);
     }
 
+    kept_texts_release(&feed->taken_texts);
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
     if (refusal == NULL) {
@@ -259,10 +264,7 @@ static bool commit_patiently(struct writer *writer, size_t first, size_t count, 
             }
             return true;
         }
-        for (size_t i = first; i < first + count; i++) {
-            notices_truncate(&writer->feeds[i]->summary.notices, writer->feeds[i]->notices_kept);
-        }
-        if (err->kind == ERROR_INPUT) {
+        if (err->kind == ERROR_INPUT || err->kind == ERROR_DAMAGED) {
             return false;
         }
         error_wrap(err, "commit");
@@ -280,14 +282,27 @@ static bool commit_patiently(struct writer *writer, size_t first, size_t count, 
     }
 }
 
+/* The store has already left out the symbols that it could blame, so this damage is in every live
+ * tick's way. An exit at any moment loses nothing that was acknowledged. */
+static void exit_for_damage(const struct error *cause)
+{
+    log_error("commit: %s", cause->text);
+    _exit(EXIT_FAILED);
+}
+
 static void commit(struct writer *writer)
 {
     struct error err;
     bool together = commit_patiently(writer, 0, writer->count, &err);
     /* One feed's refusal must not cost the others anything. */
-    bool apart = !together && writer->count > 1 && err.kind == ERROR_INPUT;
+    bool apart = !together && writer->count > 1 && err.kind != ERROR_STORE;
     for (size_t i = 0; i < writer->count; i++) {
         bool committed = apart ? commit_patiently(writer, i, 1, &err) : together;
+        if (!committed && err.kind == ERROR_DAMAGED &&
+            writer->feeds[i]->setup.source.kind != SOURCE_JETSTREAM &&
+            source_is_live(&writer->feeds[i]->setup.source)) {
+            exit_for_damage(&err);
+        }
         settle(writer->feeds[i], committed ? NULL : &err);
     }
     store_checkpoint(writer->pipeline->store);
@@ -357,11 +372,26 @@ static void sweep(struct writer *writer)
     pipeline->stats.failing &= !recovered;
 }
 
+/* So that /healthz tells of it also while no tick comes. */
+static void check_files(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    bool was_failing = pipeline->stats.failing;
+    struct error err;
+    pthread_mutex_unlock(&pipeline->mutex);
+    if (!was_failing && !store_check_files(pipeline->store, &err)) {
+        log_error("%s", err.text);
+        note_outcome(pipeline, NULL, 0, &err);
+    }
+    writer->check_due_ns = clock_steady_ns() + SECOND_NS;
+    pthread_mutex_lock(&pipeline->mutex);
+}
+
 static void commit_chosen(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
     for (size_t i = 0; i < writer->count; i++) {
-        pipeline->commit_is_full |= feed_is_full(writer->feeds[i]);
+        pipeline->commit_is_full |= feed_has_all_its_bars(writer->feeds[i]);
         take_pending(writer->feeds[i]);
     }
     merge_waiting(pipeline);
@@ -385,6 +415,9 @@ void *writer_run(void *context)
         if (writer.sweep_due_ns <= clock_steady_ns()) {
             sweep(&writer);
         }
+        if (writer.check_due_ns <= clock_steady_ns()) {
+            check_files(&writer);
+        }
         merge_waiting(pipeline);
         screen_chunks(pipeline);
         busy |= errand_is_ready(pipeline); /* It may press feeds, so it goes before the choice. */
@@ -394,7 +427,7 @@ void *writer_run(void *context)
         } else if (!busy && !pipeline->stopping) {
             pipeline->writer_is_idle = true;
             clock_wait_until(&pipeline->commit_ready, &pipeline->mutex,
-                             MIN(due_ns, writer.sweep_due_ns));
+                             MIN(due_ns, MIN(writer.sweep_due_ns, writer.check_due_ns)));
             pipeline->writer_is_idle = false;
         }
     }

@@ -3,7 +3,8 @@
  * files.
  *
  * Each message is a letter and its text. The command sends its config; the daemon asks for each
- * file in turn, sends the lines of enum channel, and ends with the exit status. */
+ * file in turn, sends the lines of enum channel, and ends with the exit status. A command
+ * withdraws by shutting its side down, as it also does by dying. */
 #pragma once
 
 #include "core/buffer.h"
@@ -15,7 +16,7 @@ enum message_kind {
     MESSAGE_NEXT = 'n',
     MESSAGE_FILE = 'f', /* A path, with a descriptor. */
     MESSAGE_END = 'z',
-    MESSAGE_STOP = 's',
+
     MESSAGE_EXIT = 'x',
     MESSAGE_STATUS = 't', /* "text" or "json". */
 };

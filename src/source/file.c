@@ -6,6 +6,7 @@
 
 #include "core/date.h"
 #include "core/memory.h"
+#include "source/tuning.h"
 
 struct file_job *file_job_create(const struct file_terms *terms, const char *path, int fd,
                                  int member, const char *member_name)
@@ -28,6 +29,7 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
         buffer_release(&name);
         job->spec.name = NULL;
     }
+    job->replacements = store_replacements(pipeline_store(terms->pipeline));
     job->started_ns = job->ended_ns = clock_steady_ns();
     job->failed = !opening_open(&job->spec, &job->opening, &job->error);
     if (!job->failed && job->opening.has_records) {
@@ -43,12 +45,17 @@ static bool settle_layout(struct file_job *job, struct error *err)
 {
     struct opening *opening = &job->opening;
     const struct file_terms *terms = job->terms;
-    struct recognition_terms known = {pipeline_store(terms->pipeline),
-                                      terms->rules,
-                                      terms->reading,
-                                      options_flag(terms->options, OPTION_ADD),
-                                      terms->request->dedup,
-                                      terms->following == NULL ? 0 : terms->following->source_id};
+    struct recognition_terms known = {
+        pipeline_store(terms->pipeline),          terms->rules,          terms->reading,
+        options_flag(terms->options, OPTION_ADD), terms->request->dedup, job->name};
+    if (terms->following != NULL) {
+        known.is_watched = true;
+        known.followed_id = terms->following->source_id;
+        known.trusts_start = !terms->following->compares_all;
+    }
+    /* A name that makes no symbol is no fault if the content is known under another. */
+    struct error bad_name;
+    bool has_symbol = opening_name_symbol(&job->spec, opening, &bad_name);
     if (input_file_bytes(opening->input) >= 0 &&
         !recognise_file(&known, opening, &job->recognition, err)) {
         return false;
@@ -60,13 +67,19 @@ static bool settle_layout(struct file_job *job, struct error *err)
         return false;
     }
     if (job->recognition.match != NULL) {
+        struct layout found = opening->detection.layout;
         layout_load(text_of(job->recognition.match->layout), &opening->detection.layout);
+        layout_update_identity(&opening->detection.layout, &found);
         opening->symbol_origin =
             opening->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opening->symbol_origin;
     }
-    if (!opening_name_symbol(&job->spec, opening, err) ||
-        (terms->replaced != NULL && opening->symbol_origin == SYMBOL_FROM_NAME &&
-         !recognise_symbol(terms->replaced, opening, err))) {
+    if (terms->replaced != NULL && opening->symbol_origin == SYMBOL_FROM_NAME &&
+        input_file_bytes(opening->input) >= 0 &&
+        !recognise_symbol(terms->replaced, opening, &job->recognition, err)) {
+        return false;
+    }
+    if (!has_symbol && opening->symbol_origin == SYMBOL_FROM_NAME) {
+        *err = bad_name;
         return false;
     }
     layout_save(&opening->detection.layout, &job->layout_text);
@@ -90,6 +103,15 @@ static struct position start_feed(struct file_job *job)
         .input_zone = job->input_zone,
         .fd = job->spec.fd,
     };
+    setup.source.daemon_rules = job->terms->daemon_rules;
+    setup.source.daemon_is_running = job->terms->daemon_is_running;
+    setup.source.replacements = job->replacements;
+    setup.source.stop = is_file ? job->terms->stop : NULL; /* A pipe cannot be read again. */
+    if (job->terms->following == NULL) {
+        setup.source.max_symbols = tuning_own_limit(job->terms->options, OPTION_MAX_SYMBOLS);
+        setup.line_max_bytes = (size_t)tuning_own_limit(job->terms->options, OPTION_MAX_LINE_BYTES);
+        setup.commit_bars = tuning_own_limit(job->terms->options, OPTION_COMMIT_BARS);
+    }
     if (job->terms->following != NULL) {
         setup.origin = job->terms->following->origin;
         setup.source.growing = job->reads_ranges;
@@ -137,7 +159,7 @@ static bool feed_in_order(struct file_job *job, int64_t offset, enum flow *flow,
     struct input *input = job->opening.input;
     bool is_file = input_file_bytes(input) >= 0;
     struct buffer carried = {0};
-    bool ok = job->recognition.candidates.count == 0 || input_seek(input, offset, err);
+    bool ok = !job->recognition.has_read || input_seek(input, offset, err);
     for (struct chunk *chunk;
          ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->feed, TAKE_BUFFER)) != NULL;) {
         ok = !(is_file && stop_is_requested(job->terms->stop))
@@ -201,7 +223,9 @@ static void say_how_far(struct file_job *job)
         !stop_is_requested(job->terms->stop)) {
         error_advise(&job->error, "the days from %s to %s need --replace from a sound copy",
                      date_format(summary->first_date).text, date_format(summary->last_date).text);
-    } else if (position.source_id != 0) {
+    } else if (position.source_id != 0 &&
+               (job->error.kind == ERROR_STORE || job->error.kind == ERROR_RESOURCE ||
+                stop_is_requested(job->terms->stop))) {
         error_advise(&job->error, "the same command goes on from there");
     }
 }

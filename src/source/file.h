@@ -8,6 +8,7 @@ struct following {
     const char *origin;
     int64_t visible_bytes;       /* As in struct input_spec. */
     int64_t source_id;           /* What it was at the last look, or 0. */
+    bool compares_all;           /* With that source; otherwise only its last block is compared. */
     const struct layout *former; /* As in struct opening_spec. */
 };
 
@@ -22,6 +23,8 @@ struct file_terms {
     const struct following *following; /* NULL unless the file is in a watched folder. */
     struct store
         *replaced; /* If the pipeline only stages the files, the store that they are for. */
+    const struct rules *daemon_rules; /* These two are as in struct source. */
+    bool daemon_is_running;
 };
 
 struct file_job {
@@ -32,9 +35,10 @@ struct file_job {
     struct recognition recognition;
     struct buffer layout_text;
     struct zone *input_zone;
-    struct feed *feed;  /* NULL if it never came so far. */
-    bool reads_ranges;  /* The workers read it themselves. */
-    bool wants_company; /* One thread decompresses it, so others may run beside it. */
+    struct feed *feed;    /* NULL if it never came so far. */
+    bool reads_ranges;    /* The workers read it themselves. */
+    bool wants_company;   /* One thread decompresses it, so others may run beside it. */
+    int64_t replacements; /* As in struct source. */
     int64_t started_ns, ended_ns;
     bool failed;
     struct error error;

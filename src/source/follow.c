@@ -12,6 +12,9 @@
 
 #define HEAVY_BYTES (8 << 20)
 #define RETRY_NS SECOND_NS
+/* A growing file is compared whole at most this often, and for at most a share of the time. */
+#define CHECK_PAUSE_NS (2 * SECOND_NS)
+#define CHECK_SHARE 50
 #define TAIL_BYTES (LINE_MAX_BYTES + 2)
 
 struct attempt {
@@ -23,32 +26,39 @@ struct attempt {
 
 static bool has_rested(const struct followed *file, int64_t quiet_ns)
 {
-    return clock_wall_ns() - file->changed_ns >= quiet_ns;
+    return clock_steady_ns() - file->changed_ns >= quiet_ns;
+}
+
+static bool is_due_a_check(const struct followed *file)
+{
+    return clock_steady_ns() >= file->check_due_ns;
 }
 
 bool follow_look(struct followed *file, const struct stat *status, int64_t quiet_ns)
 {
-    int64_t now_ns = clock_wall_ns();
+    int64_t now_ns = clock_steady_ns();
     int64_t modified_ns =
         MIN(status->st_mtim.tv_sec, TIME_MAX_S) * SECOND_NS + status->st_mtim.tv_nsec;
     if (status->st_size != file->size || modified_ns != file->modified_ns) {
-        /* A file's own time may be another machine's, so it serves only until a change is seen. */
-        file->changed_ns = file->changed_ns == 0 ? MIN(modified_ns, now_ns) : now_ns;
+        file->changed_ns =
+            now_ns; /* The file's own time may be another machine's, or have been copied. */
         if (status->st_size <= file->size) { /* It was rewritten, so all of it must be compared. */
-            file->taken_bytes = file->source_id = 0;
+            file->taken_bytes = file->check_due_ns = 0;
             file->failing = false;
         }
         file->size = status->st_size;
         file->modified_ns = modified_ns;
         file->tried = file->settled = false;
     }
-    return file->size > 0 && !file->settled && now_ns >= file->retry_ns &&
-           (!file->tried || has_rested(file, quiet_ns));
+    bool has_news = !file->settled && (!file->tried || has_rested(file, quiet_ns));
+    return file->size > 0 && now_ns >= file->retry_ns &&
+           (has_news || (file->start_is_unchecked && is_due_a_check(file)));
 }
 
 bool follow_is_heavy(const struct followed *file, int fd)
 {
-    return file->size - file->taken_bytes > HEAVY_BYTES || unpack_is_archive(fd);
+    return file->size - (is_due_a_check(file) ? 0 : file->taken_bytes) > HEAVY_BYTES ||
+           unpack_is_archive(fd);
 }
 
 /* Up to the end of the last whole record, or 0 if that cannot be told. */
@@ -123,8 +133,10 @@ static void note_success(struct attempt *attempt, struct file_job *job)
         buffer_release(&counts);
     }
     report_file(job, false, &(struct import_client){.say = on_said, .context = attempt});
-    file->source_id = job->recognition.match != NULL ? job->recognition.match->position.source_id
-                                                     : state.position.source_id;
+    const struct known_source *match = job->recognition.match;
+    file->source_id = match == NULL                       ? state.position.source_id
+                      : job->recognition.is_the_same_file ? match->position.source_id
+                                                          : 0;
     file->failing = false;
     file->complaint = 0;
     attempt->has_records = true;
@@ -183,7 +195,10 @@ void follow_take(struct followed *file, int fd, struct file_terms terms, const c
     bool rested = has_rested(file, quiet_ns);
     bool is_archive = unpack_is_archive(fd);
     int64_t bytes = rested || is_archive ? file->size : whole_bytes(file, fd, &terms);
-    struct attempt attempt = {file, terms, {origin, bytes, is_archive ? 0 : file->source_id}};
+    bool checks = is_due_a_check(file) || file->failing || file->source_id == 0;
+    int64_t began_ns = clock_steady_ns();
+    struct attempt attempt = {
+        file, terms, {origin, bytes, is_archive ? 0 : file->source_id, checks}};
     struct layout former;
     struct error err;
     attempt.terms.following = &attempt.following;
@@ -203,8 +218,13 @@ void follow_take(struct followed *file, int fd, struct file_terms terms, const c
     if (!ok && !is_early && !stop_is_requested(terms.stop)) {
         follow_complain(file, &err);
     }
-    file->retry_ns = may_pass ? clock_wall_ns() + RETRY_NS : 0;
+    file->retry_ns = may_pass ? clock_steady_ns() + RETRY_NS : 0;
     file->tried = !may_pass;
+    file->start_is_unchecked = !checks;
+    if (checks) {
+        int64_t now_ns = clock_steady_ns();
+        file->check_due_ns = now_ns + MAX(CHECK_PAUSE_NS, CHECK_SHARE * (now_ns - began_ns));
+    }
     if (!may_pass && !is_early) {
         file->taken_bytes = bytes;
         file->settled = bytes == file->size;

@@ -11,11 +11,14 @@
 struct followed {
     char *path;
     int64_t size, modified_ns; /* At the last look. */
-    int64_t changed_ns;        /* Since when it has been so, by the wall clock. */
-    int64_t taken_bytes;       /* How much of that has been dealt with, for good or ill. */
-    bool tried, settled;       /* Since it changed; and to its very end. */
-    int64_t retry_ns;          /* After a failure of the store, by the wall clock. */
+    int64_t changed_ns;  /* Since when it has been seen so. This and later times are the steady
+                            clock's. */
+    int64_t taken_bytes; /* How much of that has been dealt with, for good or ill. */
+    bool tried, settled; /* Since it changed; and to its very end. */
+    int64_t retry_ns;    /* After a failure of the store. */
     int64_t source_id;
+    bool start_is_unchecked; /* It has grown since its earlier part was last compared. */
+    int64_t check_due_ns;    /* When that may be done again. */
     bool failing;
     uint64_t complaint;  /* Hash of the last failure logged since it was last read well. */
     struct notices said; /* So that each thing is logged once. */

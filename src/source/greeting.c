@@ -1,5 +1,7 @@
 #include "source/greeting.h"
 
+#include "config/preset.h"
+
 #define GREETING_MAX_BYTES (1 << 20)
 
 static enum detect_result try_sample(struct greeting *greeting, const struct request *request,
@@ -9,6 +11,8 @@ static enum detect_result try_sample(struct greeting *greeting, const struct req
     greeting->has_records = out->outline.records.length > 0;
     if (result != DETECT_DONE) {
         buffer_release(&out->warnings);
+    } else if (!request->venues_given) {
+        preset_settle_venues(sample, &out->layout);
     }
     return result;
 }

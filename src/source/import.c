@@ -103,7 +103,7 @@ static void import_file(struct import *import, const char *path, int fd)
 }
 
 int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
-               const struct import_client *client)
+               const struct rules *daemon_rules, const struct import_client *client)
 {
     struct request request;
     struct rules rules = {0};
@@ -118,7 +118,8 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
     struct buffer path = {0};
     settings_describe_reading(&config->options, false, &reading);
     struct import import = {{pipeline, &config->options, &request, &rules, buffer_string(&reading),
-                             client->stop, .replaced = replaced},
+                             client->stop, .replaced = replaced, .daemon_rules = daemon_rules,
+                             .daemon_is_running = client->is_of_daemon},
                             .client = client};
     pipeline_adopt(pipeline, &rules);
     for (int fd;

@@ -23,12 +23,13 @@ struct import_client {
     void (*say)(void *context, enum channel channel, struct text text);
     void *context;
     const struct stop *stop;
+    bool is_of_daemon; /* The command runs in one. */
 };
 
-/* Blocks until all is committed or has failed, and returns the exit status. `replaced` is as
- * in struct file_terms. */
+/* Blocks until all is committed or has failed, and returns the exit status. `replaced` and
+ * `daemon_rules` are as in struct file_terms. */
 int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
-               const struct import_client *client);
+               const struct rules *daemon_rules, const struct import_client *client);
 
 PRINTF_LIKE(3)
 void import_say(const struct import_client *client, enum channel channel, const char *format, ...);

@@ -297,6 +297,11 @@ bool input_verify(struct input *input, struct error *err)
     return input_seek(input, 0, err);
 }
 
+struct input_spec input_spec_of(const struct input *input)
+{
+    return input->spec;
+}
+
 int64_t input_file_bytes(const struct input *input)
 {
     return input->file_bytes;

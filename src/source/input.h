@@ -32,6 +32,8 @@ MUST_USE bool input_seek(struct input *input, int64_t offset, struct error *err)
 /* Reads a compressed file through, for its checksum, and goes back to its start. */
 MUST_USE bool input_verify(struct input *input, struct error *err);
 
+struct input_spec input_spec_of(const struct input *input);
+
 /* The size of the file, or -1 for a pipe. */
 int64_t input_file_bytes(const struct input *input);
 

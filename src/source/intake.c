@@ -293,6 +293,7 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
     struct text bytes = buffer_text(&intake->inbox);
     if (intake->known.count > 0) {
         layout_load(text_of(intake->known.items->layout), &intake->layout);
+        layout_update_identity(&intake->layout, &intake->request.given);
         if (!is_binary(intake)) {
             text_skip(&bytes, BYTE_ORDER_MARK);
         }
@@ -365,7 +366,7 @@ void intake_admit(struct intake *intake)
         intake->setup.position.bytes = 0;
         intake->acknowledged = counts_total(&known->position.counts);
     }
-    if (known != NULL && strcmp(known->options, buffer_string(&intake->reading)) != 0) {
+    if (known != NULL && !settings_read_alike(known->options, buffer_string(&intake->reading))) {
         error_set(&intake->error, ERROR_INPUT,
                   "the stream began with other options (%s): give those, or use a new name",
                   settings_show_reading(known->options).text);

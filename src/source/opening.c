@@ -71,6 +71,9 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
         result = detect_layout(&request, sample, kind, &out->detection, err);
     }
     out->has_records = result == DETECT_DONE;
+    if (out->has_records && !spec->request->venues_given) {
+        preset_settle_venues(sample, &out->detection.layout);
+    }
     out->symbol_origin = !out->detection.needs_symbol              ? SYMBOL_IN_RECORDS
                          : spec->request->given.symbol[0] != '\0'  ? SYMBOL_GIVEN
                          : out->detection.layout.symbol[0] != '\0' ? SYMBOL_FROM_HEADER

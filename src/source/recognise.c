@@ -10,6 +10,7 @@
 #include "config/settings.h"
 #include "core/memory.h"
 #include "format/reader.h"
+#include "source/likeness.h"
 
 #define WAYS_OUT "--replace rebuilds the days that it covers, and --add counts it as well"
 
@@ -28,67 +29,65 @@ uint64_t recognise_key(const struct opening *opening)
     return hash | 1;
 }
 
-struct comparison {
-    enum likeness likeness;
-    bool goes_on;
-};
-
-/* A last line that had no newline must not have grown. */
-static bool joins_cleanly(struct text block, size_t at, char previous, bool binary,
-                          int64_t known_bytes)
-{
-    if (binary) {
-        return known_bytes % F64_RECORD_BYTES == 0;
-    }
-    return (at > 0 ? block.data[at - 1] : previous) == '\n' || block.data[at] == '\n' ||
-           block.data[at] == '\r';
-}
-
-static bool compare(struct opening *opening, const struct known_source *known, bool followed,
-                    struct comparison *out, struct error *err)
-{
-    bool binary = opening->detection.layout.format == FORMAT_F64;
-    int64_t known_bytes = known->fingerprint.hashed_bytes;
-    char data[BLOCK_BYTES];
-    char previous = '\n';
-    *out = (struct comparison){LIKE_SO_FAR, false};
-    int64_t offset = followed ? MAX(known_bytes - 1, 0) / BLOCK_BYTES * BLOCK_BYTES : 0;
-    offset = offset < input_file_bytes(opening->input) ? offset : 0;
-    if (!input_seek(opening->input, offset, err)) {
-        return false;
-    }
-    for (; out->likeness <= LIKE_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
-        struct text block = {data, 0};
-        if (!input_read(opening->input, data, sizeof data, &block.length, &(enum flow){0}, err)) {
-            return false;
-        }
-        if (offset < known_bytes) {
-            out->likeness = fingerprint_compare(&known->fingerprint, offset, block, binary);
-        }
-        out->goes_on = out->likeness == LIKE_COVERS && offset + (int64_t)block.length > known_bytes;
-        if (out->goes_on && known->position.finished &&
-            !joins_cleanly(block, (size_t)(known_bytes - offset), previous, binary, known_bytes)) {
-            out->likeness = LIKE_DIFFERENT;
-        }
-        previous = (char)(block.length > 0 ? data[block.length - 1] : '\n');
-    }
-    return true;
-}
-
 /* Options that are spelled differently may still give the same layout. */
 static bool is_read_alike(const struct opening *opening, const char *options,
                           const struct known_source *known)
 {
-    struct layout stored;
-    struct layout layout = opening->detection.layout;
-    struct buffer saved = {0};
-    layout_load(text_of(known->layout), &stored);
-    memcpy(layout.symbol, stored.symbol, sizeof layout.symbol);
-    layout_save(&layout, &saved);
-    bool alike =
-        strcmp(options, known->options) == 0 || strcmp(buffer_string(&saved), known->layout) == 0;
-    buffer_release(&saved);
+    struct layout layouts[2] = {opening->detection.layout};
+    struct buffer saved[2] = {0};
+    layout_load(text_of(known->layout), &layouts[1]);
+    layout_update_identity(&layouts[1], &layouts[0]);
+    memcpy(layouts[0].symbol, layouts[1].symbol, sizeof layouts->symbol);
+    layout_save(&layouts[0], &saved[0]);
+    layout_save(&layouts[1], &saved[1]);
+    bool alike = settings_read_alike(options, known->options) ||
+                 text_equal(buffer_text(&saved[0]), buffer_text(&saved[1]));
+    buffer_release(&saved[0]);
+    buffer_release(&saved[1]);
     return alike;
+}
+
+/* As browsers and file managers name a copy: "AAPL (1)", "AAPL copy", "AAPL - Copy". */
+static bool names_a_copy(struct text name, const char *original)
+{
+    return text_skip(&name, original) &&
+           (name.length == 0 || text_skip(&name, "(") || text_skip(&name, " (") ||
+            text_skip(&name, " copy") || text_skip(&name, " - Copy"));
+}
+
+/* Whether the file's ticks would go to the known one's symbols anyway. */
+static bool has_its_symbol(const struct opening *opening, const struct known_source *known)
+{
+    const char *symbol = opening->detection.layout.symbol;
+    struct layout stored;
+    layout_load(text_of(known->layout), &stored);
+    return opening->symbol_origin == SYMBOL_IN_RECORDS ||
+           names_a_copy(text_of(symbol), stored.symbol) ||
+           names_a_copy(text_of(stored.symbol), symbol);
+}
+
+static void warn_of_likeness(const struct opening *opening, const struct known_source *known,
+                             struct buffer *warnings)
+{
+    buffer_printf(warnings,
+                  "it begins as %s did, but is stored under its own symbol, %s; if it is a copy of "
+                  "that file, `candled delete` that symbol and give --symbol\n",
+                  known->name, opening->detection.layout.symbol);
+}
+
+static bool is_identical(struct comparison comparison)
+{
+    return comparison.likeness == LIKE_COVERS && !comparison.goes_on;
+}
+
+/* Two instruments can begin with the same trades, as stablecoins do. So a file that would have
+ * another symbol must share all or much of its content. */
+static bool is_a_version(const struct opening *opening, const struct known_source *known,
+                         struct comparison comparison)
+{
+    return is_identical(comparison) ||
+           (comparison.shares_a_tick &&
+            (has_its_symbol(opening, known) || comparison.shared_bytes >= BLOCK_BYTES));
 }
 
 static enum acquaintance acquaintance_of(const struct known_source *known,
@@ -97,19 +96,7 @@ static enum acquaintance acquaintance_of(const struct known_source *known,
     if (comparison.likeness == LIKE_COVERS) {
         return comparison.goes_on || !known->position.finished ? FILE_CONTINUES : FILE_KNOWN;
     }
-    return comparison.likeness == LIKE_PREFIX ? FILE_PREFIX : FILE_PRESUMED_PREFIX;
-}
-
-/* Whatever is stored already goes before continuing anything, and else the furthest goes on. */
-static bool is_better(const struct recognition *best, enum acquaintance acquaintance,
-                      const struct known_source *known)
-{
-    if (best->acquaintance == FILE_CONTINUES) {
-        return acquaintance != FILE_CONTINUES ||
-               known->position.bytes > best->match->position.bytes;
-    }
-    return best->acquaintance == FILE_NEW ||
-           (acquaintance != FILE_CONTINUES && acquaintance < best->acquaintance);
+    return FILE_PREFIX;
 }
 
 /* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
@@ -140,88 +127,197 @@ static void describe_days(const struct recognition_terms *terms, int64_t source_
     }
 }
 
-static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
-                   const struct known_source *known, bool same_content, struct error *err)
+/* How the file stands to one known file. Where it stands differently to several, the first of these
+ * decides. */
+enum relation {
+    RELATION_HALF_REPLACED,
+    RELATION_MATCH,
+    RELATION_MATCH_OF_REPLACED, /* The file goes on, but some of its days are another's now. */
+    RELATION_REPLACED,
+    RELATION_OTHER_OPTIONS,
+    RELATION_DIFFERENT,
+    RELATION_UNCERTAIN,
+    RELATION_BEGINS_ALIKE, /* It is taken for another instrument's. */
+    RELATION_NONE,
+};
+
+struct candidate {
+    enum relation relation;
+    const struct known_source *known;
+    enum acquaintance acquaintance;
+    struct file_fate fate;
+};
+
+static bool ids_settle_it(const struct recognition_terms *terms, const struct opening *opening)
 {
-    struct buffer days = {0};
-    describe_days(terms, known->position.source_id, &days);
-    if (same_content) {
-        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s%s: " WAYS_OUT,
-                  settings_show_reading(known->options).text, known->name, buffer_string(&days));
-    } else {
-        error_set(err, ERROR_INPUT,
-                  "it begins as another file did, and then differs; that was %s%s: " WAYS_OUT,
-                  known->name, buffer_string(&days));
-    }
-    buffer_release(&days);
-    if (!same_content && layout_has(&opening->detection.layout, ROLE_ID)) {
-        error_advise(err, "if that had --dedup, --dedup adds only the new trades");
-    }
-    return !same_content && opening->symbol_origin == SYMBOL_FROM_NAME &&
-           error_advise(err, "for another instrument, give --symbol");
+    return (terms->dedup == DEDUP_REQUIRED || terms->dedup == DEDUP_IF_GIVEN) &&
+           layout_has(&opening->detection.layout, ROLE_ID);
 }
 
-static bool check_voids(struct store *store, struct recognition *recognition, struct error *err)
+static bool judge_fate(const struct recognition_terms *terms, struct candidate *candidate,
+                       struct error *err)
 {
-    bool whole =
-        provenance_check(store_begin_reading(store), recognition->match->position.source_id,
-                         &recognition->warnings, err);
-    return store_end_reading(store, err) && whole;
+    struct file_fate *fate = &candidate->fate;
+    provenance_read_fate(store_begin_reading(terms->store), candidate->known->position.source_id,
+                         fate);
+    bool has_grown =
+        candidate->acquaintance == FILE_CONTINUES && candidate->known->position.finished;
+    candidate->relation = fate->half_replaced              ? RELATION_HALF_REPLACED
+                          : !fate->replaced                ? RELATION_MATCH
+                          : has_grown || terms->is_watched ? RELATION_MATCH_OF_REPLACED
+                                                           : RELATION_REPLACED;
+    return store_end_reading(terms->store, err);
+}
+
+static bool judge(const struct recognition_terms *terms, struct opening *opening,
+                  struct candidate *candidate, struct error *err)
+{
+    const struct known_source *known = candidate->known;
+    bool is_followed = known->position.source_id == terms->followed_id;
+    struct comparison comparison;
+    if (!likeness_compare(opening, known, is_followed && terms->trusts_start,
+                          store_path(terms->store), &comparison, err)) {
+        return false;
+    }
+    bool agrees = comparison.likeness < LIKE_PRESUMED;
+    bool is_itself = is_followed || strcmp(known->name, terms->name) == 0;
+    if (!(is_itself && agrees) && !is_a_version(opening, known, comparison)) {
+        candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
+        return true;
+    }
+    if (!agrees) {
+        /* A watched file's ids would hide that a stored trade was corrected. */
+        if (!ids_settle_it(terms, opening) || is_followed) {
+            candidate->relation =
+                comparison.likeness == LIKE_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
+        }
+        return true;
+    }
+    if (!is_read_alike(opening, terms->options, known)) {
+        candidate->relation = RELATION_OTHER_OPTIONS;
+        return true;
+    }
+    candidate->acquaintance = acquaintance_of(known, comparison);
+    return judge_fate(terms, candidate, err);
+}
+
+/* Whatever is stored already goes before continuing anything, and else the furthest goes on. */
+static bool is_better(const struct candidate *candidate, const struct candidate *best)
+{
+    if (candidate->relation != best->relation || candidate->relation > RELATION_MATCH_OF_REPLACED) {
+        return candidate->relation < best->relation;
+    }
+    if (best->acquaintance == FILE_CONTINUES) {
+        return candidate->acquaintance != FILE_CONTINUES ||
+               candidate->known->position.bytes > best->known->position.bytes;
+    }
+    return candidate->acquaintance != FILE_CONTINUES &&
+           candidate->acquaintance < best->acquaintance;
+}
+
+static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
+                   const struct candidate *obstacle, struct error *err)
+{
+    const struct known_source *known = obstacle->known;
+    struct buffer was = {0};
+    buffer_printf(&was, "%s", known->name);
+    describe_days(terms, known->position.source_id, &was);
+    struct text losses = buffer_text(&obstacle->fate.losses);
+    struct text first_loss = {0};
+    if (obstacle->relation == RELATION_HALF_REPLACED) {
+        error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
+    } else if (obstacle->relation == RELATION_REPLACED && text_line(&losses, &first_loss)) {
+        error_set(err, ERROR_INPUT, "it was imported as %s, but %.*s, and --add counts it as well",
+                  known->name, TEXT_ARGS(first_loss));
+    } else if (obstacle->relation == RELATION_OTHER_OPTIONS) {
+        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " WAYS_OUT,
+                  settings_show_reading(known->options).text, was.data);
+    } else {
+        error_set(err, ERROR_INPUT,
+                  obstacle->relation == RELATION_DIFFERENT
+                      ? "it begins as another file did, and then differs; that was %s: " WAYS_OUT
+                      : "it begins as a longer file did, which is no longer there to compare its "
+                        "end with; that was %s: " WAYS_OUT,
+                  was.data);
+        if (layout_has(&opening->detection.layout, ROLE_ID) && !terms->is_watched) {
+            error_advise(err, "if that had --dedup, --dedup adds only the new trades");
+        }
+        if (opening->symbol_origin == SYMBOL_FROM_NAME) {
+            error_advise(err, "for another instrument, give --symbol");
+        }
+    }
+    buffer_release(&was);
+    return false;
 }
 
 bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
                     struct recognition *out, struct error *err)
 {
-    bool add = terms->add;
+    struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    if (!store_find_sources(terms->store, SOURCE_FILE, recognise_key(opening), &out->candidates,
-                            err)) {
-        return false;
+    bool ok = store_find_sources(terms->store, SOURCE_FILE, recognise_key(opening),
+                                 &out->candidates, err);
+    out->has_read = out->candidates.count > 0;
+    for (size_t i = 0; ok && i < out->candidates.count; i++) {
+        struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
+        ok = judge(terms, opening, &candidate, err);
+        if (is_better(&candidate, &best)) {
+            struct candidate former = best;
+            best = candidate;
+            candidate = former;
+        }
+        buffer_release(&candidate.fate.losses);
     }
-    const struct known_source *obstacle = NULL;
-    bool same_content = false;
-    for (size_t i = 0; i < out->candidates.count; i++) {
-        const struct known_source *known = &out->candidates.items[i];
-        struct comparison comparison;
-        /* --add counts a file again, but must not count again the steps of one that was killed. */
-        if (add && known->position.finished) {
-            continue;
-        }
-        if (!compare(opening, known, known->position.source_id == terms->followed_id, &comparison,
-                     err)) {
-            return false;
-        }
-        if (terms->dedup && comparison.likeness >= LIKE_PRESUMED) {
-            continue; /* Its ids settle what is new. */
-        }
-        enum acquaintance acquaintance = acquaintance_of(known, comparison);
-        if (comparison.likeness == LIKE_DIFFERENT ||
-            !is_read_alike(opening, terms->options, known)) {
-            obstacle = same_content ? obstacle : known;
-            same_content |= comparison.likeness != LIKE_DIFFERENT;
-        } else if ((!add || acquaintance == FILE_CONTINUES) &&
-                   is_better(out, acquaintance, known)) {
-            out->acquaintance = acquaintance;
-            out->match = known;
-        }
+    if (ok && (best.relation == RELATION_MATCH || best.relation == RELATION_MATCH_OF_REPLACED)) {
+        out->acquaintance = best.acquaintance;
+        out->match = best.known;
+        out->is_the_same_file =
+            best.acquaintance == FILE_CONTINUES ||
+            (best.acquaintance == FILE_KNOWN && has_its_symbol(opening, best.known));
+        buffer_append_text(&out->warnings, buffer_text(&best.fate.losses));
+    } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
+        warn_of_likeness(opening, best.known, &out->warnings);
+    } else if (ok && best.relation != RELATION_NONE &&
+               (!terms->add || best.relation == RELATION_HALF_REPLACED)) {
+        ok = refuse(terms, opening, &best, err);
     }
-    return out->match != NULL
-               ? check_voids(terms->store, out, err)
-               : obstacle == NULL || add || refuse(terms, opening, obstacle, same_content, err);
+    buffer_release(&best.fate.losses);
+    return ok;
 }
 
-bool recognise_symbol(struct store *store, struct opening *opening, struct error *err)
+bool recognise_symbol(struct store *store, struct opening *opening, struct recognition *recognition,
+                      struct error *err)
 {
     struct layout *layout = &opening->detection.layout;
     struct known_sources known = {0};
     struct layout stored = {0};
+    const char *doubtful = NULL;
+    const struct known_source *alike = NULL;
     bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opening), &known, err);
-    for (size_t i = 0; i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
-        layout_load(text_of(known.items[i].layout), &stored);
+    recognition->has_read |= known.count > 0;
+    for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
+        struct comparison comparison;
+        ok = likeness_compare(opening, &known.items[i], false, store_path(store), &comparison, err);
+        if (!ok || !is_a_version(opening, &known.items[i], comparison)) {
+            alike = ok && comparison.shares_a_tick ? &known.items[i] : alike;
+            continue;
+        }
+        if (comparison.likeness < LIKE_PRESUMED || has_its_symbol(opening, &known.items[i])) {
+            layout_load(text_of(known.items[i].layout), &stored);
+        } else {
+            doubtful = known.items[i].name;
+        }
     }
     if (stored.symbol[0] != '\0' && strcmp(stored.symbol, layout->symbol) != 0) {
         memcpy(layout->symbol, stored.symbol, sizeof layout->symbol);
         opening->symbol_origin = SYMBOL_REMEMBERED;
+    } else if (ok && stored.symbol[0] == '\0' && doubtful != NULL) {
+        ok = error_set(
+            err, ERROR_INPUT,
+            "it begins as %s did, and then differs: say with --symbol whose days it replaces",
+            doubtful);
+    } else if (stored.symbol[0] == '\0' && alike != NULL) {
+        warn_of_likeness(opening, alike, &recognition->warnings);
     }
     known_sources_release(&known);
     return ok;

@@ -9,13 +9,15 @@ enum acquaintance {
     FILE_CONTINUES, /* It grew, or its import was cut short. */
     FILE_KNOWN,
     FILE_PREFIX,
-    FILE_PRESUMED_PREFIX, /* Its last part of a block could not be compared. */
+
 };
 
 struct recognition {
     enum acquaintance acquaintance;
     struct known_sources candidates;
     const struct known_source *match; /* Among them, unless the file is new. */
+    bool is_the_same_file;            /* And not only the same content under another name. */
+    bool has_read;                    /* So the input may be anywhere. */
     struct buffer warnings;           /* A line each. */
 };
 
@@ -26,15 +28,19 @@ struct recognition_terms {
     struct store *store;
     const struct rules *rules;
     const char *options; /* settings_describe_reading() */
-    bool add, dedup;
+    bool add;
+    enum dedup dedup;
+    const char *name;
+    bool is_watched;
     int64_t followed_id; /* The source that this very file was a moment ago, or 0. */
+    bool trusts_start;   /* Of that source, only the last block is compared. */
 };
 
-/* Fails, naming --replace and --add, for a file that is neither new nor the same. Of a followed
- * source, only the last block is compared. It may leave the input anywhere. The caller releases the
+/* Fails, with the ways out, for a file that is neither new nor the same. The caller releases the
  * candidates and the warnings. */
 MUST_USE bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
                              struct recognition *out, struct error *err);
 
-/* Gives a file that is to replace others the symbol of a known one that begins as it does. */
-MUST_USE bool recognise_symbol(struct store *store, struct opening *opening, struct error *err);
+/* Gives a file that is to replace others the symbol of the known file that it is a copy of. */
+MUST_USE bool recognise_symbol(struct store *store, struct opening *opening,
+                               struct recognition *recognition, struct error *err);

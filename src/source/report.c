@@ -36,7 +36,7 @@ static const char *market_zone(const struct file_job *job, const struct symbols 
 
 static const char *outcome_of(const struct file_job *job)
 {
-    static const char *const outcomes[] = {"imported", "continued", "known", "known", "known"};
+    static const char *const outcomes[] = {"imported", "continued", "known", "known"};
     return job->failed         ? "failed"
            : job->feed == NULL ? "empty"
                                : outcomes[job->recognition.acquaintance];
@@ -77,11 +77,7 @@ static void gather_notices(const struct report *report)
         notices_add_lines(&summary->notices, buffer_text(&job->opening.detection.warnings));
     }
     notices_add_lines(&summary->notices, buffer_text(&job->recognition.warnings));
-    if (job->recognition.acquaintance == FILE_PRESUMED_PREFIX) {
-        notices_add(&summary->notices, NOTICE_LAYOUT, "",
-                    "up to %d KiB at its end could not be compared; if they differ, give --replace",
-                    BLOCK_BYTES / 1024);
-    }
+
     warn_of_twins(summary);
     const int64_t *counts = report->counts.of;
     if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&

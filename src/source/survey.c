@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "store/days.h"
 #include "store/reshape.h"
-#include "store/seen.h"
+#include "store/trade_ids.h"
 #include "system/clock.h"
 #include "system/json.h"
 
@@ -68,11 +68,11 @@ static bool survey_symbol(struct survey *survey, struct sql *sql, const struct l
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",
                       TEXT_ARGS(symbol), ticks, date_format(day.date).text, day.ticks);
-        } else if (stored != NULL && stored->dedup &&
-                   seen_next_day(stage, staged->id, day.date, day.date) == INT32_MAX) {
+        } else if (stored != NULL && id_days_read(sql, stored->id, day.date).keeps_ids &&
+                   !id_days_read(stage, staged->id, day.date).keeps_ids) {
             error_set(DOUBT(survey), ERROR_INPUT,
-                      "%.*s is deduplicated, and the input has no ids for %s, so later trades of "
-                      "that day would be refused",
+                      "%.*s is deduplicated, and the input has no ids for %s, so later copies of "
+                      "that day's trades could not be told",
                       TEXT_ARGS(symbol), date_format(day.date).text);
         }
     }

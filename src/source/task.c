@@ -1,7 +1,10 @@
 #include "source/task.h"
 
+#include <sys/param.h>
+
 #include "config/settings.h"
 #include "core/status.h"
+#include "source/markets.h"
 #include "source/survey.h"
 #include "source/tuning.h"
 #include "store/database.h"
@@ -10,6 +13,7 @@
 struct repair {
     struct pipeline *pipeline;
     const struct config *config;
+    const struct rules *daemon_rules;
     const struct import_client *client;
     struct sql sql; /* A connection of its own, since it reads for long. */
     struct catalog stored;
@@ -19,20 +23,27 @@ struct repair {
 struct step {
     bool (*run)(struct tables *tables, void *context, struct error *err);
     void *context;
+    const struct stop *stop;
 };
 
-static bool run_step(struct store *store, void *context, struct error *err)
+/* A command may have been interrupted while it waited for the writer, or for SQLite's lock. */
+static bool run_unless_stopped(struct tables *tables, void *context, struct error *err)
 {
     const struct step *step = context;
-    return store_transact(store, step->run, step->context, err);
+    return stop_is_requested(step->stop) ? error_set(err, ERROR_INPUT, "stopping")
+                                         : step->run(tables, step->context, err);
+}
+
+static bool run_step(struct store *store, void *step, struct error *err)
+{
+    return store_transact(store, run_unless_stopped, step, err);
 }
 
 static bool run_steps(struct repair *repair, struct step step, const bool *done, struct error *err)
 {
+    step.stop = repair->client->stop;
     for (int64_t steps = 0; !*done; steps++) {
-        if (stop_is_requested(repair->client->stop)
-                ? !error_set(err, ERROR_INPUT, "stopping")
-                : !pipeline_run_on_ids(repair->pipeline, run_step, &step, err)) {
+        if (!pipeline_run_on_ids(repair->pipeline, run_step, &step, err)) {
             return error_advise(
                 err, steps == 0
                          ? "nothing was changed"
@@ -81,6 +92,14 @@ static bool may_go_on(const struct repair *repair, const char *verb, struct erro
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }
 
+/* The command's own limit holds beside its daemon's. */
+static int64_t symbol_limit(const struct repair *repair)
+{
+    int64_t own = tuning_own_limit(&repair->config->options, OPTION_MAX_SYMBOLS);
+    int64_t common = store_max_symbols(pipeline_store(repair->pipeline));
+    return own > 0 ? MIN(own, common) : common;
+}
+
 static bool swap_in(struct repair *repair, struct sql *stage, const struct rules *rules,
                     struct error *err)
 {
@@ -89,11 +108,11 @@ static bool swap_in(struct repair *repair, struct sql *stage, const struct rules
     struct swap swap = {stage, &staged, rules, &notices};
     catalog_init(&staged);
     catalog_load(&staged, stage, NULL);
-    int64_t max_symbols = options_number(&repair->config->options, OPTION_MAX_SYMBOLS);
+
     bool ok =
         sql_check(stage, err) && load_stored(repair, NULL, err) &&
         survey_replacement(&repair->survey, &repair->sql, &repair->stored, stage, &staged,
-                           max_symbols, err) &&
+                           symbol_limit(repair), err) &&
         may_go_on(repair, "replace", err) &&
         (is_dry(repair) || run_steps(repair, (struct step){swap_step, &swap}, &swap.done, err));
     for (size_t i = 0; ok && i < notices.count; i++) {
@@ -117,13 +136,14 @@ static bool replace(struct repair *repair, int *status, struct error *err)
     struct store *stage = NULL;
     struct rules rules = {0};
     settings.parent = &repair->stored;
+    settings.max_symbols = symbol_limit(repair);
     bool ok = settings_rules(repair->config, &rules, err) && load_stored(repair, NULL, err) &&
               store_create_scratch(store, &settings, &stage, err);
     if (ok) {
         struct pipeline_settings tuning = pipeline_settings(repair->pipeline);
         struct pipeline *staging =
             pipeline_create(stage, pipeline_engine(repair->pipeline), &tuning);
-        *status = import_run(staging, store, repair->config, repair->client);
+        *status = import_run(staging, store, repair->config, repair->daemon_rules, repair->client);
         pipeline_destroy(staging);
         ok = *status == EXIT_DONE || *status == EXIT_REJECTED ||
              error_set(err, ERROR_INPUT, "nothing was replaced");
@@ -162,14 +182,14 @@ static bool erase(struct repair *repair, const char *symbol, struct error *err)
     return ok;
 }
 
-int task_run(struct pipeline *pipeline, const struct config *config,
-             const struct import_client *client)
+static int carry_out(struct pipeline *pipeline, const struct config *config,
+                     const struct rules *daemon_rules, const struct import_client *client)
 {
     const char *deleted = options_text(&config->options, OPTION_DELETE);
     if (deleted == NULL && !options_flag(&config->options, OPTION_REPLACE)) {
-        return import_run(pipeline, NULL, config, client);
+        return import_run(pipeline, NULL, config, daemon_rules, client);
     }
-    struct repair repair = {pipeline, config, client};
+    struct repair repair = {pipeline, config, daemon_rules, client};
     struct error err;
     int status = EXIT_DONE;
     catalog_init(&repair.stored);
@@ -181,5 +201,25 @@ int task_run(struct pipeline *pipeline, const struct config *config,
     sql_close(&repair.sql);
     catalog_release(&repair.stored);
     survey_release(&repair.survey);
+    return status;
+}
+
+int task_run(struct pipeline *pipeline, struct config *config, const struct import_client *client)
+{
+    struct store *store = pipeline_store(pipeline);
+    struct buffer packed = {0};
+    struct daemon_markets markets = {0};
+    struct error err;
+    int status = EXIT_FAILED;
+    if (store_recall_markets(store, &packed, &err) &&
+        daemon_markets_load(buffer_text(&packed), &markets, &err)) {
+        store_align_rules(store, &markets.rules);
+        config_inherit_markets(config, &markets.config);
+        status = carry_out(pipeline, config, &markets.rules, client);
+    } else {
+        import_say(client, CHANNEL_ERROR, "%s", err.text);
+    }
+    daemon_markets_release(&markets);
+    buffer_release(&packed);
     return status;
 }

@@ -4,6 +4,6 @@
 
 #include "source/import.h"
 
-/* An import, a replacement or a deletion, as the options say. Returns the exit status. */
-int task_run(struct pipeline *pipeline, const struct config *config,
-             const struct import_client *client);
+/* An import, a replacement or a deletion, as the options say. If they name no market, they
+ * get those of the database's daemon. Returns the exit status. */
+int task_run(struct pipeline *pipeline, struct config *config, const struct import_client *client);

@@ -20,3 +20,8 @@ struct pipeline_settings tuning_pipeline(const struct options *options)
         .live_chunks_max = (int)(tuning_unfinished_bytes(options) / LIVE_CHUNK_BYTES),
     };
 }
+
+int64_t tuning_own_limit(const struct options *options, enum option_id id)
+{
+    return options_text(options, id) == NULL ? 0 : options_number(options, id);
+}

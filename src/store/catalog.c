@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "store/zones.h"
 #include "system/tzdata.h"
 
 void catalog_init(struct catalog *catalog)
@@ -28,6 +29,10 @@ void catalog_release(struct catalog *catalog)
     for (size_t i = 0; i < catalog->market_count; i++) {
         market_destroy(catalog->markets[i].market);
     }
+    for (size_t i = 0; i < catalog->zone_count; i++) {
+        zone_destroy(catalog->zones[i]);
+    }
+    free(catalog->zones);
     symbols_release(&catalog->names);
     free(catalog->listings);
     free(catalog->markets);
@@ -45,6 +50,53 @@ static struct stored_market *keep_market(struct catalog *catalog, const struct m
     RESERVE(catalog->markets, catalog->market_capacity, catalog->market_count + 1);
     catalog->markets[catalog->market_count] = (struct stored_market){0, market_copy(market)};
     return &catalog->markets[catalog->market_count++];
+}
+
+static const struct zone *find_zone(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->zone_count; i++) {
+        if (strcmp(catalog->zones[i]->name, name) == 0) {
+            return catalog->zones[i];
+        }
+    }
+    return NULL;
+}
+
+/* Takes over `zone`. Returns a copy of the first one that had its name. */
+static struct zone *align_zone(struct catalog *catalog, struct zone *zone)
+{
+    const struct zone *first = find_zone(catalog, zone->name);
+    if (first != NULL) {
+        zone_destroy(zone);
+        return zone_copy(first);
+    }
+    RESERVE(catalog->zones, catalog->zone_capacity, catalog->zone_count + 1);
+    catalog->zones[catalog->zone_count++] = zone;
+    return zone_copy(zone);
+}
+
+void catalog_align_rules(struct catalog *catalog, const struct rules *rules)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    for (size_t i = 0; i < rules->count; i++) {
+        struct market *market = rules->items[i].market;
+        if (market != NULL) {
+            market->zone = align_zone(catalog, market->zone);
+        }
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+}
+
+static bool load_zone(struct catalog *catalog, struct sql *sql, const char *name, struct zone **out,
+                      struct error *err)
+{
+    const struct zone *known = find_zone(catalog, name);
+    struct zone *zone = known != NULL ? zone_copy(known) : zones_read(sql, name);
+    if (zone == NULL && !tzdata_load(name, &zone, err)) {
+        return false;
+    }
+    *out = align_zone(catalog, zone);
+    return true;
 }
 
 static const struct market *load_market(struct catalog *catalog, struct sql *sql, int64_t id)
@@ -65,7 +117,7 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
                                      sqlite3_column_int(row, 4) != 0};
         struct zone *zone;
         struct market *market;
-        if (tzdata_load(sql_string(row, 0), &zone, &err) &&
+        if (load_zone(catalog, sql, sql_string(row, 0), &zone, &err) &&
             market_create(zone, &terms, &market, &err)) {
             struct stored_market *kept = keep_market(catalog, market);
             kept->id = id;
@@ -74,7 +126,7 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
         }
     }
     if (loaded == NULL) {
-        err.kind = ERROR_STORE;
+        err.kind = ERROR_DAMAGED;
         error_wrap(&err, "a stored market");
         sql_fail(sql, &err);
     }
@@ -86,7 +138,7 @@ static struct listing *add_listing(struct catalog *catalog, struct text symbol, 
 {
     uint32_t at = symbols_intern(&catalog->names, symbol);
     RESERVE(catalog->listings, catalog->capacity, catalog->names.count);
-    catalog->listings[at] = (struct listing){.id = id, .market = market, .day_with_ids = INT32_MIN};
+    catalog->listings[at] = (struct listing){.id = id, .market = market, .id_day = NO_ID_DAY};
     return &catalog->listings[at];
 }
 
@@ -205,6 +257,7 @@ static struct stored_market save_market(struct catalog *catalog, struct sql *sql
                 "ssssi", market->zone->name, terms->hours, terms->weekdays, terms->holidays,
                 (int64_t)terms->closing_print);
         kept->id = sqlite3_last_insert_rowid(sql->db);
+        zones_keep(sql, kept->market->zone);
     }
     return *kept;
 }

@@ -1,11 +1,14 @@
 /* The stored symbols, each with its market and series, kept in memory beside their tables. Only
- * catalog_market_of() and catalog_dedups() may be called from another thread than the writer's. */
+ * catalog_market_of(), catalog_dedups() and catalog_align_rules() may be called from another thread
+ * than the writer's. */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "core/rules.h"
 #include "core/symbols.h"
+#include "store/id_days.h"
 #include "store/series.h"
 
 struct stored_market {
@@ -18,8 +21,9 @@ struct listing {
     const struct market *market;          /* Lasts as long as the catalog. */
     struct series *series[INTERVALS_MAX]; /* Finest first. */
     size_t series_count;
-    bool dedup;
-    int32_t day_with_ids; /* The last that was found to hold no ticks without them. */
+    bool dedup;           /* It has kept trade ids, so later input that has them goes by them. */
+    bool has_venue;       /* venues_save() has written it. */
+    struct id_day id_day; /* The last that was looked up. */
 };
 
 struct catalog {
@@ -30,6 +34,8 @@ struct catalog {
     size_t capacity;
     struct stored_market *markets;
     size_t market_count, market_capacity;
+    struct zone **zones; /* One of each name, which all its markets follow. */
+    size_t zone_count, zone_capacity;
 };
 
 void catalog_init(struct catalog *catalog);
@@ -45,6 +51,9 @@ const struct market *catalog_market_of(struct catalog *catalog, struct text symb
 /* catalog_find(), which fails for an unknown symbol by naming some known ones. */
 struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
                                 struct error *err);
+
+/* Gives the rules' markets the catalog's version of their zones, before anyone uses them. */
+void catalog_align_rules(struct catalog *catalog, const struct rules *rules);
 
 bool catalog_dedups(struct catalog *catalog, struct text symbol);
 

@@ -120,18 +120,85 @@ bool database_open_writer(struct sql *sql, const char *path, struct error *err)
     return (sql_check(sql, err) && migrate(sql, version, err)) || error_wrap(err, "open %s", path);
 }
 
+/* Gives the version, which is not 0. */
+static bool open_as_it_is(struct sql *sql, const char *path, int *version, struct error *err)
+{
+    connect_to(sql, path, SQLITE_OPEN_READONLY);
+    return (read_version(sql, version, err) &&
+            (*version > 0 || error_set(err, ERROR_STORE, "it holds nothing yet"))) ||
+           error_wrap(err, "open %s", path);
+}
+
+static void attach_stored(struct sql *sql, const char *path)
+{
+    struct buffer uri = {0};
+    buffer_printf(&uri, "file:%s", path[0] == '/' ? "" : "./");
+    for (const char *at = path; *at != '\0'; at++) {
+        buffer_printf(&uri, "%%%02X", (uint8_t)*at);
+    }
+    buffer_printf(&uri, "?mode=ro");
+    sql_run(sql, "ATTACH ? AS stored", "s", uri.data);
+    buffer_release(&uri);
+}
+
+/* Upgrades a temporary copy of every table but those of the bars, which no migration has changed
+ * and which may be large. Without a copy, their names lead to the stored ones. */
+static void upgrade_in_private(struct sql *sql, const char *path, int version)
+{
+    sql_open(sql, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI);
+    attach_stored(sql, path);
+    sql_begin(sql);
+    for (int i = 0; i < version; i++) {
+        sql_script(sql, embedded_migrations[i].text);
+    }
+    struct buffer copying = {0};
+    sqlite3_stmt *table = sql_query(sql,
+                                    "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND "
+                                    "name NOT IN ('store_history', 'store_live')",
+                                    "");
+    while (sql_row(sql, table)) {
+        buffer_printf(&copying, "INSERT INTO main.%s SELECT * FROM stored.%s;",
+                      sql_string(table, 0), sql_string(table, 0));
+    }
+    sql_script(sql, buffer_string(&copying));
+    buffer_release(&copying);
+    for (int i = version; i < database_version(); i++) {
+        sql_script(sql, embedded_migrations[i].text);
+    }
+    sql_script(sql, "DROP TABLE main.store_history; DROP TABLE main.store_live");
+}
+
 bool database_open_reader(struct sql *sql, const char *path, struct error *err)
 {
     int version;
-    connect_to(sql, path, SQLITE_OPEN_READONLY);
-    if (!read_version(sql, &version, err)) {
-        return error_wrap(err, "open %s", path);
+    if (!open_as_it_is(sql, path, &version, err)) {
+        return false;
     }
-    return version == database_version() ||
-           error_set(err, ERROR_STORE, "open %s: %s", path,
-                     version == 0 ? "it holds nothing yet"
-                                  : "it has an older format, which the next `candled ingest` or "
-                                    "`candled serve` upgrades");
+    if (version < database_version()) {
+        sql_close(sql);
+        upgrade_in_private(sql, path, version);
+    }
+    return sql_check(sql, err) || error_wrap(err, "open %s", path);
+}
+
+int64_t database_data_version(struct sql *sql)
+{
+    bool is_attached = sqlite3_db_filename(sql->db, "stored") != NULL;
+    return sql_integer(
+        sql, sql_query(sql, is_attached ? "PRAGMA stored.data_version" : "PRAGMA data_version", ""),
+        -1);
+}
+
+bool database_copy(const char *path, const char *copy_path, struct error *err)
+{
+    struct sql sql;
+    bool ok = open_as_it_is(&sql, path, &(int){0}, err);
+    if (ok) {
+        sql_run(&sql, "VACUUM INTO ?", "s", copy_path);
+        ok = sql_check(&sql, err);
+    }
+    sql_close(&sql);
+    return ok;
 }
 
 bool database_check(const char *path, struct error *err)

@@ -23,6 +23,20 @@ struct interval days_base(struct sql *sql, const struct listing *listing)
     return INTERVAL_DAY;
 }
 
+bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date)
+{
+    int64_t next_s = market_usual_session(listing->market, date + 1).start_s;
+    for (size_t i = listing->series_count; i-- > 0;) {
+        struct row row;
+        if (listing->series[i]->interval.unit <= UNIT_DAY &&
+            rows_find_before(sql, listing->series[i]->id, next_s, &row) &&
+            row.period.date == date) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
                    const struct stored_day *day)
 {

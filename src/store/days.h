@@ -16,6 +16,8 @@ struct interval days_base(struct sql *sql, const struct listing *listing);
 bool days_next(struct sql *sql, const struct listing *listing, struct interval base, int32_t date,
                struct stored_day *out);
 
+bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date);
+
 /* How many ticks the listing holds in the time of that day. */
 int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
                    const struct stored_day *day);

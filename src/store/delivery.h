@@ -3,7 +3,9 @@
 
 #include "core/batch.h"
 #include "core/rules.h"
+#include "core/time_range.h"
 #include "store/notices.h"
+#include "system/stop.h"
 
 enum source_kind {
     SOURCE_FILE,
@@ -20,6 +22,7 @@ struct position {
     uint64_t record_hash;
     struct counts counts;
     bool finished;
+    struct time_range times; /* Of the ticks that a pipe has given, if it has given any. */
 };
 
 /* Its strings and rules belong to whoever opened it. */
@@ -31,10 +34,31 @@ struct source {
     const struct rules *rules;
     bool has_records; /* OHLC records, whose length is `span` where that is known. */
     struct interval span;
-    bool add;     /* Count it although it looks like stored data. */
-    bool dedup;   /* Every tick must have an id. Without it, only those of deduplicated symbols. */
+    bool add; /* Count it although it looks like stored data. */
+    enum dedup dedup;
     bool growing; /* A file that is being followed, whose newest bars will change again. */
     struct share share;
+
+    int64_t max_symbols;              /* Its own limit, beside the store's; 0 for none. */
+    const struct rules *daemon_rules; /* Of an import: the markets that it should not contradict. */
+    bool daemon_is_running;
+    int64_t replacements;    /* store_replacements() when an import began. */
+    const struct stop *stop; /* If it is requested, nothing more is committed. May be NULL. */
+};
+
+/* One accepted tick of a batch, read again from its text. */
+struct single_tick {
+    struct text symbol;
+    struct tick tick;
+    struct ids id; /* Its own, or none. */
+    int64_t line;
+    struct text text;
+};
+
+/* False ends the reading. */
+struct tick_taker {
+    bool (*take)(void *context, const struct single_tick *tick);
+    void *context;
 };
 
 struct delivery {
@@ -43,11 +67,17 @@ struct delivery {
     struct position from;
     bool last;
 
-    /* The store fills these in. */
+    /* Gives the batch's ticks of those symbols in order, so that one that cannot be stored is
+     * rejected alone. It is NULL for a source that is refused whole instead. */
+    void (*read_again)(void *context, const struct symbols *wanted, struct tick_taker taker);
+    void *context;
+
+    /* The store fills these in. The caller frees the items of `rejects`. */
     struct position to;
     struct counts counts;          /* Of the batch, with what was outside the hours. */
     int32_t first_date, last_date; /* Of its bars; first > last if it made none. */
-    int64_t last_ns;               /* Of its latest tick, or INT64_MIN. */
+    struct time_range times;       /* Of its ticks. */
+    struct rejects rejects;        /* The batch's, with those that the store added. */
     struct notices *notices;       /* The source's, added to. */
     bool all_outside;              /* The whole file was, and so is not remembered. */
 };

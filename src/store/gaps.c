@@ -4,35 +4,34 @@
 
 #include "core/date.h"
 #include "store/days.h"
-#include "store/seen.h"
+#include "store/trade_ids.h"
 
-/* By the days that any symbol has, since the table is keyed by day. */
-#define SELECT_RANGES                                                                              \
-    "WITH RECURSIVE days (day) AS (SELECT min(day) FROM store_trade_ids UNION ALL SELECT (SELECT " \
-    "min(day) FROM store_trade_ids WHERE day > days.day) FROM days WHERE day IS NOT NULL) SELECT " \
-    "i.day, first_id, last_id FROM days CROSS JOIN store_trade_ids AS i ON i.day = days.day AND "  \
-    "symbol "                                                                                      \
-    "= ? "
+/* Of one venue, with those whose venue is unknown. Ids that are text have no order. */
+#define FROM_RANGES                                                                                \
+    "FROM store_id_days AS d CROSS JOIN store_trade_ids AS i USING (day, symbol) WHERE d.symbol "  \
+    "= ? AND first_id >= 0 "
+#define SELECT_RANGES "SELECT day, venue, first_id, last_id " FROM_RANGES "AND venue IN (0, ?) "
 
-/* The first range of that day that ends at `id` or later. */
-static bool find_range(struct sql *sql, int64_t symbol_id, int32_t day, int64_t id,
+/* The day's first range that ends at `id` or later, of the scope's venue or else of none. */
+static bool find_range(struct sql *sql, int64_t symbol_id, struct id_scope scope, int64_t id,
                        struct id_range *out)
 {
-    sqlite3_stmt *selection = seen_select(sql, symbol_id, day, id);
-    bool found = seen_next(sql, selection, out);
-    sqlite3_reset(selection);
-    return found;
+    return trade_ids_seek(sql, symbol_id, scope, id, out) ||
+           trade_ids_seek(sql, symbol_id, (struct id_scope){.day = scope.day}, id, out);
 }
 
 /* Whether some day begins no higher than the day before it began, or with ids that day had too. */
-static bool ids_restart_daily(struct sql *sql, int64_t symbol_id)
+static bool ids_restart_daily(struct sql *sql, int64_t symbol_id, int64_t venue)
 {
-    struct id_range before = {.first = -1, .day = DATE_FIRST - 1};
+    struct id_range before = {{.day = DATE_FIRST - 1}, .first = -1};
     for (int32_t day = DATE_FIRST;
-         (day = seen_next_day(sql, symbol_id, day, DATE_LAST)) != INT32_MAX; day++) {
+         (day = id_days_next(sql, symbol_id, day, DATE_LAST)) != INT32_MAX; day++) {
         struct id_range first, shared;
-        if (!find_range(sql, symbol_id, day, 0, &first) || first.first <= before.first ||
-            (find_range(sql, symbol_id, before.day, first.first, &shared) &&
+        if (!find_range(sql, symbol_id, (struct id_scope){.day = day, .venue = venue}, 0, &first)) {
+            continue;
+        }
+        if (first.first <= before.first ||
+            (find_range(sql, symbol_id, before.scope, first.first, &shared) &&
              shared.first <= first.last)) {
             return true;
         }
@@ -41,23 +40,46 @@ static bool ids_restart_daily(struct sql *sql, int64_t symbol_id)
     return false;
 }
 
-void gaps_in_ids(const struct gap_search *search)
+static void find_gaps_of_venue(const struct gap_search *search, int64_t venue)
 {
     struct sql *sql = search->sql;
-    bool daily = ids_restart_daily(sql, search->listing->id);
+    bool daily = ids_restart_daily(sql, search->listing->id, venue);
     sqlite3_stmt *selection =
-        sql_query(sql, daily ? SELECT_RANGES "ORDER BY 1, 2" : SELECT_RANGES "ORDER BY 2", "i",
-                  search->listing->id);
-    struct id_range before = {.day = INT32_MIN};
-    for (struct id_range range; seen_next(sql, selection, &range);) {
-        bool follows = before.day != INT32_MIN && (!daily || before.day == range.day);
-        struct gap gap = {before.last + 1, range.first - 1, MIN(before.day, range.day),
-                          MAX(before.day, range.day)};
+        sql_query(sql, daily ? SELECT_RANGES "ORDER BY 1, 3" : SELECT_RANGES "ORDER BY 3", "ii",
+                  search->listing->id, venue);
+    struct id_range before = {{.day = INT32_MIN}};
+    for (struct id_range range; trade_ids_next(sql, selection, &range);) {
+        int32_t days[] = {before.scope.day, range.scope.day};
+        bool follows = days[0] != INT32_MIN && (!daily || days[0] == days[1]);
+        struct gap gap = {before.last + 1, range.first - 1, MIN(days[0], days[1]),
+                          MAX(days[0], days[1])};
         if (follows && gap.first <= gap.last && gap.last_date >= search->first_date &&
             gap.first_date <= search->last_date) {
             search->take(search->context, &gap);
         }
         before = !follows || range.last > before.last ? range : before;
+    }
+}
+
+bool gaps_can_go_by_ids(const struct gap_search *search)
+{
+    struct sql *sql = search->sql;
+    return sql_integer(sql,
+                       sql_query(sql, "SELECT 1 " FROM_RANGES "LIMIT 1", "i", search->listing->id),
+                       0) != 0;
+}
+
+void gaps_in_ids(const struct gap_search *search)
+{
+    struct sql *sql = search->sql;
+    sqlite3_stmt *venues = sql_query(sql, "SELECT DISTINCT venue " FROM_RANGES "AND venue > 0", "i",
+                                     search->listing->id);
+    bool has_venues = false;
+    for (; sql_row(sql, venues); has_venues = true) {
+        find_gaps_of_venue(search, sqlite3_column_int64(venues, 0));
+    }
+    if (!has_venues) {
+        find_gaps_of_venue(search, 0);
     }
 }
 

@@ -18,6 +18,10 @@ struct gap_search {
     void *context;
 };
 
+/* Whether the symbol has ids that are numbers. */
+bool gaps_can_go_by_ids(const struct gap_search *search);
+
+/* Each venue is searched on its own. */
 void gaps_in_ids(const struct gap_search *search);
 
 /* Those longer than `least_s`, and before `now_s`. Returns the interval of the bars that it went

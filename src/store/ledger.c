@@ -124,17 +124,22 @@ static void save_fingerprint(struct sql *sql, int64_t id, const struct batch *ba
             buffer_text(&batch->tail_prints));
 }
 
+int64_t ledger_last_id(struct sql *sql)
+{
+    return sql_integer(sql, sql_query(sql, "SELECT max(id) FROM store_sources", ""), 0);
+}
+
 void ledger_trim_rejects(struct sql *sql)
 {
     sql_run(sql, "DELETE FROM store_rejects WHERE id <= (SELECT max(id) FROM store_rejects) - ?",
             "i", (int64_t)REJECTS_KEPT);
 }
 
-void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
-                         const struct reject *rejects, size_t count, int64_t now_s)
+static void keep_rejects(struct sql *sql, const struct delivery *delivery, int64_t now_s)
 {
+    size_t count = delivery->rejects.count;
     for (size_t i = 0; i < count; i++) {
-        const struct reject *reject = &rejects[i];
+        const struct reject *reject = &delivery->rejects.items[i];
         sql_run(
             sql,
             "INSERT INTO store_rejects (at_s, source, line, reason, text) VALUES (?, ?, ?, ?, ?)",
@@ -150,7 +155,9 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
 {
     const struct batch *batch = delivery->batch;
     struct position *to = &delivery->to;
-    ledger_keep_rejects(sql, delivery, batch->rejects, batch->reject_count, now_s);
+    keep_rejects(sql, delivery, now_s);
+    to->times = to->counts.of[VERDICT_ACCEPTED] > 0 ? to->times : NO_TIMES;
+    time_range_widen(&to->times, delivery->times.from_ns, delivery->times.to_ns);
     counts_add(&to->counts, &delivery->counts);
     to->counts.of[VERDICT_REJECTED] -= batch->cut_lines;
     to->bytes = MAX(to->bytes, batch->end_bytes);

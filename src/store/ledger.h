@@ -33,9 +33,10 @@ void ledger_symbols(struct sql *sql, int64_t source_id, struct symbols *out);
 /* Starts `to` as `from`, and gives a new file or stream its row. */
 void ledger_begin(struct sql *sql, struct delivery *delivery);
 
+/* The highest id of a source, or 0. */
+int64_t ledger_last_id(struct sql *sql);
+
 void ledger_trim_rejects(struct sql *sql);
-void ledger_keep_rejects(struct sql *sql, const struct delivery *delivery,
-                         const struct reject *rejects, size_t count, int64_t now_s);
 
 /* Moves the source's position past the batch, and keeps the batch's rejects. */
 void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);

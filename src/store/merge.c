@@ -42,10 +42,10 @@ static bool merge_shard(struct merge *merge, struct error *err)
     const char *path = merge->paths[merge->at];
     bool ok = database_open_reader(&merge->shard, path, err);
     if (ok) {
-        sql_script(&merge->shard, "BEGIN");
+        sql_begin(&merge->shard);
         merge_sources(merge);
         merge_symbols(merge);
-        merge_ids(merge);
+
         merge_retention(merge);
         ok = (sql_check(&merge->shard, err) || error_wrap(err, "read %s", path)) &&
              sql_check(&merge->out, err);
@@ -94,11 +94,11 @@ static bool build(struct merge *merge, size_t count, struct error *err)
     return sql_check(out, err);
 }
 
-bool merge_shards(const char *path, char *const *shards, size_t count, struct merge_report *out,
-                  struct error *err)
+bool merge_shards(const char *path, char *const *shards, size_t count, bool add,
+                  struct merge_report *out, struct error *err)
 {
     *out = (struct merge_report){0};
-    struct merge merge = {.report = out, .paths = shards};
+    struct merge merge = {.report = out, .paths = shards, .add = add};
     merge.source_offsets = memory_new(count, sizeof *merge.source_offsets);
     catalog_init(&merge.catalog);
     bool ok = check_paths(shards, count, err) && database_open_writer(&merge.out, path, err);

@@ -11,6 +11,7 @@ struct merge_report {
 };
 
 /* `path` is an empty file, which is of no use after a failure. ERROR_INPUT means that the shards
- * cannot be merged, and names them. Equal times go by the order of `shards`. */
-MUST_USE bool merge_shards(const char *path, char *const *shards, size_t count,
+ * cannot be merged, and names them. Equal times go by the order of `shards`. With `add`, ticks are
+ * counted although their bars look like those of another shard. */
+MUST_USE bool merge_shards(const char *path, char *const *shards, size_t count, bool add,
                            struct merge_report *out, struct error *err);

@@ -5,23 +5,26 @@
 #include "store/merge_internal.h"
 #include "store/sequences.h"
 
-static bool share_a_symbol(struct merge *merge, int64_t earlier_id, int64_t id)
+static bool begin_with_one_tick(struct merge *merge, int64_t earlier_id, int64_t id)
 {
-    struct symbols earlier = {0};
-    struct symbols own = {0};
-    ledger_symbols(&merge->out, earlier_id, &earlier);
-    ledger_symbols(&merge->shard, id, &own);
     bool shared = false;
-    for (uint32_t i = 0; i < own.count; i++) {
-        shared |= symbols_find(&earlier, symbols_name(&own, i)) != SYMBOL_NONE;
+    sqlite3_stmt *own = sql_query(
+        &merge->shard,
+        "SELECT name, first_ns FROM store_spans JOIN store_symbols ON id = symbol WHERE source = ?",
+        "i", id);
+    while (sql_row(&merge->shard, own)) {
+        sqlite3_stmt *same =
+            sql_query(&merge->out,
+                      "SELECT 1 FROM store_spans JOIN store_symbols ON id = symbol WHERE source = "
+                      "? AND name = ? AND first_ns = ?",
+                      "iti", earlier_id, sql_text(own, 0), (int64_t)sqlite3_column_int64(own, 1));
+        shared |= sql_integer(&merge->out, same, 0) != 0;
     }
-    symbols_release(&earlier);
-    symbols_release(&own);
     return shared;
 }
 
-/* Files of one key begin with the same record. As for an import, that is enough to refuse them,
- * unless they differ further on and are for other symbols. */
+/* Files of one key begin with the same record. That may be a greeting, so they are versions of one
+ * file only if they are the same, or give a symbol the same first time. */
 static void compare_files(struct merge *merge, const struct known_source *earlier,
                           const struct known_source *own)
 {
@@ -30,7 +33,8 @@ static void compare_files(struct merge *merge, const struct known_source *earlie
                    buffer_text(&own->fingerprint.block_hashes))) {
         merge_refuse(merge, other, "they share a file, imported as %s and as %s", earlier->name,
                      own->name);
-    } else if (share_a_symbol(merge, earlier->position.source_id, own->position.source_id)) {
+    } else if (!merge->add &&
+               begin_with_one_tick(merge, earlier->position.source_id, own->position.source_id)) {
         merge_refuse(merge, other, "they share a file's start: %s begins as %s does", own->name,
                      earlier->name);
     }
@@ -107,7 +111,7 @@ static void copy_table(struct merge *merge, const char *selection, const char *t
 void merge_sources(struct merge *merge)
 {
     struct sql *out = &merge->out;
-    int64_t offset = sql_integer(out, sql_query(out, "SELECT max(id) FROM store_sources", ""), 0);
+    int64_t offset = ledger_last_id(out);
     merge->source_offsets[merge->at] = offset;
     check_files(merge);
     check_streams(merge);

@@ -2,13 +2,7 @@
 
 #include "core/memory.h"
 #include "store/merge_internal.h"
-
-/* A symbol, as the shard in hand has it and as the result does. */
-struct pair {
-    struct text name;
-    const struct listing *own, *merged;
-    size_t first_shard; /* That has it. */
-};
+#include "store/reshape.h"
 
 void merge_begin_symbols(struct merge *merge)
 {
@@ -18,25 +12,26 @@ void merge_begin_symbols(struct merge *merge)
                "CREATE TEMP TABLE blanks (symbol, series, shard, first_s, last_s, until_s)");
 }
 
-static void add_symbol(struct merge *merge, struct pair *pair)
+static void add_symbol(struct merge *merge, struct merged_symbol *pair)
 {
     struct sql *out = &merge->out;
-    struct listing *listing =
-        catalog_add_symbol(&merge->catalog, out, pair->name, pair->own->market);
+    struct rule rule = {.market = market_copy(pair->own->market)};
+    catalog_align_rules(&merge->catalog, &(struct rules){&rule, 1});
+    struct listing *listing = catalog_add_symbol(&merge->catalog, out, pair->name, rule.market);
+    market_destroy(rule.market);
     for (size_t i = 0; i < pair->own->series_count; i++) {
         catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
     }
-    if (pair->own->dedup) {
-        catalog_set_dedup(&merge->catalog, out, listing);
-    }
+
     sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", listing->id,
             (int64_t)merge->at);
     pair->merged = listing;
     pair->first_shard = merge->at;
 }
 
-static void check_intervals(struct merge *merge, const struct pair *pair, const struct listing *has,
-                            const struct listing *other, size_t other_shard)
+static void check_intervals(struct merge *merge, const struct merged_symbol *pair,
+                            const struct listing *has, const struct listing *other,
+                            size_t other_shard)
 {
     for (size_t i = 0; i < has->series_count; i++) {
         if (listing_find(other, has->series[i]->interval) == NULL) {
@@ -49,7 +44,7 @@ static void check_intervals(struct merge *merge, const struct pair *pair, const 
     }
 }
 
-static void check_symbol(struct merge *merge, struct pair *pair)
+static void check_symbol(struct merge *merge, struct merged_symbol *pair)
 {
     struct sql *out = &merge->out;
     pair->first_shard = (size_t)sql_integer(
@@ -63,18 +58,13 @@ static void check_symbol(struct merge *merge, struct pair *pair)
                      "closing print must all be the same",
                      pair->name.data);
     }
-    if (pair->own->dedup != pair->merged->dedup) {
-        merge_refuse(merge, pair->first_shard,
-                     "%s is deduplicated only in %s, so shared trades could not be told",
-                     pair->name.data,
-                     merge->paths[pair->own->dedup ? merge->at : pair->first_shard]);
-    }
+
     check_intervals(merge, pair, pair->merged, pair->own, merge->at);
     check_intervals(merge, pair, pair->own, pair->merged, pair->first_shard);
 }
 
-static void merge_bar(struct merge *merge, const struct pair *pair, const struct series *series,
-                      struct row *stored, struct row *row)
+static void merge_bar(struct merge *merge, const struct merged_symbol *pair,
+                      const struct series *series, struct row *stored, struct row *row)
 {
     struct bar *bar = &row->bar;
     if (bar->first_rank == 0 && bar->first_ns < stored->bar.last_ns &&
@@ -85,17 +75,7 @@ static void merge_bar(struct merge *merge, const struct pair *pair, const struct
             "so the same trades would count twice",
             pair->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
     }
-    if (series->interval.unit <= UNIT_DAY &&
-        (bar->first_rank == 0) != (stored->bar.first_rank == 0)) {
-        merge_refuse(
-            merge, pair->first_shard,
-            "only some ticks of %s on %s have trade ids, so shared trades could not be told",
-            pair->name.data, date_format(row->period.date).text);
-    }
-    /* Without ids, what is stored ranks 0, and this shard comes after it. */
-    bar->first_rank += bar->first_rank == 0;
-    bar->last_rank += bar->last_rank == 0;
-    bar_merge(&stored->bar, bar);
+    row_merge_later(stored, *bar);
     if (!row_fits(stored)) {
         merge_refuse(merge, pair->first_shard, "the volume of %s on %s would pass 2^63 units",
                      pair->name.data, date_format(row->period.date).text);
@@ -103,7 +83,8 @@ static void merge_bar(struct merge *merge, const struct pair *pair, const struct
     rows_update_history(&merge->out, series->id, stored);
 }
 
-static void merge_series(struct merge *merge, const struct pair *pair, const struct series *own)
+static void merge_series(struct merge *merge, const struct merged_symbol *pair,
+                         const struct series *own)
 {
     struct sql *out = &merge->out;
     const struct series *series = listing_find(pair->merged, own->interval);
@@ -148,7 +129,8 @@ static struct time_range times_of(struct sql *shard, const struct listing *listi
 }
 
 /* The series lacks bars that have expired, or that are from before it began. */
-static void note_blank(struct merge *merge, const struct pair *pair, const struct series *own)
+static void note_blank(struct merge *merge, const struct merged_symbol *pair,
+                       const struct series *own)
 {
     int64_t series = listing_find(pair->merged, own->interval)->id;
     struct time_range times = times_of(&merge->shard, pair->own);
@@ -194,7 +176,7 @@ void merge_end_symbols(struct merge *merge)
     }
 }
 
-static void merge_spans(struct merge *merge, const struct pair *pair)
+static void merge_spans(struct merge *merge, const struct merged_symbol *pair)
 {
     struct sql *shard = &merge->shard;
     sqlite3_stmt *row =
@@ -208,14 +190,46 @@ static void merge_spans(struct merge *merge, const struct pair *pair)
     }
 }
 
+/* The shards may have been written under different versions of tzdata. */
+static void check_zone(struct merge *merge, const struct merged_symbol *pair)
+{
+    if (!merge->out.failed && !reshape_check_market(&merge->shard, pair->own, pair->name,
+                                                    pair->merged->market, &(struct error){0})) {
+        merge_refuse(merge, 0, "their versions of the zone %s cut the days of %s differently",
+                     pair->own->market->zone->name, pair->name.data);
+    }
+}
+
+static void merge_venue(struct merge *merge, const struct merged_symbol *pair)
+{
+    struct sql *out = &merge->out;
+    sqlite3_stmt *own = sql_query(
+        &merge->shard, "SELECT venue FROM store_symbols WHERE id = ? AND venue IS NOT NULL", "i",
+        pair->own->id);
+    while (sql_row(&merge->shard, own)) {
+        sqlite3_stmt *agrees = sql_query(out,
+                                         "UPDATE store_symbols SET venue = coalesce(venue, ?1) "
+                                         "WHERE id = ?2 RETURNING venue = ?1 COLLATE NOCASE",
+                                         "ti", sql_text(own, 0), pair->merged->id);
+        if (sql_integer(out, agrees, 1) == 0) {
+            merge_refuse(merge, pair->first_shard,
+                         "%s is of another venue in each: import them with --prefix '{venue}:'",
+                         pair->name.data);
+        }
+    }
+}
+
 static void merge_symbol(struct merge *merge, struct text name, const struct listing *own)
 {
-    struct pair pair = {name, own, catalog_find(&merge->catalog, name)};
+    struct merged_symbol pair = {name, own, catalog_find(&merge->catalog, name)};
     if (pair.merged == NULL) {
         add_symbol(merge, &pair);
     } else {
         check_symbol(merge, &pair);
     }
+    check_zone(merge, &pair);
+    merge_venue(merge, &pair);
+    merge_trades(merge, &pair);
     merge_spans(merge, &pair);
     for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
         merge_series(merge, &pair, own->series[i]);

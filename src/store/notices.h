@@ -16,6 +16,7 @@ enum notice_kind {
     NOTICE_LAYOUT,
     NOTICE_CLOCK_CHANGE,
     NOTICE_EXPIRED,
+    NOTICE_VENUE,
 };
 
 struct notices {

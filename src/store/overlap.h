@@ -1,19 +1,24 @@
-/* Notices when a file brings times that another source has given for the same symbol. */
+/* Keeps a file or a pipe from adding trades that are stored already, where ids cannot tell. */
 #pragma once
 
-#include "store/catalog.h"
-#include "store/delivery.h"
+#include "store/run.h"
 
-/* One symbol's part of a delivery, after its bars were merged. */
+/* What came of a run. */
 struct arrival {
     struct text symbol;
-    const struct listing *listing;
+    struct listing *listing;
     struct time_range times;
-    bool has_ids;                               /* Then nothing was counted twice. */
+    bool ids_settle_it;                         /* All its days keep the id of every tick. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
 
-/* Refuses OHLC records that another file gave, warns of any other overlap, and records the times.
- */
-MUST_USE bool overlap_check(struct sql *sql, struct delivery *delivery,
-                            const struct arrival *arrival, struct error *err);
+/* Before the bars are written: refuses a run that repeats stored bars, or whose days were replaced
+ * while it was being read. */
+MUST_USE bool overlap_check_before(struct tables *tables, const struct delivery *delivery,
+                                   const struct run *run, struct arrival *arrival,
+                                   struct error *err);
+
+/* After: refuses ticks that met OHLC records, or the other way round, and warns of ticks that lie
+ * among others. It also records the times that a file gave. */
+MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
+                                  const struct arrival *arrival, struct error *err);

@@ -5,7 +5,7 @@
 #include "core/date.h"
 #include "store/ledger.h"
 
-#define VOIDS_SHOWN 5
+#define LOSSES_SHOWN 5
 
 /* Runs `insert` with the columns of each row of `rows`, and then `shift`. */
 static void copy_rows(struct sql *sql, struct sql *stage, sqlite3_stmt *rows, const char *insert,
@@ -68,7 +68,7 @@ static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key
 
 int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
 {
-    int64_t shift = sql_integer(sql, sql_query(sql, "SELECT max(id) FROM store_sources", ""), 0);
+    int64_t shift = ledger_last_id(sql);
     copy_rows(sql, stage, sql_query(stage, "SELECT " SOURCE_COLUMNS " FROM store_sources", ""),
               "INSERT INTO store_sources (" SOURCE_COLUMNS
               ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? + ?)",
@@ -115,27 +115,32 @@ void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
               "DELETE FROM store_lost_days WHERE source = ? + ? AND cause = 'replacing'", shift);
 }
 
-void provenance_note_deletion(struct sql *sql, const struct listing *listing, struct text symbol,
-                              int32_t first_date, int32_t last_date)
+static void mark_files(struct sql *sql, const struct symbol_days *days, const char *cause,
+                       int64_t shift, int64_t last_id)
 {
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?", "i",
-                  listing->id);
+    const struct market *market = days->listing->market;
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol "
+                                  "= ? AND (source <= ? OR source > ?)",
+                                  "iii", days->listing->id, shift, last_id);
     while (sql_row(sql, row)) {
-        int32_t first =
-            market_day(listing->market, sqlite3_column_int64(row, 1), &(struct period){0});
-        int32_t last =
-            market_day(listing->market, sqlite3_column_int64(row, 2), &(struct period){0});
-        if (first <= last_date && last >= first_date) {
-            sql_run(sql, "INSERT INTO store_lost_days VALUES (?, ?, ?, ?, 'deleted')", "itii",
-                    (int64_t)sqlite3_column_int64(row, 0), symbol, (int64_t)MAX(first, first_date),
-                    (int64_t)MIN(last, last_date));
+        int32_t first = market_day(market, sqlite3_column_int64(row, 1), &(struct period){0});
+        int32_t last = market_day(market, sqlite3_column_int64(row, 2), &(struct period){0});
+        if (first <= days->last_date && last >= days->first_date) {
+            sql_run(sql, "INSERT INTO store_lost_days VALUES (?, ?, ?, ?, ?)", "itiis",
+                    (int64_t)sqlite3_column_int64(row, 0), days->symbol,
+                    (int64_t)MAX(first, days->first_date), (int64_t)MIN(last, days->last_date),
+                    cause);
         }
     }
 }
 
-void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_date,
-                           int32_t last_date)
+void provenance_note_deletion(struct sql *sql, const struct symbol_days *days)
+{
+    mark_files(sql, days, "deleted", 0, 0);
+}
+
+static void unmark(struct sql *sql, struct text symbol, int32_t first_date, int32_t last_date)
 {
     sql_run(sql,
             "INSERT INTO store_lost_days SELECT source, symbol, ?3 + 1, last_day, cause FROM "
@@ -149,25 +154,43 @@ void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_da
             symbol);
 }
 
-bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warnings,
-                      struct error *err)
+void provenance_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
+                                 int64_t last_id)
 {
-    bool whole = true;
+    unmark(sql, days->symbol, days->first_date, days->last_date);
+    mark_files(sql, days, "replaced", shift, last_id);
+}
+
+bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,
+                         int32_t last_date)
+{
+    return sql_integer(sql,
+                       sql_query(sql,
+                                 "SELECT 1 FROM store_lost_days WHERE source = ? AND symbol = ? "
+                                 "AND first_day <= ? AND last_day >= ?",
+                                 "itii", source_id, symbol, (int64_t)first_date,
+                                 (int64_t)last_date),
+                       0) != 0;
+}
+
+void provenance_read_fate(struct sql *sql, int64_t source_id, struct file_fate *out)
+{
     int shown = 0;
-    sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT symbol, min(first_day), max(last_day), cause FROM "
-                                  "store_lost_days WHERE source = ? GROUP BY symbol, cause",
-                                  "i", source_id);
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT symbol, min(first_day), max(last_day), cause FROM store_lost_days WHERE "
+                  "source = ? GROUP BY cause, symbol ORDER BY cause DESC",
+                  "i", source_id);
     while (sql_row(sql, row)) {
-        if (text_is(sql_text(row, 3), "replacing")) {
-            whole =
-                error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
-        } else if (shown++ < VOIDS_SHOWN) {
+        struct text cause = sql_text(row, 3);
+        out->half_replaced |= text_is(cause, "replacing");
+        out->replaced |= text_is(cause, "replaced");
+        if (!text_is(cause, "replacing") && shown++ < LOSSES_SHOWN) {
             buffer_printf(
-                warnings, "what it gave for %s %s was deleted: --replace brings that back\n",
+                &out->losses, "what it gave for %s %s was %s: --replace brings that back\n",
                 sql_string(row, 0),
-                date_format_range(sqlite3_column_int(row, 1), sqlite3_column_int(row, 2)).text);
+                date_format_range(sqlite3_column_int(row, 1), sqlite3_column_int(row, 2)).text,
+                cause.data);
         }
     }
-    return whole;
 }

@@ -12,13 +12,28 @@ void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_sy
                            int64_t symbol, int64_t shift);
 void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift);
 
-/* Marks the files that fed those days, and unmarks them once the days have been replaced. */
-void provenance_note_deletion(struct sql *sql, const struct listing *listing, struct text symbol,
-                              int32_t first_date, int32_t last_date);
-void provenance_fill_voids(struct sql *sql, struct text symbol, int32_t first_date,
-                           int32_t last_date);
+/* A symbol's trading days in [first_date, last_date]. */
+struct symbol_days {
+    const struct listing *listing;
+    struct text symbol;
+    int32_t first_date, last_date;
+};
 
-/* Fails if the file's replacement was cut short. Appends a line for each symbol with deleted days.
- */
-MUST_USE bool provenance_check(struct sql *sql, int64_t source_id, struct buffer *warnings,
-                               struct error *err);
+/* Both mark the files that fed those days. The sources of a replacement itself are those with ids
+ * in (shift, last_id]. */
+void provenance_note_deletion(struct sql *sql, const struct symbol_days *days);
+void provenance_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
+                                 int64_t last_id);
+
+/* Whether what a file gave for all of those days is gone. */
+bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,
+                         int32_t last_date);
+
+/* What has become of a file's days. Zeroed, they are as it left them. */
+struct file_fate {
+    bool half_replaced; /* Its own --replace was cut short. */
+    bool replaced;
+    struct buffer losses; /* A line for each symbol and cause. The caller releases it. */
+};
+
+void provenance_read_fate(struct sql *sql, int64_t source_id, struct file_fate *out);

@@ -28,24 +28,17 @@ bool query_open(const char *path, struct query **out, struct error *err)
     return true;
 }
 
-static void begin(struct query *query)
-{
-    if (sqlite3_get_autocommit(query->sql.db)) {
-        sql_run(&query->sql, "BEGIN", "");
-    }
-}
-
 void query_end(struct query *query)
 {
     query->sql.failed = false; /* No failure may keep the snapshot, which holds the log. */
     if (!sqlite3_get_autocommit(query->sql.db)) {
-        sql_run(&query->sql, "ROLLBACK", "");
+        sql_run(&query->sql, "COMMIT", "");
     }
 }
 
 bool query_choose(struct query *query, const char *symbol, struct error *err)
 {
-    begin(query);
+    sql_begin(&query->sql);
     catalog_load(&query->catalog, &query->sql, symbol);
     query->listing = catalog_require(&query->catalog, &query->sql, symbol, err);
     return sql_check(&query->sql, err) && query->listing != NULL;
@@ -53,7 +46,7 @@ bool query_choose(struct query *query, const char *symbol, struct error *err)
 
 int64_t query_version(struct query *query)
 {
-    return sql_integer(&query->sql, sql_query(&query->sql, "PRAGMA data_version", ""), -1);
+    return database_data_version(&query->sql);
 }
 
 void query_destroy(struct query *query)
@@ -291,7 +284,7 @@ bool query_symbols(struct query *query, const char *after, const char *search,
     struct sql *sql = &query->sql;
     struct symbol_summary summary = {0};
     bool ok = true;
-    begin(query);
+    sql_begin(&query->sql);
     sqlite3_stmt *names = sql_query(sql,
                                     "SELECT DISTINCT symbol FROM store_series WHERE symbol > ? AND "
                                     "instr(lower(symbol), lower(?)) > 0 ORDER BY symbol",

@@ -3,15 +3,17 @@
 #include "core/memory.h"
 #include "store/expiry.h"
 #include "store/rollup.h"
+#include "system/log.h"
+
+#define WARNINGS_MAX 10
 
 static bool same_period(struct period a, struct period b)
 {
     return a.start_s == b.start_s && a.end_s == b.end_s && a.date == b.date;
 }
 
-/* Whether both markets give a tick the same session, and the same bar. */
-static bool place_alike(const struct market *stored, const struct market *wanted,
-                        struct interval interval, int64_t time_ns, struct period *session)
+bool reshape_places_alike(const struct market *stored, const struct market *wanted,
+                          struct interval interval, int64_t time_ns, struct period *session)
 {
     struct period other = {0};
     return market_locate(stored, time_ns, session) && market_locate(wanted, time_ns, &other) &&
@@ -53,7 +55,8 @@ static bool refuse_market(const struct market *stored, const struct market *want
 bool reshape_check_market(struct sql *sql, const struct listing *listing, struct text symbol,
                           const struct market *market, struct error *err)
 {
-    if (market == NULL || market_equal(listing->market, market)) {
+    if (market == NULL || (market_equal(listing->market, market) &&
+                           zone_equal(listing->market->zone, market->zone))) {
         return true;
     }
     /* Back a trading day at a time, through every series: one may have begun later, and weekly or
@@ -63,10 +66,10 @@ bool reshape_check_market(struct sql *sql, const struct listing *listing, struct
         struct row row;
         for (int64_t to_s = INT64_MAX; rows_find_before(sql, series->id, to_s, &row);) {
             struct period session = {.date = row.period.date};
-            if (!place_alike(listing->market, market, series->interval, row.bar.last_ns,
-                             &session) ||
-                !place_alike(listing->market, market, series->interval, row.bar.first_ns,
-                             &session)) {
+            if (!reshape_places_alike(listing->market, market, series->interval, row.bar.last_ns,
+                                      &session) ||
+                !reshape_places_alike(listing->market, market, series->interval, row.bar.first_ns,
+                                      &session)) {
                 return refuse_market(listing->market, market, symbol, session.date, err);
             }
             to_s = MIN(session.start_s, row.period.start_s);
@@ -76,13 +79,20 @@ bool reshape_check_market(struct sql *sql, const struct listing *listing, struct
 }
 
 bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const struct rules *rules,
-                         struct error *err)
+                         const struct rules *former, struct error *err)
 {
     bool ok = true;
-    for (uint32_t id = 0; ok && id < catalog->names.count; id++) {
+    for (uint32_t id = 0, warned = 0; ok && id < catalog->names.count; id++) {
+        const struct listing *listing = &catalog->listings[id];
         struct text symbol = symbols_name(&catalog->names, id);
-        ok = reshape_check_market(sql, &catalog->listings[id], symbol,
-                                  rules_match(rules, symbol)->market, err);
+        if (reshape_check_market(sql, listing, symbol, rules_match(rules, symbol)->market, err)) {
+            continue;
+        }
+        ok = !reshape_check_market(sql, listing, symbol, rules_match(former, symbol)->market,
+                                   &(struct error){0});
+        if (ok && warned++ < WARNINGS_MAX) {
+            log_warning("live ticks will be rejected: %s", err->text);
+        }
     }
     return sql_check(sql, err) && ok;
 }
@@ -156,9 +166,12 @@ static bool add_interval(struct tables *tables, struct listing *listing, struct 
     notices_add(notices, NOTICE_BUILT, name.text,
                 "the history of %s bars was built from finer ones, for %.*s from its %s bars",
                 name.text, TEXT_ARGS(symbol), interval_name(finer->interval).text);
-    return build_history(tables, listing, finer, series) ||
-           error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
-                     name.text, TEXT_ARGS(symbol));
+    if (build_history(tables, listing, finer, series)) {
+        return true;
+    }
+    error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units", name.text,
+              TEXT_ARGS(symbol));
+    return sql_fail(&tables->sql, err); /* What has been built must not be committed. */
 }
 
 static struct intervals first_intervals(const struct tables *tables, struct text symbol,

@@ -5,13 +5,19 @@
 #include "store/notices.h"
 #include "store/tables.h"
 
+/* Whether both markets give a tick the same session, which it leaves in `session`, and the same
+ * bar. */
+bool reshape_places_alike(const struct market *stored, const struct market *wanted,
+                          struct interval interval, int64_t time_ns, struct period *session);
+
 /* Fails, with the way out, if a market, or any of the rules, would cut a symbol's stored days
- * differently. */
+ * differently. A symbol that the `former` rules could not take either only gets a warning. */
 MUST_USE bool reshape_check_market(struct sql *sql, const struct listing *listing,
                                    struct text symbol, const struct market *market,
                                    struct error *err);
 MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
-                                  const struct rules *rules, struct error *err);
+                                  const struct rules *rules, const struct rules *former,
+                                  struct error *err);
 
 /* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
  * NULL on failure. */

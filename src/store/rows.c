@@ -45,6 +45,20 @@ bool row_fits(const struct row *row)
     return row->bar.volume.high < BILLION / 2;
 }
 
+void row_merge_later(struct row *row, struct bar later)
+{
+    struct bar *bar = &row->bar;
+    if (later.first_ns == bar->first_ns && id_of_rank(bar->first_rank) < 0 &&
+        id_of_rank(later.first_rank) >= 0) {
+        later.first_rank = bar->first_rank;
+    }
+    if (later.last_ns == bar->last_ns && id_of_rank(bar->last_rank) < 0 &&
+        id_of_rank(later.last_rank) >= 0) {
+        later.last_rank = bar->last_rank;
+    }
+    bar_merge(bar, &later);
+}
+
 double rows_volume(struct volume volume)
 {
     uint64_t billionths;

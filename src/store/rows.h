@@ -32,6 +32,9 @@ struct row_queue {
 /* Whether its volume is below 2^63 units, as the tables need. */
 bool row_fits(const struct row *row);
 
+/* Merges ticks that came after the row's own. Ids settle equal times only if both have one. */
+void row_merge_later(struct row *row, struct bar later);
+
 void rows_enqueue(struct sql *sql, struct row_queue *queue, struct row_owner owner,
                   const struct row *row);
 void rows_flush(struct sql *sql, struct row_queue *queue);

@@ -24,6 +24,9 @@ static void list_add(struct series_list *list, struct series *series)
 
 static void load(struct sql *sql, struct series *series)
 {
+    if (series->loaded) {
+        return;
+    }
     series->loaded = true;
     series->history_last_s = sql_integer(
         sql,
@@ -36,12 +39,6 @@ static void load(struct sql *sql, struct series *series)
     }
 }
 
-void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns)
-{
-    range->from_ns = MIN(range->from_ns, from_ns);
-    range->to_ns = MAX(range->to_ns, to_ns);
-}
-
 static void merge(struct row *stored, const struct bar *bar, struct collision *collision)
 {
     time_range_widen(&collision->merged, bar->first_ns, bar->last_ns);
@@ -49,7 +46,7 @@ static void merge(struct row *stored, const struct bar *bar, struct collision *c
         time_range_widen(&collision->crossed, MAX(bar->first_ns, stored->bar.first_ns),
                          MIN(bar->last_ns, stored->bar.last_ns));
     }
-    bar_merge(&stored->bar, bar);
+    row_merge_later(stored, *bar);
 }
 
 static void put_history(struct series_writer *writer, struct series *series, const struct row *row)
@@ -70,9 +67,7 @@ static void touch(struct series_writer *writer, struct series *series, struct li
 bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
                 bool may_change, struct collision *collision)
 {
-    if (!series->loaded) {
-        load(writer->sql, series);
-    }
+    load(writer->sql, series);
     int64_t start_s = row->period.start_s;
     size_t at = series->live_count;
     while (at > 0 && series->live[at - 1].row.period.start_s >= start_s) {
@@ -104,6 +99,28 @@ bool series_put(struct series_writer *writer, struct series *series, const struc
     }
     put_history(writer, series, row);
     return row_fits(row);
+}
+
+bool series_has_room(struct series_writer *writer, struct series *series, const struct row *row)
+{
+    struct row sum = {0};
+    load(writer->sql, series);
+    for (size_t i = 0; i < series->live_count; i++) {
+        sum = series->live[i].row.period.start_s == row->period.start_s ? series->live[i].row : sum;
+    }
+    if (sum.bar.count == 0 && row->period.start_s <= series->history_last_s) {
+        rows_find_history(writer->sql, series->id, row->period.start_s, &sum);
+    }
+    volume_add(&sum.bar.volume, row->bar.volume);
+    return row_fits(&sum);
+}
+
+int64_t series_last_start_s(struct series_writer *writer, struct series *series)
+{
+    load(writer->sql, series);
+    return series->live_count == 0 ? series->history_last_s
+                                   : MAX(series->history_last_s,
+                                         series->live[series->live_count - 1].row.period.start_s);
 }
 
 void series_delete(struct series_writer *writer, struct series *series, int64_t from_s,

@@ -2,6 +2,7 @@
  * table each lives in. For the writer's thread, within a transaction. */
 #pragma once
 
+#include "core/time_range.h"
 #include "store/rows.h"
 
 struct live_row {
@@ -22,13 +23,6 @@ struct series {
     struct live_row *live; /* Oldest first. */
     size_t live_count, live_capacity;
 };
-
-/* [from_ns, to_ns]; it holds nothing while from_ns > to_ns. */
-struct time_range {
-    int64_t from_ns, to_ns;
-};
-
-#define NO_TIMES ((struct time_range){INT64_MAX, INT64_MIN})
 
 /* The times of new bars that met stored ones. */
 struct collision {
@@ -53,12 +47,16 @@ struct series_writer {
     } touched, waiting; /* With changed live rows; with enough closed ones to move to history. */
 };
 
-void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns);
-
 /* Merges a bar. It goes to the live table if it is new and `may_change`. False if its volume would
  * pass 2^63 units. A bar must not be put twice without series_flush() between. */
 MUST_USE bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
                          bool may_change, struct collision *collision);
+
+/* Whether series_put() would find room for the bar's volume. */
+bool series_has_room(struct series_writer *writer, struct series *series, const struct row *row);
+
+/* Where the last stored bar starts, or INT64_MIN. */
+int64_t series_last_start_s(struct series_writer *writer, struct series *series);
 
 /* Deletes the bars that start in [from_s, to_s). */
 void series_delete(struct series_writer *writer, struct series *series, int64_t from_s,

@@ -10,8 +10,14 @@ static void note_failure(struct sql *sql)
     sql->failed = true;
     int code = sqlite3_errcode(sql->db) & 0xff;
     int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(sql->db) : 0;
-    error_set(&sql->error, ERROR_STORE, "%s%s%s", sqlite3_errmsg(sql->db), cause != 0 ? ": " : "",
-              cause != 0 ? strerrordesc_np(cause) : "");
+    bool lasts = code == SQLITE_CORRUPT || code == SQLITE_CONSTRAINT || code == SQLITE_NOTADB ||
+                 code == SQLITE_MISMATCH || code == SQLITE_TOOBIG;
+    error_set(&sql->error, lasts ? ERROR_DAMAGED : ERROR_STORE, "%s%s%s", sqlite3_errmsg(sql->db),
+              cause != 0 ? ": " : "", cause != 0 ? strerrordesc_np(cause) : "");
+    if (code == SQLITE_CORRUPT || code == SQLITE_CONSTRAINT) {
+        error_advise(&sql->error,
+                     "the database is damaged, and a retry will not help: restore a backup");
+    }
 }
 
 void sql_open(struct sql *sql, const char *path, int flags)
@@ -53,6 +59,13 @@ bool sql_fail(struct sql *sql, const struct error *cause)
         sql->error = *cause;
     }
     return false;
+}
+
+void sql_begin(struct sql *sql)
+{
+    if (!sql->failed && sqlite3_get_autocommit(sql->db)) {
+        sql_run(sql, "BEGIN", "");
+    }
 }
 
 void sql_script(struct sql *sql, const char *script)

@@ -31,6 +31,9 @@ MUST_USE bool sql_check(struct sql *sql, struct error *err);
 /* Records a failure that is not SQLite's. Returns false. */
 bool sql_fail(struct sql *sql, const struct error *cause);
 
+/* Begins a transaction, unless one is open. */
+void sql_begin(struct sql *sql);
+
 /* Runs statements that take no parameters, and keeps nothing of them. */
 void sql_script(struct sql *sql, const char *script);
 

@@ -10,10 +10,13 @@
 #include "store/database.h"
 #include "store/deposit.h"
 #include "store/expiry.h"
+#include "store/files.h"
 #include "store/reshape.h"
 #include "store/wal.h"
+#include "store/zones.h"
 #include "system/clock.h"
 #include "system/file.h"
+#include "system/log.h"
 
 #define STEPS_PER_PULSE 20000
 #define SWEEP_RETRY_S 5
@@ -24,10 +27,13 @@ struct store {
     struct tables tables;
     bool is_stale; /* What is kept in memory, after a rollback. */
     struct wal wal;
+    struct database_files files; /* Zeroed for a scratch store, whose files have no names. */
+    struct venues venues;
     struct store_observer observer;
     atomic_llong pulse;
     size_t next_to_sweep;
     bool swept;
+    struct log_gate damage_gate;
 
     pthread_mutex_t reader_mutex;
     struct sql reader;
@@ -59,7 +65,14 @@ static bool store_connect(struct store *store, struct error *err)
 
     wal_attach(&store->wal, sql);
     sqlite3_progress_handler(sql->db, STEPS_PER_PULSE, on_progress, store);
+    if (zones_are_stale(sql)) {
+        sql_script(sql, "BEGIN IMMEDIATE");
+        zones_update(sql);
+        sql_script(sql, "COMMIT");
+    }
     load(store);
+    venues_load(&store->venues, sql);
+    database_files_note(&store->files, sql, store->path);
     return sql_check(sql, err) || error_wrap(err, "open %s", store->path);
 }
 
@@ -72,6 +85,8 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     store->tables.writer.sql = &store->tables.sql;
     store->tables.utc = market_create_utc();
     catalog_init(&store->tables.catalog);
+    venues_init(&store->venues);
+    store->tables.venues = &store->venues;
     pthread_mutex_init(&store->reader_mutex, NULL);
     store->tables.parent = settings->parent;
     store_configure(store, settings);
@@ -83,7 +98,7 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     return true;
 }
 
-bool store_create_scratch(const struct store *beside, const struct store_settings *settings,
+bool store_create_scratch(struct store *beside, const struct store_settings *settings,
                           struct store **out, struct error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm"};
@@ -95,6 +110,8 @@ bool store_create_scratch(const struct store *beside, const struct store_setting
               store_create(path.data, fd, settings, out, err);
     if (ok) {
         sql_script(&(*out)->tables.sql, "PRAGMA synchronous = OFF");
+        (*out)->files = (struct database_files){0};
+        (*out)->tables.venues = &beside->venues;
     }
     for (size_t i = 0, length = path.length; fd >= 0 && i < COUNT_OF(suffixes); i++) {
         path.length = length;
@@ -119,6 +136,9 @@ void store_destroy(struct store *store)
     market_destroy(tables->utc);
     symbols_release(&tables->changed);
     free(tables->changed_times);
+    symbols_release(&tables->replaced);
+    free(tables->replaced_days);
+    venues_release(&store->venues);
     pthread_mutex_destroy(&store->reader_mutex);
     free(store->path);
     free(store);
@@ -151,6 +171,11 @@ static void roll_back(struct store *store)
     store->is_stale = !sql_check(sql, &(struct error){0});
 }
 
+bool store_check_files(struct store *store, struct error *err)
+{
+    return database_files_check(&store->files, &store->tables.sql, err);
+}
+
 bool store_transact(struct store *store,
                     bool (*work)(struct tables *tables, void *context, struct error *err),
                     void *context, struct error *err)
@@ -158,7 +183,7 @@ bool store_transact(struct store *store,
     struct tables *tables = &store->tables;
     struct sql *sql = &tables->sql;
     store->pulse++;
-    if (!wal_make_room(&store->wal, err)) {
+    if (!store_check_files(store, err) || !wal_make_room(&store->wal, err)) {
         return false;
     }
     sql_run(sql, "BEGIN IMMEDIATE", "");
@@ -179,16 +204,20 @@ bool store_transact(struct store *store,
         roll_back(store);
         return false;
     }
+    if (!store_check_files(store, err)) {
+        return false;
+    }
     if (tables->changed.count > 0) {
         store->observer.on_commit(store->observer.context, &tables->changed, tables->changed_times);
     }
     return true;
 }
 
-static bool deliver(struct tables *tables, struct delivery *delivery, struct error *err)
+static bool deliver(struct tables *tables, struct delivery *delivery,
+                    struct precautions *precautions, struct error *err)
 {
     ledger_begin(&tables->sql, delivery);
-    if (!deposit_bars(tables, delivery, err)) {
+    if (!deposit_bars(tables, delivery, precautions, err)) {
         return false;
     }
     ledger_advance(&tables->sql, delivery, tables->now_s);
@@ -202,25 +231,63 @@ static bool deliver(struct tables *tables, struct delivery *delivery, struct err
     return true;
 }
 
-struct consignment {
+struct commit {
     struct delivery *const *deliveries;
     size_t count;
+    struct precautions precautions;
+    bool is_withdrawn;
 };
 
 static bool deliver_all(struct tables *tables, void *context, struct error *err)
 {
-    const struct consignment *all = context;
+    struct commit *commit = context;
     bool accepted = true;
-    for (size_t i = 0; accepted && i < all->count && !tables->sql.failed; i++) {
-        accepted = deliver(tables, all->deliveries[i], err);
+    for (size_t i = 0; accepted && i < commit->count; i++) {
+        accepted = deliver(tables, commit->deliveries[i], &commit->precautions, err);
     }
-    return accepted;
+    /* As late as can be: whoever has stopped waiting takes the ticks for lost, and sends them
+     * again. */
+    for (size_t i = 0; i < commit->count; i++) {
+        commit->is_withdrawn |= stop_is_requested(commit->deliveries[i]->source->stop);
+    }
+    return accepted && (!commit->is_withdrawn || error_set(err, ERROR_INPUT, "stopping"));
+}
+
+/* Whether another try can leave out the ticks that this one failed on. */
+static bool can_narrow(struct commit *commit, size_t damaged_before, const struct error *failure)
+{
+    bool was_careful = commit->precautions.careful;
+    commit->precautions.careful = true;
+    return commit->deliveries[0]->read_again != NULL && !commit->is_withdrawn &&
+           (failure->kind == ERROR_INPUT || failure->kind == ERROR_DAMAGED) &&
+           (!was_careful || commit->precautions.damaged.count > damaged_before);
 }
 
 bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                   struct error *err)
 {
-    return store_transact(store, deliver_all, &(struct consignment){deliveries, count}, err);
+    struct commit commit = {deliveries, count};
+    size_t *notices_before = memory_new(count, sizeof *notices_before);
+    for (size_t i = 0; i < count; i++) {
+        notices_before[i] = deliveries[i]->notices->count;
+    }
+    bool ok = false;
+    for (bool again = true; again;) {
+        size_t damaged_before = commit.precautions.damaged.count;
+        ok = store_transact(store, deliver_all, &commit, err);
+        for (size_t i = 0; !ok && i < count; i++) {
+            notices_truncate(deliveries[i]->notices, notices_before[i]);
+        }
+        again = !ok && can_narrow(&commit, damaged_before, err);
+    }
+    if (ok && commit.precautions.damaged.count > 0) {
+        log_gated(&store->damage_gate, LEVEL_ERROR, "ticks of %s are rejected: %s",
+                  symbols_name(&commit.precautions.damaged, 0).data,
+                  commit.precautions.damage.text);
+    }
+    symbols_release(&commit.precautions.damaged);
+    free(notices_before);
+    return ok;
 }
 
 void store_checkpoint(struct store *store)
@@ -263,10 +330,13 @@ int64_t store_sweep(struct store *store)
     return store->swept ? expiry_period_s(retention) : 0;
 }
 
-static bool save_retention(struct tables *tables, void *retention, struct error *err)
+static bool save_terms(struct tables *tables, void *context, struct error *err)
 {
     (void)err;
-    expiry_save(tables, retention);
+    const struct daemon_terms *terms = context;
+    expiry_save(tables, terms->retention);
+    sql_run(&tables->sql, "INSERT OR REPLACE INTO store_settings VALUES ('markets', ?)", "t",
+            terms->markets);
     return true;
 }
 
@@ -279,13 +349,74 @@ static bool same_retention(const struct retention *a, const struct retention *b)
     return same;
 }
 
-bool store_adopt(struct store *store, const struct rules *rules, const struct retention *retention,
-                 struct error *err)
+void store_read_markets(struct sql *sql, struct buffer *out)
+{
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT value FROM store_settings WHERE name = 'markets'", "");
+    while (sql_row(sql, row)) {
+        buffer_append_text(out, sql_text(row, 0));
+    }
+}
+
+bool store_recall_markets(struct store *store, struct buffer *out, struct error *err)
+{
+    store_read_markets(store_begin_reading(store), out);
+    return store_end_reading(store, err);
+}
+
+bool store_adopt(struct store *store, const struct daemon_terms *terms, struct error *err)
 {
     struct tables *tables = &store->tables;
-    return reshape_check_rules(&tables->sql, &tables->catalog, rules, err) &&
-           (same_retention(retention, &tables->retention) ||
-            store_transact(store, save_retention, (void *)retention, err));
+    struct buffer markets = {0};
+    store_read_markets(&tables->sql, &markets);
+    bool is_known = text_equal(buffer_text(&markets), terms->markets) &&
+                    same_retention(terms->retention, &tables->retention);
+    buffer_release(&markets);
+    return reshape_check_rules(&tables->sql, &tables->catalog, terms->rules, terms->former_rules,
+                               err) &&
+           (is_known || store_transact(store, save_terms, (void *)terms, err));
+}
+
+void store_align_rules(struct store *store, const struct rules *rules)
+{
+    catalog_align_rules(
+        store->tables.parent != NULL ? store->tables.parent : &store->tables.catalog, rules);
+}
+
+int64_t store_max_symbols(const struct store *store)
+{
+    return store->tables.max_symbols;
+}
+
+int64_t store_replacements(const struct store *store)
+{
+    return store->tables.replacements;
+}
+
+enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
+                                         bool decide)
+{
+    struct tables *tables = &store->tables;
+    enum venue_standing standing = venues_standing(tables->venues, symbol, venue, false);
+    if (standing != VENUE_UNDECIDED) {
+        return standing;
+    }
+    struct full_name own;
+    snprintf(own.text, sizeof own.text, "%.*s:%.*s", TEXT_ARGS(venue), TEXT_ARGS(symbol));
+    if (catalog_market_of(tables->parent != NULL ? tables->parent : &tables->catalog,
+                          text_of(own.text)) != NULL) {
+        return VENUE_LATER;
+    }
+    return venues_standing(tables->venues, symbol, venue, decide);
+}
+
+bool store_day_keeps_ids(struct store *store, struct text symbol, int32_t date)
+{
+    struct sql *sql = store_begin_reading(store);
+    int64_t id = sql_integer(
+        sql, sql_query(sql, "SELECT id FROM store_symbols WHERE name = ?", "t", symbol), 0);
+    bool keeps_ids = id_days_read(sql, id, date).keeps_ids;
+    return !store_end_reading(store, &(struct error){0}) || keeps_ids;
 }
 
 int64_t store_pulse(const struct store *store)

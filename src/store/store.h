@@ -10,16 +10,15 @@ struct store_settings {
     int64_t wal_limit_bytes; /* Commits are refused while a reader holds the log at this size. */
     int64_t max_symbols;
     /* Of a scratch store, whose symbols begin as they are in this unchanging catalog. */
-    const struct catalog *parent;
+    struct catalog *parent;
 };
 
 /* Takes over `lock_fd`, from database_lock(), also when it fails. */
 MUST_USE bool store_create(const char *path, int lock_fd, const struct store_settings *settings,
                            struct store **out, struct error *err);
 /* A scratch store beside that one. Its files have no names, so nothing is left after a kill. */
-MUST_USE bool store_create_scratch(const struct store *beside,
-                                   const struct store_settings *settings, struct store **out,
-                                   struct error *err);
+MUST_USE bool store_create_scratch(struct store *beside, const struct store_settings *settings,
+                                   struct store **out, struct error *err);
 void store_destroy(struct store *store);
 void store_configure(struct store *store, const struct store_settings *settings);
 
@@ -41,13 +40,17 @@ MUST_USE bool store_transact(struct store *store,
                              bool (*work)(struct tables *tables, void *context, struct error *err),
                              void *context, struct error *err);
 
-/* One such transaction. ERROR_INPUT means that a delivery was refused; after ERROR_STORE, the same
- * deliveries may be tried again. */
+/* One such transaction. ERROR_INPUT means that a delivery was refused or withdrawn. Only after
+ * ERROR_STORE can it help to try the same deliveries again. */
 MUST_USE bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                            struct error *err);
 
 /* Apart from the commits, so that acknowledgements need not wait for it. */
 void store_checkpoint(struct store *store);
+
+/* Fails, from then on and in every transaction too, once the database or its log has been deleted
+ * or replaced. What was committed to the old files would never be seen. */
+MUST_USE bool store_check_files(struct store *store, struct error *err);
 
 /* Whether a commit that changes nothing succeeds. */
 bool store_probe(struct store *store);
@@ -56,10 +59,35 @@ bool store_probe(struct store *store);
  */
 int64_t store_sweep(struct store *store);
 
-/* Takes a daemon's retention, unless one of its rules would cut a stored symbol's days differently.
+/* What the database remembers of its daemon. */
+struct daemon_terms {
+    const struct rules *rules;
+    const struct rules *former_rules; /* Those of store_recall_markets(). */
+    struct text markets;              /* The options that the rules were made from. */
+    const struct retention *retention;
+};
+
+/* Takes them, unless one of the rules would cut a stored symbol's days differently. */
+MUST_USE bool store_adopt(struct store *store, const struct daemon_terms *terms, struct error *err);
+
+/* Appends the `markets` of the last daemon, if there has been one. Any thread. */
+MUST_USE bool store_recall_markets(struct store *store, struct buffer *out, struct error *err);
+void store_read_markets(struct sql *sql, struct buffer *out);
+
+/* Gives the rules' markets the database's version of their zones, before they are used. Any thread.
  */
-MUST_USE bool store_adopt(struct store *store, const struct rules *rules,
-                          const struct retention *retention, struct error *err);
+void store_align_rules(struct store *store, const struct rules *rules);
+
+/* Any thread. The second counts the days that have been replaced since it was opened. */
+int64_t store_max_symbols(const struct store *store);
+int64_t store_replacements(const struct store *store);
+
+/* As venues_standing(), but a venue that has a symbol of its own stays a later one. Any thread. */
+enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
+                                         bool decide);
+
+/* Whether a symbol keeps ids on a day; true if that cannot be read. Any thread. */
+bool store_day_keeps_ids(struct store *store, struct text symbol, int32_t date);
 
 /* A number that changes as long as the writer gets on with whatever it is doing. Any thread. */
 int64_t store_pulse(const struct store *store);

@@ -3,9 +3,10 @@
 #include "core/date.h"
 #include "store/days.h"
 #include "store/expiry.h"
+#include "store/ledger.h"
 #include "store/provenance.h"
 #include "store/reshape.h"
-#include "store/seen.h"
+#include "store/trade_ids.h"
 
 /* In rows. Live feeds wait for a step, and one day of one symbol is never split. */
 #define STEP_COST 32768
@@ -19,8 +20,9 @@ struct turn {
     struct interval base;
     struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
     int64_t *cost;
-    const struct erasure *erasure; /* NULL in a replacement. */
-    int32_t run_date, run_days;    /* The latest days in a row that have changed. */
+    const struct swap *swap; /* One of these two is NULL. */
+    const struct erasure *erasure;
+    int32_t run_date, run_days; /* The latest days in a row that have changed. */
 };
 
 static bool rebuild(struct turn *turn, struct series *series, struct period period,
@@ -73,11 +75,12 @@ static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
 static void end_run(struct turn *turn)
 {
     struct sql *sql = &turn->tables->sql;
-    int32_t last_date = turn->run_date + turn->run_days - 1;
-    if (turn->run_days > 0 && turn->erasure != NULL) {
-        provenance_note_deletion(sql, turn->listing, turn->symbol, turn->run_date, last_date);
+    struct symbol_days days = {turn->listing, turn->symbol, turn->run_date,
+                               turn->run_date + turn->run_days - 1};
+    if (turn->run_days > 0 && turn->swap == NULL) {
+        provenance_note_deletion(sql, &days);
     } else if (turn->run_days > 0) {
-        provenance_fill_voids(sql, turn->symbol, turn->run_date, last_date);
+        provenance_note_replacement(sql, &days, turn->swap->source_shift, turn->swap->last_source);
     }
     turn->run_days = 0;
 }
@@ -106,10 +109,12 @@ static bool clear_day(struct turn *turn, const struct stored_day *day, struct er
     if (day->ticks > 0) {
         extend_run(turn, day);
     }
-    seen_forget_day(&tables->sql, turn->listing->id, day->date);
-    turn->listing->day_with_ids = INT32_MIN;
-    tables_note_change(tables, turn->symbol,
-                       (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1});
+    id_days_forget(&tables->sql, turn->listing, day->date);
+    struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
+    tables_note_change(tables, turn->symbol, times);
+    if (turn->swap != NULL) {
+        tables_note_replacement(tables, turn->symbol, times);
+    }
     *turn->cost += DAY_COST + sqlite3_total_changes64(tables->sql.db) - before;
     return true;
 }
@@ -131,9 +136,21 @@ static void copy_bars(struct turn *turn, struct swap *swap, struct series *serie
     expiry_report(tables, series, &collision, swap->notices);
 }
 
+static void copy_ids(struct turn *turn, struct swap *swap, const struct listing *staged,
+                     int32_t date)
+{
+    struct sql *sql = &turn->tables->sql;
+    id_days_extend(sql, turn->listing, id_days_read(swap->stage, staged->id, date));
+    sqlite3_stmt *selection = trade_ids_select_day(swap->stage, staged->id, date);
+    for (struct id_range range; trade_ids_next(swap->stage, selection, &range); ++*turn->cost) {
+        trade_ids_join(sql, turn->listing->id, range);
+    }
+}
+
 static bool copy_day(struct turn *turn, struct swap *swap, const struct listing *staged,
                      const struct stored_day *day, struct error *err)
 {
+    copy_ids(turn, swap, staged, day->date);
     for (size_t i = 0; i < turn->listing->series_count; i++) {
         struct series *series = turn->listing->series[i];
         const struct series *source = listing_find(staged, series->interval);
@@ -146,10 +163,7 @@ static bool copy_day(struct turn *turn, struct swap *swap, const struct listing 
             copy_bars(turn, swap, series, source, day);
         }
     }
-    sqlite3_stmt *selection = seen_select(swap->stage, staged->id, day->date, 0);
-    for (struct id_range range; seen_next(swap->stage, selection, &range); ++*turn->cost) {
-        seen_insert(&turn->tables->sql, turn->listing->id, range);
-    }
+
     return true;
 }
 
@@ -159,12 +173,9 @@ static void join_ids_of_empty_days(struct turn *turn, struct swap *swap,
 {
     for (int32_t date = swap->next_date;
          staged->dedup &&
-         (date = seen_next_day(swap->stage, staged->id, date, last_date)) != INT32_MAX;
+         (date = id_days_next(swap->stage, staged->id, date, last_date)) != INT32_MAX;
          date++) {
-        sqlite3_stmt *selection = seen_select(swap->stage, staged->id, date, 0);
-        for (struct id_range range; seen_next(swap->stage, selection, &range); ++*turn->cost) {
-            seen_join(&turn->tables->sql, turn->listing->id, range);
-        }
+        copy_ids(turn, swap, staged, date);
     }
 }
 
@@ -177,6 +188,7 @@ static struct listing *open_symbol(struct tables *tables, struct swap *swap, str
     if (listing != NULL && !swap->symbol_begun) {
         swap->symbol_begun = true;
         swap->next_date = DATE_FIRST;
+        venues_save(tables->venues, &tables->sql, listing, symbol);
         provenance_copy_spans(&tables->sql, swap->stage, staged->id, listing->id,
                               swap->source_shift);
     }
@@ -190,8 +202,9 @@ static bool swap_symbol(struct tables *tables, struct swap *swap, int64_t *cost,
 {
     const struct listing *staged = &swap->staged->listings[swap->symbol];
     struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
-    struct turn turn = {tables, open_symbol(tables, swap, symbol, err), symbol,
-                        days_base(swap->stage, staged), .cost = cost};
+    struct turn turn = {tables,       open_symbol(tables, swap, symbol, err),
+                        symbol,       days_base(swap->stage, staged),
+                        .cost = cost, .swap = swap};
     if (turn.listing == NULL) {
         return false;
     }
@@ -218,6 +231,7 @@ bool swap_step(struct tables *tables, void *context, struct error *err)
     if (!swap->begun) {
         swap->begun = true;
         swap->source_shift = provenance_begin_replacing(&tables->sql, swap->stage);
+        swap->last_source = ledger_last_id(&tables->sql);
     }
     while (swap->symbol < swap->staged->names.count && cost < STEP_COST && !tables->sql.failed) {
         if (!swap_symbol(tables, swap, &cost, err)) {
@@ -238,8 +252,8 @@ static bool next_to_erase(struct turn *turn, const struct erasure *erasure, stru
     const struct listing *listing = turn->listing;
     bool has_bars = days_next(sql, listing, turn->base, erasure->first_date, day) &&
                     day->date <= erasure->last_date;
-    int32_t date = seen_next_day(sql, listing->id, erasure->first_date,
-                                 has_bars ? day->date - 1 : erasure->last_date);
+    int32_t date = id_days_next(sql, listing->id, erasure->first_date,
+                                has_bars ? day->date - 1 : erasure->last_date);
     if (date != INT32_MAX) {
         *day = (struct stored_day){date, market_usual_session(listing->market, date).start_s,
                                    market_usual_session(listing->market, date + 1).start_s};
@@ -248,21 +262,22 @@ static bool next_to_erase(struct turn *turn, const struct erasure *erasure, stru
 }
 
 /* Ticks that a live feed has added since the first step go too. */
-static void forget_symbol(struct tables *tables, const struct listing *listing, struct text symbol)
+static void forget_symbol(struct tables *tables, struct listing *listing, struct text symbol)
 {
     struct sql *sql = &tables->sql;
     for (size_t i = 0; i < listing->series_count; i++) {
         series_delete(&tables->writer, listing->series[i], INT64_MIN, INT64_MAX);
     }
     for (int32_t day = DATE_FIRST;
-         (day = seen_next_day(sql, listing->id, day, DATE_LAST)) != INT32_MAX;) {
-        seen_forget_day(sql, listing->id, day);
+         (day = id_days_next(sql, listing->id, day, DATE_LAST)) != INT32_MAX;) {
+        id_days_forget(sql, listing, day);
     }
     sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", listing->id);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol);
     sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", listing->id);
     series_finish(&tables->writer);
     series_forget(&tables->writer);
+    venues_forget(tables->venues, symbol);
     catalog_load(&tables->catalog, sql, NULL);
 }
 

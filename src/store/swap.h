@@ -16,7 +16,8 @@ struct swap {
 
     bool begun, done;
     int64_t source_shift; /* From a source's id in the stage to its id here. */
-    uint32_t symbol;      /* In `staged`. */
+    int64_t last_source;
+    uint32_t symbol; /* In `staged`. */
     bool symbol_begun;
     int32_t next_date;
 };

@@ -22,3 +22,24 @@ const struct market *tables_first_market(const struct tables *tables, struct tex
         tables->parent == NULL ? NULL : catalog_find(tables->parent, symbol);
     return inherited != NULL ? inherited->market : tables->utc;
 }
+
+void tables_note_replacement(struct tables *tables, struct text symbol, struct time_range times)
+{
+    size_t known = tables->replaced.count;
+    uint32_t id = symbols_intern(&tables->replaced, symbol);
+    if (id == known) {
+        RESERVE(tables->replaced_days, tables->replaced_capacity, known + 1);
+        tables->replaced_days[id].times = NO_TIMES;
+    }
+    time_range_widen(&tables->replaced_days[id].times, times.from_ns, times.to_ns);
+    tables->replaced_days[id].serial = ++tables->replacements;
+}
+
+bool tables_was_replaced(const struct tables *tables, struct text symbol, struct time_range times,
+                         int64_t serial)
+{
+    uint32_t id = symbols_find(&tables->replaced, symbol);
+    const struct replaced_days *days = id == SYMBOL_NONE ? NULL : &tables->replaced_days[id];
+    return days != NULL && days->serial > serial && times.from_ns <= days->times.to_ns &&
+           times.to_ns >= days->times.from_ns;
+}

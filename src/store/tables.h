@@ -3,15 +3,17 @@
 
 #include "core/retention.h"
 #include "store/catalog.h"
+#include "store/venues.h"
 
 struct tables {
     struct sql sql;
     struct catalog catalog;
     struct series_writer writer;
     struct market *utc;
-    const struct catalog *parent; /* As in struct store_settings. */
+    struct catalog *parent; /* As in struct store_settings. */
     struct retention retention;
-    int64_t max_symbols;
+    struct venues *venues; /* A scratch store shares those of the real one. */
+    _Atomic int64_t max_symbols;
     int64_t now_s;
 
     /* Whose bars this transaction has changed, and at what times; kept only if `observed`. */
@@ -19,9 +21,25 @@ struct tables {
     struct symbols changed;
     struct time_range *changed_times;
     size_t changed_capacity;
+
+    /* For each symbol that has had days replaced since the store was opened: from the first to the
+     * last of them, and the count of `replacements` at the latest. */
+    _Atomic int64_t replacements;
+    struct symbols replaced;
+    struct replaced_days {
+        struct time_range times;
+        int64_t serial;
+    } * replaced_days;
+    size_t replaced_capacity;
 };
 
 /* The market of a new symbol whose rule has none. Any thread. */
 const struct market *tables_first_market(const struct tables *tables, struct text symbol);
 
 void tables_note_change(struct tables *tables, struct text symbol, struct time_range times);
+
+void tables_note_replacement(struct tables *tables, struct text symbol, struct time_range times);
+
+/* Whether some of that time may have been replaced since `replacements` was `serial`. */
+bool tables_was_replaced(const struct tables *tables, struct text symbol, struct time_range times,
+                         int64_t serial);

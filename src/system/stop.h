@@ -10,6 +10,10 @@
 
 struct stop {
     atomic_llong since_ns;
+
+    /* If it is set, the work is for the client of this socket, whose leaving is a request too. */
+    bool (*has_left)(int fd);
+    int fd;
 };
 
 static inline void stop_request(struct stop *stop)
@@ -18,13 +22,8 @@ static inline void stop_request(struct stop *stop)
 }
 
 /* Both accept NULL. */
-static inline bool stop_is_requested(const struct stop *stop)
-{
-    return stop != NULL && atomic_load(&stop->since_ns) != 0;
-}
+bool stop_is_requested(const struct stop *stop);
+bool stop_is_overdue(const struct stop *stop);
 
-static inline bool stop_is_overdue(const struct stop *stop)
-{
-    return stop_is_requested(stop) &&
-           clock_steady_ns() - atomic_load(&stop->since_ns) >= DRAIN_MS * MILLISECOND_NS;
-}
+/* Whether the other end of a socket has closed it, or will send no more. */
+bool stop_peer_has_hung_up(int fd);

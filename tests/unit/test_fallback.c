@@ -92,8 +92,8 @@ static void import_into(const char *path, struct driver *driver, int threads, en
     struct pipeline *pipeline = pipeline_create(
         store, engine, &(struct pipeline_settings){0, INT32_MAX, LINE_MAX_BYTES, 2});
     out->input_fd = make_input(style);
-    int status =
-        import_run(pipeline, NULL, &config, &(struct import_client){next_file, say, out, NULL});
+    int status = import_run(pipeline, NULL, &config, NULL,
+                            &(struct import_client){next_file, say, out, NULL});
     ck_assert_msg(status == 0, "%s", buffer_string(&out->report));
     pipeline_destroy(pipeline);
     store_destroy(store);

@@ -13,7 +13,7 @@ struct model {
 
 static struct id_range range_of(int key, int64_t first, int64_t last)
 {
-    return (struct id_range){(uint64_t)key / 2, key % 2, first, last};
+    return (struct id_range){{(uint64_t)key / 2, key % 2}, first, last};
 }
 
 static void fill(struct random *random, struct ids *ids, struct model *model)
@@ -36,7 +36,7 @@ static void assert_holds(const struct ids *ids, const struct model *model)
     size_t ranges = 0;
     for (int key = 0; key < KEYS; key++) {
         for (int id = 0; id < SPAN; id++) {
-            ck_assert((ids_find(ids, (uint64_t)key / 2, key % 2, id) != SIZE_MAX) ==
+            ck_assert((ids_find(ids, range_of(key, id, id).scope, id) != SIZE_MAX) ==
                       model->has[key][id]);
             ranges += model->has[key][id] && (id == 0 || !model->has[key][id - 1]);
         }

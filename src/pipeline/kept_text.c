@@ -1,0 +1,121 @@
+#include "pipeline/kept_text.h"
+
+#include <stdlib.h>
+
+#include "config/hello.h"
+#include "core/memory.h"
+#include "format/reader.h"
+#include "pipeline/naming.h"
+#include "pipeline/pipeline.h"
+
+void kept_text_leave_out(struct kept_text *kept, struct text line, struct text chunk_text)
+{
+    if (kept->setup != NULL) {
+        RESERVE(kept->left_out, kept->left_out_capacity, kept->left_out_count + 1);
+        kept->left_out[kept->left_out_count++] = (uint32_t)(line.data - chunk_text.data);
+    }
+}
+
+void kept_text_release(struct kept_text *kept)
+{
+    free(kept->copy);
+    free(kept->left_out);
+    *kept = (struct kept_text){0};
+}
+
+void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t lines_before)
+{
+    if (kept->setup != NULL) {
+        kept->lines_before = lines_before;
+        texts->copied_bytes += sizeof *kept + (kept->copy == NULL ? 0 : kept->text.length);
+        RESERVE(texts->items, texts->capacity, texts->count + 1);
+        texts->items[texts->count++] = *kept;
+        *kept = (struct kept_text){0};
+    }
+}
+
+struct rereading {
+    struct reader *reader;
+    struct symbols keys;
+    struct naming naming;
+    const struct ids *ids;
+    const struct symbols *wanted;
+    struct tick_taker taker;
+};
+
+/* The tick went by its id if the batch has that. */
+static bool give(struct rereading *again, struct reading *reading, struct single_tick single)
+{
+    const struct naming *naming = &again->naming;
+    struct full_name name =
+        naming_full_name(naming, symbols_name(&again->keys, reading->tick.symbol));
+    single.symbol = text_of(name.text);
+    single.tick = reading->tick;
+    if (symbols_find(again->wanted, single.symbol) == SYMBOL_NONE) {
+        return true;
+    }
+    struct trade_id id;
+    struct id_range range;
+    if (reading->has_id && reader_read_id(again->reader, reading, &id)) {
+        const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
+        int32_t date = market_day(market, single.tick.time_ns, &(struct period){0});
+        range = (struct id_range){
+            {ids_key(single.symbol), date, id.kind, id.venue}, id.number, id.number};
+        single.id = (struct ids){&range, ids_find(again->ids, range.scope, id.number) != SIZE_MAX};
+    }
+    if (single.id.count > 0 && id.number >= 0 && id.venue == 0) {
+        single.tick.rank = rank_of_id(id.number);
+    }
+    single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
+    return again->taker.take(again->taker.context, &single);
+}
+
+static bool read_one(struct rereading *again, const struct kept_text *kept)
+{
+    const struct feed_setup *setup = kept->setup;
+    again->naming.layout = setup->layout;
+    again->naming.rules = setup->source.rules;
+    symbols_clear(&again->keys);
+    reader_begin(again->reader,
+                 &(struct reader_setting){setup->layout, setup->input_zone, kept->now_ns, true,
+                                          naming_find_market, &again->naming, NULL,
+                                          kept->line_max_bytes},
+                 &again->keys);
+    struct text rest = kept->text;
+    struct single_tick single = {.line = kept->lines_before};
+    for (size_t next = 0; reader_next(setup->layout, &rest, &single.text);) {
+        int64_t offset = single.text.data - kept->text.data;
+        struct reading reading;
+        single.line++;
+        if (next < kept->left_out_count && kept->left_out[next] == offset) {
+            next++;
+        } else if (reader_read(again->reader, single.text, &reading) &&
+                   reading.verdict == VERDICT_ACCEPTED) {
+            reading.tick.rank = kept->first_rank + offset;
+            if (!give(again, &reading, single)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void kept_texts_read(const struct kept_texts *texts, struct store *store, const struct ids *ids,
+                     const struct symbols *wanted, struct tick_taker taker)
+{
+    struct rereading again = {reader_create(), .naming.store = store, .ids = ids, .wanted = wanted,
+                              .taker = taker};
+    for (size_t i = 0; i < texts->count && read_one(&again, &texts->items[i]); i++) {
+    }
+    reader_destroy(again.reader);
+    symbols_release(&again.keys);
+}
+
+void kept_texts_release(struct kept_texts *texts)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        kept_text_release(&texts->items[i]);
+    }
+    free(texts->items);
+    *texts = (struct kept_texts){0};
+}

@@ -1,0 +1,61 @@
+#include "pipeline/naming.h"
+
+#include <stdio.h>
+
+#include "core/memory.h"
+#include "format/reader.h"
+
+static enum venue_standing resolve(const struct naming *naming, struct text key, bool decide,
+                                   struct full_name *out)
+{
+    struct text venue = naming->venue;
+    struct text symbol = reader_split_key(key, &venue);
+    *out = layout_full_name(naming->layout, venue, symbol);
+    if (!naming->layout->venues_apart || venue.length == 0) {
+        return VENUE_FIRST;
+    }
+    enum venue_standing standing =
+        store_venue_standing(naming->store, text_of(out->text), venue, decide);
+    if (standing == VENUE_LATER) {
+        struct full_name plain = *out;
+        snprintf(out->text, sizeof out->text, "%.*s:%s", TEXT_ARGS(venue), plain.text);
+    }
+    return standing;
+}
+
+struct full_name naming_full_name(const struct naming *naming, struct text key)
+{
+    struct full_name name;
+    resolve(naming, key, false, &name);
+    return name;
+}
+
+const struct market *naming_find_market(const void *context, struct text key)
+{
+    const struct naming *naming = context;
+    return store_market_of(naming->store, naming->rules,
+                           text_of(naming_full_name(naming, key).text));
+}
+
+bool naming_name_batch(const struct naming *naming, struct batch *batch)
+{
+    const struct symbols *keys = &batch->partials.symbols;
+    bool decided = true;
+    if (naming->layout->prefix[0] == '\0' && !layout_names_by_venue(naming->layout)) {
+        return true;
+    }
+    RESERVE(batch->names, batch->name_capacity, keys->count);
+    batch->name_count = keys->count;
+    for (uint32_t id = 0; id < keys->count; id++) {
+        decided &=
+            resolve(naming, symbols_name(keys, id), false, &batch->names[id]) != VENUE_UNDECIDED;
+    }
+    return decided;
+}
+
+void naming_decide_venues(const struct naming *naming, const struct symbols *keys)
+{
+    for (uint32_t id = 0; id < keys->count; id++) {
+        resolve(naming, symbols_name(keys, id), true, &(struct full_name){0});
+    }
+}
