@@ -50,6 +50,7 @@ library_sources = files(
   'config/config.c',
   'config/hello.c',
   'config/holidays.c',
+  'config/ini_file.c',
   'config/options.c',
   'config/preset.c',
   'config/settings.c',

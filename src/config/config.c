@@ -1,10 +1,9 @@
 #include "config/config.h"
 
-#include <ini.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "config/holidays.h"
+#include "config/ini_file.h"
 #include "config/preset.h"
 #include "core/memory.h"
 #include "system/file.h"
@@ -18,7 +17,6 @@ struct parse {
     const char *path;
     unsigned place;
     struct error *err;
-    bool failed;
 };
 
 static struct options *section_options(struct config *config, struct text name)
@@ -91,35 +89,16 @@ static bool set_key(struct parse *parse, struct text section, const char *key, s
     return ok;
 }
 
-static int on_key(void *context, const char *section, const char *key, const char *value)
+static bool on_key(void *context, struct text section, const char *key, const char *value)
 {
-    struct parse *parse = context;
-    parse->failed = parse->failed ||
-                    !set_key(parse, text_trim(text_of(section)), key, bare_value(text_of(value)));
-    return !parse->failed;
-}
-
-static void set_up_inih(void)
-{
-    ini_allow_multiline = false;
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
-    ini_use_stack = false;
-    ini_allow_realloc = true;
-    ini_max_line = CONFIG_MAX_BYTES;
+    return set_key(context, section, key, bare_value(text_of(value)));
 }
 
 bool config_parse(struct config *config, const char *text, const char *path, unsigned place,
                   struct error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up_inih);
-    struct parse parse = {config, path, place, err, false};
-    int line = ini_parse_string(text, on_key, &parse);
-    if (line != 0 && !parse.failed) {
-        error_set(err, ERROR_CONFIG, "neither [section] nor key = value");
-    }
-    return line == 0 || error_wrap(err, "%s: line %d", path, line);
+    struct parse parse = {config, path, place, err};
+    return ini_file_parse(text, on_key, &parse, err) || error_wrap(err, "%s", path);
 }
 
 static bool read_config_file(struct config *config, const char *path, struct error *err)

@@ -15,6 +15,7 @@ foreach name : pytest.found() ? [
   'bars',
   'broker',
   'clients',
+  'config_sections',
   'crashes',
   'database',
   'dedup',
