@@ -1,69 +1,174 @@
 #include "broker/bookmark.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "core/memory.h"
 #include "core/subject.h"
+#include "store/sequences.h"
 
-static void load(struct sql *sql, const struct share *share, struct bookmark *out)
+/* What the database has read from streams of one name. */
+struct history {
+    struct entry {
+        struct bookmark bookmark;
+        struct buffer name, subject;
+        enum identity identity;
+    } * entries;
+    size_t count, capacity;
+};
+
+static void read_entry(sqlite3_stmt *row, struct entry *out)
 {
+    struct bookmark *bookmark = &out->bookmark;
+    *out = (struct entry){0};
+    bookmark->position.source_id = sqlite3_column_int64(row, 0);
+    bookmark->position.lines = sqlite3_column_int64(row, 1);
+    buffer_append_text(&out->name, sql_text(row, 2));
+    buffer_append_text(&out->subject, sql_text(row, 3));
+    buffer_append_text(&bookmark->options, sql_text(row, 4));
+    buffer_append_text(&bookmark->layouts, sql_text(row, 5));
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        bookmark->position.counts.of[verdict] = sqlite3_column_int64(row, 6 + verdict);
+    }
+    bookmark->messages = sequences_read_range(row, 6 + VERDICT_COUNT);
+}
+
+/* Those that have read furthest come first. */
+static bool load(struct store *store, const char *stream, struct history *out, struct error *err)
+{
+    struct sql *sql = store_begin_reading(store);
     sqlite3_stmt *row = sql_query(
         sql,
-        "SELECT id, lines, last_sequence, options, layout, accepted, rejected, duplicate, empty, "
-        "filtered, outside FROM store_sequences JOIN store_sources ON id = source "
-        "WHERE stream = ? AND created_ns = ? AND subject = ? ORDER BY last_sequence DESC LIMIT 1",
-        "sis", share->stream, share->created_ns, share->subject);
+        "SELECT id, lines, name, subject, options, layout, accepted, rejected, duplicate, empty, "
+        "filtered, outside, " SEQUENCES_RANGE_COLUMNS " FROM store_sequences "
+        "JOIN store_sources ON id = source WHERE stream = ? ORDER BY last_sequence DESC",
+        "s", stream);
     while (sql_row(sql, row)) {
-        out->position.source_id = sqlite3_column_int64(row, 0);
-        out->position.lines = sqlite3_column_int64(row, 1);
-        out->sequence = sqlite3_column_int64(row, 2);
-        buffer_append_text(&out->options, sql_text(row, 3));
-        buffer_append_text(&out->layouts, sql_text(row, 4));
-        for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-            out->position.counts.of[verdict] = sqlite3_column_int64(row, 5 + verdict);
+        RESERVE(out->entries, out->capacity, out->count + 1);
+        read_entry(row, &out->entries[out->count++]);
+    }
+    return store_end_reading(store, err);
+}
+
+static void release(struct history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        bookmark_release(&history->entries[i].bookmark);
+        buffer_release(&history->entries[i].name);
+        buffer_release(&history->entries[i].subject);
+    }
+    free(history->entries);
+}
+
+/* Entries that were last read under one creation time are of one stream. */
+static void accept_stream(struct history *history, int64_t created_ns)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        if (history->entries[i].bookmark.messages.mark.created_ns == created_ns) {
+            history->entries[i].identity = IDENTITY_SAME;
         }
     }
 }
 
-static bool check_others(struct sql *sql, const struct source *source, bool is_new,
-                         struct error *err)
+/* Times alone count only for the source's own entry: another source may read a stream of the same
+ * name from another broker. */
+static bool judge(struct history *history, const char *name, struct link *link,
+                  const struct stream_facts *facts, struct error *err)
 {
-    const struct share *share = &source->share;
-    sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT created_ns, subject, name, last_sequence FROM "
-                                  "store_sequences JOIN store_sources ON id = source "
-                                  "WHERE stream = ? AND first_sequence IS NOT NULL",
-                                  "s", share->stream);
+    for (size_t i = 0; i < history->count; i++) {
+        struct entry *entry = &history->entries[i];
+        const struct message_range *read = &entry->bookmark.messages;
+        if (!identity_judge(link, facts, &read->mark, read->last_sequence, &entry->identity, err)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < history->count; i++) {
+        const struct entry *entry = &history->entries[i];
+        if (entry->identity == IDENTITY_SAME ||
+            (entry->identity == IDENTITY_LIKELY && text_is(buffer_text(&entry->name), name))) {
+            accept_stream(history, entry->bookmark.messages.mark.created_ns);
+        }
+    }
+    return true;
+}
+
+static struct entry *find_own(const struct history *history, const char *subject)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        struct entry *entry = &history->entries[i];
+        if (entry->identity == IDENTITY_SAME && text_is(buffer_text(&entry->subject), subject)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static bool check_overlap(const struct entry *entry, const struct share *share, struct error *err)
+{
+    struct text subject = buffer_text(&entry->subject);
+    return text_is(subject, share->subject) || !subjects_overlap(subject, text_of(share->subject)) ||
+           error_set(err, ERROR_INPUT,
+                     "the subject %s overlaps %s, which this database has read. Nothing is "
+                     "read, since ticks would be skipped or count twice: go back to that "
+                     "subject and give others a [source] of their own, or use a new database",
+                     share->subject, subject.data);
+}
+
+/* For a source that would begin at the start, and an entry that may be of another stream. */
+static bool check_start(const struct entry *entry, const struct source *source,
+                        const struct stream_facts *facts, struct error *err)
+{
+    const struct message_range *read = &entry->bookmark.messages;
+    if (text_is(buffer_text(&entry->name), source->name)) {
+        return error_set(err, ERROR_INPUT,
+                         "the stream %s was recreated after this source had read it to message "
+                         "%" PRId64 "%s. Nothing is read, since the new one may repeat those "
+                         "ticks: to read it from its start, give the source a new name",
+                         source->share.stream, read->last_sequence,
+                         entry->identity == IDENTITY_UNKNOWN
+                             ? ", or was edited and has dropped every message that could tell"
+                             : "");
+    }
+    int64_t last_read = read->mark.sequence != 0 ? read->mark.sequence : read->last_sequence;
+    return entry->identity != IDENTITY_LIKELY || last_read < facts->first_sequence ||
+           !subjects_overlap(buffer_text(&entry->subject), text_of(source->share.subject)) ||
+           error_set(err, ERROR_INPUT,
+                     "the stream %s seems to be the one that [source %s] has read. Nothing is "
+                     "read, since ticks would count twice: run that source once more under its "
+                     "own name, or use a new database",
+                     source->share.stream, buffer_string(&entry->name));
+}
+
+static bool check_others(const struct history *history, const struct source *source,
+                         const struct stream_facts *facts, bool is_new, struct error *err)
+{
     bool ok = true;
-    while (sql_row(sql, row)) {
-        bool same_stream = sqlite3_column_int64(row, 0) == share->created_ns;
-        struct text subject = sql_text(row, 1);
-        if (!same_stream && is_new && text_is(sql_text(row, 2), source->name)) {
-            ok =
-                error_set(err, ERROR_INPUT,
-                          "the stream %s was recreated after this source had read it to message "
-                          "%" PRId64 ". Nothing is read, since the new one may repeat those ticks: "
-                          "to read it from its start, give the source a new name",
-                          share->stream, (int64_t)sqlite3_column_int64(row, 3));
-        } else if (same_stream && !text_is(subject, share->subject) &&
-                   subjects_overlap(subject, text_of(share->subject))) {
-            ok = error_set(err, ERROR_INPUT,
-                           "the subject %s overlaps %s, which this database has read. Nothing is "
-                           "read, since ticks would be skipped or count twice: go back to that "
-                           "subject and give others a [source] of their own, or use a new database",
-                           share->subject, subject.data);
+    for (size_t i = 0; ok && i < history->count; i++) {
+        const struct entry *entry = &history->entries[i];
+        if (entry->bookmark.messages.first_sequence != 0) {
+            ok = entry->identity == IDENTITY_SAME
+                     ? check_overlap(entry, &source->share, err)
+                     : !is_new || check_start(entry, source, facts, err);
         }
     }
     return ok;
 }
 
-bool bookmark_find(struct store *store, const struct source *source, struct bookmark *out,
-                   struct error *err)
+bool bookmark_find(struct store *store, const struct source *source, struct link *link,
+                   const struct stream_facts *facts, struct bookmark *out, struct error *err)
 {
+    struct history history = {0};
     *out = (struct bookmark){0};
-    struct sql *sql = store_begin_reading(store);
-    load(sql, &source->share, out);
-    bool ok = check_others(sql, source, out->position.source_id == 0, err);
-    return store_end_reading(store, err) && ok;
+    bool ok = load(store, source->share.stream, &history, err) &&
+              judge(&history, source->name, link, facts, err);
+    struct entry *own = ok ? find_own(&history, source->share.subject) : NULL;
+    ok = ok && check_others(&history, source, facts, own == NULL, err);
+    if (own != NULL) {
+        *out = own->bookmark;
+        own->bookmark = (struct bookmark){0};
+    }
+    release(&history);
+    return ok;
 }
 
 void bookmark_release(struct bookmark *bookmark)
@@ -72,19 +177,52 @@ void bookmark_release(struct bookmark *bookmark)
     buffer_release(&bookmark->layouts);
 }
 
-bool claims_add(struct claims *claims, struct claim *claim, struct error *err)
+void claim_init(struct claim *out, const struct source *source)
 {
-    const struct share *share = &claim->source->share;
+    *out = (struct claim){.source = source};
+    pthread_mutex_init(&out->mutex, NULL);
+}
+
+void claim_release(struct claim *claim)
+{
+    pthread_mutex_destroy(&claim->mutex);
+}
+
+void claim_set_mark(struct claim *claim, struct stream_mark mark)
+{
+    pthread_mutex_lock(&claim->mutex);
+    claim->mark = mark;
+    pthread_mutex_unlock(&claim->mutex);
+}
+
+static bool check_claim(struct claim *other, const struct share *share, struct link *link,
+                        const struct stream_facts *facts, struct error *err)
+{
+    const struct share *taken = &other->source->share;
+    if (strcmp(taken->stream, share->stream) != 0 ||
+        !subjects_overlap(text_of(taken->subject), text_of(share->subject))) {
+        return true;
+    }
+    pthread_mutex_lock(&other->mutex);
+    struct stream_mark mark = other->mark;
+    pthread_mutex_unlock(&other->mutex);
+    enum identity identity;
+    return identity_judge(link, facts, &mark, mark.sequence, &identity, err) &&
+           (identity != IDENTITY_SAME ||
+            error_set(err, ERROR_INPUT,
+                      "the subject %s overlaps %s, which [source %s] is reading. Nothing is read "
+                      "until it lets go, since ticks would count twice",
+                      share->subject, taken->subject, other->source->name));
+}
+
+bool claims_add(struct claims *claims, struct claim *claim, struct link *link,
+                const struct stream_facts *facts, struct error *err)
+{
     bool ok = true;
+    claim_set_mark(claim, identity_mark(facts));
     pthread_mutex_lock(&claims->mutex);
-    for (const struct claim *other = claims->first; ok && other != NULL; other = other->next) {
-        const struct share *taken = &other->source->share;
-        ok = taken->created_ns != share->created_ns || strcmp(taken->stream, share->stream) != 0 ||
-             !subjects_overlap(text_of(taken->subject), text_of(share->subject)) ||
-             error_set(err, ERROR_INPUT,
-                       "the subject %s overlaps %s, which [source %s] is reading. Nothing is read "
-                       "until it lets go, since ticks would count twice",
-                       share->subject, taken->subject, other->source->name);
+    for (struct claim *other = claims->first; ok && other != NULL; other = other->next) {
+        ok = check_claim(other, &claim->source->share, link, facts, err);
     }
     if (ok) {
         claim->next = claims->first;

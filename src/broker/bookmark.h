@@ -4,32 +4,45 @@
 
 #include <pthread.h>
 
+#include "broker/identity.h"
 #include "store/store.h"
 
 /* Zeroed is the start of the stream. */
 struct bookmark {
     struct position position;
-    int64_t sequence;
+    struct message_range messages;
     struct buffer options, layouts; /* As they were stored. */
 };
 
 /* Refuses a share that meets one read under another subject, and a stream that has been recreated
  * since the source of that name read it. The caller releases `out`, also after a failure. */
-MUST_USE bool bookmark_find(struct store *store, const struct source *source, struct bookmark *out,
+MUST_USE bool bookmark_find(struct store *store, const struct source *source, struct link *link, const struct stream_facts *facts, struct bookmark *out,
                             struct error *err);
 void bookmark_release(struct bookmark *bookmark);
 
-/* The shares that are being read, and may not have been committed yet. Any thread. */
-struct claims {
-    pthread_mutex_t mutex;
-    struct claim {
-        const struct source *source;
-        struct claim *next;
-    } * first;
+/* A share that is being read, and may not have been committed yet. */
+struct claim {
+    const struct source *source;
+    pthread_mutex_t mutex; /* For the mark. The list's own may be held while a broker is asked. */
+    struct stream_mark mark;
+    struct claim *next;
 };
 
-/* Refuses a share that meets another's. */
-MUST_USE bool claims_add(struct claims *claims, struct claim *claim, struct error *err);
+void claim_init(struct claim *out, const struct source *source);
+void claim_release(struct claim *claim);
+
+/* Before each message goes to the store, so that the claim outlasts a new creation time. */
+void claim_set_mark(struct claim *claim, struct stream_mark mark);
+
+/* Any thread. */
+struct claims {
+    pthread_mutex_t mutex;
+    struct claim *first;
+};
+
+/* Refuses a share that meets another's in the link's stream. */
+MUST_USE bool claims_add(struct claims *claims, struct claim *claim, struct link *link,
+                         const struct stream_facts *facts, struct error *err);
 
 /* Harmless for one that was not added. */
 void claims_remove(struct claims *claims, struct claim *claim);

@@ -11,6 +11,7 @@ bool consumer_open(struct consumer *consumer, struct link *link, const char *sub
 {
     *consumer = (struct consumer){link};
     natsInbox *inbox = NULL;
+    jsConsumerInfo *info = NULL;
     jsConsumerConfig config;
     jsConsumerConfig_Init(&config);
     natsStatus status = natsInbox_Create(&inbox);
@@ -28,8 +29,10 @@ bool consumer_open(struct consumer *consumer, struct link *link, const char *sub
     }
     if (status == NATS_OK) {
         natsSubscription_SetPendingLimits(consumer->subscription, -1, WAITING_MAX_BYTES);
-        status = js_AddConsumer(NULL, link->jetstream, link->stream, &config, NULL, NULL);
+        status = js_AddConsumer(&info, link->jetstream, link->stream, &config, NULL, NULL);
     }
+    consumer->opened_ns = info == NULL ? 0 : info->Created;
+    jsConsumerInfo_Destroy(info);
     natsInbox_Destroy(inbox);
     consumer->heard_ns = clock_steady_ns();
     return link_succeeded(status, "subscribe", err);
@@ -83,7 +86,7 @@ static bool take_message(struct consumer *consumer, struct consumed *out, struct
     size_t length = (size_t)natsMsg_GetDataLength(message);
     *out = (struct consumed){CONSUMED_MESSAGE,
                              (int64_t)facts->Sequence.Stream,
-                             {length == 0 ? "" : natsMsg_GetData(message), length}};
+                             {length == 0 ? "" : natsMsg_GetData(message), length}, facts->Timestamp};
     jsMsgMetaData_Destroy(facts);
     return is_next || lost_one(err);
 }

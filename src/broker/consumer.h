@@ -12,6 +12,7 @@ struct consumer {
     natsMsg *held;
     uint64_t delivered;
     int64_t heard_ns;
+    int64_t opened_ns; /* By the broker's clock. */
 };
 
 struct consumed {
@@ -22,6 +23,7 @@ struct consumed {
     } kind;
     int64_t sequence;
     struct text data; /* Valid until the next call. */
+    int64_t time_ns; /* When the broker stored it. */
 };
 
 /* consumer_close() follows, also after a failure. */

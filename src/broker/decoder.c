@@ -399,3 +399,14 @@ bool decoder_open(struct decoder *decoder, struct text message, struct parcel *o
                ? open_binary(decoder, terms, out, err)
                : convert(decoder, terms, &out->records, err) && open_text(decoder, terms, out, err);
 }
+
+bool decoder_check(const struct parcel *parcel, struct error *err)
+{
+    struct text rest = parcel->records;
+    for (struct text line; parcel->manner != NULL && text_line(&rest, &line);) {
+        if (line.length <= LINE_MAX_BYTES && outline_is_other_header(&parcel->manner->layout, line)) {
+            return error_set(err, ERROR_INPUT, "a second header puts the columns in another order");
+        }
+    }
+    return true;
+}

@@ -35,6 +35,10 @@ void decoder_destroy(struct decoder *decoder);
 MUST_USE bool decoder_open(struct decoder *decoder, struct text message, struct parcel *out,
                            struct error *err);
 
+/* Fails for records that no setting could make readable, and that would fail a whole feed. It looks
+ * at every line, so it is for messages that are suspected of that. */
+MUST_USE bool decoder_check(const struct parcel *parcel, struct error *err);
+
 /* Replaces `out` with the standing layouts, unless they are as at the last call. */
 void decoder_save(struct decoder *decoder, struct buffer *out);
 

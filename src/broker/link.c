@@ -212,6 +212,8 @@ bool link_describe_stream(struct link *link, struct stream_facts *out, struct er
         .created_ns = info->Created,
         .first_sequence = (int64_t)info->State.FirstSeq,
         .last_sequence = (int64_t)info->State.LastSeq,
+        .first_ns = info->State.Msgs > 0 ? MAX(info->State.FirstTime, 0) : 0,
+        .last_ns = info->State.LastSeq > 0 ? MAX(info->State.LastTime, 0) : 0,
         .duplicate_window_ns = config->Duplicates,
         .message_max_bytes =
             config->MaxMsgSize > 0 ? MIN(config->MaxMsgSize, max_bytes) : max_bytes,
@@ -220,6 +222,33 @@ bool link_describe_stream(struct link *link, struct stream_facts *out, struct er
     };
     jsStreamInfo_Destroy(info);
     return true;
+}
+
+static bool found_or_absent(natsStatus status, jsErrCode code, struct error *err)
+{
+    return code == JSNoMessageFoundErr || link_succeeded(status, "look a message up", err);
+}
+
+bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struct error *err)
+{
+    jsErrCode code = 0;
+    *out = NULL;
+    natsStatus status = js_GetMsg(out, link->jetstream, link->stream, (uint64_t)sequence, NULL, &code);
+    return found_or_absent(status, code, err);
+}
+
+bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t sequence,
+                    int64_t *time_ns, struct error *err)
+{
+    *time_ns = sequence == facts->last_sequence ? facts->last_ns : 0;
+    if (sequence < MAX(facts->first_sequence, 1) || sequence >= facts->last_sequence) {
+        return true;
+    }
+    natsMsg *message;
+    bool ok = link_find_message(link, sequence, &message, err);
+    *time_ns = message == NULL ? 0 : natsMsg_GetTime(message);
+    natsMsg_Destroy(message);
+    return ok;
 }
 
 int64_t link_back_off_ns(int64_t last_ns)

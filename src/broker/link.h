@@ -19,6 +19,7 @@ struct link {
 struct stream_facts {
     int64_t created_ns;
     int64_t first_sequence, last_sequence;
+    int64_t first_ns, last_ns; /* When those were stored, or 0. An emptied stream keeps the last. */
     int64_t duplicate_window_ns;
     int64_t message_max_bytes;
     bool keeps_what_is_read, limits_each_subject;
@@ -32,6 +33,13 @@ MUST_USE bool link_open(struct link *link, const struct options *options, struct
 void link_close(struct link *link);
 
 MUST_USE bool link_describe_stream(struct link *link, struct stream_facts *out, struct error *err);
+
+/* `*out` is NULL if the stream does not hold that message. The caller destroys it. */
+MUST_USE bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struct error *err);
+
+/* When a message was stored, or 0 if the stream no longer knows. */
+MUST_USE bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t sequence,
+                             int64_t *time_ns, struct error *err);
 
 /* Whether a call of the library went well. Otherwise its words follow `what` in the error. */
 MUST_USE bool link_succeeded(natsStatus status, const char *what, struct error *err);

@@ -5,6 +5,7 @@ broker_sources = nats.found() ? files(
   'bookmark.c',
   'consumer.c',
   'decoder.c',
+  'identity.c',
   'link.c',
   'packer.c',
   'publisher.c',

@@ -94,14 +94,13 @@ void packer_settle(struct packer *packer)
 void packer_skip(struct packer *packer, int64_t sequence)
 {
     packer->notes.messages.last_sequence = sequence;
+    packer->notes.messages.mark = packer->mark;
 }
 
 static void pass_message(struct packer *packer, int64_t sequence)
 {
     struct batch *notes = &packer->notes;
-    notes->messages.first_sequence =
-        notes->messages.first_sequence != 0 ? notes->messages.first_sequence : sequence;
-    notes->messages.last_sequence = sequence;
+    message_range_append(&notes->messages, &(struct message_range){sequence, sequence, packer->mark.time_ns, packer->mark});
     decoder_save(packer->decoder, &notes->layouts);
 }
 

@@ -4,11 +4,12 @@
 
 #include "broker/decoder.h"
 
-/* The caller sets the first three; the rest begins zeroed. */
+/* The caller sets the first four; the rest begins zeroed. */
 struct packer {
     struct pipeline *pipeline;
     struct decoder *decoder; /* Its standing layouts are committed with each message. */
     struct feed_setup setup; /* Its position moves on with each packer_settle(). */
+    struct stream_mark mark; /* Committed with each sequence. The caller keeps it current. */
 
     struct feed *feed;
     struct chunk *chunk;

@@ -24,10 +24,10 @@ struct tap {
     int64_t back_off_ns, logged_ns;
     struct error logged;
 
-    /* The store refuses a commit whole. To find the message at fault, those up to `suspects_end`
-     * are read again, and committed `stride` at a time. */
-    int64_t suspects_end, stride, culprit;
-    struct error refusal;
+    /* The store refuses a commit whole. So that all before the message at fault is stored, those up
+     * to `suspects_end` are read again, and committed `stride` at a time. */
+    int64_t suspects_end, stride;
+    int64_t refused; /* The message that it waits at; 0 for none. */
 };
 
 /* One connection's worth of reading. */
@@ -39,6 +39,7 @@ struct session {
     struct claim claim;
     struct packer packer;
     struct buffer reading;
+    struct message_range committed; /* When the session began. */
     int64_t sequence;      /* All up to here has been given to the packer. */
     int64_t first_skipped; /* Since the stream was last inspected; 0 for none. */
     int64_t inspected_ns, gathering_since_ns;
@@ -62,15 +63,28 @@ static void report_dropped(struct session *session, int64_t first, int64_t last)
     packer_skip(&session->packer, session->sequence);
 }
 
+/* A new session will say what is wrong with another stream. */
+static bool confirm_stream(struct session *session, const struct stream_facts *facts, struct error *err)
+{
+    struct stream_mark *mark = &session->packer.mark;
+    enum identity identity;
+    if (!identity_judge(&session->link, facts, mark, session->sequence, &identity, err)) {
+        return false;
+    }
+    if (identity > IDENTITY_LIKELY) {
+        return error_set(err, ERROR_NETWORK, "the stream has changed");
+    }
+    mark->created_ns = facts->created_ns;
+    mark->seen_ns = MAX(mark->seen_ns, MAX(facts->last_ns, session->consumer.opened_ns));
+    return true;
+}
+
 /* The broker passes over dropped messages as silently as over those of other subjects. */
 static bool inspect(struct session *session, struct error *err)
 {
     struct stream_facts facts;
-    if (!link_describe_stream(&session->link, &facts, err)) {
+    if (!link_describe_stream(&session->link, &facts, err) || !confirm_stream(session, &facts, err)) {
         return false;
-    }
-    if (facts.created_ns != session->packer.setup.source.share.created_ns) {
-        return error_set(err, ERROR_NETWORK, "the stream has changed");
     }
     if (session->first_skipped != 0 && facts.first_sequence > session->first_skipped) {
         report_dropped(session, session->first_skipped,
@@ -98,10 +112,25 @@ static bool check_stream(const struct session *session, const struct stream_fact
                      stream, session->sequence);
 }
 
-static void announce(struct session *session, const struct stream_facts *facts)
+/* A row from format 1 has no message times. It works without them, so a failure is no matter. */
+static void learn_times(struct session *session, const struct stream_facts *facts)
 {
-    struct tap *tap = session->tap;
-    const struct share *share = &session->packer.setup.source.share;
+    struct message_range *read = &session->committed;
+    struct stream_mark *mark = &session->packer.mark;
+    struct error ignored;
+    if (read->first_ns == 0 &&
+        link_find_time(&session->link, facts, read->first_sequence, &read->first_ns, &ignored)) {
+        session->packer.notes.messages.first_sequence = read->first_sequence;
+        session->packer.notes.messages.first_ns = read->first_ns;
+    }
+    if (read->first_sequence != 0 && mark->sequence == 0 &&
+        link_find_time(&session->link, facts, read->last_sequence, &mark->time_ns, &ignored)) {
+        mark->sequence = mark->time_ns == 0 ? 0 : read->last_sequence;
+    }
+}
+
+static void pass_dropped(struct session *session, const struct stream_facts *facts)
+{
     int64_t unread = session->sequence + 1;
     session->sequence = MAX(session->sequence, facts->first_sequence - 1);
     if (unread > 1 && unread <= session->sequence) {
@@ -109,9 +138,15 @@ static void announce(struct session *session, const struct stream_facts *facts)
     } else if (unread <= session->sequence) {
         log_warning("%s: the stream no longer has its first %" PRId64
                     " messages, so the bars begin after those",
-                    tap->name, session->sequence);
+                    session->tap->name, session->sequence);
     }
-    if (unread <= tap->suspects_end && tap->logged.kind == 0) {
+}
+
+static void announce(struct session *session, const struct stream_facts *facts)
+{
+    struct tap *tap = session->tap;
+    const struct share *share = &session->packer.setup.source.share;
+    if (tap->refused != 0 || (session->sequence < tap->suspects_end && tap->logged.kind == 0)) {
         return;
     }
     if (facts->limits_each_subject) {
@@ -137,17 +172,18 @@ static bool resume(struct session *session, const struct origin *origin,
         .options = buffer_string(&session->reading),
         .layout = "",
         .rules = &session->setup->rules,
-        .share = {session->link.stream, options_text(&origin->options, OPTION_SUBJECT),
-                  facts->created_ns},
+        .share = {session->link.stream, options_text(&origin->options, OPTION_SUBJECT)},
     };
-    session->claim.source = &setup->source;
     struct bookmark bookmark = {0};
     bool ok =
-        claims_add(session->tap->claims, &session->claim, err) &&
-        bookmark_find(pipeline_store(session->packer.pipeline), &setup->source, &bookmark, err);
+        claims_add(session->tap->claims, &session->claim, &session->link, facts, err) &&
+        bookmark_find(pipeline_store(session->packer.pipeline), &setup->source, &session->link, facts, &bookmark, err);
     if (ok) {
         setup->position = bookmark.position;
-        session->sequence = bookmark.sequence;
+        session->committed = bookmark.messages;
+        session->sequence = bookmark.messages.last_sequence;
+        session->packer.mark = bookmark.messages.mark;
+        session->packer.mark.created_ns = facts->created_ns;
         session->packer.decoder =
             decoder_create(&origin->options, &origin->request, buffer_text(&bookmark.layouts),
                            text_is(buffer_text(&bookmark.options), setup->source.options));
@@ -163,32 +199,51 @@ static bool begin(struct session *session, const struct origin *origin, struct e
         !link_describe_stream(&session->link, &facts, err) ||
         !resume(session, origin, &facts, err) || !check_stream(session, &facts, err) ||
         !consumer_open(&session->consumer, &session->link,
-                       session->packer.setup.source.share.subject, session->sequence + 1, err) ||
-        !inspect(session, err)) {
+                       session->packer.setup.source.share.subject, session->sequence + 1, err)) {
         return false;
     }
-    announce(session, &facts);
+    learn_times(session, &facts);
+    if (!inspect(session, err)) {
+        return false;
+    }
+    /* Committed now, since no message may come before the creation time next moves. */
+    packer_skip(&session->packer, session->sequence);
+    pass_dropped(session, &facts);
+    packer_settle(&session->packer);
+    if (!session->packer.failed) {
+        announce(session, &facts);
+    }
     return true;
+}
+
+static void mark_message(struct session *session, const struct consumed *message)
+{
+    struct stream_mark *mark = &session->packer.mark;
+    mark->sequence = message->sequence;
+    mark->time_ns = message->time_ns;
+    mark->seen_ns = MAX(mark->seen_ns, message->time_ns);
+    claim_set_mark(&session->claim, *mark);
 }
 
 static void take_message(struct session *session, const struct consumed *message)
 {
     const struct tap *tap = session->tap;
     struct packer *packer = &session->packer;
+    bool is_suspect = message->sequence <= tap->suspects_end;
     if (decoder_is_full(packer->decoder)) {
         packer_settle(packer);
         decoder_forget(packer->decoder);
     }
+    mark_message(session, message);
     struct parcel parcel;
     struct error err;
-    bool readable = decoder_open(packer->decoder, message->data, &parcel, &err);
-    if (!readable || message->sequence == tap->culprit) {
-        packer_reject(packer, message->sequence, parcel.records,
-                      readable ? tap->refusal.text : err.text);
-        return;
+    if (decoder_open(packer->decoder, message->data, &parcel, &err) &&
+        (!is_suspect || decoder_check(&parcel, &err))) {
+        packer_add(packer, message->sequence, &parcel);
+    } else {
+        packer_reject(packer, message->sequence, parcel.records, err.text);
     }
-    packer_add(packer, message->sequence, &parcel);
-    if (message->sequence <= tap->suspects_end && packer->messages >= tap->stride) {
+    if (is_suspect && packer->messages >= tap->stride) {
         packer_settle(packer);
     }
 }
@@ -211,16 +266,28 @@ static void take(struct session *session, const struct consumed *consumed)
     }
 }
 
+/* The refused message has been stored, or is no longer in the stream. */
+static void end_wait(struct tap *tap)
+{
+    log_info("%s: going on after message %" PRId64, tap->name, tap->refused);
+    tap->refused = 0;
+    tap->logged.kind = 0;
+}
+
 static bool step(struct session *session, struct error *err)
 {
+    struct tap *tap = session->tap;
     struct consumed consumed;
     bool gathering = session->gathering_since_ns != 0;
     if (!consumer_next(&session->consumer, gathering ? 1 : IDLE_MS, &consumed, err)) {
         return false;
     }
     if (consumed.kind != CONSUMED_NOTHING) {
-        session->tap->back_off_ns = 0;
         take(session, &consumed);
+        if (tap->refused != 0 && session->sequence >= tap->refused && !session->packer.failed) {
+            end_wait(tap);
+        }
+        tap->back_off_ns = tap->refused != 0 ? tap->back_off_ns : 0;
     }
     int64_t now_ns = clock_steady_ns();
     session->gathering_since_ns = gathering ? session->gathering_since_ns : now_ns;
@@ -233,14 +300,32 @@ static bool step(struct session *session, struct error *err)
            inspect(session, err);
 }
 
-static void narrow_down(struct tap *tap, const struct packer *packer)
+static bool wait_at_refused(struct tap *tap, const struct packer *packer, struct error *err)
 {
-    if (packer->messages == 1) {
-        tap->culprit = packer->last_packed;
-        tap->refusal = packer->error;
+    tap->refused = tap->suspects_end = packer->last_packed;
+    tap->stride = 0;
+    error_wrap(err, "waiting at message %" PRId64 ", which cannot be stored", tap->refused);
+    return error_advise(err, "%s",
+                        err->kind == ERROR_INPUT
+                            ? "nothing is skipped: mend that and reload, or delete the message "
+                              "from the stream to give up its ticks"
+                            : "nothing is skipped, and it goes on once the database is mended");
+}
+
+/* After the packer has failed. True if reading again will bring it nearer to the cause. */
+static bool narrow_down(struct tap *tap, const struct packer *packer, struct error *err)
+{
+    *err = packer->error;
+    bool may_be_one_message = err->kind == ERROR_INPUT || err->kind == ERROR_DAMAGED;
+    if (packer->messages == 0 || (packer->messages > 1 && !may_be_one_message)) {
+        return false;
+    }
+    if (packer->messages == 1 && packer->last_packed <= tap->suspects_end) {
+        return wait_at_refused(tap, packer, err);
     }
     tap->suspects_end = MAX(tap->suspects_end, packer->last_packed);
     tap->stride = MIN(packer->messages, NARROWING * NARROWING * NARROWING) / NARROWING;
+    return true;
 }
 
 /* True if the next session may begin at once. */
@@ -249,6 +334,7 @@ static bool run_session(struct tap *tap, const struct setup *setup, const struct
 {
     struct session session = {tap, setup, .packer = {tap->daemon->pipeline}};
     struct packer *packer = &session.packer;
+    claim_init(&session.claim, &packer->setup.source);
     bool ok = begin(&session, origin, err);
     while (ok && !packer->failed && goes_on(tap, setup)) {
         ok = step(&session, err);
@@ -258,12 +344,8 @@ static bool run_session(struct tap *tap, const struct setup *setup, const struct
     link_close(&session.link);
     packer_settle(packer);
     claims_remove(tap->claims, &session.claim);
-    if (packer->failed && packer->error.kind == ERROR_INPUT && packer->messages > 0) {
-        narrow_down(tap, packer);
-    } else if (packer->failed) {
-        *err = packer->error;
-        ok = false;
-    }
+    claim_release(&session.claim);
+    ok = packer->failed ? narrow_down(tap, packer, err) : ok;
     if (packer->decoder != NULL) {
         decoder_destroy(packer->decoder);
     }
@@ -306,7 +388,7 @@ static void *run(void *context)
             rest(tap, setup, clock_steady_ns() + tap->back_off_ns);
         }
         if (tap->daemon->setup != setup) { /* The sequences may now be another stream's. */
-            tap->suspects_end = tap->culprit = 0;
+            tap->suspects_end = tap->refused = tap->back_off_ns = 0;
         }
     }
     return NULL;

@@ -6,11 +6,19 @@
 /* The part of a JetStream stream that a source takes. */
 struct share {
     const char *stream, *subject;
-    int64_t created_ns;
+};
+
+/* What tells a stream from another of its name. Times are by the broker's clock; 0 is unknown. */
+struct stream_mark {
+    int64_t created_ns;        /* As last reported. A server's restart can move it forward. */
+    int64_t seen_ns;           /* The stream still existed then. */
+    int64_t sequence, time_ns; /* One of its messages, and when that was stored. */
 };
 
 struct message_range {
     int64_t first_sequence, last_sequence; /* 0 for none. */
+    int64_t first_ns;                      /* When the first was stored. */
+    struct stream_mark mark;               /* With the last message that was read. */
 };
 
 /* `from` follows `into` in the stream. */
@@ -19,8 +27,10 @@ static inline void message_range_append(struct message_range *into,
 {
     if (into->first_sequence == 0) {
         into->first_sequence = from->first_sequence;
+        into->first_ns = from->first_ns;
     }
-    if (from->last_sequence > into->last_sequence) {
+    if (from->last_sequence != 0 && from->last_sequence >= into->last_sequence) {
         into->last_sequence = from->last_sequence;
+        into->mark = from->mark;
     }
 }

@@ -5,6 +5,15 @@
 #include "store/merge_internal.h"
 #include "store/sql.h"
 
+/* How far the times of one stream may be out of order: its servers' clocks differ, and a `seen_ns`
+ * that was migrated from format 1 is in whole seconds. */
+#define SEQUENCES_SLACK_NS SECOND_NS
+
+#define SEQUENCES_RANGE_COLUMNS "first_sequence, last_sequence, first_ns, created_ns, seen_ns, mark_sequence, mark_ns"
+
+/* From a row that has SEQUENCES_RANGE_COLUMNS at `column`. */
+struct message_range sequences_read_range(sqlite3_stmt *row, int column);
+
 void sequences_save(struct sql *sql, int64_t source_id, const struct source *source,
                     const struct batch *batch);
 
