@@ -106,7 +106,8 @@ static struct entry *find_own(const struct history *history, const char *subject
 static bool check_overlap(const struct entry *entry, const struct share *share, struct error *err)
 {
     struct text subject = buffer_text(&entry->subject);
-    return text_is(subject, share->subject) || !subjects_overlap(subject, text_of(share->subject)) ||
+    return text_is(subject, share->subject) ||
+           !subjects_overlap(subject, text_of(share->subject)) ||
            error_set(err, ERROR_INPUT,
                      "the subject %s overlaps %s, which this database has read. Nothing is "
                      "read, since ticks would be skipped or count twice: go back to that "

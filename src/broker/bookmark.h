@@ -16,7 +16,8 @@ struct bookmark {
 
 /* Refuses a share that meets one read under another subject, and a stream that has been recreated
  * since the source of that name read it. The caller releases `out`, also after a failure. */
-MUST_USE bool bookmark_find(struct store *store, const struct source *source, struct link *link, const struct stream_facts *facts, struct bookmark *out,
+MUST_USE bool bookmark_find(struct store *store, const struct source *source, struct link *link,
+                            const struct stream_facts *facts, struct bookmark *out,
                             struct error *err);
 void bookmark_release(struct bookmark *bookmark);
 

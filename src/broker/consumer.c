@@ -6,8 +6,8 @@
 #define SILENCE_NS (6 * HEARTBEAT_NS)
 #define WAITING_MAX_BYTES (128 << 20) /* Flow control holds it to well under this. */
 
-bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
-                   int64_t first_sequence, struct error *err)
+static bool subscribe(struct consumer *consumer, struct link *link, const char *subject,
+                      bool headers_only, int64_t first_sequence, struct error *err)
 {
     *consumer = (struct consumer){link};
     natsInbox *inbox = NULL;
@@ -19,6 +19,7 @@ bool consumer_open(struct consumer *consumer, struct link *link, const char *sub
     config.DeliverPolicy = js_DeliverByStartSequence;
     config.OptStartSeq = (uint64_t)first_sequence;
     config.FilterSubject = subject;
+    config.HeadersOnly = headers_only;
     config.AckPolicy = js_AckNone;
     config.FlowControl = true;
     config.Heartbeat = HEARTBEAT_NS;
@@ -36,6 +37,18 @@ bool consumer_open(struct consumer *consumer, struct link *link, const char *sub
     natsInbox_Destroy(inbox);
     consumer->heard_ns = clock_steady_ns();
     return link_succeeded(status, "subscribe", err);
+}
+
+bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
+                   int64_t first_sequence, struct error *err)
+{
+    return subscribe(consumer, link, subject, false, first_sequence, err);
+}
+
+bool consumer_open_headers(struct consumer *consumer, struct link *link, int64_t first_sequence,
+                           struct error *err)
+{
+    return subscribe(consumer, link, NULL, true, first_sequence, err);
 }
 
 void consumer_close(struct consumer *consumer)
@@ -86,7 +99,8 @@ static bool take_message(struct consumer *consumer, struct consumed *out, struct
     size_t length = (size_t)natsMsg_GetDataLength(message);
     *out = (struct consumed){CONSUMED_MESSAGE,
                              (int64_t)facts->Sequence.Stream,
-                             {length == 0 ? "" : natsMsg_GetData(message), length}, facts->Timestamp};
+                             {length == 0 ? "" : natsMsg_GetData(message), length},
+                             facts->Timestamp};
     jsMsgMetaData_Destroy(facts);
     return is_next || lost_one(err);
 }

@@ -23,12 +23,15 @@ struct consumed {
     } kind;
     int64_t sequence;
     struct text data; /* Valid until the next call. */
-    int64_t time_ns; /* When the broker stored it. */
+    int64_t time_ns;  /* When the broker stored it. */
 };
 
 /* consumer_close() follows, also after a failure. */
 MUST_USE bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
                             int64_t first_sequence, struct error *err);
+/* The same for the messages of every subject, without their data. `held` has the headers. */
+MUST_USE bool consumer_open_headers(struct consumer *consumer, struct link *link,
+                                    int64_t first_sequence, struct error *err);
 void consumer_close(struct consumer *consumer);
 
 MUST_USE bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *out,

@@ -404,7 +404,8 @@ bool decoder_check(const struct parcel *parcel, struct error *err)
 {
     struct text rest = parcel->records;
     for (struct text line; parcel->manner != NULL && text_line(&rest, &line);) {
-        if (line.length <= LINE_MAX_BYTES && outline_is_other_header(&parcel->manner->layout, line)) {
+        if (line.length <= LINE_MAX_BYTES &&
+            outline_is_other_header(&parcel->manner->layout, line)) {
             return error_set(err, ERROR_INPUT, "a second header puts the columns in another order");
         }
     }

@@ -1,6 +1,7 @@
 #include "broker/link.h"
 
 #include <stdlib.h>
+#include <yajl/yajl_tree.h>
 
 #include "core/memory.h"
 #include "core/subject.h"
@@ -179,7 +180,8 @@ bool link_open(struct link *link, const struct options *options, struct error *e
 {
     struct brokers brokers;
     natsOptions *settings = NULL;
-    *link = (struct link){.stream = options_text(options, OPTION_JETSTREAM)};
+    *link = (struct link){.stream = options_text(options, OPTION_JETSTREAM),
+                          .subject = options_text(options, OPTION_SUBJECT)};
     bool ok = list_brokers(options, &brokers, err) &&
               link_succeeded(natsOptions_Create(&settings), "start the NATS library", err) &&
               secure(settings, options, brokers.secure, err) &&
@@ -233,7 +235,16 @@ bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struc
 {
     jsErrCode code = 0;
     *out = NULL;
-    natsStatus status = js_GetMsg(out, link->jetstream, link->stream, (uint64_t)sequence, NULL, &code);
+    natsStatus status =
+        js_GetMsg(out, link->jetstream, link->stream, (uint64_t)sequence, NULL, &code);
+    return found_or_absent(status, code, err);
+}
+
+bool link_find_last(struct link *link, const char *subject, natsMsg **out, struct error *err)
+{
+    jsErrCode code = 0;
+    *out = NULL;
+    natsStatus status = js_GetLastMsg(out, link->jetstream, link->stream, subject, NULL, &code);
     return found_or_absent(status, code, err);
 }
 
@@ -248,6 +259,44 @@ bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t
     bool ok = link_find_message(link, sequence, &message, err);
     *time_ns = message == NULL ? 0 : natsMsg_GetTime(message);
     natsMsg_Destroy(message);
+    return ok;
+}
+
+natsStatus link_identify(const struct link *link, natsMsg *message, const char *id)
+{
+    natsStatus status = natsMsgHeader_Set(message, "Nats-Msg-Id", id);
+    return status == NATS_OK ? natsMsgHeader_Set(message, "Nats-Expected-Stream", link->stream)
+                             : status;
+}
+
+static int64_t integer_at(yajl_val root, const char *key, const char *inner_key)
+{
+    yajl_val found = yajl_tree_get(root, (const char *[]){key, inner_key, NULL}, yajl_t_number);
+    return found == NULL ? 0 : YAJL_GET_INTEGER(found);
+}
+
+bool link_read_receipt(const struct link *link, natsStatus status, natsMsg *answer,
+                       struct receipt *out, struct error *err)
+{
+    *out = (struct receipt){0};
+    if (status == NATS_NO_RESPONDERS) {
+        return error_set(err, ERROR_NETWORK, "no stream takes the subjects %s.>", link->subject);
+    }
+    if (!link_succeeded(status, "wait for the broker", err)) {
+        return false;
+    }
+    const char *data = natsMsg_GetData(answer);
+    yajl_val root = yajl_tree_parse(data == NULL ? "" : data, NULL, 0);
+    yajl_val why =
+        yajl_tree_get(root, (const char *[]){"error", "description", NULL}, yajl_t_string);
+    *out = (struct receipt){integer_at(root, "seq", NULL), integer_at(root, "error", "err_code")};
+    bool ok = why == NULL && out->sequence > 0;
+    if (!ok) {
+        bool lasts = integer_at(root, "error", "code") / 100 == 4; /* As in HTTP. */
+        error_set(err, lasts ? ERROR_INPUT : ERROR_NETWORK, "the broker says: %s",
+                  why != NULL ? why->u.string : "nothing that is understood");
+    }
+    yajl_tree_free(root);
     return ok;
 }
 

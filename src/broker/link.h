@@ -13,7 +13,7 @@
 struct link {
     natsConnection *connection;
     jsCtx *jetstream;
-    const char *stream;
+    const char *stream, *subject;
 };
 
 struct stream_facts {
@@ -35,11 +35,29 @@ void link_close(struct link *link);
 MUST_USE bool link_describe_stream(struct link *link, struct stream_facts *out, struct error *err);
 
 /* `*out` is NULL if the stream does not hold that message. The caller destroys it. */
-MUST_USE bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struct error *err);
+MUST_USE bool link_find_message(struct link *link, int64_t sequence, natsMsg **out,
+                                struct error *err);
+
+/* The same for a subject's newest message. */
+MUST_USE bool link_find_last(struct link *link, const char *subject, natsMsg **out,
+                             struct error *err);
 
 /* When a message was stored, or 0 if the stream no longer knows. */
 MUST_USE bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t sequence,
                              int64_t *time_ns, struct error *err);
+
+/* Has the broker store a message only in this stream, and only once while it remembers the id. */
+natsStatus link_identify(const struct link *link, natsMsg *message, const char *id);
+
+/* The broker's answer to a published message. */
+struct receipt {
+    int64_t sequence;
+    int64_t code; /* The jsErrCode of a refusal. */
+};
+
+/* Fails unless the message is stored. `status` is that of the wait for the `answer`. */
+MUST_USE bool link_read_receipt(const struct link *link, natsStatus status, natsMsg *answer,
+                                struct receipt *out, struct error *err);
 
 /* Whether a call of the library went well. Otherwise its words follow `what` in the error. */
 MUST_USE bool link_succeeded(natsStatus status, const char *what, struct error *err);

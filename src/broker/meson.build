@@ -9,6 +9,7 @@ broker_sources = nats.found() ? files(
   'link.c',
   'packer.c',
   'publisher.c',
+  'resume.c',
   'service.c',
   'tap.c',
 ) : files('absent.c')

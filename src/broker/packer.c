@@ -100,7 +100,9 @@ void packer_skip(struct packer *packer, int64_t sequence)
 static void pass_message(struct packer *packer, int64_t sequence)
 {
     struct batch *notes = &packer->notes;
-    message_range_append(&notes->messages, &(struct message_range){sequence, sequence, packer->mark.time_ns, packer->mark});
+    message_range_append(
+        &notes->messages,
+        &(struct message_range){sequence, sequence, packer->mark.time_ns, packer->mark});
     decoder_save(packer->decoder, &notes->layouts);
 }
 

@@ -40,8 +40,8 @@ struct session {
     struct packer packer;
     struct buffer reading;
     struct message_range committed; /* When the session began. */
-    int64_t sequence;      /* All up to here has been given to the packer. */
-    int64_t first_skipped; /* Since the stream was last inspected; 0 for none. */
+    int64_t sequence;               /* All up to here has been given to the packer. */
+    int64_t first_skipped;          /* Since the stream was last inspected; 0 for none. */
     int64_t inspected_ns, gathering_since_ns;
 };
 
@@ -64,7 +64,8 @@ static void report_dropped(struct session *session, int64_t first, int64_t last)
 }
 
 /* A new session will say what is wrong with another stream. */
-static bool confirm_stream(struct session *session, const struct stream_facts *facts, struct error *err)
+static bool confirm_stream(struct session *session, const struct stream_facts *facts,
+                           struct error *err)
 {
     struct stream_mark *mark = &session->packer.mark;
     enum identity identity;
@@ -83,7 +84,8 @@ static bool confirm_stream(struct session *session, const struct stream_facts *f
 static bool inspect(struct session *session, struct error *err)
 {
     struct stream_facts facts;
-    if (!link_describe_stream(&session->link, &facts, err) || !confirm_stream(session, &facts, err)) {
+    if (!link_describe_stream(&session->link, &facts, err) ||
+        !confirm_stream(session, &facts, err)) {
         return false;
     }
     if (session->first_skipped != 0 && facts.first_sequence > session->first_skipped) {
@@ -175,9 +177,9 @@ static bool resume(struct session *session, const struct origin *origin,
         .share = {session->link.stream, options_text(&origin->options, OPTION_SUBJECT)},
     };
     struct bookmark bookmark = {0};
-    bool ok =
-        claims_add(session->tap->claims, &session->claim, &session->link, facts, err) &&
-        bookmark_find(pipeline_store(session->packer.pipeline), &setup->source, &session->link, facts, &bookmark, err);
+    bool ok = claims_add(session->tap->claims, &session->claim, &session->link, facts, err) &&
+              bookmark_find(pipeline_store(session->packer.pipeline), &setup->source,
+                            &session->link, facts, &bookmark, err);
     if (ok) {
         setup->position = bookmark.position;
         session->committed = bookmark.messages;
@@ -206,9 +208,9 @@ static bool begin(struct session *session, const struct origin *origin, struct e
     if (!inspect(session, err)) {
         return false;
     }
-    /* Committed now, since no message may come before the creation time next moves. */
-    packer_skip(&session->packer, session->sequence);
     pass_dropped(session, &facts);
+    /* The mark is committed now, since no message may come before the creation time next moves. */
+    packer_skip(&session->packer, session->sequence);
     packer_settle(&session->packer);
     if (!session->packer.failed) {
         announce(session, &facts);

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "broker/broker.h"
@@ -91,7 +93,8 @@ static bool prepare(const struct opening_spec *spec, struct opening *opening, st
               (access.token[0] == '\0' || offer(&hello, OPTION_TOKEN, access.token, err)) &&
               (!understood || pass_on_findings(opening, &hello, err)) &&
               (!understood || !to_broker || prepare_for_broker(spec, opening, &hello, err)) &&
-              input_verify(opening->input, err) /* What is sent cannot be taken back. */ &&
+              /* What is sent cannot be taken back. For a broker, outbox_digest() does this. */
+              (to_broker || input_verify(opening->input, err)) &&
               outbox_init(outbox, opening->input, spec->request, err) &&
               (spec->request->given.format == FORMAT_F64 ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
@@ -110,6 +113,23 @@ static bool check_destination(const struct options *options, struct error *err)
         }
     }
     return true;
+}
+
+static int64_t stamp_ns(struct statx_timestamp stamp)
+{
+    return MAX(MIN(stamp.tv_sec, INT64_MAX / SECOND_NS - 1), 0) * SECOND_NS + stamp.tv_nsec;
+}
+
+/* A file that grows keeps its birth time, and a copy may keep its original's time of change. */
+static int64_t find_made_ns(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) != 0) {
+        return 0;
+    }
+    int64_t changed_ns = stamp_ns(status.stx_mtime);
+    return (status.stx_mask & STATX_BTIME) != 0 ? MIN(stamp_ns(status.stx_btime), changed_ns)
+                                                : changed_ns;
 }
 
 static bool publish(const struct options *options, const struct opening *opening,
@@ -140,6 +160,7 @@ static int run(const struct invocation *invocation, struct error *err)
     struct buffer done = {0};
     bool rejected = false;
     bool ok = prepare(&spec, &opening, &outbox, &hello, err);
+    outbox.made_ns = find_made_ns(spec.fd);
     struct sender_settings settings = {address == NULL ? LISTEN_DEFAULT : address, hello.data,
                                        options_text(options, OPTION_STREAM) != NULL,
                                        options_number(options, OPTION_RETRY_S)};

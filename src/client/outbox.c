@@ -1,5 +1,11 @@
 #include "client/outbox.h"
 
+#include <stdlib.h>
+#include <xxhash.h>
+#ifdef HAVE_XXH_DISPATCH
+#include <xxh_x86dispatch.h>
+#endif
+
 #include "core/memory.h"
 #include "format/reader.h"
 
@@ -20,6 +26,9 @@ bool outbox_init(struct outbox *out, struct input *input, const struct request *
         buffer_append(&out->heading, "\n", 1);
     }
     out->preamble_bytes = (size_t)(outline.records.data - sample.data);
+    struct text first;
+    out->first_hash =
+        reader_next(&out->layout, &outline.records, &first) ? reader_hash_record(first) : 0;
     return true;
 }
 
@@ -28,6 +37,70 @@ void outbox_release(struct outbox *outbox)
     buffer_release(&outbox->heading);
     buffer_release(&outbox->records);
     buffer_release(&outbox->unfinished);
+}
+
+struct hashing {
+    struct input *input;
+    XXH3_state_t *state;
+    char *piece; /* Of PIECE_BYTES. */
+    int64_t bytes;
+    char last;
+};
+
+static bool hash_up_to(struct hashing *hashing, int64_t end_bytes, struct error *err)
+{
+    for (enum flow flow = FLOW_MORE; flow == FLOW_MORE && hashing->bytes < end_bytes;) {
+        size_t length;
+        if (!input_read(hashing->input, hashing->piece,
+                        (size_t)MIN(end_bytes - hashing->bytes, PIECE_BYTES), &length, &flow,
+                        err)) {
+            return false;
+        }
+        XXH3_64bits_update(hashing->state, hashing->piece, length);
+        hashing->bytes += (int64_t)length;
+        hashing->last = (char)(length > 0 ? hashing->piece[length - 1] : hashing->last);
+    }
+    return true;
+}
+
+static bool ends_line(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+static bool hash_content(struct hashing *hashing, int64_t prefix_bytes, struct digest *out,
+                         struct error *err)
+{
+    XXH3_64bits_reset(hashing->state);
+    if (!hash_up_to(hashing, prefix_bytes, err)) {
+        return false;
+    }
+    out->prefix_hash = XXH3_64bits_digest(hashing->state);
+    bool is_within_line = !ends_line(hashing->last);
+    if (!hash_up_to(hashing, hashing->bytes + 1, err)) {
+        return false;
+    }
+    out->prefix_cuts_line =
+        is_within_line && hashing->bytes > prefix_bytes && !ends_line(hashing->last);
+    if (!hash_up_to(hashing, INT64_MAX, err)) {
+        return false;
+    }
+    out->bytes = hashing->bytes;
+    out->hash = XXH3_64bits_digest(hashing->state);
+    return true;
+}
+
+bool outbox_digest(struct outbox *outbox, int64_t prefix_bytes, struct digest *out,
+                   struct error *err)
+{
+    struct hashing hashing = {outbox->input, XXH3_createState(), memory_new(PIECE_BYTES, 1)};
+    *out = (struct digest){0};
+    bool ok = (hashing.state != NULL || error_set(err, ERROR_RESOURCE, "out of memory")) &&
+              hash_content(&hashing, prefix_bytes, out, err) && input_seek(outbox->input, 0, err);
+    out->prefix_cuts_line &= outbox->layout.format != FORMAT_F64;
+    XXH3_freeState(hashing.state);
+    free(hashing.piece);
+    return ok;
 }
 
 size_t outbox_whole_bytes(const struct outbox *outbox, struct text bytes)

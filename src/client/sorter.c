@@ -56,9 +56,13 @@ static size_t choose_pile(struct sorter *sorter, struct text record)
     return 1 + symbols_intern(&sorter->symbols, (struct text){name, before + symbol.length});
 }
 
-static void sort(struct sorter *sorter, struct text rest)
+/* Takes the outbox's waiting records, as far as record `end`, and returns their bytes. */
+static size_t sort(struct sorter *sorter, int64_t end)
 {
-    for (struct text record; reader_next(sorter->layout, &rest, &record);) {
+    struct text rest = outbox_waiting(sorter->outbox);
+    struct text record;
+    for (int64_t at = sorter->outbox->dropped;
+         at < end && reader_next(sorter->layout, &rest, &record); at++) {
         size_t which = choose_pile(sorter, record);
         while (sorter->pile_count <= which) {
             RESERVE(sorter->piles, sorter->pile_capacity, sorter->pile_count + 1);
@@ -66,6 +70,7 @@ static void sort(struct sorter *sorter, struct text rest)
         }
         buffer_append_text(&sorter->piles[which].records, text_between(record.data, rest.data));
     }
+    return outbox_drop(sorter->outbox, end);
 }
 
 bool sorter_fill(struct sorter *sorter, struct error *err)
@@ -76,14 +81,35 @@ bool sorter_fill(struct sorter *sorter, struct error *err)
     size_t bytes = 0;
     drop_piles(sorter);
     do {
-        if (!outbox_fill(outbox, err)) {
+        if (!outbox->ended && !outbox_fill(outbox, err)) {
             return false;
         }
-        sort(sorter, outbox_waiting(outbox));
-        bytes += outbox_drop(outbox, INT64_MAX);
+        bytes += sort(sorter, INT64_MAX);
     } while (!outbox->ended && bytes < ROUND_BYTES && clock_steady_ns() < until_ns &&
              !outbox->drained);
     return true;
+}
+
+bool sorter_refill(struct sorter *sorter, int64_t first, int64_t end, struct error *err)
+{
+    struct outbox *outbox = sorter->outbox;
+    drop_piles(sorter);
+    while (outbox->dropped < end) {
+        if (outbox->ended) {
+            return error_set(err, ERROR_INPUT, "it has fewer records than were published of it");
+        }
+        if (!outbox_fill(outbox, err)) {
+            return false;
+        }
+        outbox_drop(outbox, first);
+        sort(sorter, end);
+    }
+    return true;
+}
+
+bool sorter_is_done(const struct sorter *sorter)
+{
+    return sorter->outbox->ended && outbox_waiting(sorter->outbox).length == 0;
 }
 
 struct text sorter_symbol(const struct sorter *sorter, const struct pile *pile)
@@ -91,6 +117,16 @@ struct text sorter_symbol(const struct sorter *sorter, const struct pile *pile)
     return pile == sorter->piles
                ? text_of("")
                : symbols_name(&sorter->symbols, (uint32_t)(pile - sorter->piles - 1));
+}
+
+int64_t sorter_count_unsent(const struct sorter *sorter, const struct pile *pile)
+{
+    struct text rest = text_after(buffer_text(&pile->records), pile->sent_bytes);
+    int64_t count = 0;
+    for (struct text record; reader_next(sorter->layout, &rest, &record);) {
+        count++;
+    }
+    return count;
 }
 
 size_t sorter_cut(const struct sorter *sorter, const struct pile *pile, size_t max_bytes)

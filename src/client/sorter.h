@@ -28,8 +28,17 @@ void sorter_release(struct sorter *sorter);
 /* Replaces the piles with those of the next round. */
 MUST_USE bool sorter_fill(struct sorter *sorter, struct error *err);
 
+/* Passes over records up to `first`, and makes the piles of those from there up to `end`, as
+ * sorter_fill() once made them. Fails if the input has fewer. */
+MUST_USE bool sorter_refill(struct sorter *sorter, int64_t first, int64_t end, struct error *err);
+
+/* Whether no record is left for another round. */
+bool sorter_is_done(const struct sorter *sorter);
+
 /* With its prefix; empty for the first pile. */
 struct text sorter_symbol(const struct sorter *sorter, const struct pile *pile);
+
+int64_t sorter_count_unsent(const struct sorter *sorter, const struct pile *pile);
 
 /* How many of a pile's unsent bytes, as whole records, fit in `max_bytes`. */
 size_t sorter_cut(const struct sorter *sorter, const struct pile *pile, size_t max_bytes);

@@ -9,16 +9,17 @@ void sequences_save(struct sql *sql, int64_t id, const struct source *source,
     const struct message_range *range = &batch->messages;
     const struct stream_mark *mark = &range->mark;
     if (range->last_sequence != 0) {
-        sql_run(sql,
-                "INSERT INTO store_sequences (source, stream, subject, " SEQUENCES_RANGE_COLUMNS
-                ") VALUES (?1, ?2, ?3, nullif(?4, 0), ?5, ?6, ?7, ?8, ?9, ?10) "
-                "ON CONFLICT DO UPDATE SET first_sequence = coalesce(first_sequence, nullif(?4, 0)), "
-                "first_ns = iif(coalesce(first_sequence, ?4) = ?4, ?6, first_ns), "
-                "last_sequence = max(last_sequence, ?5), "
-                "(created_ns, seen_ns, mark_sequence, mark_ns) = (?7, ?8, ?9, ?10)",
-                "issiiiiiii", id, source->share.stream, source->share.subject,
-                range->first_sequence, range->last_sequence, range->first_ns, mark->created_ns,
-                mark->seen_ns, mark->sequence, mark->time_ns);
+        sql_run(
+            sql,
+            "INSERT INTO store_sequences (source, stream, subject, " SEQUENCES_RANGE_COLUMNS
+            ") VALUES (?1, ?2, ?3, nullif(?4, 0), ?5, ?6, ?7, ?8, ?9, ?10) "
+            "ON CONFLICT DO UPDATE SET first_sequence = coalesce(first_sequence, nullif(?4, 0)), "
+            "first_ns = iif(coalesce(first_sequence, ?4) = ?4, ?6, first_ns), "
+            "last_sequence = max(last_sequence, ?5), "
+            "(created_ns, seen_ns, mark_sequence, mark_ns) = (?7, ?8, ?9, ?10)",
+            "issiiiiiii", id, source->share.stream, source->share.subject, range->first_sequence,
+            range->last_sequence, range->first_ns, mark->created_ns, mark->seen_ns, mark->sequence,
+            mark->time_ns);
     }
     if (batch->layouts.length > 0) {
         sql_run(sql, "UPDATE store_sources SET (options, layout) = (?, ?) WHERE id = ?", "sti",
@@ -75,7 +76,8 @@ static void check_share(struct merge *merge, struct text stream, struct text sub
 {
     sqlite3_stmt *met = sql_query(
         &merge->out,
-        "SELECT source, subject, max(first_sequence, ?2), min(last_sequence, ?3), " SEQUENCES_RANGE_COLUMNS
+        "SELECT source, subject, max(first_sequence, ?2), min(last_sequence, "
+        "?3), " SEQUENCES_RANGE_COLUMNS
         " FROM store_sequences WHERE stream = ?1 AND last_sequence >= ?2 AND first_sequence <= ?3",
         "tii", stream, range->first_sequence, range->last_sequence);
     while (sql_row(&merge->out, met)) {

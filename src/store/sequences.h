@@ -9,7 +9,8 @@
  * that was migrated from format 1 is in whole seconds. */
 #define SEQUENCES_SLACK_NS SECOND_NS
 
-#define SEQUENCES_RANGE_COLUMNS "first_sequence, last_sequence, first_ns, created_ns, seen_ns, mark_sequence, mark_ns"
+#define SEQUENCES_RANGE_COLUMNS                                                                    \
+    "first_sequence, last_sequence, first_ns, created_ns, seen_ns, mark_sequence, mark_ns"
 
 /* From a row that has SEQUENCES_RANGE_COLUMNS at `column`. */
 struct message_range sequences_read_range(sqlite3_stmt *row, int column);

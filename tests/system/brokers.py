@@ -62,6 +62,26 @@ class Broker:
         self.api("STREAM.CREATE.TICKS", name="TICKS", subjects=["ticks.>"], **config)
         return self
 
+    def edit(self, **config):
+        self.api("STREAM.UPDATE.TICKS", name="TICKS", subjects=["ticks.>"], **config)
+
+    def recreate(self):
+        self.api("STREAM.DELETE.TICKS")
+        return self.create()
+
+    def restart(self):
+        self.process.terminate()
+        self.process.wait()
+        self.start()
+        self.info()
+
+    def move_creation_time(self, meanwhile=lambda: None):
+        """nats-server 2.9 then reports the time of the first restart as the stream's creation."""
+        self.restart()
+        meanwhile()
+        self.edit(max_bytes=1 << 30)
+        self.restart()
+
     def info(self):
         return self.api("STREAM.INFO.TICKS")
 

@@ -1,9 +1,13 @@
 """JetStream sources, and `send` to a broker, against real servers."""
 
+import contextlib
+import gzip
 import shutil
 import signal
+import sqlite3
 import struct
 import subprocess
+import time
 import zlib
 
 import pytest
@@ -11,6 +15,7 @@ from brokers import SERVER, Broker, free_ports, start_cluster
 from harness import PATIENCE_S, wait_until
 
 T = 1736121600
+SHORT_WINDOW_NS = 100_000_000
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +59,20 @@ def drain(candled, broker, db="candled.db"):
     reach(candled, broker.info()["state"]["last_seq"], db)
 
 
+def stored(candled, broker):
+    """How many ticks a new daemon finds in the stream."""
+    serve(candled, broker)
+    drain(candled, broker)
+    return candled.ticks()
+
+
+def read_shard(candled, broker, db):
+    broker.publish(tick(0))
+    daemon = serve(candled, broker, "--db", db)
+    drain(candled, broker, db)
+    daemon.stop()
+
+
 def counts(candled):
     return candled.query("SELECT total(accepted), total(rejected) FROM sources")[0]
 
@@ -76,7 +95,8 @@ def test_any_symbol_gets_a_subject_of_its_own(candled, broker):
     candled.run(*to(broker), "--partitions=7", candled.write("X.csv", "\n".join(lines)))
     subjects = broker.api("STREAM.INFO.TICKS", subjects_filter=">")["state"]["subjects"]
     wanted = {f"ticks.{zlib.crc32(name.encode()) % 7}.{token}" for name, token in tokens.items()}
-    assert set(subjects) == {*wanted, "ticks.0.%"}
+    checkpoints = {subject for subject in subjects if subject.startswith("ticks.0.%file-")}
+    assert (set(subjects) - checkpoints, len(checkpoints)) == ({*wanted, "ticks.0.%"}, 1)
     serve(candled, broker)
     drain(candled, broker)
     assert {symbol for (symbol,) in candled.bars("symbol")} == set(tokens)
@@ -114,8 +134,6 @@ BAD = {
     "short f64": ("#candled format=f64 symbol=A\nabc", 1),
     "no symbol": (f"{T},1,1", 1),
     "long line": ("9" * 70000, 1),
-    "too much volume": ("\n".join([tick(0, size=2**62)] * 3), 3),
-    "too long a record": (f"#candled symbol=B span=1w\n{T},1,1,1,1,1", 1),
 }
 
 
@@ -128,6 +146,16 @@ def test_a_bad_message_costs_only_its_own_lines(candled, broker, kind):
     assert counts(candled) == (80, 2 * lines)
     assert candled.ticks() == 80
     assert len(candled.query("SELECT * FROM rejects")) == 2
+
+
+def test_a_message_with_a_second_header_is_rejected_and_passed(candled, broker):
+    body = f"#candled\ntime,symbol,price,size\n{tick(0)}\nsize,price,symbol,time"
+    last = broker.publish(*map(tick, range(40)), body, *map(tick, range(40)))
+    daemon = serve(candled, broker)
+    reach(candled, last)
+    assert counts(candled) == (80, 2)
+    assert "message 41: a second header" in candled.query("SELECT reason FROM rejects")[0][0]
+    assert "waiting" not in daemon.log
 
 
 def test_a_bad_first_line_costs_no_other_of_its_message(candled, broker):
@@ -169,11 +197,11 @@ def test_json_keeps_a_key_that_one_symbol_lacks(candled, broker):
 
 @pytest.mark.parametrize("asked_by", ["source", "send"])
 def test_dedup_drops_what_is_published_again(candled, broker, asked_by):
-    rows = "".join(f"{tick(i)},{i}\n" for i in range(500))
-    candled.write("X.csv", "time,symbol,price,size,id\n" + rows)
+    text = "time,symbol,price,size,id\n" + "".join(f"{tick(i)},{i}\n" for i in range(500))
+    dedup = ["--dedup"] * (asked_by == "send")
     serve(candled, broker, extra="dedup = yes" if asked_by == "source" else "")
     for prefix in ("x:", "y:", "x:", "y:"):
-        candled.run(*to(broker), "--prefix", prefix, *["--dedup"] * (asked_by == "send"), "X.csv")
+        candled.run(*to(broker), "--prefix", prefix, *dedup, "-", stdin=text)
         drain(candled, broker)
     assert candled.query("SELECT accepted, duplicate FROM sources") == [(1000, 1000)]
 
@@ -202,17 +230,320 @@ def test_a_broker_that_is_away_is_retried(candled, broker):
     daemon.stop()
 
 
-def test_a_recreated_stream_is_read_only_under_a_new_name(candled, broker):
+@pytest.mark.parametrize(("length", "kept"), [(1, 1), (2, 2), (5, 5), (5, 2)])
+def test_a_recreated_stream_is_read_only_under_a_new_name(candled, broker, length, kept):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0), tick(1)))
+    daemon.stop()
+    broker.recreate().publish(*map(tick, range(length)))
+    broker.api("STREAM.PURGE.TICKS", keep=kept)
+    daemon = serve(candled, broker)
+    daemon.wait_for_log("TICKS was recreated after this source had read it to message 2")
+    assert "give the source a new name" in daemon.log
+    assert candled.ticks() == 2
+    candled.write("a.ini", section([broker], name="b"))
+    assert daemon.reload()
+    wait_until(lambda: candled.ticks() == 2 + kept)
+
+
+def test_a_stream_that_is_recreated_under_a_running_source_is_noticed(candled, broker):
     daemon = serve(candled, broker)
     reach(candled, broker.publish(tick(0)))
-    broker.api("STREAM.DELETE.TICKS")
-    broker.create().publish(tick(1), tick(2), tick(3))
+    broker.recreate().publish(tick(1), tick(2), tick(3))
+    broker.move_creation_time()
     daemon.wait_for_log("TICKS was recreated")
     assert candled.ticks() == 1
-    candled.write("a.ini", section([broker], name="b"))
-    daemon.process.send_signal(signal.SIGHUP)
-    reach(candled, 3)
-    assert candled.ticks() == 4
+
+
+def test_a_running_source_outlasts_an_edit_of_its_stream(candled, broker):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0)))
+    broker.move_creation_time()
+    reach(candled, broker.publish(tick(1)))
+    assert candled.query("SELECT name, sequence, accepted FROM sources") == [("a", 2, 2)]
+    assert "recreated" not in daemon.log
+
+
+@pytest.mark.parametrize("name", ["a", "renamed"])
+def test_a_stopped_source_goes_on_in_an_edited_stream(candled, broker, name):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0), tick(1)))
+    daemon.stop()
+    broker.move_creation_time()
+    last = broker.publish(tick(2))
+    serve(candled, broker, name=name)
+    reach(candled, last)
+    assert candled.query("SELECT name, sequence, accepted FROM sources") == [(name, 3, 3)]
+
+
+@pytest.mark.parametrize("evidence", ["the last sequence", "an older message", "a connection"])
+def test_an_edited_stream_is_known_after_dropping_what_was_read(candled, broker, evidence):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0)))
+    daemon.stop()
+
+    def connect():
+        if evidence == "a connection":
+            daemon = serve(candled, broker)
+            daemon.wait_for_log("from message 2")
+            daemon.stop()
+
+    if evidence == "an older message":
+        broker.publish("")
+    broker.move_creation_time(connect)
+    broker.api("STREAM.PURGE.TICKS", seq=2)
+    if evidence != "the last sequence":
+        broker.publish("")
+    serve(candled, broker).wait_for_log("from message 2")
+    reach(candled, broker.publish(tick(1)))
+    assert candled.query("SELECT name, accepted FROM sources") == [("a", 2)]
+
+
+def forget_message_times(candled, db="candled.db"):
+    """Leaves what the migration from format 1 leaves."""
+    with contextlib.closing(sqlite3.connect(candled.folder / db)) as connection:
+        connection.executescript(
+            "UPDATE store_sequences SET (first_ns, mark_sequence, mark_ns, seen_ns) = "
+            "(0, 0, 0, updated_s * 1000000000) FROM store_sources WHERE id = source"
+        )
+
+
+@pytest.mark.parametrize("change", ["none", "edit", "recreation"])
+def test_a_position_without_message_times_holds_in_its_own_stream(candled, broker, change):
+    daemon = serve(candled, broker)
+    reach(candled, broker.publish(tick(0), tick(1)))
+    daemon.stop()
+    times = candled.query("SELECT first_ns, mark_ns FROM store_sequences")
+    forget_message_times(candled)
+    if change == "recreation":
+        broker.recreate().publish(tick(0), tick(1), tick(2))
+        serve(candled, broker).wait_for_log("TICKS was recreated")
+        return
+    if change == "edit":
+        broker.move_creation_time()
+    serve(candled, broker).wait_for_log("from message 3")
+    assert candled.query("SELECT first_ns, mark_ns FROM store_sequences") == times
+    reach(candled, broker.publish(tick(2)))
+    assert counts(candled) == (3, 0)
+
+
+def test_streams_of_one_name_on_two_brokers_are_both_read(candled, broker):
+    other = Broker(candled, *free_ports(1)).create()
+    config = candled.write("a.ini", section([broker]) + section([other], name="b"))
+    for turn in (1, 2):
+        broker.publish(tick(0))
+        other.publish(tick(0, symbol="B"), tick(1, symbol="B"))
+        daemon = candled.serve("--config", config)
+        wait_until(lambda turn=turn: candled.ticks() >= 3 * turn)
+        daemon.stop()
+        other.move_creation_time()
+    assert candled.bars("symbol, count", "1d") == [("A", 2), ("B", 4)]
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_merge_knows_an_edited_stream(candled, broker, migrated):
+    read_shard(candled, broker, "a.db")
+    if migrated:
+        forget_message_times(candled, "a.db")
+    broker.move_creation_time()
+    read_shard(candled, broker, "b.db")
+    assert "both read its messages 1 to 1" in candled.run("merge", "a.db", "b.db", status=1).err
+
+
+@pytest.mark.parametrize("second", ["recreated", "on another broker"])
+def test_merge_tells_streams_of_one_name_apart(candled, broker, second):
+    other = Broker(candled, *free_ports(1)).create()
+    read_shard(candled, broker, "a.db")
+    read_shard(candled, broker.recreate() if second == "recreated" else other, "b.db")
+    candled.run("merge", "a.db", "b.db")
+    assert candled.ticks() == 2
+
+
+@pytest.mark.parametrize("change", ["edit", "recreation"])
+def test_a_publisher_outlasts_an_edit_but_not_a_recreation(candled, broker, change):
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    sender = candled.start(*to(broker), "-", **pipes, bufsize=0)
+    sender.stdin.write(f"{tick(0)}\n".encode())
+    wait_until(lambda: broker.info()["state"]["messages"])
+    if change == "edit":
+        broker.move_creation_time()
+    else:
+        broker.recreate()
+    said = sender.communicate(f"{tick(1)}\n".encode(), PATIENCE_S)[1]
+    if change == "edit":
+        assert (sender.returncode, stored(candled, broker)) == (0, 2)
+    else:
+        assert (sender.returncode, b"was recreated" in said) == (1, True)
+
+
+def test_a_conflict_holds_a_source_until_it_is_mended(candled, broker):
+    candled.ingest(f"time,symbol,price,size,id\n{tick(0, symbol='D')},1\n", "--dedup")
+    broker.publish(*map(tick, range(300)), "oops", tick(1, symbol="D"), *map(tick, range(50)))
+    config = section([broker], "ticks.0.>") + section([broker], "ticks.1.>", "b")
+    daemon = candled.serve("--config", candled.write("a.ini", config))
+    daemon.wait_for_log("error: a: waiting at message 302, which cannot be stored: D ")
+    assert "nothing is skipped" in daemon.log
+    position = "SELECT sequence, accepted, rejected FROM sources WHERE name = 'a'"
+    assert candled.query(position) == [(301, 300, 1)]
+
+    assert daemon.send(tick(0, symbol="S") + "\n").startswith("done accepted=1 ")
+    last = broker.publish(tick(0, symbol="B"), subject="ticks.1.B")
+    reach(candled, last)
+    made = broker.info()["state"]["consumer_count"]
+    wait_until(lambda: broker.info()["state"]["consumer_count"] > made + 1, "two more tries")
+    assert daemon.log.count("waiting at") == daemon.log.count("a: reading") == 1
+
+    candled.run("delete", "D", "--force")
+    wait_until(lambda: candled.query(position) == [(last, 351, 1)])
+    assert "going on after message 302" in daemon.log
+    assert candled.bars("symbol, count", "1d") == [("A", 350), ("B", 1), ("D", 1), ("S", 1)]
+
+
+def test_a_message_of_too_many_bars_waits_for_a_reload(candled, broker):
+    last = broker.publish(tick(0), "\n".join(tick(60 * i) for i in range(9000)), tick(1))
+    config = candled.write("a.ini", "commit-bars = 2000\n" + section([broker]))
+    daemon = candled.serve("--config", config, "--chunk-kib=32", "--intervals=1m,1d")
+    daemon.wait_for_log("waiting at message 2, which cannot be stored: it makes more than")
+    assert candled.ticks() == 1
+    candled.write("a.ini", section([broker]))
+    assert daemon.reload()
+    reach(candled, last)
+    assert counts(candled) == (9002, 0)
+
+
+def test_a_refused_message_outlasts_a_restart_and_can_be_given_up(candled, broker):
+    last = broker.publish(tick(0), f"#candled symbol=B span=1w\n{T},1,1,1,1,1", tick(1))
+    for _ in range(2):
+        daemon = serve(candled, broker)
+        daemon.wait_for_log("waiting at message 2")
+        daemon.stop()
+    serve(candled, broker).wait_for_log("delete the message from the stream")
+    broker.api("STREAM.MSG.DELETE.TICKS", seq=2)
+    reach(candled, last)
+    assert counts(candled) == (2, 0)
+
+
+def rows(first, end, symbols="ABC"):
+    return "".join(tick(i // 9, i + 1, symbols[i % len(symbols)]) + "\n" for i in range(first, end))
+
+
+def send_part(candled, broker, name, messages, **config):
+    """Leaves what a kill would, once the stream has that many more messages."""
+    broker.edit(max_msgs=broker.info()["state"]["messages"] + messages, discard="new", **config)
+    said = candled.run(*to(broker), "--retry-s=0", name, status=1).err
+    assert "run this again" in said
+    broker.edit(duplicate_window=SHORT_WINDOW_NS, **config)
+    time.sleep(3 * SHORT_WINDOW_NS / 1e9)  # The broker does not show when it forgets an id.
+
+
+def assert_bars_of(candled, broker, *names):
+    candled.run("ingest", "--db=direct.db", *names)
+    assert stored(candled, broker) == candled.ticks("direct.db")
+    assert candled.bars() == candled.bars(db="direct.db")
+
+
+@pytest.mark.parametrize("messages", [1, 2, 5, 10])
+def test_send_goes_on_from_any_message(candled, broker, messages):
+    candled.write("X.csv", rows(0, 150))
+    send_part(candled, broker, "X.csv", messages, max_msg_size=1000)
+    candled.run(*to(broker), candled.write("Y.csv", rows(900, 990)))
+    candled.run(*to(broker), "X.csv")
+    assert_bars_of(candled, broker, "X.csv", "Y.csv")
+
+
+def test_send_that_is_killed_counts_each_tick_once(candled, broker, rng):
+    broker.edit(duplicate_window=10 * SHORT_WINDOW_NS)
+    name = candled.generate("X.csv", "--ticks", 700000, "--symbols", 40)  # Three rounds.
+    for goal in sorted(rng.sample(range(1, 120), 4)):
+        sender = candled.start(*to(broker), name)
+        wait_until(lambda goal=goal: broker.info()["state"]["messages"] >= goal, pause_s=0)
+        sender.kill()
+        sender.wait()
+    candled.run(*to(broker), name)
+    assert_bars_of(candled, broker, name)
+
+
+def test_two_sends_of_one_file_at_once_count_each_tick_once(candled, broker):
+    name = candled.generate("X.csv", "--ticks", 300000)
+    senders = [candled.start(*to(broker), name) for _ in range(2)]
+    assert 0 in [sender.wait(PATIENCE_S) for sender in senders]
+    assert_bars_of(candled, broker, name)
+
+
+def test_a_published_file_adds_only_what_it_has_gained(candled, broker):
+    def send(name, content, *args):
+        return candled.run(*to(broker), *args, candled.write(name, content)).out.strip()
+
+    assert send("X.csv", rows(0, 30).strip()) == "published records=30 messages=3"
+    broker.move_creation_time()
+    assert send("X.csv", rows(0, 30)) == "published records=0 messages=0 already=30"
+    assert send("X.csv", rows(0, 32)) == "published records=2 messages=2 already=30"
+    packed = gzip.compress(rows(0, 32).encode())
+    assert send("Y.csv.gz", packed) == "published records=0 messages=0 already=32"
+    assert send("X.csv", rows(0, 32), "--prefix=p:") == "published records=32 messages=3"
+    assert stored(candled, broker) == 64
+
+
+def test_a_file_may_grow_before_its_send_is_finished(candled, broker):
+    send_part(candled, broker, candled.write("X.csv", rows(0, 30)), 2)
+    done = candled.run(*to(broker), candled.write("X.csv", rows(0, 30) + rows(30, 70, "DCBA")))
+    assert done.out == "published records=60 messages=6 already=10\n"
+    assert_bars_of(candled, broker, "X.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "cause"),
+    [
+        (rows(0, 20) + rows(40, 90), "--partitions=1", "and then differs"),
+        (rows(0, 20), "--partitions=1", "or ends sooner"),
+        (rows(0, 30).strip() + "5\n", "--partitions=1", "in the middle of record 30"),
+        (rows(0, 30), "--partitions=2", "with other --partitions"),
+        (rows(0, 30), "--price-scale=10", "or options for reading"),
+    ],
+    ids=["differs", "shorter", "cut", "partitions", "reading"],
+)
+def test_send_refuses_a_file_that_may_share_published_ticks(
+    candled, broker, content, option, cause
+):
+    candled.run(*to(broker), candled.write("X.csv", rows(0, 30).strip()))
+    assert cause in candled.run(*to(broker), option, candled.write("Y.csv", content), status=1).err
+    assert stored(candled, broker) == 30
+    candled.run(*to(broker), "-", stdin=content)
+    drain(candled, broker)
+    assert candled.ticks() == 30 + content.count("\n")
+
+
+def test_send_needs_only_the_last_checkpoint(candled, broker):
+    candled.run(*to(broker), candled.write("X.csv", rows(0, 30)))
+    broker.api("STREAM.PURGE.TICKS", keep=1)
+    assert "records=3 " in candled.run(*to(broker), candled.write("X.csv", rows(0, 33))).out
+
+
+@pytest.mark.parametrize("dropped", ["all", "the checkpoint", "a message"])
+def test_send_refuses_where_the_stream_has_dropped_the_answer(candled, broker, dropped):
+    send_part(candled, broker, candled.write("X.csv", rows(0, 30)), 3)
+    if dropped == "a message":
+        broker.api("STREAM.MSG.DELETE.TICKS", seq=2)
+    else:
+        broker.api("STREAM.PURGE.TICKS", keep=0 if dropped == "all" else 2)
+    said = candled.run(*to(broker), candled.write("X.csv", rows(0, 40)), status=1).err
+    assert "cannot say" in said
+    assert broker.info()["state"]["last_seq"] == 3
+
+
+def test_files_newer_than_all_that_was_dropped_are_published(candled, broker):
+    broker.publish(tick(0))
+    broker.api("STREAM.PURGE.TICKS")
+    time.sleep(0.05)  # Files are stamped by a coarse clock.
+    for name in [candled.write("X.csv", rows(0, 30)), candled.write("Y.csv", rows(90, 99))]:
+        candled.run(*to(broker), name)
+    assert stored(candled, broker) == 39
+
+
+def test_a_pipe_counts_every_time(candled, broker):
+    for _ in range(2):
+        candled.run(*to(broker), "-", stdin=rows(0, 30))
+    assert stored(candled, broker) == 60
 
 
 def test_dropped_messages_are_reported_and_the_rest_is_read(candled, broker):
