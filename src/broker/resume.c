@@ -11,8 +11,7 @@
 #include "system/log.h"
 
 #define CHECKPOINT_HEADER "Candled-Checkpoint"
-#define PREVIOUS_HEADER "Candled-Previous" /* The sequence and time of the stream's last message.  \
-                                            */
+#define PREVIOUS_HEADER "Candled-Previous" /* The sequence and time of the message before. */
 #define REACH_HEADER "Candled-Reach"
 #define NUMBERS_MAX 6
 
