@@ -5,9 +5,11 @@ broker_sources = nats.found() ? files(
   'bookmark.c',
   'consumer.c',
   'decoder.c',
+  'identity.c',
   'link.c',
   'packer.c',
   'publisher.c',
+  'resume.c',
   'service.c',
   'tap.c',
 ) : files('absent.c')
