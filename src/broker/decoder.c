@@ -257,6 +257,9 @@ static struct manner *detect(struct decoder *decoder, const struct terms *terms,
          error_set(err, ERROR_INPUT,
                    "the records have no symbol: give the source one, or begin with '" HELLO_WORD
                    " symbol=NAME'"));
+    if (ok && !terms->request->venues_given) {
+        preset_settle_venues(buffer_text(&sample), &found.layout);
+    }
     buffer_release(&found.warnings);
     buffer_release(&sample);
     return ok ? intern(decoder, &found.layout, terms, err) : NULL;

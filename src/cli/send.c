@@ -8,6 +8,7 @@
 #include "client/sender.h"
 #include "config/hello.h"
 #include "config/settings.h"
+#include "core/fingerprint.h"
 #include "core/memory.h"
 #include "source/access.h"
 #include "source/opening.h"
@@ -137,6 +138,9 @@ static bool publish(const struct options *options, const struct opening *opening
                     struct error *err)
 {
     struct sorter sorter;
+    if (opening->detection.first_tick.data != NULL) { /* The first record may be a greeting. */
+        outbox->first_hash = fingerprint_hash(text_trim(opening->detection.first_tick));
+    }
     sorter_init(&sorter, outbox, &opening->detection.layout, hello);
     bool ok = broker_publish(options, &sorter, done, err);
     sorter_release(&sorter);

@@ -123,7 +123,7 @@ def test_shards_that_share_a_stream_are_refused(candled):
 def test_jetstream_shards_clash_where_subjects_and_sequences_meet(candled, other, shared):
     for name, share in {"a": "1, 't.0.>', 1, 9", "b": other}.items():
         db = shard(candled, name, ticks((0, name, 1)))
-        edit(candled, db, f"INSERT INTO store_sequences VALUES (1, 'T', {share})")
+        edit(candled, db, f"INSERT INTO store_sequences VALUES (1, 'T', {share}, 0, 0, 0, 0)")
     done = candled.run("merge", "a.db", "b.db", status=int(shared))
     assert ("a.db and b.db: they share records" in done.err) == shared
 
