@@ -53,15 +53,61 @@ if cc.has_function(
   add_project_arguments('-DHAVE_XXH_DISPATCH', language: 'c')
 endif
 
-includes = include_directories('src', 'kernels')
-embed = [python, files('scripts/embed.py')]
+nats = dependency('libnats', version: '>= 3.4', required: get_option('nats'))
+libraries += nats
 
+embed = [python, files('scripts/embed.py')]
 subdir('sql')
 subdir('config')
-subdir('kernels')
-subdir('src')
 
-candled = executable('candled', cli_sources, dependencies: candled_library, install: true)
+# Each layer is a library that can include only its own headers and those of the layers before it.
+# Its meson.build sets layer_sources, and may set layer_headers to show the later ones only those.
+layers = []
+earlier_headers = []
+foreach folder : [
+  'src/base',
+  'src/model',
+  'kernels',
+  'src/format',
+  'src/config',
+  'src/store',
+  'src/pipeline',
+  'src/ingest',
+  'src/service',
+  'src/cli',
+]
+  layer = folder.split('/')[-1]
+  links = meson.project_build_root() / 'headers' / layer
+  link = [python, files('scripts/link-headers.py')]
+  run_command(link, links / 'own' / layer, meson.project_source_root() / folder, check: true)
+  layer_args = earlier_headers + ['-I' + links / 'own']
+  layer_headers = []
+  subdir(folder)
+  run_command(
+    link,
+    links / 'public' / layer,
+    meson.project_source_root() / folder,
+    layer_headers,
+    check: true,
+  )
+  earlier_headers += '-I' + links / 'public'
+  layers += static_library(
+    layer,
+    layer_sources,
+    c_args: layer_args,
+    implicit_include_directories: false,
+    dependencies: libraries,
+  )
+endforeach
+
+# Tests and benchmarks may include any header.
+candled_library = declare_dependency(
+  link_with: layers,
+  include_directories: include_directories('src', '.'),
+  dependencies: libraries,
+)
+
+candled = executable('candled', 'src/cli/main.c', dependencies: candled_library, install: true)
 
 subdir('systemd')
 subdir('man')

@@ -1,14 +1,14 @@
 /* The aggregate kernel on 48-byte records, resident and from host memory, beside the device's copy
  * rate, the link's, and the baseline. Each result is checked against the CPU's. */
+#include "base/clock.h"
+#include "base/memory.h"
 #include "baseline.h"
-#include "client/tape.h"
-#include "core/cuts.h"
-#include "core/memory.h"
-#include "cpu/cpu.h"
-#include "cuda/cuda.h"
-#include "device/lane.h"
-#include "pool.h"
-#include "system/clock.h"
+#include "cli/client/tape.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/device/lane.h"
+#include "kernels/pool.h"
+#include "model/cuts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "backend.h"
+#include "kernels/backend.h"
 
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 void scan_result_hand_back(struct scan_result *result, size_t offset)
 {

@@ -1,10 +1,10 @@
 /* What the pipeline asks of a CPU or a device. Each worker thread has a lane of its own. */
 #pragma once
 
-#include "cell.h"
-#include "core/partials.h"
-#include "pool.h"
-#include "scan.h"
+#include "kernels/pool.h"
+#include "kernels/scan.h"
+#include "model/cell.h"
+#include "model/partials.h"
 
 #define FOLD_TICKS_MAX 16384
 #define SCAN_BYTES_MAX (17 << 20)

@@ -1,15 +1,12 @@
-kernel_sources = files('backend.c', 'pool.c', 'cpu/cpu.c', 'device/lane.c')
-kernel_archives = []
-kernel_libraries = []
+layer_sources = files('backend.c', 'pool.c', 'cpu/cpu.c', 'device/lane.c')
 
 # Only this file may use AVX2, and only after cpu.c has seen that the processor has it.
 has_avx2 = host_machine.cpu_family() == 'x86_64'
 if has_avx2
-  kernel_archives += static_library(
+  layers += static_library(
     'avx2',
     'cpu/avx2.c',
-    c_args: ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt'],
-    include_directories: includes,
+    c_args: ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt'] + layer_args,
   )
 endif
 
@@ -31,7 +28,7 @@ if nvcc.found()
     '--fmad=false',
     '--threads=2',
     '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
-    '-I' + meson.current_source_dir(),
+    layer_args,
   ]
   if get_option('werror')
     nvcc_command += '--Werror=all-warnings'
@@ -43,14 +40,14 @@ if nvcc.found()
   nvcc_command += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1])
   nvcc_command += ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
-  kernel_sources += files('cuda/driver.c')
-  kernel_sources += custom_target(
+  layer_sources += files('cuda/driver.c')
+  layer_sources += custom_target(
     input: 'cuda/kernels.cu',
     output: 'kernels.o',
     depfile: 'kernels.d',
     command: nvcc_command,
   )
-  kernel_libraries += declare_dependency(
+  libraries += declare_dependency(
     compile_args: cuda_root == '/usr' ? [] : ['-isystem', cuda_root / 'include'],
     dependencies: [
       cc.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib']),
@@ -59,20 +56,20 @@ if nvcc.found()
     ],
   )
 else
-  kernel_sources += files('cuda/absent.c')
+  layer_sources += files('cuda/absent.c')
 endif
 
 # A device's own compiler builds the OpenCL kernels when it is started, from these sources.
 opencl = dependency('OpenCL', required: get_option('opencl'))
-kernel_sources += files('opencl/choose.c')
+layer_sources += files('opencl/choose.c')
 if opencl.found()
-  kernel_sources += files('opencl/check.c', 'opencl/driver.c', 'opencl/list.c', 'opencl/program.c')
-  kernel_sources += custom_target(
+  layer_sources += files('opencl/check.c', 'opencl/driver.c', 'opencl/list.c', 'opencl/program.c')
+  layer_sources += custom_target(
     input: [
-      'cell.h',
-      'civil.h',
-      'fold.h',
-      'rule.h',
+      '../src/model/cell.h',
+      '../src/model/civil.h',
+      '../src/model/fold.h',
+      '../src/base/rule.h',
       'scan.h',
       'device/job.h',
       'opencl/aggregate.cl',
@@ -83,7 +80,7 @@ if opencl.found()
     output: 'opencl_sources.c',
     command: [embed, '@OUTPUT@', 'embedded_opencl', '@INPUT@'],
   )
-  kernel_libraries += opencl
+  libraries += opencl
 else
-  kernel_sources += files('opencl/absent.c')
+  layer_sources += files('opencl/absent.c')
 endif

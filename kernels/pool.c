@@ -1,11 +1,11 @@
-#include "pool.h"
+#include "kernels/pool.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "core/memory.h"
-#include "device/driver.h"
+#include "base/memory.h"
+#include "kernels/device/driver.h"
 
 #define PAGE_BYTES 4096
 #define HUGE_PAGE_BYTES (2 << 20)

@@ -3,8 +3,8 @@
  * same bits, and hands everything else back to it. */
 #pragma once
 
-#include "civil.h"
-#include "fold.h"
+#include "model/civil.h"
+#include "model/fold.h"
 
 #define SCAN_LINE_MAX_BYTES 8192
 #define SYMBOL_MAX_BYTES 64

@@ -14,7 +14,7 @@ def main() -> None:
     entries = [
         f'{{"{path.stem}",\n{literal(path.read_bytes())}}},\n' for path in sorted(map(Path, names))
     ]
-    head = f'#include "core/embedded.h"\nconst struct embedded {array}[] = {{\n'
+    head = f'#include "base/embedded.h"\nconst struct embedded {array}[] = {{\n'
     Path(output).write_text(head + "".join(entries) + "{0}};\n")
 
 

@@ -4,8 +4,8 @@
  */
 #include <immintrin.h>
 
-#include "core/memory.h"
-#include "cpu/cpu.h"
+#include "base/memory.h"
+#include "kernels/cpu/cpu.h"
 
 #define BLOCK_BYTES SCAN_LINE_MAX_BYTES
 #define BLOCK_LINES_MAX 1024

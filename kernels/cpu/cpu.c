@@ -1,8 +1,8 @@
-#include "cpu/cpu.h"
+#include "kernels/cpu/cpu.h"
 
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 struct cpu_lane {
     struct lane lane;

@@ -1,7 +1,7 @@
 /* The CPU backend. Its calls never fail. */
 #pragma once
 
-#include "backend.h"
+#include "kernels/backend.h"
 
 /* One way to scan text. */
 struct cpu_path {

@@ -1,4 +1,4 @@
-#include "cuda/cuda.h"
+#include "kernels/cuda/cuda.h"
 
 static bool absent(struct error *err)
 {

@@ -5,7 +5,7 @@
  * table in device memory. So a busy day costs no more than many quiet ones. */
 #pragma once
 
-#include "cuda/parse.cuh"
+#include "kernels/cuda/parse.cuh"
 
 constexpr int AGGREGATE_THREADS = 128;
 constexpr int WARP = 32;

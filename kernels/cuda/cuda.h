@@ -1,7 +1,7 @@
 /* NVIDIA GPUs through the CUDA runtime. In a build without CUDA, every call fails and says so. */
 #pragma once
 
-#include "device/driver.h"
+#include "kernels/device/driver.h"
 
 struct cuda_device {
     char name[96];

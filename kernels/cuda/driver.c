@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
-#include "core/memory.h"
-#include "core/text.h"
-#include "cuda/cuda.h"
-#include "cuda/kernels.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/cuda/kernels.h"
 
 struct cuda_driver {
     struct driver driver;

@@ -1,6 +1,6 @@
-#include "cuda/kernels.h"
+#include "kernels/cuda/kernels.h"
 
-#include "cuda/aggregate.cuh"
+#include "kernels/cuda/aggregate.cuh"
 
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
 constexpr int EMIT_THREADS = 128;

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "device/job.h"
+#include "kernels/device/job.h"
 
 #ifdef __cplusplus
 extern "C" {

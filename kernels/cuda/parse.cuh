@@ -1,7 +1,7 @@
 /* The text kernel: finds lines, reads each with the scan rule, and gives equal names one id. */
 #pragma once
 
-#include "device/job.h"
+#include "kernels/device/job.h"
 
 constexpr int PARSE_THREADS = 256;
 constexpr int THREAD_BYTES = 32;

@@ -2,8 +2,8 @@
  * its own. Calls on a stream run in order, and may return before they have run. */
 #pragma once
 
-#include "core/error.h"
-#include "device/job.h"
+#include "base/error.h"
+#include "kernels/device/job.h"
 
 struct driver {
     const char *backend;  /* "cuda" or "opencl" */

@@ -2,8 +2,8 @@
  * memory. */
 #pragma once
 
-#include "cell.h"
-#include "scan.h"
+#include "kernels/scan.h"
+#include "model/cell.h"
 
 /* A bar being gathered with atomic operations. All zeros is a free slot, and the kernels leave
  * every slot free. Open and close are found by which tick gives them, since a time, a rank and a

@@ -1,8 +1,8 @@
-#include "device/lane.h"
+#include "kernels/device/lane.h"
 
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define LINE_MIN_BYTES 16 /* On average; a text of shorter lines may be declined. */
 #define STAGE_BYTES (1 << 20)

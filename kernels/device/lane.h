@@ -2,8 +2,8 @@
  * lane overlap the kernels of the others. */
 #pragma once
 
-#include "backend.h"
-#include "device/driver.h"
+#include "kernels/backend.h"
+#include "kernels/device/driver.h"
 
 /* It takes its stream and buffers at first use. After any failure it can only be destroyed. A text
  * of over `text_max_bytes`, or one that makes too many ticks or bars, is declined. */

@@ -1,4 +1,4 @@
-#include "opencl/opencl.h"
+#include "kernels/opencl/opencl.h"
 
 struct opencl_devices opencl_list_devices(void)
 {

@@ -1,4 +1,4 @@
-#include "opencl/check.h"
+#include "kernels/opencl/check.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* `call` is cut at its first parenthesis. */
 MUST_USE bool opencl_check(cl_int status, const char *call, struct error *err);

@@ -1,4 +1,4 @@
-#include "opencl/opencl.h"
+#include "kernels/opencl/opencl.h"
 
 /* A GPU that cannot be used comes last but one, so that it is the one that a refusal names. */
 static int merit(const struct opencl_device *device, bool gpu_only)

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "core/memory.h"
-#include "core/text.h"
-#include "opencl/program.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "kernels/opencl/program.h"
 
 /* A driver's memory has addresses, but an OpenCL buffer has none. So each is known by a range of
  * the host's addresses, which is reserved for it and can never be read. */

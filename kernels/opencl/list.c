@@ -1,9 +1,9 @@
 #include <assert.h>
 
-#include "core/memory.h"
-#include "core/text.h"
-#include "opencl/check.h"
-#include "opencl/opencl.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "kernels/opencl/check.h"
+#include "kernels/opencl/opencl.h"
 
 #include <CL/cl_ext.h>
 

@@ -2,7 +2,7 @@
  * call loads every vendor's runtime, which takes time. */
 #pragma once
 
-#include "device/driver.h"
+#include "kernels/device/driver.h"
 
 #define OPENCL_DIMENSIONS_MAX 16
 #define OPENCL_LIMIT_COUNT 23

@@ -1,11 +1,11 @@
-#include "opencl/program.h"
+#include "kernels/opencl/program.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/buffer.h"
-#include "core/embedded.h"
-#include "core/memory.h"
+#include "base/buffer.h"
+#include "base/embedded.h"
+#include "base/memory.h"
 
 #define SPAN_BYTES 64       /* A work-item's share of a text: one bit of a word for each byte. */
 #define GROUP_ITEMS_MAX 128 /* The kernels share nothing in a group, so small ones spread best. */

@@ -1,8 +1,8 @@
 /* The OpenCL kernels, from the host: building them, and the steps and work sizes of a job. */
 #pragma once
 
-#include "opencl/check.h"
-#include "opencl/opencl.h"
+#include "kernels/opencl/check.h"
+#include "kernels/opencl/opencl.h"
 
 enum kernel_id { KERNEL_LINES, KERNEL_RECORDS, KERNEL_LINK, KERNEL_FOLD, KERNEL_COUNT };
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/command.h"
 #include "store/database.h"
-#include "system/file.h"
 
 static bool copy_into(const char *db_path, const char *part, int fd, struct error *err)
 {

@@ -3,13 +3,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
 #include "cli/command.h"
 #include "cli/printer.h"
-#include "core/memory.h"
-#include "system/clock.h"
-#include "system/log.h"
-#include "view/follower.h"
-#include "view/range.h"
+#include "service/view/follower.h"
+#include "service/view/range.h"
 
 #define POLL_MS 100
 #define FIRST_BARS 10

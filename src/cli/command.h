@@ -1,8 +1,8 @@
 /* The commands, one to a file. */
 #pragma once
 
+#include "base/exit_status.h"
 #include "config/config.h"
-#include "core/status.h"
 
 struct invocation {
     struct options flags; /* As they were typed. */

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/errand.h"
+#include "cli/write_command.h"
 #include "config/settings.h"
 
 static int run(const struct invocation *invocation, struct error *err)

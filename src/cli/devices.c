@@ -1,12 +1,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "cli/command.h"
 #include "cli/devices_opencl.h"
 #include "cli/writer.h"
-#include "cpu/cpu.h"
-#include "cuda/cuda.h"
-#include "system/json.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
 
 #define DEVICES_MAX 64
 

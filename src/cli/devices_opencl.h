@@ -1,8 +1,8 @@
 /* The OpenCL part of what `candled devices` prints. */
 #pragma once
 
-#include "opencl/opencl.h"
-#include "system/json.h"
+#include "base/json.h"
+#include "kernels/opencl/opencl.h"
 
 /* A table, and with `verbose` each device's limits under its row. */
 void devices_opencl_text(const struct opencl_devices *devices, bool verbose, struct buffer *out);

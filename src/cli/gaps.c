@@ -1,14 +1,14 @@
-#include "store/gaps.h"
+#include "store/query.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "cli/command.h"
 #include "config/settings.h"
-#include "core/date.h"
-#include "store/database.h"
-#include "system/clock.h"
-#include "system/log.h"
+#include "model/date.h"
+#include "store/query.h"
 
 #define SILENCE_DEFAULT "5m"
 
@@ -76,26 +76,27 @@ static void on_gap(void *context, const struct gap *gap)
     printer->rows++;
 }
 
-static void list(const struct options *options, struct gap_search search, struct interval least)
+static bool list(const struct options *options, struct query *query, struct gap_search search,
+                 struct interval least, struct error *err)
 {
     struct printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
-                              gaps_can_go_by_ids(&search) &&
+                              query_has_ids(query) &&
                                   options_text(options, OPTION_LONGER_THAN) == NULL,
-                              search.listing->market->zone};
+                              query_market(query)->zone};
     search.take = on_gap;
     search.context = &printer;
     if (printer.output == OUTPUT_CSV) {
         print_row(&printer, names[printer.of_ids]);
     }
-    if (printer.of_ids) {
-        gaps_in_ids(&search);
-    } else {
-        struct interval used =
-            gaps_in_time(&search, interval_seconds(least), clock_wall_ns() / SECOND_NS);
-        if (interval_seconds(used) > interval_seconds(least)) {
-            log_warning("the finest stored bars are %s, so shorter silences do not show",
-                        interval_name(used).text);
-        }
+    struct interval used = least;
+    if (!(printer.of_ids ? query_id_gaps(query, &search, err)
+                         : query_time_gaps(query, &search, interval_seconds(least),
+                                           clock_wall_ns() / SECOND_NS, &used, err))) {
+        return false;
+    }
+    if (interval_seconds(used) > interval_seconds(least)) {
+        log_warning("the finest stored bars are %s, so shorter silences do not show",
+                    interval_name(used).text);
     }
     if (printer.output == OUTPUT_JSON) {
         puts(printer.rows == 0 ? "[]" : "]");
@@ -103,34 +104,23 @@ static void list(const struct options *options, struct gap_search search, struct
         printf(printer.of_ids ? "no gaps in the ids\n" : "no gaps longer than %s\n",
                interval_name(least).text);
     }
+    return true;
 }
 
 static int run(const struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     const char *longer_than = options_text(options, OPTION_LONGER_THAN);
-    struct sql sql = {0};
-    struct catalog catalog;
+    struct query *query = NULL;
     struct interval least;
-    struct gap_search search = {&sql};
-    catalog_init(&catalog);
+    struct gap_search search = {0};
     bool ok =
         interval_parse(text_of(longer_than == NULL ? SILENCE_DEFAULT : longer_than), &least, err) &&
         settings_days(options, &search.first_date, &search.last_date, err) &&
-        database_open_reader(&sql, config_db(&invocation->config), err);
-    if (ok) {
-        sql_begin(&sql);
-        catalog_load(&catalog, &sql, invocation->operands[0]);
-        ok = sql_check(&sql, err) &&
-             (search.listing = catalog_require(&catalog, &sql, invocation->operands[0], err)) !=
-                 NULL;
-    }
-    if (ok) {
-        list(options, search, least);
-        ok = sql_check(&sql, err);
-    }
-    sql_close(&sql);
-    catalog_release(&catalog);
+        query_open(config_db(&invocation->config), &query, err) &&
+        query_choose(query, invocation->operands[0], err) &&
+        list(options, query, search, least, err);
+    query_destroy(query);
     return ok ? EXIT_DONE : COMMAND_FAILED;
 }
 

@@ -2,13 +2,13 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/address.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/client/tape.h"
 #include "cli/command.h"
-#include "client/tape.h"
-#include "core/date.h"
-#include "core/memory.h"
-#include "system/address.h"
-#include "system/clock.h"
-#include "system/file.h"
+#include "model/date.h"
 
 #define START_DEFAULT "2025-01-06"
 #define TICKS_PER_WRITE 8192

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/errand.h"
+#include "cli/write_command.h"
 #include "config/settings.h"
 
 static bool check_modes(const struct options *options, struct error *err)

@@ -2,14 +2,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/paths.h"
 #include "config/settings.h"
-#include "core/date.h"
-#include "format/reader.h"
-#include "source/describe.h"
-#include "store/rows.h"
-#include "system/log.h"
+#include "format/read/reader.h"
+#include "ingest/files/describe.h"
+#include "model/date.h"
+#include "model/row.h"
 
 #define RECORDS_SHOWN 10
 
@@ -82,7 +82,7 @@ static void put_tick(struct inspection *inspection, const struct tick *tick, con
         put_real(inspection, "low", tick->low);
     }
     put_real(inspection, is_record ? "close" : "price", tick->close);
-    put_real(inspection, is_record ? "volume" : "size", rows_volume(tick->size));
+    put_real(inspection, is_record ? "volume" : "size", volume_shown(tick->size));
     if (tick->side != SIDE_NONE) {
         put_text(inspection, "side", tick->side == SIDE_BUY ? "buy" : "sell");
     }

@@ -1,10 +1,10 @@
 #include <getopt.h>
 #include <signal.h>
-#include <sqlite3.h>
 
+#include "base/log.h"
+#include "base/memory.h"
 #include "cli/help.h"
-#include "core/memory.h"
-#include "system/log.h"
+#include "store/database.h"
 
 #define FIRST_OPTION_CODE 256
 
@@ -144,7 +144,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its counters take a lock at each allocation. */
+    database_set_up_library();
     signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/log.h"
 #include "cli/command.h"
 #include "store/database.h"
 #include "store/merge.h"
-#include "system/file.h"
-#include "system/log.h"
 
 /* SQLite would play a leftover log into the new file. */
 static bool is_free(const char *path, struct error *err)
@@ -21,15 +21,6 @@ static bool is_free(const char *path, struct error *err)
         (lstat(log.data, &status) != 0 || status.st_size == 0 ||
          error_set(err, ERROR_INPUT, "%s is left from another database: remove it", log.data));
     buffer_release(&log);
-    return ok;
-}
-
-/* Leaves the log and its index, without which a user who may only read could not open it. */
-static bool open_once(const char *path, struct error *err)
-{
-    struct sql sql;
-    bool ok = database_open_reader(&sql, path, err);
-    sql_close(&sql);
     return ok;
 }
 
@@ -53,7 +44,7 @@ static bool merge_into(const char *path, const struct invocation *invocation,
         close(fd);
     }
     buffer_release(&part);
-    return ok && file_sync_folder(path, err) && open_once(path, err);
+    return ok && file_sync_folder(path, err) && database_check(path, NULL, err);
 }
 
 static int run(const struct invocation *invocation, struct error *err)

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "source/companions.h"
-#include "system/log.h"
+#include "base/log.h"
+#include "ingest/archives/ignored_files.h"
 
 static void add_file(struct paths *paths, const char *path, const struct stat *status)
 {

@@ -1,7 +1,7 @@
 /* The files that a command's operands name, with folders opened out. Zeroed is empty. */
 #pragma once
 
-#include "core/buffer.h"
+#include "base/buffer.h"
 
 struct paths {
     struct buffer names; /* Each with its NUL. */

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cli/command.h"
-#include "core/memory.h"
-#include "view/columns.h"
+#include "service/view/columns.h"
 
 #define ERASE_LAST_LINE "\033[A\033[2K"
 
@@ -84,7 +84,7 @@ static void write_table(struct printer *printer, const struct row *row)
         intraday ? table_time(zone, row->period.start_s) : date_format(row->period.date);
     buffer_printf(&printer->line, TABLE_ROW, (int)width, when.text, table_number(bar->open).text,
                   table_number(bar->high).text, table_number(bar->low).text,
-                  table_number(bar->close).text, table_number(rows_volume(bar->volume)).text,
+                  table_number(bar->close).text, table_number(volume_shown(bar->volume)).text,
                   count);
 }
 

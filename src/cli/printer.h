@@ -1,8 +1,8 @@
 /* Prints one series' bars on standard output, as a table, CSV or JSON. */
 #pragma once
 
-#include "core/buffer.h"
-#include "store/rows.h"
+#include "base/buffer.h"
+#include "model/row.h"
 
 enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "system/clock.h"
+#include "base/clock.h"
 
 #define ERASE_LINE "\r\033[K"
 

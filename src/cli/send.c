@@ -3,15 +3,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "broker/broker.h"
+#include "base/memory.h"
+#include "cli/client/publisher.h"
+#include "cli/client/sender.h"
 #include "cli/command.h"
-#include "client/sender.h"
 #include "config/hello.h"
 #include "config/settings.h"
-#include "core/fingerprint.h"
-#include "core/memory.h"
-#include "source/access.h"
-#include "source/opening.h"
+#include "ingest/access.h"
+#include "ingest/files/opening.h"
+#include "model/fingerprint.h"
+#include "service/nats/broker.h"
 
 static bool offer(struct options *options, enum option_id id, const char *value, struct error *err)
 {

@@ -4,42 +4,16 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/daemon/server.h"
 #include "cli/writer.h"
-#include "daemon/server.h"
-#include "source/markets.h"
 #include "store/database.h"
-#include "store/reshape.h"
-
-/* A database that holds nothing yet has no markets to contradict. */
-static bool check_markets(const struct setup *setup, struct error *err)
-{
-    struct sql sql;
-    struct catalog catalog;
-    struct buffer packed = {0};
-    struct daemon_markets former = {0};
-    bool ok = true;
-    catalog_init(&catalog);
-    if (database_open_reader(&sql, config_db(&setup->config), &(struct error){0})) {
-        catalog_load(&catalog, &sql, NULL);
-        store_read_markets(&sql, &packed);
-        ok = sql_check(&sql, err) && daemon_markets_load(buffer_text(&packed), &former, err);
-        catalog_align_rules(&catalog, &setup->rules);
-        catalog_align_rules(&catalog, &former.rules);
-        ok = ok && reshape_check_rules(&sql, &catalog, &setup->rules, &former.rules, err);
-    }
-    daemon_markets_release(&former);
-    buffer_release(&packed);
-    sql_close(&sql);
-    catalog_release(&catalog);
-    return ok;
-}
 
 static bool check_database(const struct setup *setup, struct error *err)
 {
     const char *path = config_db(&setup->config);
     if (access(path, F_OK) != 0) { /* No fault: systemd makes its folder only at the first start. */
         log_warning("the database %s was not checked: %s", path, strerrordesc_np(errno));
-    } else if (!database_check(path, err) || !check_markets(setup, err)) {
+    } else if (!database_check(path, &setup->rules, err)) {
         return false;
     }
     puts("The settings are valid.");

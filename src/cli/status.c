@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "source/control.h"
-#include "source/import.h"
+#include "ingest/import.h"
+#include "service/control/socket.h"
 
 static int run(const struct invocation *invocation, struct error *err)
 {

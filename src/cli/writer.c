@@ -3,12 +3,12 @@
 #include <signal.h>
 #include <uv.h>
 
-#include "core/fingerprint.h"
-#include "core/memory.h"
-#include "source/control.h"
-#include "source/tuning.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "ingest/limits.h"
+#include "model/fingerprint.h"
+#include "service/control/socket.h"
 #include "store/database.h"
-#include "system/log.h"
 
 #define THREADS_DEFAULT_MAX 32
 #define LOCK_RETRY_NS (20 * MILLISECOND_NS)

@@ -2,9 +2,9 @@
  * pipeline. */
 #pragma once
 
+#include "base/stop.h"
 #include "config/config.h"
 #include "pipeline/pipeline.h"
-#include "system/stop.h"
 
 /* Zeroed is closed. */
 struct writer {

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/transcoder.h"
 #include "config/holidays.h"
 #include "config/ini_file.h"
 #include "config/preset.h"
-#include "core/memory.h"
-#include "system/file.h"
-#include "system/transcoder.h"
 
 #define CONFIG_MAX_BYTES (1 << 20)
 #define TRAVELLING (IN_INGEST | IN_DELETE | IN_MARKET | IN_CONTROL)

@@ -1,9 +1,9 @@
 #include "config/holidays.h"
 
-#include "core/date.h"
-#include "core/memory.h"
-#include "format/spelling.h"
-#include "system/transcoder.h"
+#include "base/memory.h"
+#include "base/transcoder.h"
+#include "format/read/spelling.h"
+#include "model/date.h"
 
 #define HOLIDAYS_MAX_BYTES (1 << 20)
 #define NUMBER_CHARACTERS "0123456789:.+-"

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 struct reading {
     struct text rest;

@@ -1,8 +1,8 @@
 /* INI text as inih reads it, but with whole section names: inih cuts them at 49 bytes. */
 #pragma once
 
-#include "core/error.h"
-#include "core/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 /* Of the NAME in [source NAME] and [market NAME]. */
 #define SECTION_NAME_MAX_BYTES 200

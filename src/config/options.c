@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/ids.h"
-#include "core/memory.h"
+#include "base/memory.h"
 #include "format/layout.h"
+#include "model/ids.h"
 
 #define WRITERS (IN_SERVE | IN_INGEST)
 #define DAEMON (IN_SERVE | IN_CONFIG)

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/buffer.h"
+#include "base/buffer.h"
 
 enum option_id {
     OPTION_CONFIG,

@@ -4,12 +4,12 @@
 #include <regex.h>
 #include <stdlib.h>
 
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/transcoder.h"
 #include "config/config.h"
-#include "core/embedded.h"
-#include "core/memory.h"
-#include "core/symbols.h"
-#include "system/file.h"
-#include "system/transcoder.h"
+#include "model/symbols.h"
 
 #define PRESET_MAX_BYTES 65536
 #define FITTED_BYTES 2048

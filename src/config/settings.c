@@ -3,11 +3,11 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "core/date.h"
-#include "core/memory.h"
-#include "format/reader.h"
-#include "system/transcoder.h"
-#include "system/tzdata.h"
+#include "base/memory.h"
+#include "base/transcoder.h"
+#include "format/read/reader.h"
+#include "model/date.h"
+#include "model/tzdata.h"
 
 #define FROM_PRESET "from-preset=" /* Begins a description of reading that used one. */
 

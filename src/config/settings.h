@@ -3,9 +3,9 @@
 #pragma once
 
 #include "config/config.h"
-#include "core/retention.h"
-#include "core/rules.h"
 #include "format/request.h"
+#include "model/retention.h"
+#include "model/rules.h"
 
 MUST_USE bool settings_request(const struct options *options, struct request *out,
                                struct error *err);

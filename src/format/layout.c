@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/fingerprint.h"
-#include "core/memory.h"
+#include "base/memory.h"
+#include "model/fingerprint.h"
 
 struct layout layout_default(void)
 {

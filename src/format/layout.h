@@ -2,13 +2,13 @@
  * followed. It holds no pointers, and is stored with its source so that no guess changes later. */
 #pragma once
 
-#include "core/buffer.h"
-#include "core/ids.h"
-#include "core/interval.h"
-#include "core/symbols.h"
-#include "core/zone.h"
-#include "format/stamp.h"
-#include "scan.h"
+#include "base/buffer.h"
+#include "format/read/stamp.h"
+#include "kernels/scan.h"
+#include "model/ids.h"
+#include "model/interval.h"
+#include "model/symbols.h"
+#include "model/zone.h"
 
 #define LINE_MAX_BYTES 65536
 #define FIELDS_MAX 256

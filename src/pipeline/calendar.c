@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/cuts.h"
-#include "core/memory.h"
+#include "base/memory.h"
+#include "model/cuts.h"
 
 struct calendar {
     struct market **markets;

@@ -2,8 +2,8 @@
  * It only ever grows finer. Not thread-safe, but what it gives out never changes. */
 #pragma once
 
-#include "cell.h"
-#include "core/rules.h"
+#include "model/cell.h"
+#include "model/rules.h"
 
 struct calendar_view {
     struct grid grid;

@@ -1,8 +1,8 @@
 #include "pipeline/chunk.h"
 
-#include "core/fingerprint.h"
-#include "core/memory.h"
-#include "system/file.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "model/fingerprint.h"
 
 #define USUAL_LINE_BYTES 1024
 #define PIECE_BYTES (8 * BLOCK_BYTES) /* Hashed while it is still in the cache. */

@@ -3,9 +3,9 @@
  * start. */
 #pragma once
 
-#include "backend.h"
-#include "core/batch.h"
 #include "format/layout.h"
+#include "kernels/backend.h"
+#include "model/batch.h"
 #include "pipeline/calendar.h"
 #include "pipeline/kept_text.h"
 

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/memory.h"
-#include "cpu/cpu.h"
-#include "cuda/cuda.h"
-#include "device/lane.h"
-#include "opencl/opencl.h"
-#include "system/log.h"
-#include "system/thread.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/device/lane.h"
+#include "kernels/opencl/opencl.h"
 
 #define CPU_CHUNK_BYTES (2 << 20)
 #define DEVICE_CHUNK_BYTES (4 << 20)

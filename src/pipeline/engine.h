@@ -1,8 +1,8 @@
 /* Chooses the backend, makes the workers' lanes, and gives up on a device that fails. */
 #pragma once
 
-#include "backend.h"
-#include "device/driver.h"
+#include "kernels/backend.h"
+#include "kernels/device/driver.h"
 
 #define INPUT_UNKNOWN INT64_MAX
 

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "base/clock.h"
+#include "base/memory.h"
 #include "pipeline/internal.h"
-#include "system/clock.h"
 
 #define BUFFERED_CHUNKS_MAX 4 /* For a source that one thread fills, such as an archive. */
 

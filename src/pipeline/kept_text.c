@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "config/hello.h"
-#include "core/memory.h"
-#include "format/reader.h"
+#include "format/read/reader.h"
 #include "pipeline/naming.h"
 #include "pipeline/pipeline.h"
 

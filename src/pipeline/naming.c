@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "core/memory.h"
-#include "format/reader.h"
+#include "base/memory.h"
+#include "format/read/reader.h"
 
 static enum venue_standing resolve(const struct naming *naming, struct text key, bool decide,
                                    struct full_name *out)

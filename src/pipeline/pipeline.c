@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "core/memory.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
 #include "pipeline/internal.h"
-#include "system/clock.h"
-#include "system/thread.h"
 
 struct pipeline *pipeline_create(struct store *store, struct engine *engine,
                                  const struct pipeline_settings *settings)

@@ -5,11 +5,11 @@
  * and their sources stop reading. All calls suit any thread, with one thread to a feed. */
 #pragma once
 
+#include "base/log.h"
 #include "pipeline/chunk.h"
 #include "pipeline/engine.h"
 #include "pipeline/stats.h"
 #include "store/store.h"
-#include "system/log.h"
 
 #define LIVE_CHUNK_BYTES (1 << 20)
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/memory.h"
-#include "system/clock.h"
+#include "base/clock.h"
+#include "base/memory.h"
 
 const int64_t stats_lag_bounds_ms[LAG_BUCKETS] = {5, 10, 25, 50, 100, 250, 500, 1000, 5000, 30000};
 

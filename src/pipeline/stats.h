@@ -1,8 +1,8 @@
 /* What a pipeline has done since it began, for `candled status` and for monitoring. */
 #pragma once
 
-#include "core/batch.h"
-#include "core/error.h"
+#include "base/error.h"
+#include "model/batch.h"
 
 #define TALLY_NAME_BYTES 256
 #define STREAM_TALLIES_MAX 256 /* Further streams count under their listener. */

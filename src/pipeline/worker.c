@@ -1,6 +1,6 @@
 /* A worker thread: reads a chunk, folds it, and merges whatever is next in its feed's order. */
-#include "core/fingerprint.h"
-#include "pipeline/folder.h"
+#include "model/fingerprint.h"
+#include "pipeline/aggregator.h"
 #include "pipeline/internal.h"
 
 /* A full batch keeps the writer busy for longer than the workers need to fill the next. So that it

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/memory.h"
-#include "core/status.h"
+#include "base/clock.h"
+#include "base/exit_status.h"
+#include "base/log.h"
+#include "base/memory.h"
 #include "pipeline/internal.h"
-#include "system/clock.h"
-#include "system/log.h"
 
 #define RETRY_NS (500 * MILLISECOND_NS)
 #define NEVER INT64_MAX

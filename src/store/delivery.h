@@ -1,11 +1,11 @@
 /* A source, and one batch of it as the store takes it. */
 #pragma once
 
-#include "core/batch.h"
-#include "core/rules.h"
-#include "core/time_range.h"
-#include "store/notices.h"
-#include "system/stop.h"
+#include "base/stop.h"
+#include "model/batch.h"
+#include "model/notices.h"
+#include "model/rules.h"
+#include "model/time_range.h"
 
 enum source_kind {
     SOURCE_FILE,

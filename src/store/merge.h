@@ -2,8 +2,8 @@
  * as it is at one moment, so a shard may have a running daemon. */
 #pragma once
 
-#include "core/error.h"
-#include "store/notices.h"
+#include "base/error.h"
+#include "model/notices.h"
 
 struct merge_report {
     int64_t symbols, bars;

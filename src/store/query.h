@@ -1,8 +1,8 @@
 /* Reads one symbol's bars, at any multiple of a stored interval, beside a running writer. */
 #pragma once
 
-#include "core/buffer.h"
-#include "store/rows.h"
+#include "base/buffer.h"
+#include "model/row.h"
 
 struct query;
 
@@ -64,3 +64,27 @@ struct symbol_summary {
 MUST_USE bool query_symbols(struct query *query, const char *after, const char *search,
                             bool (*take)(void *context, const struct symbol_summary *summary),
                             void *context, struct error *err);
+
+/* What the chosen symbol lacks: [first, last] in trade ids, or [first, last) in Unix seconds. */
+struct gap {
+    int64_t first, last;
+    int32_t first_date, last_date; /* The trading dates that it may lie in. */
+};
+
+struct gap_search {
+    int32_t first_date, last_date; /* DATE_FIRST and DATE_LAST leave the ends to the stored bars. */
+    void (*take)(void *context, const struct gap *gap);
+    void *context;
+};
+
+/* Whether the symbol has ids that are numbers. */
+bool query_has_ids(struct query *query);
+
+/* The ids between those that were seen, for each venue on its own. */
+MUST_USE bool query_id_gaps(struct query *query, const struct gap_search *search,
+                            struct error *err);
+
+/* The time of sessions with no bar, if it is longer than `least_s` and before `now_s`. `used` is
+ * the interval of the bars that it went by. */
+MUST_USE bool query_time_gaps(struct query *query, const struct gap_search *search, int64_t least_s,
+                              int64_t now_s, struct interval *used, struct error *err);

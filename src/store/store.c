@@ -6,38 +6,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/memory.h"
-#include "store/database.h"
-#include "store/deposit.h"
-#include "store/expiry.h"
-#include "store/files.h"
-#include "store/reshape.h"
-#include "store/wal.h"
-#include "store/zones.h"
-#include "system/clock.h"
-#include "system/file.h"
-#include "system/log.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "store/bars/deposit.h"
+#include "store/bars/expiry.h"
+#include "store/bars/reshape.h"
+#include "store/db/connection.h"
+#include "store/db/files.h"
+#include "store/db/internal.h"
+#include "store/db/wal.h"
+#include "store/db/zones.h"
+#include "store/sources/positions.h"
 
 #define STEPS_PER_PULSE 20000
 #define SWEEP_RETRY_S 5
-
-struct store {
-    char *path;
-    int lock_fd;
-    struct tables tables;
-    bool is_stale; /* What is kept in memory, after a rollback. */
-    struct wal wal;
-    struct database_files files; /* Zeroed for a scratch store, whose files have no names. */
-    struct venues venues;
-    struct store_observer observer;
-    atomic_llong pulse;
-    size_t next_to_sweep;
-    bool swept;
-    struct log_gate damage_gate;
-
-    pthread_mutex_t reader_mutex;
-    struct sql reader;
-};
 
 static int on_progress(void *context)
 {
@@ -48,16 +32,16 @@ static int on_progress(void *context)
 
 static void load(struct store *store)
 {
-    struct tables *tables = &store->tables;
-    series_forget(&tables->writer);
-    catalog_load(&tables->catalog, &tables->sql, NULL);
-    expiry_load(tables);
-    store->is_stale = tables->sql.failed;
+    struct transaction *transaction = &store->transaction;
+    series_forget(&transaction->writer);
+    catalog_load(&transaction->catalog, &transaction->sql, NULL);
+    expiry_load(transaction);
+    store->is_stale = transaction->sql.failed;
 }
 
 static bool store_connect(struct store *store, struct error *err)
 {
-    struct sql *sql = &store->tables.sql;
+    struct sql *sql = &store->transaction.sql;
     if (!database_open_writer(sql, store->path, err) ||
         !database_open_reader(&store->reader, store->path, err)) {
         return false;
@@ -82,13 +66,13 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     struct store *store = memory_new(1, sizeof *store);
     store->path = memory_string(path, strlen(path));
     store->lock_fd = lock_fd;
-    store->tables.writer.sql = &store->tables.sql;
-    store->tables.utc = market_create_utc();
-    catalog_init(&store->tables.catalog);
+    store->transaction.writer.sql = &store->transaction.sql;
+    store->transaction.utc = market_create_utc();
+    catalog_init(&store->transaction.catalog);
     venues_init(&store->venues);
-    store->tables.venues = &store->venues;
+    store->transaction.venues = &store->venues;
     pthread_mutex_init(&store->reader_mutex, NULL);
-    store->tables.parent = settings->parent;
+
     store_configure(store, settings);
     if (!store_connect(store, err)) {
         store_destroy(store);
@@ -98,8 +82,9 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     return true;
 }
 
-bool store_create_scratch(struct store *beside, const struct store_settings *settings,
-                          struct store **out, struct error *err)
+bool store_create_scratch(struct store *beside, struct catalog *parent,
+                          const struct store_settings *settings, struct store **out,
+                          struct error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm"};
     const char *name = file_base_name(beside->path);
@@ -109,9 +94,10 @@ bool store_create_scratch(struct store *beside, const struct store_settings *set
     bool ok = (fd >= 0 || error_errno(err, ERROR_STORE, "create %s", path.data)) &&
               store_create(path.data, fd, settings, out, err);
     if (ok) {
-        sql_script(&(*out)->tables.sql, "PRAGMA synchronous = OFF");
+        sql_script(&(*out)->transaction.sql, "PRAGMA synchronous = OFF");
         (*out)->files = (struct database_files){0};
-        (*out)->tables.venues = &beside->venues;
+        (*out)->transaction.parent = parent;
+        (*out)->transaction.venues = &beside->venues;
     }
     for (size_t i = 0, length = path.length; fd >= 0 && i < COUNT_OF(suffixes); i++) {
         path.length = length;
@@ -127,17 +113,17 @@ void store_destroy(struct store *store)
     if (store == NULL) {
         return;
     }
-    struct tables *tables = &store->tables;
+    struct transaction *transaction = &store->transaction;
     sql_close(&store->reader); /* The last to close makes the checkpoint, which it cannot. */
-    sql_close(&tables->sql);
+    sql_close(&transaction->sql);
     close(store->lock_fd);
-    series_release_writer(&tables->writer);
-    catalog_release(&tables->catalog);
-    market_destroy(tables->utc);
-    symbols_release(&tables->changed);
-    free(tables->changed_times);
-    symbols_release(&tables->replaced);
-    free(tables->replaced_days);
+    series_release_writer(&transaction->writer);
+    catalog_release(&transaction->catalog);
+    market_destroy(transaction->utc);
+    symbols_release(&transaction->changed);
+    free(transaction->changed_times);
+    symbols_release(&transaction->replaced);
+    free(transaction->replaced_days);
     venues_release(&store->venues);
     pthread_mutex_destroy(&store->reader_mutex);
     free(store->path);
@@ -147,7 +133,7 @@ void store_destroy(struct store *store)
 void store_configure(struct store *store, const struct store_settings *settings)
 {
     store->wal.limit_bytes = settings->wal_limit_bytes;
-    store->tables.max_symbols = settings->max_symbols;
+    store->transaction.max_symbols = settings->max_symbols;
 }
 
 const char *store_path(const struct store *store)
@@ -158,12 +144,12 @@ const char *store_path(const struct store *store)
 void store_observe(struct store *store, struct store_observer observer)
 {
     store->observer = observer;
-    store->tables.observed = observer.on_commit != NULL;
+    store->transaction.observed = observer.on_commit != NULL;
 }
 
 static void roll_back(struct store *store)
 {
-    struct sql *sql = &store->tables.sql;
+    struct sql *sql = &store->transaction.sql;
     if (!sqlite3_get_autocommit(sql->db)) {
         sql_script(sql, "ROLLBACK");
     }
@@ -173,15 +159,15 @@ static void roll_back(struct store *store)
 
 bool store_check_files(struct store *store, struct error *err)
 {
-    return database_files_check(&store->files, &store->tables.sql, err);
+    return database_files_check(&store->files, &store->transaction.sql, err);
 }
 
 bool store_transact(struct store *store,
-                    bool (*work)(struct tables *tables, void *context, struct error *err),
+                    bool (*work)(struct transaction *transaction, void *context, struct error *err),
                     void *context, struct error *err)
 {
-    struct tables *tables = &store->tables;
-    struct sql *sql = &tables->sql;
+    struct transaction *transaction = &store->transaction;
+    struct sql *sql = &transaction->sql;
     store->pulse++;
     if (!store_check_files(store, err) || !wal_make_room(&store->wal, err)) {
         return false;
@@ -193,11 +179,11 @@ bool store_transact(struct store *store,
     if (store->is_stale) {
         load(store);
     }
-    symbols_clear(&tables->changed);
-    tables->now_s = clock_wall_ns() / SECOND_NS;
-    bool accepted = !sql->failed && work(tables, context, err);
+    symbols_clear(&transaction->changed);
+    transaction->now_s = clock_wall_ns() / SECOND_NS;
+    bool accepted = !sql->failed && work(transaction, context, err);
     if (accepted && !sql->failed) {
-        series_finish(&tables->writer);
+        series_finish(&transaction->writer);
         sql_run(sql, "COMMIT", "");
     }
     if (!sql_check(sql, err) || !accepted) {
@@ -207,26 +193,27 @@ bool store_transact(struct store *store,
     if (!store_check_files(store, err)) {
         return false;
     }
-    if (tables->changed.count > 0) {
-        store->observer.on_commit(store->observer.context, &tables->changed, tables->changed_times);
+    if (transaction->changed.count > 0) {
+        store->observer.on_commit(store->observer.context, &transaction->changed,
+                                  transaction->changed_times);
     }
     return true;
 }
 
-static bool deliver(struct tables *tables, struct delivery *delivery,
+static bool deliver(struct transaction *transaction, struct delivery *delivery,
                     struct precautions *precautions, struct error *err)
 {
-    ledger_begin(&tables->sql, delivery);
-    if (!deposit_bars(tables, delivery, precautions, err)) {
+    ledger_begin(&transaction->sql, delivery);
+    if (!deposit_bars(transaction, delivery, precautions, err)) {
         return false;
     }
-    ledger_advance(&tables->sql, delivery, tables->now_s);
+    ledger_advance(&transaction->sql, delivery, transaction->now_s);
     const int64_t *counts = delivery->to.counts.of;
     delivery->all_outside =
         delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
         counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
     if (delivery->all_outside) {
-        ledger_forget(&tables->sql, delivery->to.source_id);
+        ledger_forget(&transaction->sql, delivery->to.source_id);
     }
     return true;
 }
@@ -238,12 +225,12 @@ struct commit {
     bool is_withdrawn;
 };
 
-static bool deliver_all(struct tables *tables, void *context, struct error *err)
+static bool deliver_all(struct transaction *transaction, void *context, struct error *err)
 {
     struct commit *commit = context;
     bool accepted = true;
     for (size_t i = 0; accepted && i < commit->count; i++) {
-        accepted = deliver(tables, commit->deliveries[i], &commit->precautions, err);
+        accepted = deliver(transaction, commit->deliveries[i], &commit->precautions, err);
     }
     /* As late as can be: whoever has stopped waiting takes the ticks for lost, and sends them
      * again. */
@@ -295,12 +282,12 @@ void store_checkpoint(struct store *store)
     wal_checkpoint(&store->wal);
 }
 
-static bool rewrite_version(struct tables *tables, void *context, struct error *err)
+static bool rewrite_version(struct transaction *transaction, void *context, struct error *err)
 {
     (void)context, (void)err;
     char statement[64];
     snprintf(statement, sizeof statement, "PRAGMA user_version = %d", database_version());
-    sql_script(&tables->sql, statement);
+    sql_script(&transaction->sql, statement);
     return true;
 }
 
@@ -309,17 +296,17 @@ bool store_probe(struct store *store)
     return store_transact(store, rewrite_version, NULL, &(struct error){0});
 }
 
-static bool sweep(struct tables *tables, void *context, struct error *err)
+static bool sweep(struct transaction *transaction, void *context, struct error *err)
 {
     (void)err;
     struct store *store = context;
-    store->swept = expiry_sweep(tables, &store->next_to_sweep);
+    store->swept = expiry_sweep(transaction, &store->next_to_sweep);
     return true;
 }
 
 int64_t store_sweep(struct store *store)
 {
-    const struct retention *retention = &store->tables.retention;
+    const struct retention *retention = &store->transaction.retention;
     if (retention->count == 0) {
         return expiry_period_s(retention);
     }
@@ -330,93 +317,38 @@ int64_t store_sweep(struct store *store)
     return store->swept ? expiry_period_s(retention) : 0;
 }
 
-static bool save_terms(struct tables *tables, void *context, struct error *err)
-{
-    (void)err;
-    const struct daemon_terms *terms = context;
-    expiry_save(tables, terms->retention);
-    sql_run(&tables->sql, "INSERT OR REPLACE INTO store_settings VALUES ('markets', ?)", "t",
-            terms->markets);
-    return true;
-}
-
-static bool same_retention(const struct retention *a, const struct retention *b)
-{
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++) {
-        same = retention_horizon_s(b, a->items[i].interval, 0) == -a->items[i].keep_s;
-    }
-    return same;
-}
-
-void store_read_markets(struct sql *sql, struct buffer *out)
-{
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT value FROM store_settings WHERE name = 'markets'", "");
-    while (sql_row(sql, row)) {
-        buffer_append_text(out, sql_text(row, 0));
-    }
-}
-
-bool store_recall_markets(struct store *store, struct buffer *out, struct error *err)
-{
-    store_read_markets(store_begin_reading(store), out);
-    return store_end_reading(store, err);
-}
-
-bool store_adopt(struct store *store, const struct daemon_terms *terms, struct error *err)
-{
-    struct tables *tables = &store->tables;
-    struct buffer markets = {0};
-    store_read_markets(&tables->sql, &markets);
-    bool is_known = text_equal(buffer_text(&markets), terms->markets) &&
-                    same_retention(terms->retention, &tables->retention);
-    buffer_release(&markets);
-    return reshape_check_rules(&tables->sql, &tables->catalog, terms->rules, terms->former_rules,
-                               err) &&
-           (is_known || store_transact(store, save_terms, (void *)terms, err));
-}
-
 void store_align_rules(struct store *store, const struct rules *rules)
 {
-    catalog_align_rules(
-        store->tables.parent != NULL ? store->tables.parent : &store->tables.catalog, rules);
+    catalog_align_rules(store->transaction.parent != NULL ? store->transaction.parent
+                                                          : &store->transaction.catalog,
+                        rules);
 }
 
 int64_t store_max_symbols(const struct store *store)
 {
-    return store->tables.max_symbols;
+    return store->transaction.max_symbols;
 }
 
 int64_t store_replacements(const struct store *store)
 {
-    return store->tables.replacements;
+    return store->transaction.replacements;
 }
 
 enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
                                          bool decide)
 {
-    struct tables *tables = &store->tables;
-    enum venue_standing standing = venues_standing(tables->venues, symbol, venue, false);
+    struct transaction *transaction = &store->transaction;
+    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false);
     if (standing != VENUE_UNDECIDED) {
         return standing;
     }
     struct full_name own;
     snprintf(own.text, sizeof own.text, "%.*s:%.*s", TEXT_ARGS(venue), TEXT_ARGS(symbol));
-    if (catalog_market_of(tables->parent != NULL ? tables->parent : &tables->catalog,
+    if (catalog_market_of(transaction->parent != NULL ? transaction->parent : &transaction->catalog,
                           text_of(own.text)) != NULL) {
         return VENUE_LATER;
     }
-    return venues_standing(tables->venues, symbol, venue, decide);
-}
-
-bool store_day_keeps_ids(struct store *store, struct text symbol, int32_t date)
-{
-    struct sql *sql = store_begin_reading(store);
-    int64_t id = sql_integer(
-        sql, sql_query(sql, "SELECT id FROM store_symbols WHERE name = ?", "t", symbol), 0);
-    bool keeps_ids = id_days_read(sql, id, date).keeps_ids;
-    return !store_end_reading(store, &(struct error){0}) || keeps_ids;
+    return venues_standing(transaction->venues, symbol, venue, decide);
 }
 
 int64_t store_pulse(const struct store *store)
@@ -430,7 +362,7 @@ void store_list_series(struct store *store,
                        void *context)
 {
     const struct catalog *catalog =
-        store->tables.parent != NULL ? store->tables.parent : &store->tables.catalog;
+        store->transaction.parent != NULL ? store->transaction.parent : &store->transaction.catalog;
     for (size_t id = 0; id < catalog->names.count; id++) {
         const struct listing *listing = &catalog->listings[id];
         for (size_t i = 0; i < listing->series_count; i++) {
@@ -443,22 +375,22 @@ const struct market *store_market_of(struct store *store, const struct rules *ru
                                      struct text symbol)
 {
     const struct market *market = rules_match(rules, symbol)->market;
-    market = market != NULL ? market : catalog_market_of(&store->tables.catalog, symbol);
-    return market != NULL ? market : tables_first_market(&store->tables, symbol);
+    market = market != NULL ? market : catalog_market_of(&store->transaction.catalog, symbol);
+    return market != NULL ? market : transaction_first_market(&store->transaction, symbol);
 }
 
 bool store_dedups(struct store *store, struct text symbol)
 {
-    const struct catalog *parent = store->tables.parent;
+    const struct catalog *parent = store->transaction.parent;
     const struct listing *inherited = parent == NULL ? NULL : catalog_find(parent, symbol);
     return (inherited != NULL && inherited->dedup) ||
-           catalog_dedups(&store->tables.catalog, symbol);
+           catalog_dedups(&store->transaction.catalog, symbol);
 }
 
 bool store_dedups_any(const struct store *store)
 {
-    return store->tables.catalog.dedups_any ||
-           (store->tables.parent != NULL && store->tables.parent->dedups_any);
+    return store->transaction.catalog.dedups_any ||
+           (store->transaction.parent != NULL && store->transaction.parent->dedups_any);
 }
 
 struct sql *store_begin_reading(struct store *store)
@@ -475,11 +407,4 @@ bool store_end_reading(struct store *store, struct error *err)
     }
     pthread_mutex_unlock(&store->reader_mutex);
     return ok;
-}
-
-bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
-                        struct known_sources *out, struct error *err)
-{
-    ledger_find(store_begin_reading(store), kind, key, out);
-    return store_end_reading(store, err);
 }

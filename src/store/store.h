@@ -1,24 +1,20 @@
 /* The database's one writer. One thread at a time writes; calls marked so suit any thread. */
 #pragma once
 
-#include "store/ledger.h"
-#include "store/tables.h"
+#include "config/daemon_markets.h"
+#include "model/retention.h"
+#include "store/delivery.h"
 
 struct store;
 
 struct store_settings {
     int64_t wal_limit_bytes; /* Commits are refused while a reader holds the log at this size. */
     int64_t max_symbols;
-    /* Of a scratch store, whose symbols begin as they are in this unchanging catalog. */
-    struct catalog *parent;
 };
 
 /* Takes over `lock_fd`, from database_lock(), also when it fails. */
 MUST_USE bool store_create(const char *path, int lock_fd, const struct store_settings *settings,
                            struct store **out, struct error *err);
-/* A scratch store beside that one. Its files have no names, so nothing is left after a kill. */
-MUST_USE bool store_create_scratch(struct store *beside, const struct store_settings *settings,
-                                   struct store **out, struct error *err);
 void store_destroy(struct store *store);
 void store_configure(struct store *store, const struct store_settings *settings);
 
@@ -35,12 +31,7 @@ struct store_observer {
 /* There is one at most; zeroed is none. */
 void store_observe(struct store *store, struct store_observer observer);
 
-/* Runs `work` in one durable transaction, which is undone if that or any statement fails. */
-MUST_USE bool store_transact(struct store *store,
-                             bool (*work)(struct tables *tables, void *context, struct error *err),
-                             void *context, struct error *err);
-
-/* One such transaction. ERROR_INPUT means that a delivery was refused or withdrawn. Only after
+/* One durable transaction. ERROR_INPUT means that a delivery was refused or withdrawn. Only after
  * ERROR_STORE can it help to try the same deliveries again. */
 MUST_USE bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                            struct error *err);
@@ -59,20 +50,15 @@ bool store_probe(struct store *store);
  */
 int64_t store_sweep(struct store *store);
 
-/* What the database remembers of its daemon. */
-struct daemon_terms {
-    const struct rules *rules;
-    const struct rules *former_rules; /* Those of store_recall_markets(). */
-    struct text markets;              /* The options that the rules were made from. */
-    const struct retention *retention;
-};
+/* Remembers a daemon's markets and retention, unless a rule would cut a stored symbol's days
+ * differently. The rules are those of `config`. */
+MUST_USE bool store_adopt(struct store *store, const struct config *config,
+                          const struct rules *rules, const struct retention *retention,
+                          struct error *err);
 
-/* Takes them, unless one of the rules would cut a stored symbol's days differently. */
-MUST_USE bool store_adopt(struct store *store, const struct daemon_terms *terms, struct error *err);
-
-/* Appends the `markets` of the last daemon, if there has been one. Any thread. */
-MUST_USE bool store_recall_markets(struct store *store, struct buffer *out, struct error *err);
-void store_read_markets(struct sql *sql, struct buffer *out);
+/* Those of the last daemon, if any. The caller releases `out`, also after a failure. Any thread. */
+MUST_USE bool store_recall_markets(struct store *store, struct daemon_markets *out,
+                                   struct error *err);
 
 /* Gives the rules' markets the database's version of their zones, before they are used. Any thread.
  */
@@ -82,12 +68,12 @@ void store_align_rules(struct store *store, const struct rules *rules);
 int64_t store_max_symbols(const struct store *store);
 int64_t store_replacements(const struct store *store);
 
-/* As venues_standing(), but a venue that has a symbol of its own stays a later one. Any thread. */
+/* The first venue to bring a symbol has its plain name, and later ones are VENUE:SYMBOL. */
+enum venue_standing { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };
+
+/* With `decide`, a symbol that has no first venue yet gets this one. Any thread. */
 enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
                                          bool decide);
-
-/* Whether a symbol keeps ids on a day; true if that cannot be read. Any thread. */
-bool store_day_keeps_ids(struct store *store, struct text symbol, int32_t date);
 
 /* A number that changes as long as the writer gets on with whatever it is doing. Any thread. */
 int64_t store_pulse(const struct store *store);
@@ -106,12 +92,3 @@ const struct market *store_market_of(struct store *store, const struct rules *ru
 /* Whether the symbol is deduplicated, and whether any is. Any thread. */
 bool store_dedups(struct store *store, struct text symbol);
 bool store_dedups_any(const struct store *store);
-
-/* Lends a connection that sees what has been committed, to one thread at a time, until
- * store_end_reading() collects its failures and ends any transaction. Any thread. */
-struct sql *store_begin_reading(struct store *store);
-MUST_USE bool store_end_reading(struct store *store, struct error *err);
-
-/* ledger_find() through that connection. */
-MUST_USE bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
-                                 struct known_sources *out, struct error *err);

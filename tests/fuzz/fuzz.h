@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/reader.h"
+#include "format/read/reader.h"
 
 #define FUZZ_NOW_NS (INT64_C(1800000000) * SECOND_NS)
 

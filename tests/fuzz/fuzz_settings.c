@@ -2,10 +2,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "config/hello.h"
 #include "config/holidays.h"
 #include "config/settings.h"
-#include "core/memory.h"
 #include "fuzz.h"
 
 static void settle(struct config *config)

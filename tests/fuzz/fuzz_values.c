@@ -1,6 +1,6 @@
 /* Numbers and times. The input is a value, then perhaps a line with a date for it, and then perhaps
  * a line with a time format. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "fuzz.h"
 
 static void check_against_strtod(struct text text, const struct number *number)

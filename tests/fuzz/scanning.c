@@ -1,6 +1,6 @@
-#include "core/memory.h"
-#include "cpu/cpu.h"
+#include "base/memory.h"
 #include "fuzz.h"
+#include "kernels/cpu/cpu.h"
 
 static bool same_volume(struct volume a, struct volume b)
 {

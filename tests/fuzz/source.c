@@ -1,9 +1,9 @@
 #include <math.h>
 
+#include "base/memory.h"
 #include "config/hello.h"
 #include "config/settings.h"
-#include "core/memory.h"
-#include "format/detect.h"
+#include "format/detect/detect.h"
 #include "fuzz.h"
 
 static const struct market *find_market(const void *market, struct text symbol)

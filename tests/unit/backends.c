@@ -1,10 +1,10 @@
 #include "backends.h"
 
-#include "core/cuts.h"
-#include "cpu/cpu.h"
-#include "cuda/cuda.h"
-#include "device/lane.h"
-#include "opencl/opencl.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/device/lane.h"
+#include "kernels/opencl/opencl.h"
+#include "model/cuts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

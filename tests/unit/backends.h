@@ -1,9 +1,9 @@
 /* Every backend and vector path, for the tests that hold them all to one answer. */
 #pragma once
 
-#include "backend.h"
 #include "fake_driver.h"
-#include "pool.h"
+#include "kernels/backend.h"
+#include "kernels/pool.h"
 #include "support.h"
 
 #define BACKEND_TEXT_BYTES (1 << 20)

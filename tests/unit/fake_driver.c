@@ -1,7 +1,7 @@
 #include "fake_driver.h"
 
-#include "core/memory.h"
-#include "core/partials.h"
+#include "base/memory.h"
+#include "model/partials.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A device made of host memory, which runs jobs one tick at a time and fails on cue. */
 #pragma once
 
-#include "device/driver.h"
+#include "kernels/device/driver.h"
 
 #include <stdatomic.h>
 

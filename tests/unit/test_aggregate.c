@@ -1,7 +1,7 @@
 /* Each backend's fold against a reference that sorts the ticks and shares no code with it. */
 #include "backends.h"
-#include "core/cuts.h"
-#include "core/memory.h"
+#include "base/memory.h"
+#include "model/cuts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

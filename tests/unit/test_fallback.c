@@ -1,10 +1,10 @@
 /* A whole import on a device whose calls fail. */
-#include "client/tape.h"
+#include "base/file.h"
+#include "cli/client/tape.h"
 #include "fake_driver.h"
-#include "source/import.h"
-#include "store/database.h"
+#include "ingest/import.h"
+#include "store/db/connection.h"
 #include "support.h"
-#include "system/file.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -1,5 +1,5 @@
 /* The fold rule. */
-#include "fold.h"
+#include "model/fold.h"
 #include "support.h"
 
 static struct tick trade(int64_t time_ns, int64_t rank, double price, uint64_t billionths)

@@ -1,4 +1,4 @@
-#include "core/ids.h"
+#include "model/ids.h"
 #include "support.h"
 
 #define ROUNDS 300

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/memory.h"
-#include "format/number.h"
+#include "base/memory.h"
+#include "format/read/number.h"
 #include "support.h"
 
 static const struct {

@@ -1,10 +1,10 @@
 /* Each backend's scan against the general reader, on valid lines and on mutations of them. */
 #include "backends.h"
-#include "core/cuts.h"
-#include "core/date.h"
-#include "core/memory.h"
-#include "format/reader.h"
-#include "system/tzdata.h"
+#include "base/memory.h"
+#include "format/read/reader.h"
+#include "model/cuts.h"
+#include "model/date.h"
+#include "model/tzdata.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Times as vendors write them. */
 #include <time.h>
 
-#include "core/memory.h"
-#include "format/stamp.h"
-#include "scan.h"
+#include "base/memory.h"
+#include "format/read/stamp.h"
+#include "kernels/scan.h"
 #include "support.h"
 
 #define AFTERNOON_NS (INT64_C(1736173800) * SECOND_NS) /* 2025-01-06T14:30:00Z */

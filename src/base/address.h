@@ -1,0 +1,32 @@
+/* Socket addresses as users write them: HOST:PORT, [::1]:PORT or unix:PATH. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/error.h"
+
+#define ADDRESSES_MAX 8
+
+struct address {
+    struct sockaddr_storage storage;
+    socklen_t length;
+};
+
+struct address_text {
+    char text[128];
+};
+
+/* A name may have several. A malformed text is ERROR_CONFIG. It may block. */
+MUST_USE bool address_resolve(const char *text, struct address out[ADDRESSES_MAX], size_t *count,
+                              struct error *err);
+
+struct address_text address_format(const struct address *address);
+
+/* A blocking stream socket, connected to the first address that answers. */
+MUST_USE bool address_connect(const char *text, int *fd, struct error *err);
+
+/* A listening stream socket. It replaces a Unix socket's file that nobody answers on. */
+MUST_USE bool address_listen(const struct address *address, int *fd, struct error *err);
+
+/* The address that a socket is bound to, or that of its peer. */
+struct address address_of(int fd, bool peer);

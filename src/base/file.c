@@ -1,0 +1,70 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t max_bytes, struct buffer *out, struct error *err)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return error_errno(err, ERROR_RESOURCE, "%s", path);
+    }
+    char piece[8192];
+    size_t total = 0;
+    for (size_t got; total <= max_bytes && (got = fread(piece, 1, sizeof piece, file)) > 0;) {
+        buffer_append(out, piece, got);
+        total += got;
+    }
+    bool ok = !ferror(file) || error_errno(err, ERROR_RESOURCE, "%s", path);
+    fclose(file);
+    return ok && (total <= max_bytes ||
+                  error_set(err, ERROR_RESOURCE, "%s: larger than %zu bytes", path, max_bytes));
+}
+
+bool file_read_at(int fd, void *data, size_t bytes, int64_t offset, struct error *err)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = pread(fd, (char *)data + done, bytes - done, offset + (int64_t)done);
+        if (got == 0) {
+            return error_set(err, ERROR_INPUT, "the file shrank while it was being read");
+        }
+        if (got < 0 && errno != EINTR) {
+            return error_errno(err, ERROR_RESOURCE, "read");
+        }
+        done += got < 0 ? 0 : (size_t)got;
+    }
+    return true;
+}
+
+bool file_write(int fd, struct text data, struct error *err)
+{
+    while (data.length > 0) {
+        ssize_t put = write(fd, data.data, data.length);
+        if (put < 0 && errno != EINTR) {
+            return error_errno(err, ERROR_RESOURCE, "write");
+        }
+        data = text_after(data, put < 0 ? 0 : (size_t)put);
+    }
+    return true;
+}
+
+const char *file_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? path : slash + 1;
+}
+
+bool file_sync_folder(const char *path, struct error *err)
+{
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", TEXT_ARGS(text_between(path, file_base_name(path))));
+    int fd = open(folder.data, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, ERROR_STORE, "sync its folder");
+    if (fd >= 0) {
+        close(fd);
+    }
+    buffer_release(&folder);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* Whole reads and writes on descriptors. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Appends a file of at most `max_bytes`. The error names the path. */
+MUST_USE bool file_read(const char *path, size_t max_bytes, struct buffer *out, struct error *err);
+
+/* Reads exactly `bytes` at `offset`. */
+MUST_USE bool file_read_at(int fd, void *data, size_t bytes, int64_t offset, struct error *err);
+
+MUST_USE bool file_write(int fd, struct text data, struct error *err);
+
+/* The part of a path after its last slash. */
+const char *file_base_name(const char *path);
+
+/* Makes a file's new name durable. */
+MUST_USE bool file_sync_folder(const char *path, struct error *err);

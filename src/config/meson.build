@@ -1,0 +1,11 @@
+layer_sources = files(
+  'config.c',
+  'daemon_markets.c',
+  'hello.c',
+  'holidays.c',
+  'ini_file.c',
+  'options.c',
+  'preset.c',
+  'settings.c',
+)
+layer_sources += presets

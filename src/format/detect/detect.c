@@ -1,0 +1,197 @@
+#include "format/detect/detect.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "format/detect/infer_values.h"
+#include "format/detect/roles.h"
+#include "format/detect/sanity_checks.h"
+#include "format/detect/time_columns.h"
+#include "format/read/reader.h"
+
+#define TRIAL_RECORDS 100
+
+static bool check_json_lines(const struct table *table, const char *fault, struct error *err)
+{
+    struct text first_key = table_name(table, 0, 0);
+    bool is_array = table->rows == 1 && text_skip(&first_key, "0.");
+    return (table->rows > 0 && !is_array) ||
+           error_set(err, ERROR_INPUT, "%s: put each record on a line, as jq -c '.[]' does",
+                     is_array ? "one JSON array holds all records" : fault);
+}
+
+static bool assign_roles(const struct request *request, int rows, struct detection *out,
+                         bool *other_zone, struct error *err)
+{
+    struct layout *layout = &out->layout;
+    struct table table;
+    struct roles_findings findings;
+    const char *fault = table_fill(&table, layout, &out->outline, rows);
+    bool ok =
+        (layout->format != FORMAT_JSON || request->named || check_json_lines(&table, fault, err)) &&
+        roles_assign(request, &table, layout, &findings, &out->warnings, err);
+    if (ok) {
+        out->needs_symbol =
+            layout->column[ROLE_SYMBOL] < 0 && request->given.keys[ROLE_SYMBOL][0] == '\0';
+        if (out->needs_symbol && layout->symbol[0] == '\0') {
+            out->needs_symbol = layout->format != FORMAT_LINE;
+            text_copy(reader_check_symbol(findings.symbol, layout->prefix) == NULL ? findings.symbol
+                                                                                   : text_of(""),
+                      layout->symbol, sizeof layout->symbol);
+        }
+        findings.zone = MAX(findings.zone, timing_zone_in_title(out->outline.title));
+        if (findings.zone == NAMED_UTC && layout->input_zone[0] == '\0') {
+            text_copy(text_of("UTC"), layout->input_zone, sizeof layout->input_zone);
+        }
+        *other_zone = findings.zone == NAMED_OTHER_ZONE && layout->input_zone[0] == '\0';
+        ok = doubts_check(request, &table, layout, &out->warnings, err);
+    }
+    table_release(&table);
+    return ok;
+}
+
+static enum detect_result find_date_order(struct layout *layout, struct text records,
+                                          enum sample_kind kind, struct error *err)
+{
+    if (layout->time.date_order != ORDER_UNKNOWN || layout->time.format[0] != '\0') {
+        return DETECT_DONE;
+    }
+    bool needed = false;
+    enum date_order order = habits_date_order(layout, records, &needed);
+    layout->time.date_order = (int)(kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : order);
+    if (needed && layout->time.date_order == ORDER_UNKNOWN) {
+        error_set(err, ERROR_INPUT, "each date %s", stamp_fault_text(STAMP_NEEDS_ORDER));
+        return kind == SAMPLE_FILE_START ? DETECT_NEEDS_ORDER : DETECT_REFUSED;
+    }
+    if (needed && habits_year_may_be_first(layout, records)) {
+        error_set(err, ERROR_INPUT,
+                  "the dates may begin with the year: give --time-format, as in "
+                  "'%%y/%%m/%%d %%H:%%M', or --dates if they do not");
+        return DETECT_REFUSED;
+    }
+    return DETECT_DONE;
+}
+
+static enum detect_result detect_text(const struct request *request, enum sample_kind kind,
+                                      struct detection *out, struct error *err)
+{
+    struct layout *layout = &out->layout;
+    bool other_zone = false;
+    struct text records = out->outline.records;
+    if (!assign_roles(request, kind == SAMPLE_SOCKET ? GREETING_LINES_MAX : TABLE_ROWS_MAX, out,
+                      &other_zone, err)) {
+        /* A feed of events may begin with acknowledgements and heartbeats. */
+        return kind == SAMPLE_SOCKET && layout->format != FORMAT_CSV ? DETECT_NO_RECORD
+                                                                     : DETECT_REFUSED;
+    }
+    if (!habits_decimal_mark(layout, records, &out->warnings, err) ||
+        !habits_clock_digits(layout, records, &out->warnings, err)) {
+        return DETECT_REFUSED;
+    }
+    enum detect_result result = find_date_order(layout, records, kind, err);
+    struct stamp first = habits_first_stamp(layout, records);
+    out->local_times = first.kind == STAMP_LOCAL;
+    out->first_unit_digits = first.counted ? first.unit_digits : UNIT_BY_MAGNITUDE;
+    if (result == DETECT_DONE && other_zone && out->local_times) {
+        error_set(err, ERROR_INPUT,
+                  "the header puts the times in a zone other than UTC: name it with --input-zone, "
+                  "as in --input-zone America/New_York");
+        return DETECT_REFUSED;
+    }
+    return result;
+}
+
+static bool check_identity(struct detection *detection, struct error *err)
+{
+    struct layout *layout = &detection->layout;
+    if (detection->needs_ids && !layout_has(layout, ROLE_ID)) {
+        return error_set(err, ERROR_INPUT,
+                         "--dedup needs trade ids, and there is no column of them: name one with "
+                         "--columns, or leave --dedup out");
+    }
+    return strstr(layout->prefix, VENUE_MARK) == NULL || layout_has(layout, ROLE_VENUE) ||
+           error_set(err, ERROR_INPUT,
+                     "--prefix has " VENUE_MARK
+                     ", and there is no column of venues: name one with --columns venue=NAME");
+}
+
+enum detect_result detect_layout(const struct request *request, struct text sample,
+                                 enum sample_kind kind, struct detection *out, struct error *err)
+{
+    *out = (struct detection){.needs_ids = request->dedup == DEDUP_REQUIRED,
+                              .needs_symbol = true,
+                              .first_unit_digits = 9};
+    if (!outline_find(request, sample, kind, &out->layout, &out->outline, err)) {
+        return DETECT_REFUSED;
+    }
+    if (out->outline.records.length == 0) {
+        bool has_text = out->outline.title_rows > 0 && out->outline.header_rows == 0;
+        error_set(err, ERROR_INPUT,
+                  has_text ? "found neither a header nor a record; see --columns"
+                           : "there are no records");
+        return has_text || kind == SAMPLE_FILE_START ? DETECT_REFUSED : DETECT_NO_RECORD;
+    }
+    enum detect_result result = DETECT_DONE;
+    if (out->layout.format == FORMAT_F64) {
+        out->layout.shape = SHAPE_RECORD;
+    } else {
+        result = detect_text(request, kind, out, err);
+    }
+    if (result == DETECT_DONE && !check_identity(out, err)) {
+        return DETECT_REFUSED;
+    }
+    if (result == DETECT_DONE && !habits_span(&out->layout, out->outline.records,
+                                              kind != SAMPLE_SOCKET, &out->warnings, err)) {
+        return DETECT_REFUSED;
+    }
+    return result;
+}
+
+static const struct market *find_any_market(const void *market, struct text symbol)
+{
+    (void)symbol;
+    return market;
+}
+
+bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err)
+{
+    struct market *utc = market_create_utc();
+    struct reader *reader = reader_create();
+    struct symbols symbols = {0};
+    struct layout layout = detection->layout;
+    if (detection->needs_symbol && layout.symbol[0] == '\0') {
+        layout.symbol[0] = '?'; /* The source has yet to name it. */
+    }
+    struct reader_setting setting = {&layout, .now_ns = now_ns, .find_market = find_any_market,
+                                     .context = utc};
+    reader_begin(reader, &setting, &symbols);
+    int records = 0;
+    int failed = 0;
+    int64_t line_number = detection->outline.skipped_lines;
+    struct text rest = detection->outline.records;
+    for (struct text line; (records < TRIAL_RECORDS || detection->first_tick.data == NULL) &&
+                           reader_next(setting.layout, &rest, &line);) {
+        struct reading reading;
+        line_number++;
+        if (!reader_read(reader, line, &reading)) {
+            continue;
+        }
+        if (reading.verdict == VERDICT_ACCEPTED && detection->first_tick.data == NULL) {
+            detection->first_tick = text_between(line.data, rest.data);
+        }
+        if (records < TRIAL_RECORDS) {
+            records++;
+            if (reading.verdict == VERDICT_ACCEPTED && detection->needs_ids) {
+                reader_read_id(reader, &reading, &(struct trade_id){0});
+            }
+            if (reading.verdict == VERDICT_REJECTED && failed++ == 0) {
+                error_set(err, ERROR_INPUT, "line %" PRId64 ": %s", line_number, reading.reason);
+            }
+        }
+    }
+    symbols_release(&symbols);
+    reader_destroy(reader);
+    market_destroy(utc);
+    return failed * 2 <= records ||
+           error_wrap(err, "%d of the first %d records fail", failed, records);
+}

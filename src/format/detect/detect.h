@@ -1,0 +1,34 @@
+/* Works out a source's layout from its first bytes, once. What could be read two ways is refused,
+ * with the option that settles it. */
+#pragma once
+
+#include "format/detect/outline.h"
+
+#define GREETING_LINES_MAX 100
+
+enum detect_result {
+    DETECT_DONE,
+    DETECT_NO_RECORD,   /* Nothing to go by yet: an empty file, or a socket that must say more. */
+    DETECT_NEEDS_ORDER, /* Refused, unless later dates show whether the day comes first. */
+    DETECT_REFUSED,
+};
+
+struct detection {
+    struct layout layout;
+    struct outline outline; /* Points into the sample. */
+    struct buffer warnings; /* A line each. Released by the caller. */
+    struct text first_tick; /* Its line in the sample, once detect_try_records() has found one. */
+    bool needs_ids;
+    bool needs_symbol;     /* Records have no symbol of their own. */
+    bool local_times;      /* The first time has no zone of its own. */
+    int first_unit_digits; /* Its unit if it is a number, else UNIT_BY_MAGNITUDE. */
+};
+
+/* A socket's layout must not depend on how its bytes were cut into packets. So its sample grows a
+ * line at a time, up to GREETING_LINES_MAX, until the result is not DETECT_NO_RECORD. Any result
+ * but DETECT_DONE fills `err`. */
+enum detect_result detect_layout(const struct request *request, struct text sample,
+                                 enum sample_kind kind, struct detection *out, struct error *err);
+
+/* Refuses a file in which over half of the first 100 records fail. */
+MUST_USE bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err);

@@ -1,0 +1,332 @@
+#include "format/detect/outline.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "format/detect/names.h"
+#include "format/read/csv.h"
+#include "format/read/keyed.h"
+
+#define PREAMBLE_LINES_MAX 100
+#define DELIMITERS "\t;|,"
+
+/* What kinds of cell a row has. */
+struct census {
+    int cells, filled;
+    int values; /* Numbers and times. */
+    int names;  /* Of roles. */
+    bool names_price, has_digit, labelled;
+    bool uniform; /* An empty cell, and then one text in all the others. */
+};
+
+static bool is_requested_name(const struct request *request, struct text cell)
+{
+    for (int role = 0; role < ROLE_WHERE; role++) {
+        struct text rest = text_of(request->given.keys[role]);
+        for (struct text key; cell.length > 0 && text_split(&rest, '|', &key);) {
+            if (text_equal(key, cell) || names_match(key, cell)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static struct census take_census(const struct request *request, struct text line, char delimiter,
+                                 struct csv_row *row)
+{
+    struct census census = {0};
+    if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != CSV_OK) {
+        return (struct census){.has_digit = true};
+    }
+    census.cells = row->count;
+    census.uniform = row->count > 2 && row->fields[0].length == 0;
+    for (int i = 0; i < row->count; i++) {
+        struct text cell = row->fields[i];
+        enum role role = names_meaning(cell).role;
+        bool requested = is_requested_name(request, cell);
+        census.uniform &= i == 0 || text_equal(cell, row->fields[1]);
+        census.filled += cell.length > 0;
+        census.values += number_is_any(cell) || stamp_is_any(cell);
+        census.names += role != ROLE_NONE || requested;
+        census.names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
+        census.labelled |= i == 0 && role >= ROLE_TIME && role <= ROLE_SYMBOL && cell.length > 1;
+        for (size_t at = 0; at < cell.length; at++) {
+            census.has_digit |= is_digit(cell.data[at]);
+        }
+    }
+    return census;
+}
+
+static bool is_header(const struct census *census)
+{
+    return census->names >= 2 && census->names_price && census->values == 0;
+}
+
+static bool is_data(const struct census *census)
+{
+    return census->values >= 2;
+}
+
+static bool next_record(const struct layout *layout, struct text *rest, struct text *line)
+{
+    while (text_line(rest, line)) {
+        if (layout_is_record(layout, *line)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The right delimiter is the one that leaves the most cells with a meaning. */
+static char choose_delimiter(const struct request *request, struct text sample,
+                             enum sample_kind kind, struct csv_row *row)
+{
+    char best = ',';
+    int best_score = 0;
+    for (const char *delimiter = DELIMITERS; *delimiter != '\0'; delimiter++) {
+        struct text rest = sample;
+        struct text line;
+        int score = 0;
+        int lines = kind == SAMPLE_SOCKET ? 1 : PREAMBLE_LINES_MAX;
+        while (lines-- > 0 && next_record(&request->given, &rest, &line)) {
+            struct census census = take_census(request, line, *delimiter, row);
+            score += census.cells > 1 ? 2 * (census.values + census.names) + 1 : 0;
+        }
+        if (score > best_score) {
+            best = *delimiter;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static void ignore_value(void *context, struct text key, struct text value)
+{
+    (void)context, (void)key, (void)value;
+}
+
+static bool is_line_protocol(struct text line, struct csv_row *row)
+{
+    return line.length <= LINE_MAX_BYTES &&
+           line_protocol_parse(line, row->unquoted, (struct keyed_sink){ignore_value, NULL}) ==
+               NULL;
+}
+
+static enum format choose_format(const struct layout *layout, struct text sample,
+                                 enum sample_kind kind, struct csv_row *row)
+{
+    struct text line = text_of("");
+    while (next_record(layout, &sample, &line) && line.data[0] == '#' && kind != SAMPLE_SOCKET) {
+    }
+    struct text start = text_trim(line);
+    if (text_skip(&start, "{") ||
+        (text_skip(&start, "[") && (start.length == 0 || !is_letter(start.data[0])))) {
+        return FORMAT_JSON;
+    }
+    if (!is_line_protocol(line, row)) {
+        return FORMAT_CSV;
+    }
+    /* A title such as "Export symbol=AAPL" is line protocol too, but what follows it is not. */
+    bool alone = kind == SAMPLE_SOCKET || !next_record(layout, &sample, &line);
+    for (int tries = 0; !alone && tries < 3; tries++) {
+        if (line.data[0] == '#' || is_line_protocol(line, row)) {
+            return FORMAT_LINE;
+        }
+        next_record(layout, &sample, &line);
+    }
+    return alone ? FORMAT_LINE : FORMAT_CSV;
+}
+
+struct preamble {
+    struct text lines[PREAMBLE_LINES_MAX];
+    struct census census[PREAMBLE_LINES_MAX];
+    int count;
+};
+
+/* The row that names most roles, among those above the first rows of data. -1 if there is none. */
+static int find_header(const struct preamble *preamble)
+{
+    int best = -1;
+    for (int i = 0; i < preamble->count; i++) {
+        const struct census *census = &preamble->census[i];
+        if (best >= 0 && is_data(census)) {
+            break;
+        }
+        if (is_header(census) && (best < 0 || census->names > preamble->census[best].names)) {
+            best = i;
+        }
+        /* A title may hold a date and a number, but three such rows alike are records. */
+        if (i >= 2 && is_data(census) && is_data(census - 1) && is_data(census - 2) &&
+            census->cells == census[-1].cells && census->cells == census[-2].cells) {
+            break;
+        }
+    }
+    return best;
+}
+
+/* With no known names, records begin at the first row of data as wide as the row after it. */
+static int find_data(const struct preamble *preamble)
+{
+    int first = -1;
+    for (int i = 0; i < preamble->count; i++) {
+        const struct census *census = &preamble->census[i];
+        if (is_data(census) || (census->values > 0 && census->filled > 2)) {
+            if (census->filled > 2 || i + 1 == preamble->count ||
+                census[1].cells == census->cells) {
+                return i;
+            }
+            first = first < 0 ? i : first;
+        }
+    }
+    return first < 0 ? MIN(preamble->count, 1) : first;
+}
+
+/* More rows of a header: tickers, units, or the name of an index. */
+static bool continues_header(const struct census *census, const struct census *header)
+{
+    return census->cells == header->cells &&
+           ((census->labelled && (census->values == 0 || census->values == census->filled - 1)) ||
+            census->uniform || !census->has_digit);
+}
+
+/* Returns the number of rows above the records. */
+static int divide(const struct preamble *preamble, struct outline *out)
+{
+    int header = find_header(preamble);
+    int end = header + 1;
+    if (header < 0) {
+        end = find_data(preamble);
+        const struct census *above = &preamble->census[MAX(end - 1, 0)];
+        int width = end < preamble->count ? preamble->census[end].cells : above->cells;
+        bool unknown_names =
+            end > 0 && above->values == 0 && above->filled > 1 && above->cells == width;
+        header = unknown_names ? end - 1 : -1;
+    }
+    out->title_rows = header < 0 ? end : header;
+    if (header < 0) {
+        return end;
+    }
+    const struct census *names = &preamble->census[header];
+    out->header[out->header_rows++] = preamble->lines[header];
+    if (header > 0 && names[-1].labelled && continues_header(names - 1, names)) {
+        out->header[out->header_rows++] = preamble->lines[--out->title_rows];
+    }
+    while (end < preamble->count && out->header_rows < HEADER_ROWS_MAX &&
+           continues_header(&preamble->census[end], names)) {
+        out->header[out->header_rows++] = preamble->lines[end++];
+    }
+    return end;
+}
+
+static void outline_csv(const struct request *request, struct text sample, struct layout *layout,
+                        struct csv_row *row, struct outline *out)
+{
+    struct preamble preamble = {0};
+    struct text rest = sample;
+    for (struct text line;
+         preamble.count < PREAMBLE_LINES_MAX && next_record(layout, &rest, &line);) {
+        preamble.census[preamble.count] = take_census(request, line, (char)layout->delimiter, row);
+        preamble.lines[preamble.count++] = line;
+    }
+    int above = divide(&preamble, out);
+    out->records =
+        above < preamble.count ? text_between(preamble.lines[above].data, text_end(sample)) : rest;
+    out->title = text_between(sample.data, out->title_rows < preamble.count
+                                               ? preamble.lines[out->title_rows].data
+                                               : sample.data);
+    if (out->header_rows > 0) {
+        out->heading = text_between(preamble.lines[out->title_rows].data, out->records.data);
+    }
+    for (int i = 0; i < MIN(above, HEADERS_MAX); i++) {
+        layout->headers[i] = layout_hash_header(preamble.lines[above - 1 - i]);
+    }
+}
+
+static bool check_text(struct text sample, enum sample_kind kind, struct error *err)
+{
+    struct text line = {0};
+    struct text rest = sample;
+    text_line(&rest, &line);
+    if (memchr(sample.data, '\0', MIN(line.length + 2, sample.length)) != NULL) {
+        return error_set(err, ERROR_INPUT,
+                         "this is not text: give --format f64 for binary records, or --encoding "
+                         "for UTF-16 without a byte order mark; save a workbook or Parquet as CSV; "
+                         "unpack a tar or nested archive");
+    }
+    if (line.length > LINE_MAX_BYTES) {
+        return error_set(err, ERROR_INPUT, "the first line is longer than 64 KiB%s",
+                         kind != SAMPLE_SOCKET && line.data[0] == '['
+                             ? "; for a JSON array, put each item on a line with jq -c '.[]'"
+                             : "");
+    }
+    return true;
+}
+
+static bool outline_text(const struct request *request, struct text sample, enum sample_kind kind,
+                         struct layout *layout, struct csv_row *row, struct outline *out,
+                         struct error *err)
+{
+    if (!check_text(sample, kind, err)) {
+        return false;
+    }
+    if (kind == SAMPLE_FILE_START) {
+        const char *newline = memrchr(sample.data, '\n', sample.length);
+        sample = text_between(sample.data, newline == NULL ? text_end(sample) : newline + 1);
+    }
+    if (layout->format == FORMAT_UNKNOWN) {
+        layout->format = choose_format(layout, sample, kind, row);
+    }
+    if (layout->format == FORMAT_CSV) {
+        if (layout->delimiter == 0) {
+            layout->delimiter = (uint8_t)choose_delimiter(request, sample, kind, row);
+        }
+        outline_csv(request, sample, layout, row, out);
+    } else {
+        struct text line;
+        struct text rest = sample;
+        bool found = next_record(layout, &rest, &line);
+        out->records = found ? text_between(line.data, text_end(sample)) : rest;
+    }
+    for (const char *at = sample.data; at < out->records.data; at++) {
+        out->skipped_lines += *at == '\n';
+    }
+    return kind != SAMPLE_SOCKET || out->title_rows == 0 ||
+           error_set(err, ERROR_INPUT, "the first line must be a hello, a header or a tick");
+}
+
+bool outline_find(const struct request *request, struct text sample, enum sample_kind kind,
+                  struct layout *layout, struct outline *out, struct error *err)
+{
+    *layout = request->given;
+    *out = (struct outline){.records = sample};
+    if (layout->format == FORMAT_F64) {
+        out->records.length -= kind == SAMPLE_WHOLE_FILE ? 0 : sample.length % F64_RECORD_BYTES;
+        return true;
+    }
+    text_skip(&sample, BYTE_ORDER_MARK);
+    struct csv_row *row = memory_new(1, sizeof *row);
+    bool ok = outline_text(request, sample, kind, layout, row, out, err);
+    free(row);
+    return ok;
+}
+
+bool outline_is_other_header(const struct layout *layout, struct text line)
+{
+    if (layout->format != FORMAT_CSV || layout->headers[0] == 0 || line.length == 0 ||
+        is_digit(line.data[0]) || is_digit(line.data[line.length - 1])) {
+        return false;
+    }
+    struct request none = request_default();
+    struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
+    struct census census = take_census(&none, line, (char)layout->delimiter, row);
+    bool moved = false;
+    for (int role = 0; role < ROLE_ID && is_header(&census); role++) {
+        int column = layout->column[role];
+        moved |= column >= 0 && layout->keys[role][0] != '\0' &&
+                 (column >= row->count ||
+                  !names_match(row->fields[column], text_of(layout->keys[role])));
+    }
+    free(row);
+    return moved;
+}

@@ -1,0 +1,166 @@
+#include "format/detect/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "format/read/csv.h"
+#include "format/read/keyed.h"
+
+static struct cell_place keep(struct table *table, struct text text)
+{
+    struct cell_place place = {(uint32_t)table->bytes.length, (uint32_t)text.length};
+    buffer_append_text(&table->bytes, text);
+    return place;
+}
+
+static struct text recall(const struct table *table, struct cell_place place)
+{
+    return (struct text){place.offset == 0 ? NULL : table->bytes.data + place.offset, place.length};
+}
+
+static struct cell_place *row_cells(const struct table *table, int row)
+{
+    return &table->cells[(size_t)row * FIELDS_MAX];
+}
+
+static void on_value(void *context, struct text key, struct text value)
+{
+    struct table *table = context;
+    int column = 0;
+    while (column < table->columns && !text_equal(table_name(table, 0, column), key)) {
+        column++;
+    }
+    if (column == table->columns && column < FIELDS_MAX) {
+        table->names[0][table->columns++] = keep(table, key);
+    }
+    if (column < FIELDS_MAX) {
+        row_cells(table, table->rows)[column] = keep(table, text_trim(value));
+    }
+}
+
+static const char *split_into(struct table *table, struct text line, char delimiter,
+                              struct csv_row *row, struct cell_place *cells)
+{
+    enum csv_fault fault = csv_split(line, delimiter, row);
+    if (fault != CSV_OK) {
+        return csv_fault_text(fault);
+    }
+    for (int i = 0; i < row->count; i++) {
+        cells[i] = keep(table, row->fields[i]);
+    }
+    table->columns = MAX(table->columns, row->count);
+    return NULL;
+}
+
+static const char *add_row(struct table *table, const struct layout *layout, struct text line,
+                           struct csv_row *row, struct json_parser *json)
+{
+    struct keyed_sink sink = {on_value, table};
+    struct cell_place *cells = row_cells(table, table->rows);
+    int columns = table->columns;
+    const char *fault;
+    if (line.length > LINE_MAX_BYTES) {
+        fault = "the line is longer than 64 KiB";
+    } else if (layout->format == FORMAT_CSV) {
+        fault = split_into(table, line, (char)layout->delimiter, row, cells);
+        table->widths[table->rows] = row->count;
+    } else if (layout->format == FORMAT_JSON) {
+        fault = json_parse(json, line, sink);
+    } else {
+        fault = line_protocol_parse(line, row->unquoted, sink);
+    }
+    if (fault == NULL) {
+        table->rows++;
+    } else {
+        memset(cells, 0, FIELDS_MAX * sizeof *cells);
+        table->columns = columns;
+    }
+    return fault;
+}
+
+const char *table_fill(struct table *table, const struct layout *layout,
+                       const struct outline *outline, int max_rows)
+{
+    struct csv_row *row = memory_new(1, sizeof *row);
+    struct json_parser *json = json_parser_create();
+    *table = (struct table){
+        .cells = memory_new((size_t)max_rows * FIELDS_MAX, sizeof *table->cells),
+        .widths = memory_new((size_t)max_rows, sizeof *table->widths),
+        .header_rows = layout->format == FORMAT_CSV ? outline->header_rows : 1,
+    };
+    buffer_append(&table->bytes, "", 1);
+    for (int i = 0; i < outline->header_rows; i++) {
+        split_into(table, outline->header[i], (char)layout->delimiter, row, table->names[i]);
+    }
+    table->header_width = table->columns;
+    const char *first_fault = NULL;
+    struct text rest = outline->records;
+    for (struct text line; table->rows < max_rows && text_line(&rest, &line);) {
+        if (layout_is_record(layout, line)) {
+            const char *fault = add_row(table, layout, line, row, json);
+            first_fault = first_fault == NULL ? fault : first_fault;
+        }
+    }
+    json_parser_destroy(json);
+    free(row);
+    return first_fault;
+}
+
+void table_release(struct table *table)
+{
+    buffer_release(&table->bytes);
+    free(table->cells);
+    free(table->widths);
+}
+
+struct text table_cell(const struct table *table, int row, int column)
+{
+    return column < 0 ? (struct text){0} : recall(table, row_cells(table, row)[column]);
+}
+
+struct text table_name(const struct table *table, int header_row, int column)
+{
+    struct text name = recall(table, table->names[header_row][column]);
+    return name.data == NULL ? text_of("") : name;
+}
+
+bool table_mostly(const struct table *table, int column, bool (*test)(struct text))
+{
+    int balance = 0;
+    for (int row = 0; row < table->rows; row++) {
+        struct text cell = table_cell(table, row, column);
+        balance += number_is_missing(cell) ? 0 : test(cell) ? 1 : -1;
+    }
+    return balance > 0;
+}
+
+double table_number(const struct table *table, int row, int column)
+{
+    struct number number;
+    struct text cell = table_cell(table, row, column);
+    bool parsed =
+        number_parse(cell, MARK_POINT, &number) || number_parse(cell, MARK_COMMA, &number);
+    return parsed ? number_to_double(&number) : NAN;
+}
+
+bool table_is_blank(const struct table *table, int column)
+{
+    for (int row = 0; row < table->rows; row++) {
+        if (table_cell(table, row, column).length > 0) {
+            return false;
+        }
+    }
+    return table->rows > 0;
+}
+
+bool table_is_void(const struct table *table, int column)
+{
+    for (int row = 0; row < table->rows; row++) {
+        if (!number_is_missing(table_cell(table, row, column)) &&
+            table_number(table, row, column) != 0) {
+            return false;
+        }
+    }
+    return table->rows > 0;
+}

@@ -1,0 +1,202 @@
+#include <stdlib.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/memory.h"
+#include "format/read/json_template.h"
+#include "format/read/keyed.h"
+
+#define DEPTH_MAX 32
+
+struct level {
+    size_t path_bytes;  /* Of the container's own path, with its dot. */
+    int64_t next_index; /* -1 in an object. */
+};
+
+struct json_parser {
+    yajl_handle handle; /* Kept from line to line, since making one allocates. */
+    struct skeleton skeleton;
+    struct keyed_sink sink;
+    struct text line;
+    bool whole;
+    struct level levels[DEPTH_MAX];
+    int depth;
+    char path[KEYS_BYTES];
+    size_t path_bytes; /* Past the size of `path` for a key too long to be wanted. */
+    char spare[LINE_MAX_BYTES];
+    size_t spare_bytes;
+};
+
+static void set_key(struct json_parser *parser, const void *key, size_t length)
+{
+    size_t at = parser->levels[parser->depth - 1].path_bytes;
+    parser->path_bytes = at + length;
+    if (parser->path_bytes < sizeof parser->path) {
+        memcpy(parser->path + at, key, length);
+    }
+}
+
+static void begin_value(struct json_parser *parser)
+{
+    struct level *level = &parser->levels[parser->depth - 1];
+    if (level->next_index >= 0) {
+        char digits[24];
+        char *at = digits + sizeof digits;
+        int64_t index = level->next_index++;
+        do {
+            *--at = (char)('0' + index % 10);
+        } while ((index /= 10) > 0);
+        set_key(parser, at, (size_t)(digits + sizeof digits - at));
+    }
+}
+
+/* `written` is the value as it stands in the line, or absent if yajl had to decode it. */
+static int take_value(struct json_parser *parser, struct text value, struct text written,
+                      bool quoted)
+{
+    if (parser->depth == 0) {
+        return false;
+    }
+    begin_value(parser);
+    if (parser->path_bytes < sizeof parser->path) {
+        struct text key = {parser->path, parser->path_bytes};
+        parser->sink.take(parser->sink.context, key, value);
+        skeleton_note(&parser->skeleton, key, written, quoted);
+    }
+    return true;
+}
+
+static int take_bare(struct json_parser *parser, struct text value, size_t written_bytes)
+{
+    const char *end = parser->line.data + yajl_get_bytes_consumed(parser->handle);
+    return parser->depth > 0 &&
+           take_value(parser, value, text_between(end - written_bytes, end), false);
+}
+
+static int on_number(void *context, const char *data, size_t length)
+{
+    return take_bare(context, (struct text){data, length}, length);
+}
+
+static int on_string(void *context, const unsigned char *string, size_t length)
+{
+    struct json_parser *parser = context;
+    const char *data = (const char *)string;
+    /* yajl decodes a string with escapes into a buffer that the next one reuses. */
+    struct text written = {data, length};
+    if ((uintptr_t)data - (uintptr_t)parser->line.data > parser->line.length) {
+        written = (struct text){0};
+        length = MIN(length, sizeof parser->spare - parser->spare_bytes);
+        data = memcpy(parser->spare + parser->spare_bytes, data, length);
+        parser->spare_bytes += length;
+    }
+    return take_value(parser, (struct text){data, length}, written, true);
+}
+
+static int on_null(void *context)
+{
+    return take_bare(context, text_of(""), strlen("null"));
+}
+
+static int on_boolean(void *context, int value)
+{
+    struct text word = text_of(value ? "true" : "false");
+    return take_bare(context, word, word.length);
+}
+
+static int on_key(void *context, const unsigned char *key, size_t length)
+{
+    set_key(context, key, length);
+    return true;
+}
+
+static int enter(struct json_parser *parser, int64_t first_index)
+{
+    size_t path_bytes = 0;
+    if (parser->depth == DEPTH_MAX) {
+        return false;
+    }
+    if (parser->depth > 0) {
+        begin_value(parser);
+        parser->path[MIN(parser->path_bytes, sizeof parser->path - 1)] = '.';
+        path_bytes = parser->path_bytes + 1;
+    }
+    parser->levels[parser->depth++] = (struct level){path_bytes, first_index};
+    return true;
+}
+
+static int on_object(void *context)
+{
+    return enter(context, -1);
+}
+
+static int on_array(void *context)
+{
+    return enter(context, 0);
+}
+
+static int on_end(void *context)
+{
+    struct json_parser *parser = context;
+    if (--parser->depth > 0) {
+        return true;
+    }
+    parser->whole = yajl_get_bytes_consumed(parser->handle) == parser->line.length;
+    return parser->whole;
+}
+
+static void restart(struct json_parser *parser)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_object,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_end,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_end,
+    };
+    if (parser->handle != NULL) {
+        yajl_free(parser->handle);
+    }
+    parser->handle = yajl_alloc(&callbacks, NULL, parser);
+    yajl_config(parser->handle, yajl_allow_multiple_values, 1);
+    yajl_config(parser->handle, yajl_dont_validate_strings, 1); /* Symbols are checked later. */
+}
+
+struct json_parser *json_parser_create(void)
+{
+    struct json_parser *parser = memory_new(1, sizeof *parser);
+    restart(parser);
+    return parser;
+}
+
+void json_parser_destroy(struct json_parser *parser)
+{
+    if (parser != NULL) {
+        yajl_free(parser->handle);
+        free(parser);
+    }
+}
+
+const char *json_parse(struct json_parser *parser, struct text line, struct keyed_sink sink)
+{
+    parser->line = line = text_trim(line);
+    if (skeleton_match(&parser->skeleton, line, sink)) {
+        return NULL;
+    }
+    skeleton_begin(&parser->skeleton, line);
+    parser->sink = sink;
+    parser->whole = false;
+    parser->depth = 0;
+    parser->spare_bytes = 0;
+    if (yajl_parse(parser->handle, (const unsigned char *)line.data, line.length) ==
+            yajl_status_ok &&
+        parser->whole) {
+        skeleton_end(&parser->skeleton);
+        return NULL;
+    }
+    restart(parser);
+    return "not one whole JSON object on one line";
+}

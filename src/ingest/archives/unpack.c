@@ -1,0 +1,343 @@
+#include "ingest/archives/unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "ingest/archives/ignored_files.h"
+
+#define RAW_BYTES (1 << 17)
+#define MAGIC_BYTES 6
+#define IDLE_MS 100
+
+enum packing { PACKING_NONE, PACKING_GZIP, PACKING_ZIP, PACKING_FILTER };
+
+struct unpacker {
+    int fd;
+    int64_t file_bytes; /* -1 for a pipe. */
+    atomic_llong offset;
+    const struct stop *stop;
+    enum packing packing;
+    char raw[RAW_BYTES];
+    struct text unread; /* In `raw`. */
+
+    z_stream gzip; /* libarchive does not check gzip's checksum. */
+    bool in_gzip_member;
+    struct archive *archive;
+    struct error archive_cause;
+    char last_member[256];
+};
+
+int64_t unpack_file_bytes(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0
+               ? status.st_size
+               : -1;
+}
+
+static bool read_pipe(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                      enum flow *flow, struct error *err)
+{
+    *length = 0;
+    *flow = stop_is_overdue(unpacker->stop) ? FLOW_STOPPED : FLOW_IDLE;
+    if (*flow == FLOW_STOPPED || poll(&(struct pollfd){unpacker->fd, POLLIN, 0}, 1, IDLE_MS) <= 0) {
+        return true;
+    }
+    ssize_t got = read(unpacker->fd, data, capacity);
+    if (got < 0) {
+        return errno == EINTR || errno == EAGAIN || error_errno(err, ERROR_RESOURCE, "read");
+    }
+    *length = (size_t)got;
+    /* A stop may have ended the writer too, in the middle of a line. */
+    *flow = got > 0 ? FLOW_MORE : stop_is_requested(unpacker->stop) ? FLOW_STOPPED : FLOW_END;
+    return true;
+}
+
+static bool read_raw(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                     enum flow *flow, struct error *err)
+{
+    int64_t offset = unpacker->offset;
+    if (unpacker->file_bytes >= 0) {
+        *length = (size_t)MAX(MIN((int64_t)capacity, unpacker->file_bytes - offset), 0);
+        *flow = *length > 0 ? FLOW_MORE : FLOW_END;
+    }
+    bool ok = unpacker->file_bytes < 0 ? read_pipe(unpacker, data, capacity, length, flow, err)
+                                       : file_read_at(unpacker->fd, data, *length, offset, err);
+    unpacker->offset = offset + (int64_t)*length;
+    return ok;
+}
+
+/* Waits until `wanted` bytes are unread, or no more will come. Called with none left, or at first.
+ */
+static bool fill(struct unpacker *unpacker, size_t wanted, struct error *err)
+{
+    unpacker->unread = (struct text){unpacker->raw, 0};
+    for (enum flow flow = FLOW_MORE; unpacker->unread.length < wanted && flow <= FLOW_IDLE;) {
+        size_t used = unpacker->unread.length;
+        size_t length;
+        if (!read_raw(unpacker, unpacker->raw + used, RAW_BYTES - used, &length, &flow, err)) {
+            return false;
+        }
+        unpacker->unread.length += length;
+    }
+    return true;
+}
+
+static enum packing recognise(struct text start)
+{
+    if (text_skip(&start, "\x1f\x8b\x08")) {
+        return PACKING_GZIP;
+    }
+    if (text_skip(&start, "PK\x03\x04") || text_skip(&start, "PK\x05\x06")) {
+        return PACKING_ZIP;
+    }
+    bool bzip2 =
+        start.length >= MAGIC_BYTES && memcmp(start.data, "BZh", 3) == 0 && is_digit(start.data[3]);
+    return bzip2 || text_skip(&start, "\x28\xb5\x2f\xfd") ||
+                   text_skip(&start, "\x50\x2a\x4d\x18") ||
+                   text_skip(&start, "\xfd"
+                                     "7zXZ")
+               ? PACKING_FILTER
+               : PACKING_NONE;
+}
+
+static la_ssize_t on_archive_read(struct archive *archive, void *context, const void **data)
+{
+    struct unpacker *unpacker = context;
+    if (unpacker->unread.length == 0 && !fill(unpacker, 1, &unpacker->archive_cause)) {
+        archive_set_error(archive, EIO, "%s", unpacker->archive_cause.text);
+        return -1;
+    }
+    struct text piece = unpacker->unread;
+    unpacker->unread.length = 0;
+    *data = piece.data;
+    return (la_ssize_t)piece.length;
+}
+
+static la_int64_t on_archive_seek(struct archive *archive, void *context, la_int64_t offset,
+                                  int whence)
+{
+    (void)archive;
+    struct unpacker *unpacker = context;
+    int64_t here = unpacker->offset - (int64_t)unpacker->unread.length;
+    unpacker->unread.length = 0;
+    unpacker->offset = offset + (whence == SEEK_END   ? unpacker->file_bytes
+                                 : whence == SEEK_CUR ? here
+                                                      : 0);
+    return unpacker->offset;
+}
+
+static bool damaged(const char *cause, struct error *err)
+{
+    return error_set(err, ERROR_INPUT, "the archive is damaged or cut short (%s)",
+                     cause == NULL ? "no detail" : cause);
+}
+
+static bool open_archive(struct unpacker *unpacker, struct error *err)
+{
+    struct archive *archive = unpacker->archive = archive_read_new();
+    if (unpacker->packing == PACKING_FILTER) {
+        archive_read_support_filter_zstd(archive);
+        archive_read_support_filter_xz(archive);
+        archive_read_support_filter_bzip2(archive);
+        archive_read_support_format_raw(archive);
+        archive_read_support_format_empty(archive);
+    } else if (unpacker->file_bytes >= 0) {
+        archive_read_support_format_zip_seekable(archive);
+        archive_read_set_seek_callback(archive, on_archive_seek);
+    } else {
+        archive_read_support_format_zip_streamable(archive);
+    }
+    return archive_read_open(archive, unpacker, NULL, on_archive_read, NULL) == ARCHIVE_OK ||
+           damaged(archive_error_string(archive), err);
+}
+
+/* Gives NULL at the end. Folders and companions are passed over. */
+static bool next_member(struct unpacker *unpacker, const char **name, struct error *err)
+{
+    for (struct archive_entry *entry;;) {
+        int status = archive_read_next_header(unpacker->archive, &entry);
+        if (status == ARCHIVE_EOF || status < ARCHIVE_WARN) {
+            *name = NULL;
+            return status == ARCHIVE_EOF || damaged(archive_error_string(unpacker->archive), err);
+        }
+        *name = archive_entry_pathname(entry) == NULL ? "member" : archive_entry_pathname(entry);
+        if (strcmp(*name, "[Content_Types].xml") == 0 || strcmp(*name, "mimetype") == 0) {
+            return error_set(err, ERROR_INPUT, "this is a workbook: save its sheet as CSV");
+        }
+        if (archive_entry_filetype(entry) == AE_IFREG && !companions_include(*name) &&
+            !companions_is_report(*name, unpacker->last_member)) {
+            text_copy(text_of(*name), unpacker->last_member, sizeof unpacker->last_member);
+            return true;
+        }
+    }
+}
+
+static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct unpacker **out,
+                  struct error *err)
+{
+    struct unpacker *unpacker = *out = memory_new(1, sizeof *unpacker);
+    unpacker->fd = fd;
+    unpacker->file_bytes = file_bytes;
+    unpacker->stop = stop;
+    if (!fill(unpacker, MAGIC_BYTES, err)) {
+        return false;
+    }
+    unpacker->packing = recognise(unpacker->unread);
+    if (unpacker->packing == PACKING_GZIP) {
+        return inflateInit2(&unpacker->gzip, MAX_WBITS + 16) == Z_OK ||
+               damaged("out of memory", err);
+    }
+    return unpacker->packing == PACKING_NONE || open_archive(unpacker, err);
+}
+
+static enum packing packing_of(int fd)
+{
+    char magic[MAGIC_BYTES];
+    bool known =
+        unpack_file_bytes(fd) >= MAGIC_BYTES && pread(fd, magic, sizeof magic, 0) == sizeof magic;
+    return known ? recognise((struct text){magic, sizeof magic}) : PACKING_NONE;
+}
+
+bool unpack_is_archive(int fd)
+{
+    return packing_of(fd) != PACKING_NONE;
+}
+
+bool unpack_list(int fd, struct buffer *names, struct error *err)
+{
+    struct unpacker *unpacker = NULL;
+    if (packing_of(fd) != PACKING_ZIP) {
+        buffer_append(names, "", 1);
+        return true;
+    }
+    const char *name;
+    bool ok = begin(fd, unpack_file_bytes(fd), NULL, &unpacker, err);
+    while (ok && (ok = next_member(unpacker, &name, err)) && name != NULL) {
+        buffer_append(names, name, strlen(name) + 1);
+    }
+    unpacker_destroy(unpacker);
+    return ok && (names->length > 0 || error_set(err, ERROR_INPUT, "the archive holds no file"));
+}
+
+bool unpacker_create(int fd, int member, int64_t file_bytes, const struct stop *stop,
+                     struct unpacker **out, struct error *err)
+{
+    const char *name = "";
+    bool ok = begin(fd, file_bytes, stop, out, err);
+    for (int i = 0; ok && name != NULL && (*out)->archive != NULL && i <= member; i++) {
+        ok = next_member(*out, &name, err);
+    }
+    if (ok && name == NULL) {
+        ok = error_set(err, ERROR_INPUT, "the archive holds nothing");
+    }
+    if (!ok) {
+        unpacker_destroy(*out);
+        *out = NULL;
+    }
+    return ok;
+}
+
+void unpacker_destroy(struct unpacker *unpacker)
+{
+    if (unpacker != NULL) {
+        inflateEnd(&unpacker->gzip);
+        archive_read_free(unpacker->archive);
+        free(unpacker);
+    }
+}
+
+/* A gzip file may be several joined, and may be padded with zeros. */
+static bool read_gzip(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                      struct error *err)
+{
+    z_stream *stream = &unpacker->gzip;
+    stream->next_out = (Bytef *)data;
+    stream->avail_out = (uInt)capacity;
+    while (stream->avail_out == capacity) {
+        if (unpacker->unread.length == 0 && !fill(unpacker, 1, err)) {
+            return false;
+        }
+        struct text *unread = &unpacker->unread;
+        if (!unpacker->in_gzip_member && (unread->length == 0 || unread->data[0] == '\0')) {
+            if (unread->length == 0) {
+                break;
+            }
+            *unread = text_after(*unread, 1);
+            continue;
+        }
+        stream->next_in = (Bytef *)unread->data;
+        stream->avail_in = (uInt)unread->length;
+        int status = inflate(stream, Z_NO_FLUSH);
+        *unread = text_after(*unread, unread->length - stream->avail_in);
+        unpacker->in_gzip_member = status != Z_STREAM_END;
+        if (status == Z_STREAM_END) {
+            inflateReset(stream);
+        } else if (status != Z_OK) {
+            return damaged(status == Z_BUF_ERROR ? "it ends early" : stream->msg, err);
+        }
+    }
+    *length = capacity - stream->avail_out;
+    return true;
+}
+
+static bool read_archive(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                         struct error *err)
+{
+    la_ssize_t got = archive_read_data(unpacker->archive, data, capacity);
+    if (got < 0) {
+        return damaged(archive_error_string(unpacker->archive), err);
+    }
+    *length = (size_t)got;
+    const char *more = NULL;
+    if (got > 0 || unpacker->packing != PACKING_ZIP || unpacker->file_bytes >= 0) {
+        return true;
+    }
+    return next_member(unpacker, &more, err) &&
+           (more == NULL ||
+            error_set(err, ERROR_INPUT, "a zip archive of several files must be given as a file"));
+}
+
+bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                   enum flow *flow, struct error *err)
+{
+    *length = 0;
+    bool ok = true;
+    if (unpacker->packing == PACKING_GZIP) {
+        ok = read_gzip(unpacker, data, capacity, length, err);
+    } else if (unpacker->packing != PACKING_NONE) {
+        ok = read_archive(unpacker, data, capacity, length, err);
+    } else if (unpacker->unread.length > 0) {
+        *length = MIN(capacity, unpacker->unread.length);
+        memcpy(data, unpacker->unread.data, *length);
+        unpacker->unread = text_after(unpacker->unread, *length);
+    } else {
+        return read_raw(unpacker, data, capacity, length, flow, err);
+    }
+    *flow = *length > 0 ? FLOW_MORE : FLOW_END;
+    return ok;
+}
+
+void unpacker_seek(struct unpacker *unpacker, int64_t offset)
+{
+    unpacker->unread.length = 0;
+    unpacker->offset = offset;
+}
+
+bool unpacker_is_compressed(const struct unpacker *unpacker)
+{
+    return unpacker->packing != PACKING_NONE;
+}
+
+int64_t unpacker_progress(const struct unpacker *unpacker)
+{
+    return unpacker->offset;
+}

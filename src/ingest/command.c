@@ -1,0 +1,147 @@
+#include "ingest/command.h"
+
+#include <sys/param.h>
+
+#include "base/exit_status.h"
+#include "config/settings.h"
+#include "ingest/limits.h"
+#include "ingest/repair_report.h"
+
+struct repair_command {
+    struct pipeline *pipeline;
+    const struct config *config;
+    const struct import_client *client;
+    struct repair *repair;
+};
+
+static bool run_step(struct store *store, void *context, struct error *err)
+{
+    (void)store;
+    const struct repair_command *command = context;
+    return repair_step(command->repair, command->client->stop, err);
+}
+
+static bool run_steps(struct repair_command *command, struct error *err)
+{
+    for (int64_t steps = 0; !repair_is_done(command->repair); steps++) {
+        if (!pipeline_run_on_ids(command->pipeline, run_step, command, err)) {
+            return error_advise(
+                err, steps == 0
+                         ? "nothing was changed"
+                         : "each day is whole, old or new, and the same command finishes the work");
+        }
+    }
+    const struct notices *notices = repair_notices(command->repair);
+    for (size_t i = 0; i < notices->count; i++) {
+        import_say(command->client,
+                   notices->items[i].kind == NOTICE_BUILT ? CHANNEL_INFO : CHANNEL_WARNING, "%s",
+                   notices->items[i].text);
+    }
+    return true;
+}
+
+static bool check_force(const struct repair_command *command, struct error *err)
+{
+    const struct survey *plan = repair_plan(command->repair);
+    if (plan->doubts == 0 || options_flag(&command->config->options, OPTION_FORCE)) {
+        return true;
+    }
+    *err = plan->first_doubt;
+    if (plan->doubts > 1) {
+        error_advise(err, "%zu more days are in doubt", plan->doubts - 1);
+    }
+    return error_advise(err, "nothing was changed, and --force goes ahead");
+}
+
+/* A dry run says what it would do, and then also that it would be refused. */
+static bool follow_plan(struct repair_command *command, const char *verb, struct error *err)
+{
+    const struct options *options = &command->config->options;
+    bool dry = options_flag(options, OPTION_DRY_RUN);
+    bool ok = check_force(command, err) && (dry || run_steps(command, err));
+    if (ok || dry) {
+        struct buffer out = {0};
+        (options_choice(options, OPTION_REPORT, 0) == 1 ? survey_write_json : survey_write_text)(
+            repair_plan(command->repair), verb, dry, &out);
+        command->client->say(command->client->context, CHANNEL_OUTPUT, buffer_text(&out));
+        buffer_release(&out);
+    }
+    return ok;
+}
+
+/* The files go into a scratch store first, through a pipeline of their own. */
+static bool replace(struct repair_command *command, const struct rules *daemon_rules, int *status,
+                    struct error *err)
+{
+    const struct options *options = &command->config->options;
+    struct store_settings settings = tuning_store(options);
+    int64_t daemon_limit = store_max_symbols(pipeline_store(command->pipeline));
+    settings.max_symbols = tuning_own_limit(options, OPTION_MAX_SYMBOLS) > 0
+                               ? MIN(settings.max_symbols, daemon_limit)
+                               : daemon_limit;
+    struct store *stage;
+    struct rules rules = {0};
+    bool ok = settings_rules(command->config, &rules, err) &&
+              repair_open_stage(command->repair, &settings, &stage, err);
+    if (ok) {
+        struct pipeline_settings tuning = pipeline_settings(command->pipeline);
+        struct pipeline *staging =
+            pipeline_create(stage, pipeline_engine(command->pipeline), &tuning);
+        *status = import_run(staging, pipeline_store(command->pipeline), command->config,
+                             daemon_rules, command->client);
+        pipeline_destroy(staging);
+        ok = *status == EXIT_DONE || *status == EXIT_REJECTED ||
+             error_set(err, ERROR_INPUT, "nothing was replaced");
+    }
+    if (ok) {
+        pipeline_adopt(command->pipeline, &rules);
+        ok = repair_plan_replacement(command->repair, &rules, err) &&
+             follow_plan(command, "replace", err);
+    }
+    rules_release(&rules);
+    return ok;
+}
+
+static bool delete_days(struct repair_command *command, const char *symbol, struct error *err)
+{
+    const struct options *options = &command->config->options;
+    bool all = options_text(options, OPTION_FROM_DAY) == NULL &&
+               options_text(options, OPTION_TO_DAY) == NULL;
+    struct date_range days;
+    return settings_days(options, &days.first, &days.last, err) &&
+           repair_plan_deletion(command->repair, symbol, days, all, err) &&
+           follow_plan(command, "delete", err);
+}
+
+static bool carry_out(struct repair_command *command, const struct rules *daemon_rules, int *status,
+                      struct error *err)
+{
+    const struct options *options = &command->config->options;
+    const char *deleted = options_text(options, OPTION_DELETE);
+    if (deleted == NULL && !options_flag(options, OPTION_REPLACE)) {
+        *status =
+            import_run(command->pipeline, NULL, command->config, daemon_rules, command->client);
+        return true;
+    }
+    bool ok = repair_create(pipeline_store(command->pipeline), &command->repair, err) &&
+              (deleted != NULL ? delete_days(command, deleted, err)
+                               : replace(command, daemon_rules, status, err));
+    repair_destroy(command->repair);
+    return ok;
+}
+
+int task_run(struct pipeline *pipeline, struct config *config, const struct import_client *client)
+{
+    struct daemon_markets markets;
+    struct error err;
+    int status = EXIT_DONE;
+    bool ok = store_recall_markets(pipeline_store(pipeline), &markets, &err);
+    config_inherit_markets(config, &markets.config);
+    if (!ok || !carry_out(&(struct repair_command){pipeline, config, client}, &markets.rules,
+                          &status, &err)) {
+        import_say(client, CHANNEL_ERROR, "%s", err.text);
+        status = status_of_error(&err);
+    }
+    daemon_markets_release(&markets);
+    return status;
+}

@@ -1,0 +1,279 @@
+#include "ingest/files/job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "ingest/limits.h"
+#include "model/date.h"
+
+struct file_job *file_job_create(const struct file_terms *terms, const char *path, int fd,
+                                 int member, const char *member_name)
+{
+    struct file_job *job = memory_new(1, sizeof *job);
+    struct buffer name = {0};
+    char shown[1024];
+    buffer_printf(&name, "%s%s%s", path == NULL ? "standard input" : path,
+                  member_name[0] ? "/" : "", member_name);
+    text_show(buffer_text(&name), shown, sizeof shown);
+    job->terms = terms;
+    job->name = memory_string(shown, strlen(shown));
+    job->spec =
+        (struct opening_spec){name.data, fd, member, terms->options, terms->request, terms->stop};
+    if (terms->following != NULL) {
+        job->spec.visible_bytes = terms->following->visible_bytes;
+        job->spec.former = terms->following->former;
+    }
+    if (path == NULL) {
+        buffer_release(&name);
+        job->spec.name = NULL;
+    }
+    job->replacements = store_replacements(pipeline_store(terms->pipeline));
+    job->started_ns = job->ended_ns = clock_steady_ns();
+    job->failed = !opening_open(&job->spec, &job->opening, &job->error);
+    if (!job->failed && job->opening.has_records) {
+        bool is_file = input_file_bytes(job->opening.input) >= 0;
+        job->reads_ranges = input_is_plain(job->opening.input);
+        job->wants_company = is_file && !job->reads_ranges;
+        job->feed = feed_create(terms->pipeline, terms, is_file ? recognise_key(&job->opening) : 0);
+    }
+    return job;
+}
+
+static bool settle_layout(struct file_job *job, struct error *err)
+{
+    struct opening *opening = &job->opening;
+    const struct file_terms *terms = job->terms;
+    struct recognition_terms known = {pipeline_store(terms->pipeline), terms->reading,
+                                      options_flag(terms->options, OPTION_ADD),
+                                      terms->request->dedup, job->name};
+    if (terms->following != NULL) {
+        known.is_watched = true;
+        known.followed_id = terms->following->source_id;
+        known.trusts_start = !terms->following->compares_all;
+    }
+    /* A name that makes no symbol is no fault if the content is known under another. */
+    struct error bad_name;
+    bool has_symbol = opening_name_symbol(&job->spec, opening, &bad_name);
+    if (input_file_bytes(opening->input) >= 0 &&
+        !recognise_file(&known, opening, &job->recognition, err)) {
+        return false;
+    }
+    /* An archive in a watched folder may still be on its way, and none of it may land until it is
+     * whole. */
+    if (terms->following != NULL && job->recognition.acquaintance < FILE_KNOWN &&
+        !input_verify(opening->input, err)) {
+        return false;
+    }
+    if (job->recognition.match != NULL) {
+        struct layout found = opening->detection.layout;
+        layout_load(text_of(job->recognition.match->layout), &opening->detection.layout);
+        layout_update_identity(&opening->detection.layout, &found);
+        opening->symbol_origin =
+            opening->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opening->symbol_origin;
+    }
+    if (terms->replaced != NULL && opening->symbol_origin == SYMBOL_FROM_NAME &&
+        input_file_bytes(opening->input) >= 0 &&
+        !recognise_symbol(terms->replaced, opening, &job->recognition, err)) {
+        return false;
+    }
+    if (!has_symbol && opening->symbol_origin == SYMBOL_FROM_NAME) {
+        *err = bad_name;
+        return false;
+    }
+    layout_save(&opening->detection.layout, &job->layout_text);
+    return opening_load_zone(&opening->detection.layout, &job->input_zone, err);
+}
+
+static struct position start_feed(struct file_job *job)
+{
+    const struct detection *detection = &job->opening.detection;
+    const struct layout *layout = &detection->layout;
+    struct text sample = input_sample(job->opening.input, &(enum sample_kind){0});
+    bool is_file = input_file_bytes(job->opening.input) >= 0;
+    struct feed_setup setup = {
+        .source = {is_file ? SOURCE_FILE : SOURCE_PIPE, job->name, recognise_key(&job->opening),
+                   job->terms->reading, buffer_string(&job->layout_text), job->terms->rules,
+                   layout->shape == SHAPE_RECORD, layout->span,
+                   options_flag(job->terms->options, OPTION_ADD), job->terms->request->dedup},
+        .position = {.bytes = detection->outline.records.data - sample.data,
+                     .lines = detection->outline.skipped_lines},
+        .layout = layout,
+        .input_zone = job->input_zone,
+        .fd = job->spec.fd,
+    };
+    setup.source.daemon_rules = job->terms->daemon_rules;
+    setup.source.daemon_is_running = job->terms->daemon_is_running;
+    setup.source.replacements = job->replacements;
+    setup.source.stop = is_file ? job->terms->stop : NULL; /* A pipe cannot be read again. */
+    if (job->terms->following == NULL) {
+        setup.source.max_symbols = tuning_own_limit(job->terms->options, OPTION_MAX_SYMBOLS);
+        setup.line_max_bytes = (size_t)tuning_own_limit(job->terms->options, OPTION_MAX_LINE_BYTES);
+        setup.commit_bars = tuning_own_limit(job->terms->options, OPTION_COMMIT_BARS);
+    }
+    if (job->terms->following != NULL) {
+        setup.origin = job->terms->following->origin;
+        setup.source.growing = job->reads_ranges;
+    }
+    if (job->recognition.match != NULL) {
+        setup.position = job->recognition.match->position;
+    }
+    if (job->recognition.acquaintance >= FILE_KNOWN) {
+        setup.source.kind = SOURCE_PIPE; /* It only brings its symbols the market and intervals. */
+        setup.position = (struct position){0};
+    }
+    feed_start(job->feed, &setup);
+    return setup.position;
+}
+
+static bool stopped(struct error *err)
+{
+    return error_set(err, ERROR_INPUT, "stopping");
+}
+
+/* Workers read the ranges themselves, side by side. */
+static bool feed_ranges(struct file_job *job, int64_t offset, struct error *err)
+{
+    int64_t size = input_file_bytes(job->opening.input);
+    for (bool last = false; !last;) {
+        if (stop_is_requested(job->terms->stop)) {
+            return stopped(err);
+        }
+        struct chunk *chunk = feed_take(job->feed, TAKE_RANGE);
+        if (chunk == NULL) {
+            break;
+        }
+        chunk->offset = offset;
+        chunk->length = (size_t)MIN(size - offset, (int64_t)feed_range_bytes(job->feed));
+        offset += (int64_t)chunk->length;
+        last = offset == size;
+        chunk->ending = last ? ENDING_FILE : ENDING_NONE;
+        feed_submit(job->feed, chunk);
+    }
+    return true;
+}
+
+static bool feed_in_order(struct file_job *job, int64_t offset, enum flow *flow, struct error *err)
+{
+    struct input *input = job->opening.input;
+    bool is_file = input_file_bytes(input) >= 0;
+    struct buffer carried = {0};
+    bool ok = !job->recognition.has_read || input_seek(input, offset, err);
+    for (struct chunk *chunk;
+         ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->feed, TAKE_BUFFER)) != NULL;) {
+        ok = !(is_file && stop_is_requested(job->terms->stop))
+                 ? input_read(input, chunk->data, feed_chunk_bytes(job->feed), &chunk->length, flow,
+                              err)
+                 : stopped(err);
+        if (!ok) {
+            feed_give_back(job->feed, chunk);
+            break;
+        }
+        chunk->offset = offset;
+        chunk->ending = *flow == FLOW_END       ? ENDING_FILE
+                        : *flow == FLOW_STOPPED ? ENDING_CUT
+                                                : ENDING_NONE;
+        chunk->urgent = *flow == FLOW_IDLE;
+        offset += (int64_t)chunk->length;
+        chunk_carry(chunk, &carried, job->opening.detection.layout.format == FORMAT_F64);
+        feed_submit(job->feed, chunk);
+    }
+    buffer_release(&carried);
+    return ok;
+}
+
+static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
+{
+    const struct known_source *known = job->recognition.match;
+    struct position position = start_feed(job);
+    if (known != NULL) {
+        struct file_contents contents;
+        bool ok = store_read_contents(pipeline_store(job->terms->pipeline),
+                                      known->position.source_id, &contents, err);
+        feed_touch(job->feed, &contents.symbols);
+        symbols_release(&contents.symbols);
+        if (!ok || job->recognition.acquaintance >= FILE_KNOWN) {
+            return ok;
+        }
+    }
+    int64_t offset = known == NULL ? 0 : position.bytes / BLOCK_BYTES * BLOCK_BYTES;
+    return job->reads_ranges ? feed_ranges(job, offset, err)
+                             : feed_in_order(job, offset, flow, err);
+}
+
+static void say_how_far(struct file_job *job)
+{
+    const struct feed_summary *summary = feed_summary(job->feed);
+    struct position position = feed_state(job->feed).position;
+    if (job->terms->replaced != NULL) {
+        return;
+    }
+    if (summary->commits == 0 || job->recognition.acquaintance >= FILE_KNOWN) {
+        error_advise(&job->error, "nothing was written");
+        return;
+    }
+    error_advise(&job->error, "its first %" PRId64 " records are stored",
+                 counts_total(&position.counts));
+    if (summary->first_date > summary->last_date) {
+        return;
+    }
+    if (job->error.kind == ERROR_INPUT && input_is_compressed(job->opening.input) &&
+        !stop_is_requested(job->terms->stop)) {
+        error_advise(&job->error, "the days from %s to %s need --replace from a sound copy",
+                     date_format(summary->first_date).text, date_format(summary->last_date).text);
+    } else if (position.source_id != 0 &&
+               (job->error.kind == ERROR_STORE || job->error.kind == ERROR_RESOURCE ||
+                stop_is_requested(job->terms->stop))) {
+        error_advise(&job->error, "the same command goes on from there");
+    }
+}
+
+void *file_job_run(void *context)
+{
+    struct file_job *job = context;
+    enum flow flow = FLOW_MORE;
+    if (job->feed == NULL) {
+        return NULL;
+    }
+    if (settle_layout(job, &job->error) && feed_all(job, &flow, &job->error)) {
+        feed_finish(job->feed);
+    } else {
+        feed_fail(job->feed, &job->error);
+    }
+    feed_wait(job->feed);
+    struct feed_state state = feed_state(job->feed);
+    job->failed = state.failed || flow == FLOW_STOPPED;
+    if (state.failed) {
+        job->error = feed_summary(job->feed)->error;
+        say_how_far(job);
+    } else if (flow == FLOW_STOPPED) {
+        error_set(&job->error, ERROR_INPUT, "stopping records=%" PRId64,
+                  counts_total(&state.position.counts));
+    }
+    job->ended_ns = clock_steady_ns();
+    return NULL;
+}
+
+int64_t file_job_progress(const struct file_job *job)
+{
+    if (job->feed == NULL) {
+        return 0;
+    }
+    return job->reads_ranges ? feed_state(job->feed).read_bytes
+                             : input_progress(job->opening.input);
+}
+
+void file_job_destroy(struct file_job *job)
+{
+    feed_close(job->feed);
+    zone_destroy(job->input_zone);
+    buffer_release(&job->layout_text);
+    known_sources_release(&job->recognition.candidates);
+    buffer_release(&job->recognition.warnings);
+    opening_release(&job->opening);
+    close(job->spec.fd);
+    free((char *)job->spec.name);
+    free(job->name);
+    free(job);
+}

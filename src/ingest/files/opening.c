@@ -1,0 +1,184 @@
+#include "ingest/files/opening.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "config/preset.h"
+#include "format/detect/infer_values.h"
+#include "format/read/reader.h"
+#include "model/tzdata.h"
+
+#define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
+#define EXTENSIONS                                                                                 \
+    PACKED_EXTENSIONS "|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
+
+/* Reads on until a date can be read only one way. */
+static bool find_date_order(struct opening *opening, enum date_order *order, struct error *err)
+{
+    char *data = memory_new(SAMPLE_BYTES, 1);
+    size_t kept = 0;
+    bool ok = true;
+    for (enum flow flow = FLOW_MORE; ok && flow == FLOW_MORE && *order == ORDER_UNKNOWN;) {
+        size_t length;
+        ok = input_read(opening->input, data + kept, SAMPLE_BYTES - kept, &length, &flow, err);
+        length += kept;
+        const char *newline = memrchr(data, '\n', length);
+        size_t whole = flow == FLOW_MORE && newline != NULL ? (size_t)(newline + 1 - data) : length;
+        *order = habits_date_order(&opening->detection.layout, (struct text){data, whole},
+                                   &(bool){true});
+        kept = length - whole;
+        memmove(data, data + whole, kept);
+    }
+    free(data);
+    return ok && input_seek(opening->input, 0, err);
+}
+
+static bool continues_former(const struct opening_spec *spec, struct opening *out)
+{
+    enum sample_kind kind;
+    struct text sample = input_sample(out->input, &kind);
+    struct detection *detection = &out->detection;
+    struct layout found;
+    if (spec->former == NULL || spec->former->headers[0] == 0 ||
+        !outline_find(spec->request, sample, kind, &found, &detection->outline,
+                      &(struct error){0}) ||
+        detection->outline.header_rows > 0 || detection->outline.records.length == 0) {
+        return false;
+    }
+    detection->layout = *spec->former;
+    detection->needs_symbol = !layout_has(spec->former, ROLE_SYMBOL);
+    return detect_try_records(detection, clock_wall_ns(), &(struct error){0});
+}
+
+static bool understand(const struct opening_spec *spec, struct opening *out, struct error *err)
+{
+    enum sample_kind kind;
+    struct text sample = input_sample(out->input, &kind);
+    enum detect_result result =
+        continues_former(spec, out)
+            ? DETECT_DONE
+            : detect_layout(spec->request, sample, kind, &out->detection, err);
+    if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
+        enum date_order order = ORDER_UNKNOWN;
+        struct request request = *spec->request;
+        if (!find_date_order(out, &order, err)) {
+            return false;
+        }
+        request.given.time.date_order = order;
+        buffer_release(&out->detection.warnings);
+        result = detect_layout(&request, sample, kind, &out->detection, err);
+    }
+    out->has_records = result == DETECT_DONE;
+    if (out->has_records && !spec->request->venues_given) {
+        preset_settle_venues(sample, &out->detection.layout);
+    }
+    out->symbol_origin = !out->detection.needs_symbol              ? SYMBOL_IN_RECORDS
+                         : spec->request->given.symbol[0] != '\0'  ? SYMBOL_GIVEN
+                         : out->detection.layout.symbol[0] != '\0' ? SYMBOL_FROM_HEADER
+                                                                   : SYMBOL_FROM_NAME;
+    return result == DETECT_NO_RECORD ||
+           (out->has_records && detect_try_records(&out->detection, clock_wall_ns(), err));
+}
+
+bool opening_open(const struct opening_spec *spec, struct opening *out, struct error *err)
+{
+    *out = (struct opening){0};
+    struct input_spec input = {
+        spec->fd,      spec->member, options_text(spec->options, OPTION_ENCODING),
+        spec->request, spec->stop,   spec->visible_bytes};
+    if (!input_create(&input, &out->input, err)) {
+        return false;
+    }
+    bool ok = understand(spec, out, err);
+    const char *chosen = options_text(spec->options, OPTION_PRESET);
+    struct buffer fitting = {0};
+    if (chosen == NULL || !ok) {
+        preset_list(input_sample(out->input, &(enum sample_kind){0}), &fitting);
+    }
+    if (fitting.length > 0 && ok) {
+        buffer_printf(&out->detection.warnings, "this looks like a file for --preset %s\n",
+                      fitting.data);
+    } else if (fitting.length > 0 && (chosen == NULL || strcmp(chosen, fitting.data) != 0)) {
+        error_advise(err, "it looks like a file for --preset %s", fitting.data);
+    }
+    if (ok && out->has_records && out->symbol_origin == SYMBOL_IN_RECORDS &&
+        spec->request->given.symbol[0] != '\0') {
+        buffer_printf(&out->detection.warnings,
+                      "--symbol is not used, since the records name their own\n");
+    }
+    buffer_release(&fitting);
+    return ok;
+}
+
+void opening_release(struct opening *opening)
+{
+    input_destroy(opening->input);
+    buffer_release(&opening->detection.warnings);
+}
+
+static bool drop_extension(struct text *name, const char *extensions)
+{
+    const char *dot = memrchr(name->data, '.', name->length);
+    if (dot == NULL || text_choice(text_between(dot + 1, text_end(*name)), extensions) < 0) {
+        return false;
+    }
+    *name = text_between(name->data, dot);
+    return true;
+}
+
+struct text opening_unrotated(struct text name)
+{
+    struct text rest = name;
+    drop_extension(&rest, PACKED_EXTENSIONS);
+    size_t length = rest.length;
+    while (rest.length > 0 && strchr("0123456789.-_", rest.data[rest.length - 1]) != NULL) {
+        rest.length--;
+    }
+    struct text stem = rest;
+    return rest.length < length && drop_extension(&stem, EXTENSIONS) ? rest : name;
+}
+
+/* Only known extensions go, since a dot is also part of symbols such as BRK.B. */
+static struct text stem_of(const char *name)
+{
+    struct text stem = opening_unrotated(text_of(name));
+    while (drop_extension(&stem, EXTENSIONS)) {
+    }
+    return stem;
+}
+
+bool opening_name_symbol(const struct opening_spec *spec, struct opening *opening,
+                         struct error *err)
+{
+    struct layout *layout = &opening->detection.layout;
+    if (opening->symbol_origin != SYMBOL_FROM_NAME) {
+        return true;
+    }
+    if (spec->name == NULL || strncmp(spec->name, "/dev/", strlen("/dev/")) == 0) {
+        return error_set(err, ERROR_INPUT, "the records have no symbol: give --symbol");
+    }
+    const char *name = file_base_name(spec->name);
+    const char *pattern = options_text(spec->options, OPTION_SYMBOL_PATTERN);
+    struct text symbol = stem_of(name);
+    regex_t compiled;
+    if (pattern != NULL && regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
+        regmatch_t groups[2];
+        if (regexec(&compiled, name, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
+            symbol = text_between(name + groups[1].rm_so, name + groups[1].rm_eo);
+        }
+        regfree(&compiled);
+    }
+    const char *fault = reader_check_symbol(symbol, layout->prefix);
+    if (fault != NULL) {
+        return error_set(err, ERROR_INPUT, "as a symbol, the file's name %s: give --symbol", fault);
+    }
+    return text_copy(symbol, layout->symbol, sizeof layout->symbol);
+}
+
+bool opening_load_zone(const struct layout *layout, struct zone **zone, struct error *err)
+{
+    *zone = NULL;
+    return layout->input_zone[0] == '\0' || tzdata_load(layout->input_zone, zone, err);
+}

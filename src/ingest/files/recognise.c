@@ -1,0 +1,308 @@
+#include "ingest/files/recognise.h"
+
+#include <sys/param.h>
+
+#include "model/date.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "config/settings.h"
+#include "format/read/reader.h"
+#include "ingest/files/likeness.h"
+
+#define WAYS_OUT "--replace rebuilds the days that it covers, and --add counts it as well"
+
+uint64_t recognise_key(const struct opening *opening)
+{
+    const struct detection *detection = &opening->detection;
+    struct text rest = detection->outline.records;
+    struct text first = {0};
+    struct buffer key = {0};
+    reader_next(&detection->layout, &rest, &first);
+    buffer_printf(&key, "%s\n",
+                  opening->symbol_origin == SYMBOL_GIVEN ? detection->layout.symbol : "");
+    buffer_append_text(&key, first);
+    uint64_t hash = fingerprint_hash(buffer_text(&key));
+    buffer_release(&key);
+    return hash | 1;
+}
+
+/* Options that are spelled differently may still give the same layout. */
+static bool is_read_alike(const struct opening *opening, const char *options,
+                          const struct known_source *known)
+{
+    struct layout layouts[2] = {opening->detection.layout};
+    struct buffer saved[2] = {0};
+    layout_load(text_of(known->layout), &layouts[1]);
+    layout_update_identity(&layouts[1], &layouts[0]);
+    memcpy(layouts[0].symbol, layouts[1].symbol, sizeof layouts->symbol);
+    layout_save(&layouts[0], &saved[0]);
+    layout_save(&layouts[1], &saved[1]);
+    bool alike = settings_read_alike(options, known->options) ||
+                 text_equal(buffer_text(&saved[0]), buffer_text(&saved[1]));
+    buffer_release(&saved[0]);
+    buffer_release(&saved[1]);
+    return alike;
+}
+
+/* As browsers and file managers name a copy: "AAPL (1)", "AAPL copy", "AAPL - Copy". */
+static bool names_a_copy(struct text name, const char *original)
+{
+    return text_skip(&name, original) &&
+           (name.length == 0 || text_skip(&name, "(") || text_skip(&name, " (") ||
+            text_skip(&name, " copy") || text_skip(&name, " - Copy"));
+}
+
+/* Whether the file's ticks would go to the known one's symbols anyway. */
+static bool has_its_symbol(const struct opening *opening, const struct known_source *known)
+{
+    const char *symbol = opening->detection.layout.symbol;
+    struct layout stored;
+    layout_load(text_of(known->layout), &stored);
+    return opening->symbol_origin == SYMBOL_IN_RECORDS ||
+           names_a_copy(text_of(symbol), stored.symbol) ||
+           names_a_copy(text_of(stored.symbol), symbol);
+}
+
+static void warn_of_likeness(const struct opening *opening, const struct known_source *known,
+                             struct buffer *warnings)
+{
+    buffer_printf(warnings,
+                  "it begins as %s did, but is stored under its own symbol, %s; if it is a copy of "
+                  "that file, `candled delete` that symbol and give --symbol\n",
+                  known->name, opening->detection.layout.symbol);
+}
+
+static bool is_identical(struct comparison comparison)
+{
+    return comparison.likeness == LIKE_COVERS && !comparison.goes_on;
+}
+
+/* Two instruments can begin with the same trades, as stablecoins do. So a file that would have
+ * another symbol must share all or much of its content. */
+static bool is_a_version(const struct opening *opening, const struct known_source *known,
+                         struct comparison comparison)
+{
+    return is_identical(comparison) ||
+           (comparison.shares_a_tick &&
+            (has_its_symbol(opening, known) || comparison.shared_bytes >= BLOCK_BYTES));
+}
+
+static enum acquaintance acquaintance_of(const struct known_source *known,
+                                         struct comparison comparison)
+{
+    if (comparison.likeness == LIKE_COVERS) {
+        return comparison.goes_on || !known->position.finished ? FILE_CONTINUES : FILE_KNOWN;
+    }
+    return FILE_PREFIX;
+}
+
+/* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
+static void describe_days(const struct recognition_terms *terms, int64_t source_id,
+                          struct buffer *out)
+{
+    struct file_contents contents;
+    if (store_read_contents(terms->store, source_id, &contents, &(struct error){0}) &&
+        contents.symbols.count > 0) {
+        buffer_printf(out, ", which gave %s%s %s", symbols_name(&contents.symbols, 0).data,
+                      contents.symbols.count > 1 ? " and others" : "",
+                      date_format_range(contents.first_date, contents.last_date).text);
+    }
+    symbols_release(&contents.symbols);
+}
+
+/* How the file stands to one known file. Where it stands differently to several, the first of these
+ * decides. */
+enum relation {
+    RELATION_HALF_REPLACED,
+    RELATION_MATCH,
+    RELATION_MATCH_OF_REPLACED, /* The file goes on, but some of its days are another's now. */
+    RELATION_REPLACED,
+    RELATION_OTHER_OPTIONS,
+    RELATION_DIFFERENT,
+    RELATION_UNCERTAIN,
+    RELATION_BEGINS_ALIKE, /* It is taken for another instrument's. */
+    RELATION_NONE,
+};
+
+struct candidate {
+    enum relation relation;
+    const struct known_source *known;
+    enum acquaintance acquaintance;
+    struct file_fate fate;
+};
+
+static bool ids_settle_it(const struct recognition_terms *terms, const struct opening *opening)
+{
+    return (terms->dedup == DEDUP_REQUIRED || terms->dedup == DEDUP_IF_GIVEN) &&
+           layout_has(&opening->detection.layout, ROLE_ID);
+}
+
+static bool judge_fate(const struct recognition_terms *terms, struct candidate *candidate,
+                       struct error *err)
+{
+    struct file_fate *fate = &candidate->fate;
+    bool ok = store_read_fate(terms->store, candidate->known->position.source_id, fate, err);
+    bool has_grown =
+        candidate->acquaintance == FILE_CONTINUES && candidate->known->position.finished;
+    candidate->relation = fate->half_replaced              ? RELATION_HALF_REPLACED
+                          : !fate->replaced                ? RELATION_MATCH
+                          : has_grown || terms->is_watched ? RELATION_MATCH_OF_REPLACED
+                                                           : RELATION_REPLACED;
+    return ok;
+}
+
+static bool judge(const struct recognition_terms *terms, struct opening *opening,
+                  struct candidate *candidate, struct error *err)
+{
+    const struct known_source *known = candidate->known;
+    bool is_followed = known->position.source_id == terms->followed_id;
+    struct comparison comparison;
+    if (!likeness_compare(opening, known, is_followed && terms->trusts_start,
+                          store_path(terms->store), &comparison, err)) {
+        return false;
+    }
+    bool agrees = comparison.likeness < LIKE_PRESUMED;
+    bool is_itself = is_followed || strcmp(known->name, terms->name) == 0;
+    if (!(is_itself && agrees) && !is_a_version(opening, known, comparison)) {
+        candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
+        return true;
+    }
+    if (!agrees) {
+        /* A watched file's ids would hide that a stored trade was corrected. */
+        if (!ids_settle_it(terms, opening) || is_followed) {
+            candidate->relation =
+                comparison.likeness == LIKE_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
+        }
+        return true;
+    }
+    if (!is_read_alike(opening, terms->options, known)) {
+        candidate->relation = RELATION_OTHER_OPTIONS;
+        return true;
+    }
+    candidate->acquaintance = acquaintance_of(known, comparison);
+    return judge_fate(terms, candidate, err);
+}
+
+/* Whatever is stored already goes before continuing anything, and else the furthest goes on. */
+static bool is_better(const struct candidate *candidate, const struct candidate *best)
+{
+    if (candidate->relation != best->relation || candidate->relation > RELATION_MATCH_OF_REPLACED) {
+        return candidate->relation < best->relation;
+    }
+    if (best->acquaintance == FILE_CONTINUES) {
+        return candidate->acquaintance != FILE_CONTINUES ||
+               candidate->known->position.bytes > best->known->position.bytes;
+    }
+    return candidate->acquaintance != FILE_CONTINUES &&
+           candidate->acquaintance < best->acquaintance;
+}
+
+static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
+                   const struct candidate *obstacle, struct error *err)
+{
+    const struct known_source *known = obstacle->known;
+    struct buffer was = {0};
+    buffer_printf(&was, "%s", known->name);
+    describe_days(terms, known->position.source_id, &was);
+    struct text losses = buffer_text(&obstacle->fate.losses);
+    struct text first_loss = {0};
+    if (obstacle->relation == RELATION_HALF_REPLACED) {
+        error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
+    } else if (obstacle->relation == RELATION_REPLACED && text_line(&losses, &first_loss)) {
+        error_set(err, ERROR_INPUT, "it was imported as %s, but %.*s, and --add counts it as well",
+                  known->name, TEXT_ARGS(first_loss));
+    } else if (obstacle->relation == RELATION_OTHER_OPTIONS) {
+        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " WAYS_OUT,
+                  settings_show_reading(known->options).text, was.data);
+    } else {
+        error_set(err, ERROR_INPUT,
+                  obstacle->relation == RELATION_DIFFERENT
+                      ? "it begins as another file did, and then differs; that was %s: " WAYS_OUT
+                      : "it begins as a longer file did, which is no longer there to compare its "
+                        "end with; that was %s: " WAYS_OUT,
+                  was.data);
+        if (layout_has(&opening->detection.layout, ROLE_ID) && !terms->is_watched) {
+            error_advise(err, "if that had --dedup, --dedup adds only the new trades");
+        }
+        if (opening->symbol_origin == SYMBOL_FROM_NAME) {
+            error_advise(err, "for another instrument, give --symbol");
+        }
+    }
+    buffer_release(&was);
+    return false;
+}
+
+bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
+                    struct recognition *out, struct error *err)
+{
+    struct candidate best = {RELATION_NONE};
+    *out = (struct recognition){0};
+    bool ok = store_find_sources(terms->store, SOURCE_FILE, recognise_key(opening),
+                                 &out->candidates, err);
+    out->has_read = out->candidates.count > 0;
+    for (size_t i = 0; ok && i < out->candidates.count; i++) {
+        struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
+        ok = judge(terms, opening, &candidate, err);
+        if (is_better(&candidate, &best)) {
+            struct candidate former = best;
+            best = candidate;
+            candidate = former;
+        }
+        buffer_release(&candidate.fate.losses);
+    }
+    if (ok && (best.relation == RELATION_MATCH || best.relation == RELATION_MATCH_OF_REPLACED)) {
+        out->acquaintance = best.acquaintance;
+        out->match = best.known;
+        out->is_the_same_file =
+            best.acquaintance == FILE_CONTINUES ||
+            (best.acquaintance == FILE_KNOWN && has_its_symbol(opening, best.known));
+        buffer_append_text(&out->warnings, buffer_text(&best.fate.losses));
+    } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
+        warn_of_likeness(opening, best.known, &out->warnings);
+    } else if (ok && best.relation != RELATION_NONE &&
+               (!terms->add || best.relation == RELATION_HALF_REPLACED)) {
+        ok = refuse(terms, opening, &best, err);
+    }
+    buffer_release(&best.fate.losses);
+    return ok;
+}
+
+bool recognise_symbol(struct store *store, struct opening *opening, struct recognition *recognition,
+                      struct error *err)
+{
+    struct layout *layout = &opening->detection.layout;
+    struct known_sources known = {0};
+    struct layout stored = {0};
+    const char *doubtful = NULL;
+    const struct known_source *alike = NULL;
+    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opening), &known, err);
+    recognition->has_read |= known.count > 0;
+    for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
+        struct comparison comparison;
+        ok = likeness_compare(opening, &known.items[i], false, store_path(store), &comparison, err);
+        if (!ok || !is_a_version(opening, &known.items[i], comparison)) {
+            alike = ok && comparison.shares_a_tick ? &known.items[i] : alike;
+            continue;
+        }
+        if (comparison.likeness < LIKE_PRESUMED || has_its_symbol(opening, &known.items[i])) {
+            layout_load(text_of(known.items[i].layout), &stored);
+        } else {
+            doubtful = known.items[i].name;
+        }
+    }
+    if (stored.symbol[0] != '\0' && strcmp(stored.symbol, layout->symbol) != 0) {
+        memcpy(layout->symbol, stored.symbol, sizeof layout->symbol);
+        opening->symbol_origin = SYMBOL_REMEMBERED;
+    } else if (ok && stored.symbol[0] == '\0' && doubtful != NULL) {
+        ok = error_set(
+            err, ERROR_INPUT,
+            "it begins as %s did, and then differs: say with --symbol whose days it replaces",
+            doubtful);
+    } else if (stored.symbol[0] == '\0' && alike != NULL) {
+        warn_of_likeness(opening, alike, &recognition->warnings);
+    }
+    known_sources_release(&known);
+    return ok;
+}

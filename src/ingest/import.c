@@ -1,0 +1,140 @@
+#include "ingest/import.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/thread.h"
+#include "config/settings.h"
+#include "ingest/files/report.h"
+
+#define SIDE_BY_SIDE_MAX 16
+#define PROGRESS_NS (200 * MILLISECOND_NS)
+
+struct import {
+    struct file_terms terms;
+    const struct import_client *client;
+    struct running {
+        struct file_job *job;
+        pthread_t thread;
+        int64_t share_bytes; /* Of its file, which the members of an archive divide. */
+    } running[SIDE_BY_SIDE_MAX];
+    size_t count;
+    int64_t done_bytes;
+    int status;
+};
+
+void import_say(const struct import_client *client, enum channel channel, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    client->say(client->context, channel, text_of(text));
+}
+
+static void tell_progress(const struct import *import)
+{
+    int64_t bytes = import->done_bytes;
+    for (size_t i = 0; i < import->count; i++) {
+        int64_t progress = file_job_progress(import->running[i].job);
+        bytes += import->running[i].share_bytes < 0 ? progress
+                                                    : MIN(progress, import->running[i].share_bytes);
+    }
+    import_say(import->client, CHANNEL_PROGRESS, "%" PRId64, bytes);
+}
+
+/* Waits for the oldest files until only `left` are running. */
+static void retire(struct import *import, size_t left)
+{
+    while (import->count > left) {
+        struct running oldest = import->running[0];
+        struct timespec deadline = clock_timespec(clock_wall_ns() + PROGRESS_NS);
+        if (pthread_timedjoin_np(oldest.thread, NULL, &deadline) != 0) {
+            tell_progress(import);
+            continue;
+        }
+        bool as_json = options_choice(import->terms.options, OPTION_REPORT, 0) == 1;
+        import->status =
+            status_worse(import->status, report_file(oldest.job, as_json, import->client));
+        import->done_bytes += MAX(oldest.share_bytes, 0);
+        file_job_destroy(oldest.job);
+        memmove(import->running, import->running + 1, --import->count * sizeof oldest);
+    }
+}
+
+static void import_member(struct import *import, const char *path, int fd, int member,
+                          const char *name, int64_t share_bytes)
+{
+    size_t width =
+        MIN((size_t)engine_threads(pipeline_engine(import->terms.pipeline)), SIDE_BY_SIDE_MAX);
+    struct file_job *job =
+        file_job_create(&import->terms, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
+    import->running[import->count++] =
+        (struct running){job, thread_start("candled-file", file_job_run, job), share_bytes};
+    retire(import, job->wants_company ? width - 1 : 0);
+}
+
+static void import_file(struct import *import, const char *path, int fd)
+{
+    struct buffer names = {0};
+    struct error err;
+    if (!unpack_list(fd, &names, &err)) {
+        import_say(import->client, CHANNEL_ERROR, "%s: %s", path == NULL ? "standard input" : path,
+                   err.text);
+        import->status = EXIT_FAILED;
+        names.length = 0;
+    }
+    int members = 0;
+    for (size_t at = 0; at < names.length; at++) {
+        members += names.data[at] == '\0';
+    }
+    const char *name = names.data;
+    for (int member = 0; member < members && !stop_is_requested(import->client->stop); member++) {
+        import_member(import, path, fd, member, name, unpack_file_bytes(fd) / members);
+        name += strlen(name) + 1;
+    }
+    buffer_release(&names);
+    close(fd);
+}
+
+int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
+               const struct rules *daemon_rules, const struct import_client *client)
+{
+    struct request request;
+    struct rules rules = {0};
+    struct error err;
+    if (!settings_request(&config->options, &request, &err) ||
+        !settings_rules(config, &rules, &err)) {
+        import_say(client, CHANNEL_ERROR, "%s", err.text);
+        rules_release(&rules);
+        return status_of_error(&err);
+    }
+    struct buffer reading = {0};
+    struct buffer path = {0};
+    settings_describe_reading(&config->options, false, &reading);
+    struct import import = {{pipeline, &config->options, &request, &rules, buffer_string(&reading),
+                             client->stop, .replaced = replaced, .daemon_rules = daemon_rules,
+                             .daemon_is_running = client->is_of_daemon},
+                            .client = client};
+    pipeline_adopt(pipeline, &rules);
+    for (int fd;
+         !stop_is_requested(client->stop) && client->next_file(client->context, &path, &fd);) {
+        import_file(&import, path.length == 0 ? NULL : path.data, fd);
+    }
+    bool cut_short = stop_is_requested(client->stop);
+    retire(&import, 0);
+    if (cut_short && import.status != EXIT_FAILED) {
+        import_say(client, CHANNEL_ERROR,
+                   "stopping; the same command goes on with any files that are left");
+        import.status = EXIT_FAILED;
+    }
+    buffer_release(&path);
+    buffer_release(&reading);
+    rules_release(&rules);
+    return import.status;
+}

@@ -1,0 +1,35 @@
+/* An `ingest` command, in its own process or in the daemon that holds the database. Its files
+ * commit in their order, while those that must be decompressed are read side by side. */
+#pragma once
+
+#include "base/exit_status.h"
+#include "base/stop.h"
+#include "config/config.h"
+#include "pipeline/pipeline.h"
+
+/* The values are those of the control socket's messages. */
+enum channel {
+    CHANNEL_OUTPUT = 'o',
+    CHANNEL_INFO = 'i',
+    CHANNEL_WARNING = 'w',
+    CHANNEL_ERROR = 'e',
+    CHANNEL_PROGRESS = 'p', /* The bytes done so far, in decimal. Comes several times a second. */
+};
+
+/* Whoever gave the command. Its functions are called on the thread of import_run(). */
+struct import_client {
+    /* Gives the next file's path, which is empty for standard input, and its descriptor. */
+    bool (*next_file)(void *context, struct buffer *path, int *fd);
+    void (*say)(void *context, enum channel channel, struct text text);
+    void *context;
+    const struct stop *stop;
+    bool is_of_daemon; /* The command runs in one. */
+};
+
+/* Blocks until all is committed or has failed, and returns the exit status. `replaced` and
+ * `daemon_rules` are as in struct file_terms. */
+int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
+               const struct rules *daemon_rules, const struct import_client *client);
+
+PRINTF_LIKE(3)
+void import_say(const struct import_client *client, enum channel channel, const char *format, ...);

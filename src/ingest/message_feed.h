@@ -1,0 +1,39 @@
+/* Packs messages into the chunks of a feed, each with the sequence that it reaches. A message is
+ * never split across commits. Calls wait while the store lags. For one thread. */
+#pragma once
+
+#include "ingest/message_reader.h"
+
+/* The caller sets the first four; the rest begins zeroed. */
+struct packer {
+    struct pipeline *pipeline;
+    struct decoder *decoder; /* Its standing layouts are committed with each message. */
+    struct feed_setup setup; /* Its position moves on with each packer_settle(). */
+    struct stream_mark mark; /* Committed with each sequence. The caller keeps it current. */
+
+    struct feed *feed;
+    struct chunk *chunk;
+    struct batch notes;            /* For the next chunk. */
+    int64_t messages, last_packed; /* How many with records this feed has, and the last. */
+    bool failed;                   /* From then on, nothing more is committed. */
+    struct error error;
+};
+
+/* Its manner must last until the packer has settled. */
+void packer_add(struct packer *packer, int64_t sequence, const struct parcel *parcel);
+
+/* Passes a message whose `records` count as rejected. */
+void packer_reject(struct packer *packer, int64_t sequence, struct text records,
+                   const char *reason);
+
+/* Leaves a row in `rejects` that stands for no record. */
+void packer_remark(struct packer *packer, const char *reason);
+
+/* Moves past messages that are not for this source. */
+void packer_skip(struct packer *packer, int64_t sequence);
+
+/* Hands over what it holds, and finds out whether the feed has failed. */
+void packer_flush(struct packer *packer);
+
+/* Waits until all is committed, or has failed, and holds nothing afterwards. */
+void packer_settle(struct packer *packer);

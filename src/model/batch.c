@@ -1,0 +1,135 @@
+#include "model/batch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"accepted", "rejected", "duplicate",
+                                        "empty",    "filtered", "outside"};
+    return names[verdict];
+}
+
+void counts_add(struct counts *sum, const struct counts *term)
+{
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        sum->of[verdict] += term->of[verdict];
+    }
+}
+
+int64_t counts_total(const struct counts *counts)
+{
+    int64_t total = 0;
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        total += counts->of[verdict];
+    }
+    return total;
+}
+
+void counts_format(const struct counts *counts, struct buffer *out)
+{
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        buffer_printf(out, "%s%s=%" PRId64, verdict == 0 ? "" : " ",
+                      verdict_name((enum verdict)verdict), counts->of[verdict]);
+    }
+}
+
+struct reject *rejects_add(struct rejects *rejects)
+{
+    if (rejects->count == REJECTS_FIRST + 2 * REJECTS_MAX) {
+        struct reject *newer = rejects->items + REJECTS_FIRST;
+        memcpy(newer, newer + REJECTS_MAX, REJECTS_MAX * sizeof *newer);
+        rejects->count -= REJECTS_MAX;
+    }
+    RESERVE(rejects->items, rejects->capacity, rejects->count + 1);
+    return &rejects->items[rejects->count++];
+}
+
+struct text batch_symbol_name(const struct batch *batch, uint32_t symbol)
+{
+    return batch->name_count > 0 ? text_of(batch->names[symbol].text)
+                                 : symbols_name(&batch->partials.symbols, symbol);
+}
+
+static void merge_fingerprints(struct batch *into, const struct batch *from)
+{
+    if (into->block_hashes.length == 0) {
+        into->first_block = from->first_block;
+    }
+    into->hashed_bytes = MAX(into->hashed_bytes, from->hashed_bytes);
+    buffer_append_text(&into->block_hashes, buffer_text(&from->block_hashes));
+    buffer_append_text(&into->head_prints, buffer_text(&from->head_prints));
+    buffer_append_text(&into->tail_prints, buffer_text(&from->tail_prints));
+}
+
+static void merge_sequences(struct batch *into, const struct batch *from)
+{
+    message_range_append(&into->messages, &from->messages);
+    if (from->layouts.length > 0) {
+        buffer_clear(&into->layouts);
+        buffer_append_text(&into->layouts, buffer_text(&from->layouts));
+    }
+}
+
+void batch_merge(struct batch *into, const struct batch *from)
+{
+    partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
+    into->ids_are_optional |= from->ids_are_optional;
+    ids_unite(&into->ids, &from->ids);
+    for (size_t i = 0; i < from->rejects.count; i++) {
+        struct reject *reject = rejects_add(&into->rejects);
+        *reject = from->rejects.items[i];
+        reject->line += into->lines;
+    }
+    counts_add(&into->counts, &from->counts);
+    into->lines += from->lines;
+    into->cut_lines += from->cut_lines;
+    into->handed_back += from->handed_back;
+    into->repeated_times += from->repeated_times;
+    into->skipped_times += from->skipped_times;
+    into->fallbacks += from->fallbacks;
+    into->end_bytes = MAX(into->end_bytes, from->end_bytes);
+    if (counts_total(&from->counts) > from->cut_lines) {
+        into->record_hash = from->record_hash;
+    }
+    merge_fingerprints(into, from);
+    merge_sequences(into, from);
+}
+
+void batch_clear_records(struct batch *batch)
+{
+    partials_clear(&batch->partials);
+    batch->counts = (struct counts){0};
+    batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
+    batch->repeated_times = batch->skipped_times = 0;
+    batch->rejects.count = batch->name_count = 0;
+    batch->ids_are_optional = false;
+    batch->record_hash = 0;
+}
+
+void batch_clear(struct batch *batch)
+{
+    batch_clear_records(batch);
+    batch->ids.count = 0;
+    batch->end_bytes = batch->first_block = batch->hashed_bytes = 0;
+    buffer_clear(&batch->block_hashes);
+    buffer_clear(&batch->head_prints);
+    buffer_clear(&batch->tail_prints);
+    batch->messages = (struct message_range){0};
+    buffer_clear(&batch->layouts);
+}
+
+void batch_release(struct batch *batch)
+{
+    partials_release(&batch->partials);
+    ids_release(&batch->ids);
+    buffer_release(&batch->block_hashes);
+    buffer_release(&batch->head_prints);
+    buffer_release(&batch->tail_prints);
+    buffer_release(&batch->layouts);
+    free(batch->rejects.items);
+    free(batch->names);
+    *batch = (struct batch){0};
+}

@@ -1,0 +1,83 @@
+/* All that came of a run of one source's input: bars, verdicts and how far it reaches. A chunk
+ * yields one, they merge in order, and the store commits one whole. Zeroed is empty. */
+#pragma once
+
+#include "model/ids.h"
+#include "model/messages.h"
+#include "model/partials.h"
+
+enum verdict {
+    VERDICT_ACCEPTED,
+    VERDICT_REJECTED,
+    VERDICT_DUPLICATE,
+    VERDICT_EMPTY,
+    VERDICT_FILTERED,
+    VERDICT_OUTSIDE,
+    VERDICT_COUNT
+};
+
+struct counts {
+    int64_t of[VERDICT_COUNT];
+};
+
+#define REJECTS_FIRST 10 /* A batch keeps this many of its first rejects, and then the newest. */
+#define REJECTS_MAX 1000
+
+struct reject {
+    int64_t line; /* From 1, at the start of the batch. */
+    char reason[400];
+    char text[256];
+};
+
+/* In order of their lines. Zeroed is empty. */
+struct rejects {
+    struct reject *items;
+    size_t count, capacity;
+};
+
+struct batch {
+    struct partials partials;
+    struct full_name *names; /* By symbol id, where they are not stored as they were read. */
+    size_t name_count, name_capacity;
+    bool ids_are_optional; /* Its source gives ids, but not for every tick. */
+    struct ids ids;        /* Of its deduplicated ticks, one for each. */
+    struct counts counts;  /* The store moves what is outside the hours out of the accepted. */
+    int64_t lines;
+    int64_t cut_lines;   /* Rejected for want of a newline, and no part of a stream's position. */
+    int64_t handed_back; /* Lines that a scan left to the general reader. */
+    int64_t repeated_times, skipped_times; /* Local times at a clock change. */
+    int64_t fallbacks;                     /* Chunks that the CPU took from a failed device. */
+    struct rejects rejects;
+
+    int64_t end_bytes;    /* Where a file's last whole record ends, or 0 if there is none here. */
+    uint64_t record_hash; /* Of the last record. */
+
+    /* Of a file's content; see fingerprint.h. */
+    int64_t first_block, hashed_bytes;
+    struct buffer block_hashes, head_prints, tail_prints;
+
+    /* Of a broker's messages. */
+    struct message_range messages;
+    struct buffer layouts; /* How later ones are read, if that has changed. */
+};
+
+const char *verdict_name(enum verdict verdict);
+void counts_add(struct counts *sum, const struct counts *term);
+int64_t counts_total(const struct counts *counts);
+
+/* Appends "accepted=N rejected=N ...". */
+void counts_format(const struct counts *counts, struct buffer *out);
+
+/* Room for one more reject, made by dropping older ones if need be. */
+struct reject *rejects_add(struct rejects *rejects);
+
+/* As it is stored. */
+struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);
+
+/* Appends the batch that follows `into` in its source. */
+void batch_merge(struct batch *into, const struct batch *from);
+
+/* Both keep the memory. The second also keeps the ids, the position and the fingerprint. */
+void batch_clear(struct batch *batch);
+void batch_clear_records(struct batch *batch);
+void batch_release(struct batch *batch);

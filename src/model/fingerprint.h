@@ -1,0 +1,36 @@
+/* Recognises a file by its content. Fixed blocks are hashed each on its own, so workers can do it
+ * side by side. A hash cannot confirm part of its block, so the first and the last block also keep
+ * a short print of each line: small files, and edits near the end, are then told exactly. */
+#pragma once
+
+#include "model/batch.h"
+
+#define BLOCK_BYTES 32768
+
+/* What is known of the first `hashed_bytes` of a file. Numbers in the buffers are little-endian. */
+struct fingerprint {
+    int64_t hashed_bytes;
+    struct buffer block_hashes; /* 8 bytes each; the last block may be short. */
+    struct buffer head_prints;  /* 4 bytes a line, of block 0 if it is whole. */
+    struct buffer tail_prints;  /* Likewise of the short last block. */
+};
+
+enum likeness {
+    LIKE_SO_FAR,   /* The next block is needed. */
+    LIKE_COVERS,   /* The content begins with all that is known, and may go on. */
+    LIKE_PREFIX,   /* It ends early, and agrees to its end. */
+    LIKE_PRESUMED, /* It ends early, and agrees up to its last part of a block. */
+    LIKE_DIFFERENT,
+};
+
+uint64_t fingerprint_hash(struct text bytes);
+
+/* Adds content at `offset`, a multiple of BLOCK_BYTES, to a batch. Only a file's last content may
+ * end within a block. `binary` content has no lines. */
+void fingerprint_add(struct batch *batch, int64_t offset, struct text content, bool binary);
+
+/* Compares the block at `offset`, which is short only at the end of the content. */
+enum likeness fingerprint_compare(const struct fingerprint *known, int64_t offset,
+                                  struct text block, bool binary);
+
+void fingerprint_release(struct fingerprint *fingerprint);

@@ -1,0 +1,104 @@
+#include "model/interval.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/rule.h"
+
+static const struct {
+    const char *suffix;
+    int64_t seconds;
+} units[] = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", DAY_S}, {"w", 7 * DAY_S}, {"mo", 31 * DAY_S}};
+
+bool interval_parse(struct text text, struct interval *out, struct error *err)
+{
+    for (size_t unit = 0; unit < COUNT_OF(units); unit++) {
+        struct text digits = text;
+        int64_t count;
+        int64_t most = unit < UNIT_DAY ? DAY_S / units[unit].seconds : 1000;
+        if (text_drop(&digits, units[unit].suffix) && text_to_integer(digits, &count) &&
+            count >= 1 && count <= most) {
+            *out = (struct interval){(int32_t)count, (enum interval_unit)unit};
+            return true;
+        }
+    }
+    return error_set(err, ERROR_CONFIG,
+                     "'%s' is not an interval: use Ns, Nm or Nh up to 24 hours, 1d, 1w or 1mo",
+                     SHOWN(text));
+}
+
+struct interval_name interval_name(struct interval interval)
+{
+    struct interval_name name;
+    snprintf(name.text, sizeof name.text, "%d%s", interval.count, units[interval.unit].suffix);
+    return name;
+}
+
+int64_t interval_seconds(struct interval interval)
+{
+    return interval.count * units[interval.unit].seconds;
+}
+
+bool interval_equal(struct interval a, struct interval b)
+{
+    return a.count == b.count && a.unit == b.unit;
+}
+
+bool interval_nests(struct interval fine, struct interval coarse)
+{
+    if (interval_is_intraday(coarse)) {
+        return interval_is_intraday(fine) && interval_seconds(coarse) % interval_seconds(fine) == 0;
+    }
+    if (fine.unit == coarse.unit) {
+        return coarse.count % fine.count == 0;
+    }
+    return interval_is_intraday(fine) || interval_equal(fine, INTERVAL_DAY);
+}
+
+bool intervals_add(struct intervals *list, struct interval interval)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (interval_equal(list->items[i], interval)) {
+            return true;
+        }
+    }
+    if (list->count == INTERVALS_MAX) {
+        return false;
+    }
+    size_t at = list->count++;
+    for (; at > 0 && interval_seconds(list->items[at - 1]) > interval_seconds(interval); at--) {
+        list->items[at] = list->items[at - 1];
+    }
+    list->items[at] = interval;
+    return true;
+}
+
+bool intervals_parse(struct text text, struct intervals *out, struct error *err)
+{
+    *out = (struct intervals){0};
+    for (struct text item; text_split(&text, ',', &item);) {
+        struct interval interval = {0};
+        if (!interval_parse(text_trim(item), &interval, err)) {
+            return false;
+        }
+        if (!interval_is_intraday(interval) && interval.count != 1) {
+            return error_set(err, ERROR_CONFIG,
+                             "%s cannot be stored: store 1d, 1w or 1mo, and read multiples of them "
+                             "with `candled bars --interval`",
+                             interval_name(interval).text);
+        }
+        if (!intervals_add(out, interval) ||
+            (interval.unit > UNIT_DAY && !intervals_add(out, INTERVAL_DAY))) {
+            return error_set(err, ERROR_CONFIG, "more than %d intervals", INTERVALS_MAX);
+        }
+    }
+    return true;
+}
+
+struct intervals intervals_default(void)
+{
+    struct intervals list;
+    return intervals_parse(text_of(INTERVALS_DEFAULT), &list, &(struct error){0})
+               ? list
+               : (struct intervals){0};
+}

@@ -1,0 +1,54 @@
+/* Bar lengths: Ns, Nm, Nh, 1d, 1w and 1mo. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define INTERVALS_MAX 16
+#define INTERVALS_DEFAULT "1m,1h,1d"
+
+enum interval_unit { UNIT_SECOND, UNIT_MINUTE, UNIT_HOUR, UNIT_DAY, UNIT_WEEK, UNIT_MONTH };
+
+/* Keeps the spelling that it was given: 60m and 1h hold the same bars under two names. */
+struct interval {
+    int32_t count; /* 0 for no interval. */
+    enum interval_unit unit;
+};
+
+/* Finest first, each once. */
+struct intervals {
+    struct interval items[INTERVALS_MAX];
+    size_t count;
+};
+
+struct interval_name {
+    char text[16];
+};
+
+#define INTERVAL_DAY ((struct interval){1, UNIT_DAY})
+
+/* Any count of any unit, as reading allows. Intraday intervals last at most 24 hours. */
+MUST_USE bool interval_parse(struct text text, struct interval *out, struct error *err);
+
+struct interval_name interval_name(struct interval interval);
+
+/* Nominal: 24 hours for a day and 31 days for a month. */
+int64_t interval_seconds(struct interval interval);
+
+bool interval_equal(struct interval a, struct interval b);
+
+static inline bool interval_is_intraday(struct interval interval)
+{
+    return interval.unit < UNIT_DAY;
+}
+
+/* Whether every bar of `fine` lies within one of `coarse`, in any market. */
+bool interval_nests(struct interval fine, struct interval coarse);
+
+/* A comma-separated list of intervals to store. Weeks and months bring 1d with them. */
+MUST_USE bool intervals_parse(struct text text, struct intervals *out, struct error *err);
+
+/* False if the list is full. */
+bool intervals_add(struct intervals *list, struct interval interval);
+
+struct intervals intervals_default(void);

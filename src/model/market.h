@@ -1,0 +1,72 @@
+/* What a trading day is, and where its bars begin and end. Immutable once made. */
+#pragma once
+
+#include "model/interval.h"
+#include "model/time_range.h"
+#include "model/zone.h"
+
+/* A market in words, as options give it and the database keeps it. NULL or empty is the default. */
+struct market_terms {
+    const char *hours;    /* "09:30-16:00"; "17:00-16:00" opens the evening before. */
+    const char *weekdays; /* "mon-fri" or "sun,tue-thu", of the trading date. */
+    const char *holidays; /* "2025-01-01,2025-07-03@13:00": closed dates and early closes. */
+    bool closing_print;   /* A tick at the closing instant enters the last bar. */
+};
+
+#define HOLIDAY_CLOSED INT32_MIN
+
+struct holiday {
+    int32_t date;
+    int32_t close_s; /* Like the market's, or HOLIDAY_CLOSED. */
+};
+
+struct market {
+    struct zone *zone;
+    struct market_terms terms; /* Owned, and never NULL. */
+    int32_t open_s, close_s;   /* From the trading date's local midnight; the open may be < 0. */
+    uint8_t weekdays;          /* Bit 0 is Monday. */
+    struct holiday *holidays;  /* By date. */
+    size_t holiday_count;
+};
+
+/* [start_s, end_s) in UTC, and the trading date that names it: a session or a bar. */
+struct period {
+    int64_t start_s, end_s;
+    int32_t date;
+};
+
+/* Takes over `zone`, also when it fails. */
+MUST_USE bool market_create(struct zone *zone, const struct market_terms *terms,
+                            struct market **out, struct error *err);
+struct market *market_create_utc(void);
+struct market *market_copy(const struct market *market);
+void market_destroy(struct market *market);
+bool market_equal(const struct market *a, const struct market *b);
+
+/* Where a date's session would be, were the market open for its usual hours. */
+struct period market_usual_session(const struct market *market, int32_t date);
+
+/* The date whose usual open the local clock last showed. A clock change can put it a day out. */
+int32_t market_date(const struct market *market, int64_t time_s);
+
+/* False on a date without a session. */
+bool market_session(const struct market *market, int32_t date, struct period *session);
+
+/* Finds the session that takes a tick; false if it is outside. `session` comes in zeroed or holding
+ * an earlier answer for this market, which is tried first. */
+bool market_locate(const struct market *market, int64_t time_ns, struct period *session);
+
+/* The date of that session or, for a tick that is outside, market_date(). */
+int32_t market_day(const struct market *market, int64_t time_ns, struct period *session);
+
+/* [first, last] */
+struct date_range {
+    int32_t first, last;
+};
+
+/* The market_day() of each end. */
+struct date_range market_days(const struct market *market, struct time_range times);
+
+/* The bar that takes a tick of `session`. Multiples of days, weeks and months count from 1970. */
+struct period market_bar(const struct market *market, struct interval interval,
+                         const struct period *session, int64_t time_ns);

@@ -1,0 +1,18 @@
+layer_sources = files(
+  'batch.c',
+  'cuts.c',
+  'date.c',
+  'fingerprint.c',
+  'ids.c',
+  'interval.c',
+  'market.c',
+  'notices.c',
+  'partials.c',
+  'retention.c',
+  'row.c',
+  'rules.c',
+  'subject.c',
+  'symbols.c',
+  'tzdata.c',
+  'zone.c',
+)

@@ -1,0 +1,64 @@
+#include "model/retention.h"
+
+#include "base/memory.h"
+#include "base/rule.h"
+
+#define AGE_COUNT_MAX 1000000
+
+static bool parse_age(struct text text, int64_t *age_s)
+{
+    static const struct {
+        const char *suffix;
+        int64_t seconds;
+    } units[] = {{"s", 1},         {"m", 60},          {"h", 3600},       {"d", DAY_S},
+                 {"w", 7 * DAY_S}, {"mo", 31 * DAY_S}, {"y", 366 * DAY_S}};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        struct text digits = text;
+        int64_t count;
+        if (text_drop(&digits, units[i].suffix) && text_to_integer(digits, &count) && count >= 1 &&
+            count <= AGE_COUNT_MAX) {
+            *age_s = count * units[i].seconds;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool retention_add(struct retention *retention, struct text item, struct error *err)
+{
+    struct text age = item;
+    struct text name = {0};
+    struct retained retained;
+    if (!text_split(&age, ':', &name) || !parse_age(text_trim(age), &retained.keep_s)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' is not like 1m:90d, with an age in s, m, h, d, w, mo or y",
+                         SHOWN(item));
+    }
+    if (!interval_parse(text_trim(name), &retained.interval, err)) {
+        return false;
+    }
+    if (retained.keep_s < interval_seconds(retained.interval)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' keeps less than one bar: the interval goes first, as in 1m:90d",
+                         SHOWN(item));
+    }
+    if (retention_horizon_s(retention, retained.interval, 0) != INT64_MIN) {
+        return error_set(err, ERROR_CONFIG, "%s is given twice", SHOWN(name));
+    }
+    if (retention->count == INTERVALS_MAX) {
+        return error_set(err, ERROR_CONFIG, "more than %d intervals", INTERVALS_MAX);
+    }
+    retention->items[retention->count++] = retained;
+    return true;
+}
+
+int64_t retention_horizon_s(const struct retention *retention, struct interval interval,
+                            int64_t now_s)
+{
+    for (size_t i = 0; i < retention->count; i++) {
+        if (interval_equal(retention->items[i].interval, interval)) {
+            return now_s - retention->items[i].keep_s;
+        }
+    }
+    return INT64_MIN;
+}

@@ -1,0 +1,86 @@
+#include "model/row.h"
+
+#include <stddef.h>
+
+static double derive_avg(const struct bar *bar)
+{
+    return (bar->low + bar->high) / 2;
+}
+
+static double derive_vwap(const struct bar *bar)
+{
+    double volume = volume_shown(bar->volume);
+    return volume > 0 ? bar->notional / volume : NAN;
+}
+
+#define AT(member) offsetof(struct bar, member)
+
+const struct bar_field bar_fields[] = {
+    {"open", "open", BAR_REAL, AT(open)},
+    {"high", "high", BAR_REAL, AT(high)},
+    {"low", "low", BAR_REAL, AT(low)},
+    {"close", "close", BAR_REAL, AT(close)},
+    {"avg", NULL, BAR_DERIVED, .derive = derive_avg},
+    {"volume", "units, billionths", BAR_VOLUME, AT(volume)},
+    {"notional", "notional", BAR_REAL, AT(notional)},
+    {"vwap", NULL, BAR_DERIVED, .derive = derive_vwap},
+    {"buy_volume", "buy_units, buy_billionths", BAR_VOLUME, AT(buy), true},
+    {"sell_volume", "sell_units, sell_billionths", BAR_VOLUME, AT(sell), true},
+    {"count", "count", BAR_INTEGER, AT(count)},
+    {"first_ns", "first_offset_ns", BAR_TIME, AT(first_ns)},
+    {"last_ns", "last_offset_ns", BAR_TIME, AT(last_ns)},
+    {NULL, "first_id", BAR_RANK, AT(first_rank), true},
+    {NULL, "last_id", BAR_RANK, AT(last_rank), true},
+    {0},
+};
+
+double bar_real(const struct bar *bar, const struct bar_field *field)
+{
+    const void *value = (const char *)bar + field->offset;
+    return field->type == BAR_DERIVED  ? field->derive(bar)
+           : field->type == BAR_VOLUME ? volume_shown(*(const struct volume *)value)
+                                       : *(const double *)value;
+}
+
+int64_t bar_integer(const struct bar *bar, const struct bar_field *field)
+{
+    const void *value = (const char *)bar + field->offset;
+    return *(const int64_t *)value;
+}
+
+uint64_t volume_units(struct volume volume, uint64_t *billionths)
+{
+    if (volume.high == 0) {
+        *billionths = volume.low % BILLION;
+        return volume.low / BILLION;
+    }
+    __uint128_t all = (__uint128_t)volume.high << 64 | volume.low;
+    *billionths = (uint64_t)(all % BILLION);
+    return (uint64_t)(all / BILLION);
+}
+
+bool row_fits(const struct row *row)
+{
+    return row->bar.volume.high < BILLION / 2;
+}
+
+void row_merge_later(struct row *row, struct bar later)
+{
+    struct bar *bar = &row->bar;
+    if (later.first_ns == bar->first_ns && id_of_rank(bar->first_rank) < 0 &&
+        id_of_rank(later.first_rank) >= 0) {
+        later.first_rank = bar->first_rank;
+    }
+    if (later.last_ns == bar->last_ns && id_of_rank(bar->last_rank) < 0 &&
+        id_of_rank(later.last_rank) >= 0) {
+        later.last_rank = bar->last_rank;
+    }
+    bar_merge(bar, &later);
+}
+
+double volume_shown(struct volume volume)
+{
+    uint64_t billionths;
+    uint64_t units = volume_units(volume, &billionths);
+    return ((double)units * 1e9 + (double)billionths) / 1e9;
+}

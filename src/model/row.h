@@ -1,0 +1,51 @@
+/* A bar with its period, and the one list of its fields, from which storing, reading, comparing and
+ * printing follow. */
+#pragma once
+
+#include "model/date.h"
+#include "model/fold.h"
+#include "model/market.h"
+
+struct row {
+    struct period period;
+    struct bar bar;
+};
+
+enum bar_field_type {
+    BAR_REAL,
+    BAR_INTEGER,
+    BAR_TIME,    /* Stored as an offset from the bar's start. */
+    BAR_VOLUME,  /* Stored as units and billionths. */
+    BAR_RANK,    /* Stored as the trade id that it stands for, or NULL. */
+    BAR_DERIVED, /* A real that is only shown. */
+};
+
+struct bar_field {
+    const char *name;    /* In the views; NULL if it is not shown. */
+    const char *columns; /* In the tables; NULL if it is not stored. */
+    enum bar_field_type type;
+    size_t offset;    /* In struct bar. */
+    bool is_optional; /* Most bars have none of these fields, which is quicker to store. */
+    double (*derive)(const struct bar *bar);
+};
+
+/* In the order of the views, and ended by one with neither a name nor columns. */
+extern const struct bar_field bar_fields[];
+
+#define FOR_EACH_BAR_FIELD(field)                                                                  \
+    for (const struct bar_field *field = bar_fields;                                               \
+         (field)->name != NULL || (field)->columns != NULL; (field)++)
+
+/* The value of a BAR_REAL, BAR_VOLUME or BAR_DERIVED as the views give it, and of any other. */
+double bar_real(const struct bar *bar, const struct bar_field *field);
+int64_t bar_integer(const struct bar *bar, const struct bar_field *field);
+
+/* The whole units of a volume, and the double that the views give. */
+uint64_t volume_units(struct volume volume, uint64_t *billionths);
+double volume_shown(struct volume volume);
+
+/* Whether its volume is below 2^63 units, as the tables need. */
+bool row_fits(const struct row *row);
+
+/* Merges ticks that came after the row's own. Ids settle equal times only if both have one. */
+void row_merge_later(struct row *row, struct bar later);

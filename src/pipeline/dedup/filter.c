@@ -1,0 +1,215 @@
+#include "pipeline/dedup/filter.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/known.h"
+
+#define SEVERAL_VENUES (-1)
+
+/* What has been looked up about one of the chunk's symbols. */
+struct symbol_facts {
+    bool known;
+    enum id_use use;
+    uint64_t key;
+    const struct market *market;
+    struct period session; /* The last that was looked up. */
+    int32_t asked_date;    /* Likewise, for IDS_USED_ON_SOME_DAYS. */
+    bool date_keeps_ids;
+    size_t newest; /* 1 + the position of its newest range. */
+};
+
+/* By the position of a fresh range. */
+struct admitted {
+    size_t offset;    /* In `passed`. */
+    size_t day_start; /* The first range of its day, which has the day's `venue`. */
+    int64_t venue;    /* The only one so far; 0 for none, or SEVERAL_VENUES. */
+};
+
+struct id_filter {
+    const struct naming *naming;
+    enum dedup dedup;
+    const struct symbols *keys;
+    struct symbol_facts *facts;
+    size_t count, capacity;
+
+    const struct ids *fresh;
+    struct admitted *admitted;
+    bool *passed;
+};
+
+struct id_filter *id_filter_create(void)
+{
+    return memory_new(1, sizeof(struct id_filter));
+}
+
+void id_filter_destroy(struct id_filter *filter)
+{
+    free(filter->facts);
+    free(filter->admitted);
+    free(filter->passed);
+    free(filter);
+}
+
+void id_filter_begin(struct id_filter *filter, const struct naming *naming, enum dedup dedup,
+                     const struct symbols *keys)
+{
+    filter->naming = naming;
+    filter->dedup = dedup;
+    filter->keys = keys;
+    filter->count = 0;
+}
+
+static enum id_use find_use(const struct id_filter *filter, struct text name)
+{
+    if (filter->dedup == DEDUP_REQUIRED || filter->dedup == DEDUP_IF_GIVEN) {
+        return IDS_USED;
+    }
+    return !store_dedups(filter->naming->store, name) ? IDS_UNUSED
+           : filter->dedup == DEDUP_OFF               ? IDS_USED_ON_SOME_DAYS
+                                                      : IDS_USED;
+}
+
+static struct symbol_facts *facts_of(struct id_filter *filter, uint32_t symbol)
+{
+    while (filter->count <= symbol) {
+        RESERVE(filter->facts, filter->capacity, filter->count + 1);
+        filter->facts[filter->count++].known = false;
+    }
+    struct symbol_facts *facts = &filter->facts[symbol];
+    if (!facts->known) {
+        const struct naming *naming = filter->naming;
+        struct full_name full = naming_full_name(naming, symbols_name(filter->keys, symbol));
+        struct text name = text_of(full.text);
+        *facts = (struct symbol_facts){true, find_use(filter, name), ids_key(name),
+                                       store_market_of(naming->store, naming->rules, name),
+                                       .asked_date = INT32_MIN};
+    }
+    return facts;
+}
+
+enum id_use id_filter_use_of(struct id_filter *filter, uint32_t symbol)
+{
+    return facts_of(filter, symbol)->use;
+}
+
+bool id_filter_uses_id(struct id_filter *filter, const struct tick *tick)
+{
+    struct symbol_facts *facts = facts_of(filter, tick->symbol);
+    if (facts->use != IDS_USED_ON_SOME_DAYS) {
+        return facts->use == IDS_USED;
+    }
+    int32_t date = market_day(facts->market, tick->time_ns, &facts->session);
+    if (date != facts->asked_date) {
+        struct full_name name =
+            naming_full_name(filter->naming, symbols_name(filter->keys, tick->symbol));
+        facts->asked_date = date;
+        facts->date_keeps_ids =
+            store_day_keeps_ids(filter->naming->store, text_of(name.text), date);
+    }
+    return facts->date_keeps_ids;
+}
+
+static struct id_scope scope_of(struct symbol_facts *facts, int64_t time_ns, struct trade_id id)
+{
+    return (struct id_scope){facts->key, market_day(facts->market, time_ns, &facts->session),
+                             id.kind, id.venue};
+}
+
+/* Dense ids go on from one to the next, which leaves next to nothing to sort. */
+static void add(struct symbol_facts *facts, struct id_range range, struct ids *out)
+{
+    struct id_range *newest = facts->newest == 0 ? NULL : &out->items[facts->newest - 1];
+    if (newest != NULL && newest->last + 1 == range.first &&
+        id_scope_compare(&newest->scope, &range.scope) == 0) {
+        newest->last = range.last;
+    } else {
+        ids_add(out, range);
+        facts->newest = out->count;
+    }
+}
+
+void id_filter_collect(struct id_filter *filter, const struct tick *tick, struct trade_id id,
+                       struct ids *out)
+{
+    struct symbol_facts *facts = facts_of(filter, tick->symbol);
+    add(facts, (struct id_range){scope_of(facts, tick->time_ns, id), id.number, id.number}, out);
+}
+
+void id_filter_collect_scanned(struct id_filter *filter, const struct partials *partials,
+                               struct trade_id numbering, struct ids *out)
+{
+    for (size_t i = 0; i < partials->run_count; i++) {
+        const struct id_run *run = &partials->runs[i];
+        const struct partial *partial = &partials->items[run->item];
+        struct symbol_facts *facts = facts_of(filter, partial->symbol);
+        add(facts,
+            (struct id_range){scope_of(facts, partial->bar.first_ns, numbering), run->first,
+                              run->last},
+            out);
+    }
+}
+
+/* Of one day's ranges, which are in order of venue. */
+static int64_t only_venue(struct ids day)
+{
+    return day.count == 0                                                   ? 0
+           : day.items->scope.venue == day.items[day.count - 1].scope.venue ? day.items->scope.venue
+                                                                            : SEVERAL_VENUES;
+}
+
+bool id_filter_mixes_venues(const struct ids *fresh, const struct ids *earlier_venues)
+{
+    for (size_t at = 0; at < fresh->count;) {
+        const struct id_scope *scope = &fresh->items[at].scope;
+        struct ids day = ids_of_day(fresh, scope->symbol, scope->day);
+        int64_t earlier = only_venue(ids_of_day(earlier_venues, scope->symbol, scope->day));
+        if (only_venue(day) == SEVERAL_VENUES || (earlier != 0 && earlier != only_venue(day))) {
+            return true;
+        }
+        at += day.count;
+    }
+    return false;
+}
+
+void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
+                     const struct ids *earlier_venues)
+{
+    size_t total = 0;
+    free(filter->admitted);
+    free(filter->passed);
+    filter->fresh = fresh;
+    filter->admitted = memory_new(fresh->count, sizeof *filter->admitted);
+    for (size_t i = 0, day_start = 0; i < fresh->count; i++) {
+        const struct id_scope *scope = &fresh->items[i].scope;
+        const struct id_scope *first = &fresh->items[day_start].scope;
+        day_start = scope->symbol == first->symbol && scope->day == first->day ? day_start : i;
+        filter->admitted[i] = (struct admitted){total, day_start};
+        if (day_start == i) {
+            filter->admitted[i].venue =
+                only_venue(ids_of_day(earlier_venues, scope->symbol, scope->day));
+        }
+        total += (size_t)(fresh->items[i].last - fresh->items[i].first) + 1;
+    }
+    filter->passed = memory_new(total, sizeof *filter->passed);
+}
+
+bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct trade_id id,
+                      bool *has_one_venue)
+{
+    size_t at = ids_find(filter->fresh, scope_of(facts_of(filter, tick->symbol), tick->time_ns, id),
+                         id.number);
+    if (at == SIZE_MAX) {
+        return false;
+    }
+    const struct admitted *range = &filter->admitted[at];
+    int64_t *venue = &filter->admitted[range->day_start].venue;
+    *venue = *venue == 0 || *venue == id.venue ? id.venue : SEVERAL_VENUES;
+    *has_one_venue = *venue != SEVERAL_VENUES;
+
+    bool *passed =
+        &filter->passed[range->offset + (size_t)(id.number - filter->fresh->items[at].first)];
+    bool is_first = !*passed;
+    *passed = true;
+    return is_first;
+}

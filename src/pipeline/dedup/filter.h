@@ -1,0 +1,39 @@
+/* The trade ids of one chunk. The first fold collects them. If some are not new, a second fold lets
+ * through only the ticks whose ids are. One for each worker thread. */
+#pragma once
+
+#include "format/read/trade_id.h"
+#include "pipeline/naming.h"
+
+struct id_filter;
+
+struct id_filter *id_filter_create(void);
+void id_filter_destroy(struct id_filter *filter);
+
+/* `keys` is the chunk's own table of symbols. It must begin again whenever that is cleared. */
+void id_filter_begin(struct id_filter *filter, const struct naming *naming, enum dedup dedup,
+                     const struct symbols *keys);
+
+enum id_use { IDS_UNUSED, IDS_USED, IDS_USED_ON_SOME_DAYS };
+
+enum id_use id_filter_use_of(struct id_filter *filter, uint32_t symbol);
+bool id_filter_uses_id(struct id_filter *filter, const struct tick *tick);
+
+/* Both add to `out`, which is left to be settled. A scan's ids are all numbered as `numbering` is.
+ */
+void id_filter_collect(struct id_filter *filter, const struct tick *tick, struct trade_id id,
+                       struct ids *out);
+void id_filter_collect_scanned(struct id_filter *filter, const struct partials *partials,
+                               struct trade_id numbering, struct ids *out);
+
+/* Whether some day of `fresh` has ids of several venues, with those that it had before. */
+bool id_filter_mixes_venues(const struct ids *fresh, const struct ids *earlier_venues);
+
+/* From now on, id_filter_passes() is true once for each of these ids, and for no other. */
+void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
+                     const struct ids *earlier_venues);
+
+/* `*has_one_venue` says whether the tick's day has seen no other venue so far. Only then can ids
+ * settle its equal times. */
+bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct trade_id id,
+                      bool *has_one_venue);

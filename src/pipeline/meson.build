@@ -1,0 +1,15 @@
+layer_sources = files(
+  'aggregator.c',
+  'calendar.c',
+  'chunk.c',
+  'dedup/check.c',
+  'dedup/filter.c',
+  'engine.c',
+  'feed.c',
+  'kept_text.c',
+  'naming.c',
+  'pipeline.c',
+  'stats.c',
+  'worker.c',
+  'writer.c',
+)

@@ -1,0 +1,75 @@
+/* One request and its answer. While a job has it, only the job's thread may touch it, and that must
+ * leave the connection alone. */
+#pragma once
+
+#include "base/json.h"
+#include "service/http/body.h"
+#include "service/http/http.h"
+
+#define PARAMETERS_MAX 32
+#define HTTP_TOO_LARGE 413 /* The library has renamed it twice. */
+#define TYPE_JSON "application/json"
+#define TYPE_TEXT "text/plain; charset=utf-8"
+
+struct exchange {
+    struct http *http;
+    struct MHD_Connection *connection;
+    const struct setup *setup; /* The newest when it began. */
+    const struct route *route;
+    int fd;
+    struct address peer;
+    struct parameter {
+        char *name, *value;
+    } parameters[PARAMETERS_MAX];
+    size_t parameter_count;
+    bool wants_csv, is_gzip;
+    struct body body;
+    size_t received_bytes;
+    int64_t began_ns, queued_ns; /* By the steady clock. */
+    struct job job;
+    bool is_owed;
+    struct subscriber *subscriber;
+
+    unsigned status; /* 0 until it has an answer. */
+    const char *type;
+    struct buffer reply;
+    struct buffer next; /* The address of the next page, if there is one. */
+    size_t held_bytes;  /* Its share of the bytes that all replies may have. */
+};
+
+struct exchange *exchange_create(struct http *http, struct MHD_Connection *connection);
+void exchange_destroy(struct exchange *exchange);
+
+/* For the loop's thread. NULL if the request has none. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+
+/* Copies the query string. `known` is "a|b|c", or NULL to take any name. */
+MUST_USE bool exchange_take_parameters(struct exchange *exchange, const char *known);
+
+/* NULL if it is absent or empty. */
+const char *exchange_parameter(const struct exchange *exchange, const char *name);
+
+/* The parameter `limit`, from 1 to `most`. `*limit` comes in holding the default. */
+MUST_USE bool exchange_limit(const struct exchange *exchange, size_t most, size_t *limit,
+                             struct error *err);
+
+/* Sets `next` to this request's address, with one parameter changed. */
+void exchange_link_next(struct exchange *exchange, const char *path, const char *name,
+                        const char *value);
+
+/* The caller appends to `reply`. */
+void exchange_answer(struct exchange *exchange, unsigned status, const char *type);
+
+/* Begins an error's object, in the form that clients of line protocol show. `line` is from 1, or 0.
+ */
+yajl_gen exchange_begin_error(struct exchange *exchange, unsigned status, int64_t line,
+                              const char *message);
+
+/* Both return false. The second chooses the status by the kind of error. */
+PRINTF_LIKE(3)
+bool exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...);
+bool exchange_fail(struct exchange *exchange, const struct error *cause);
+
+/* For the loop's thread: sends `reply`, or a response that it takes over. */
+enum MHD_Result exchange_send(struct exchange *exchange);
+enum MHD_Result exchange_send_response(struct exchange *exchange, struct MHD_Response *response);

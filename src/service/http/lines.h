@@ -1,0 +1,17 @@
+/* What a body of line protocol needs before it can be read like any other source. Unlike a
+ * connection, it is a batch that a client cut anywhere, so its first line says little. */
+#pragma once
+
+#include "format/detect/detect.h"
+#include "service/http/body.h"
+
+/* Turns the newlines within quoted strings into spaces, so that each record is one line. */
+void lines_join_strings(struct buffer *bytes);
+
+/* Multiplies each line's own time, for the precisions that are no time unit. */
+MUST_USE bool lines_scale_times(struct body *body, int64_t factor, struct error *err);
+
+/* Goes by the first well-formed lines that hold a price. Where there are none it fills `lack`, and
+ * gives the layout of a plain trade, so that each line still gets its verdict. */
+MUST_USE bool lines_detect(const struct request *request, struct text bytes, struct detection *out,
+                           struct error *lack, struct error *err);

@@ -1,0 +1,81 @@
+#include "service/http/resends.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#define REMEMBERED_NS (600 * SECOND_NS)
+#define LOOK_NS (100 * MILLISECOND_NS)
+
+/* A client that shuts its side down with its request still reads the answer. One that gives up
+ * closes it later. */
+#define HALF_CLOSE_MS 200
+
+void resends_init(struct resends *resends)
+{
+    *resends = (struct resends){0};
+    pthread_mutex_init(&resends->mutex, NULL);
+    pthread_cond_init(&resends->ended, NULL);
+}
+
+void resends_release(struct resends *resends)
+{
+    pthread_cond_destroy(&resends->ended);
+    pthread_mutex_destroy(&resends->mutex);
+}
+
+bool resends_client_has_left(int fd)
+{
+    struct tcp_info info;
+    return stop_peer_has_hung_up(fd) &&
+           (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) != 0 ||
+            info.tcpi_last_data_recv >= HALF_CLOSE_MS);
+}
+
+static bool is_being_stored(const struct resends *resends, uint64_t hash)
+{
+    for (const struct write_attempt *other = resends->running; other != NULL; other = other->next) {
+        if (other->hash == hash && stop_is_requested(other->stop)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool resends_begin(struct resends *resends, struct write_attempt *attempt, struct counts *counts)
+{
+    bool is_stored = false;
+    pthread_mutex_lock(&resends->mutex);
+    while (is_being_stored(resends, attempt->hash) && !stop_is_requested(attempt->stop)) {
+        clock_wait_until(&resends->ended, &resends->mutex, clock_steady_ns() + LOOK_NS);
+    }
+    int64_t now_ns = clock_steady_ns();
+    for (size_t i = 0; !is_stored && i < UNANSWERED_MAX; i++) {
+        struct unanswered *write = &resends->unanswered[i];
+        is_stored = write->hash == attempt->hash && write->until_ns > now_ns;
+        if (is_stored) {
+            *counts = write->counts;
+            write->until_ns = 0;
+        }
+    }
+    attempt->next = resends->running;
+    resends->running = attempt;
+    pthread_mutex_unlock(&resends->mutex);
+    return is_stored;
+}
+
+void resends_end(struct resends *resends, struct write_attempt *attempt,
+                 const struct counts *stored)
+{
+    pthread_mutex_lock(&resends->mutex);
+    struct write_attempt **link = &resends->running;
+    while (*link != attempt) {
+        link = &(*link)->next;
+    }
+    *link = attempt->next;
+    if (stored != NULL && stop_is_requested(attempt->stop)) {
+        resends->unanswered[resends->next++ % UNANSWERED_MAX] =
+            (struct unanswered){attempt->hash, clock_steady_ns() + REMEMBERED_NS, *stored};
+    }
+    pthread_cond_broadcast(&resends->ended);
+    pthread_mutex_unlock(&resends->mutex);
+}

@@ -1,0 +1,230 @@
+#include "service/http/routes.h"
+
+#include <stdlib.h>
+
+#include "base/embedded.h"
+#include "base/memory.h"
+#include "service/http/guard.h"
+#include "service/http/metrics.h"
+#include "service/http/read.h"
+#include "service/http/stream.h"
+#include "service/http/write.h"
+
+#define BODY_IDLE_TIMES 5            /* How many times --http-idle-s a whole body may take. */
+#define QUEUE_MAX_NS (4 * SECOND_NS) /* Telegraf gives up after 5 s, and sends its batch again. */
+
+extern const struct embedded embedded_page[]; /* page/ */
+
+struct route {
+    const char *methods, *path;
+    void (*handle)(struct exchange *exchange);
+    enum { ON_LOOP, ON_READER, ON_WRITER } place;
+    bool is_open;           /* It needs no token. */
+    const char *parameters; /* NULL for any. */
+    const char *type, *text;
+};
+
+static void say_text(struct exchange *exchange)
+{
+    const struct route *route = exchange->route;
+    exchange_answer(exchange, route->text != NULL ? MHD_HTTP_OK : MHD_HTTP_NO_CONTENT, route->type);
+    buffer_append_text(&exchange->reply, text_of(route->text));
+}
+
+static void send_file(struct exchange *exchange)
+{
+    exchange_answer(exchange, MHD_HTTP_OK, exchange->route->type);
+    for (const struct embedded *file = embedded_page; file->name != NULL; file++) {
+        if (strcmp(file->name, exchange->route->text) == 0) {
+            buffer_append_text(&exchange->reply, text_of(file->text));
+        }
+    }
+}
+
+/* Clients of InfluxDB 1 create their database before they write. */
+static void answer_query(struct exchange *exchange)
+{
+    const char *statement = exchange_parameter(exchange, "q");
+    struct text form = buffer_text(&exchange->body.bytes);
+    statement = statement != NULL ? statement : form.data;
+    if (strcasestr(statement, "CREATE") != NULL && strcasestr(statement, "DATABASE") != NULL) {
+        say_text(exchange);
+    } else {
+        exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "there is no InfluxQL here: read /bars");
+    }
+}
+
+#define READ "GET|HEAD"
+#define TYPE_SCRIPT "text/javascript; charset=utf-8"
+
+// clang-format off
+static const struct route routes[] = {
+    {"POST", "/write", write_lines, ON_WRITER},
+    {"POST", "/api/v2/write", write_lines, ON_WRITER},
+    {"POST", "/ticks", write_ticks, ON_WRITER},
+    {READ, "/symbols", read_symbols, ON_READER, .parameters = "search|after|limit|output"},
+    {READ, "/bars", read_bars, ON_READER, .parameters =
+        "symbol|interval|from|to|limit|fill|output"},
+    {"GET", "/stream", stream_subscribe, ON_LOOP, .parameters = "symbol|interval|limit"},
+    {READ, "/metrics", metrics_write, ON_READER},
+    {READ, "/status", metrics_write_status, ON_READER},
+    {READ, "/healthz", metrics_write_health, ON_LOOP, .is_open = true},
+
+    {READ, "/ping", say_text, ON_LOOP, .is_open = true},
+    /* Later versions of QuestDB's protocol send binary doubles. */
+    {READ, "/settings", say_text, ON_LOOP, .is_open = true, .type = TYPE_JSON, .text =
+        "{\"config\":{\"line.proto.support.versions\":[1],\"cairo.max.file.name.length\":127}}\n"},
+    {"GET|POST", "/query", answer_query, ON_LOOP, .type = TYPE_JSON, .text = "{\"results\":[{}]}\n"},
+
+    {READ, "/", send_file, ON_LOOP, .type = "text/html; charset=utf-8", .text = "index"},
+    {READ, "/style.css", send_file, ON_LOOP, .type = "text/css; charset=utf-8", .text = "style"},
+    {READ, "/app.js", send_file, ON_LOOP, .type = TYPE_SCRIPT, .text = "app"},
+    {READ, "/chart.js", send_file, ON_LOOP, .type = TYPE_SCRIPT, .text = "chart"},
+};
+// clang-format on
+
+static bool find_route(struct exchange *exchange, const char *method, const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        exchange->route = strcmp(routes[i].path, path) == 0 ? &routes[i] : exchange->route;
+    }
+    const struct route *route = exchange->route;
+    if (!guard_admit(exchange, route != NULL && route->is_open)) {
+        return false;
+    }
+    if (route == NULL) {
+        return exchange_refuse(exchange, MHD_HTTP_NOT_FOUND, "there is nothing at %s",
+                               SHOWN(text_of(path)));
+    }
+    if (text_choice(text_of(method), route->methods) < 0) {
+        return exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", route->path,
+                               route->methods);
+    }
+    return exchange_take_parameters(exchange, route->parameters);
+}
+
+static void read_headers(struct exchange *exchange)
+{
+    const char *accepted = exchange_header(exchange, "Accept");
+    struct text encoding = text_of(exchange_header(exchange, "Content-Encoding"));
+    int choice = encoding.length == 0 ? 0 : text_choice(encoding, "identity|gzip");
+    exchange->wants_csv = accepted != NULL && strstr(accepted, "text/csv") != NULL;
+    exchange->is_gzip = choice == 1;
+    if (choice < 0) {
+        exchange_refuse(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+                        "the Content-Encoding '%s' is not gzip", SHOWN(encoding));
+    }
+}
+
+/* A client that is answered while it still sends may see only a reset. So the body of a refused
+ * request is read and dropped, unless it is too large or the client waits to be asked for it. */
+static enum MHD_Result begin(struct exchange *exchange, const char *method, const char *path)
+{
+    const char *length = exchange_header(exchange, "Content-Length");
+    struct error err;
+    if (find_route(exchange, method, path)) {
+        read_headers(exchange);
+    }
+    bool fits = length == NULL || body_expect(&exchange->body, strtoull(length, NULL, 10), &err);
+    if (!fits && exchange->status == 0) {
+        exchange_fail(exchange, &err);
+    }
+    return !fits || (exchange->status != 0 && exchange_header(exchange, "Expect") != NULL)
+               ? exchange_send(exchange)
+               : MHD_YES;
+}
+
+/* The library can answer only before a body or after it, so one that goes on is cut off. */
+static enum MHD_Result receive(struct exchange *exchange, struct text bytes)
+{
+    int64_t idle_s = options_number(exchange->http->options, OPTION_HTTP_IDLE_S);
+    struct error err;
+    if (exchange->status == 0 && !body_append(&exchange->body, bytes, &err)) {
+        exchange_fail(exchange, &err);
+        body_release(&exchange->body);
+    }
+    exchange->received_bytes += bytes.length;
+    return exchange->received_bytes <= 2 * exchange->body.max_bytes &&
+                   clock_steady_ns() - exchange->began_ns <= BODY_IDLE_TIMES * idle_s * SECOND_NS
+               ? MHD_YES
+               : MHD_NO;
+}
+
+static bool refuse_if_stopping(struct exchange *exchange)
+{
+    return http_is_stopping(exchange->http) &&
+           !exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping");
+}
+
+static void work(void *context)
+{
+    struct exchange *exchange = context;
+    if (exchange->route->place == ON_WRITER &&
+        clock_steady_ns() - exchange->queued_ns > QUEUE_MAX_NS) {
+        exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too many writes are waiting");
+    } else if (!refuse_if_stopping(exchange)) {
+        exchange->route->handle(exchange);
+    }
+    body_release(&exchange->body);
+}
+
+static void on_work_done(void *context)
+{
+    struct exchange *exchange = context;
+    http_resume(exchange->http, exchange->connection);
+}
+
+/* Returns whether the connection now waits. */
+static bool dispatch(struct exchange *exchange)
+{
+    struct http *http = exchange->http;
+    const struct route *route = exchange->route;
+    if (refuse_if_stopping(exchange)) {
+        return false;
+    }
+    if (route->place == ON_LOOP) {
+        route->handle(exchange);
+        return exchange->status == 0;
+    }
+    exchange->is_owed = route->place == ON_WRITER;
+    http->owed_answers += exchange->is_owed;
+    exchange->queued_ns = clock_steady_ns();
+    exchange->job = (struct job){work, on_work_done, exchange};
+    MHD_suspend_connection(exchange->connection);
+    crew_add(route->place == ON_WRITER ? http->writers : http->readers, &exchange->job);
+    return true;
+}
+
+enum MHD_Result routes_on_request(void *http, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_bytes, void **state)
+{
+    (void)version;
+    struct exchange *exchange = *state;
+    if (exchange == NULL) {
+        *state = exchange_create(http, connection);
+        return begin(*state, method, path);
+    }
+    if (*upload_bytes > 0) {
+        struct text bytes = {upload, *upload_bytes};
+        *upload_bytes = 0;
+        return receive(exchange, bytes);
+    }
+    if (exchange->subscriber != NULL) {
+        return stream_answer(exchange);
+    }
+    return exchange->status == 0 && dispatch(exchange) ? MHD_YES : exchange_send(exchange);
+}
+
+void routes_on_completed(void *http, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    (void)http, (void)connection, (void)code;
+    struct exchange *exchange = *state;
+    if (exchange != NULL) {
+        exchange->http->owed_answers -= exchange->is_owed;
+        stream_unsubscribe(exchange);
+        exchange_destroy(exchange);
+        *state = NULL;
+    }
+}

@@ -1,0 +1,254 @@
+#include "service/http/service.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "service/http/guard.h"
+#include "service/http/routes.h"
+#include "service/http/stream.h"
+
+#define WRITER_THREADS 4
+#define READER_THREADS 2
+#define CONNECTIONS_MAX 512 /* Besides subscribers. Others wait in the socket's queue. */
+#define CONNECTION_BYTES ((size_t)64 << 10) /* For a request's head, and for each read. */
+#define PEM_MAX_BYTES (1 << 20)
+
+static bool find_address(const struct setup *setup, struct address *out, struct error *err)
+{
+    const char *name = options_text(&setup->config.options, OPTION_HTTP);
+    struct address addresses[ADDRESSES_MAX];
+    size_t count;
+    if (!address_resolve(name, addresses, &count, err)) {
+        return false;
+    }
+    *out = addresses[0];
+    if (out->storage.ss_family == AF_UNIX) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not HOST:PORT", name);
+    }
+    return guard_is_loopback(out) || setup->origins->access.token[0] != '\0' ||
+           error_set(err, ERROR_CONFIG, "%s is not a loopback address, so it needs --token-file",
+                     address_format(out).text);
+}
+
+static bool read_certificate(const struct options *options, struct buffer *certificate,
+                             struct buffer *key, struct error *err)
+{
+    const char *certificate_path = options_text(options, OPTION_TLS_CERT);
+    const char *key_path = options_text(options, OPTION_TLS_KEY);
+    if (certificate_path == NULL || key_path == NULL) {
+        return certificate_path == key_path ||
+               error_set(err, ERROR_CONFIG, "give both --tls-cert and --tls-key");
+    }
+    return file_read(certificate_path, PEM_MAX_BYTES, certificate, err) &&
+           file_read(key_path, PEM_MAX_BYTES, key, err);
+}
+
+/* With no `http`, and -1 for `fd`, it only shows whether the certificate can be used. */
+static bool start_server(struct http *http, const struct options *options, int fd,
+                         struct MHD_Daemon **out, struct error *err)
+{
+    struct buffer certificate = {0};
+    struct buffer key = {0};
+    bool is_secure = options_text(options, OPTION_TLS_CERT) != NULL;
+    bool ok = read_certificate(options, &certificate, &key, err);
+    struct MHD_OptionItem items[] = {
+        {MHD_OPTION_CONNECTION_LIMIT,
+         CONNECTIONS_MAX + options_number(options, OPTION_MAX_SUBSCRIBERS)},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES},
+        {MHD_OPTION_CONNECTION_TIMEOUT, options_number(options, OPTION_HTTP_IDLE_S)},
+        {MHD_OPTION_END},
+    };
+    struct MHD_OptionItem listening[] = {{MHD_OPTION_LISTEN_SOCKET, fd}, {MHD_OPTION_END}};
+    struct MHD_OptionItem secure[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)buffer_string(&certificate)},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)buffer_string(&key)},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END},
+    };
+    struct MHD_OptionItem none = {MHD_OPTION_END};
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (is_secure ? MHD_USE_TLS : 0) |
+                     (fd < 0 ? MHD_USE_NO_LISTEN_SOCKET : 0);
+    *out = !ok ? NULL
+               : MHD_start_daemon(flags, 0, NULL, NULL, routes_on_request, http,
+                                  MHD_OPTION_NOTIFY_COMPLETED, routes_on_completed, http,
+                                  MHD_OPTION_ARRAY, items, MHD_OPTION_ARRAY,
+                                  fd < 0 ? &none : listening, MHD_OPTION_ARRAY,
+                                  is_secure ? secure : &none, MHD_OPTION_END);
+    buffer_release(&certificate);
+    buffer_release(&key);
+    return *out != NULL ||
+           (ok && (is_secure ? error_set(err, ERROR_CONFIG,
+                                         "--tls-cert and --tls-key are not a PEM certificate and "
+                                         "its key, with no password")
+                             : error_errno(err, ERROR_RESOURCE, "start the server")));
+}
+
+static bool check(const struct setup *setup, struct error *err)
+{
+    const struct options *options = &setup->config.options;
+    struct address address;
+    struct MHD_Daemon *trial;
+    if (options_text(options, OPTION_HTTP) == NULL) {
+        return true;
+    }
+    if (!find_address(setup, &address, err) || !start_server(NULL, options, -1, &trial, err)) {
+        return error_wrap(err, "http");
+    }
+    MHD_stop_daemon(trial);
+    return true;
+}
+
+static void release_hold(struct http *http)
+{
+    if (http->holds) {
+        http->holds = false;
+        daemon_release(http->daemon);
+    }
+}
+
+static void on_timer(uv_timer_t *timer);
+static void on_soon(uv_idle_t *idle);
+
+static void run_server(struct http *http)
+{
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    uv_idle_stop(&http->soon);
+    MHD_run(http->server);
+    if (MHD_get_timeout(http->server, &wait_ms) == MHD_NO) {
+        uv_timer_stop(&http->timer);
+    } else if (wait_ms > 0) {
+        uv_timer_start(&http->timer, on_timer, wait_ms, 0);
+    } else { /* A timer of 0 would run again before the loop has looked at its sockets. */
+        uv_idle_start(&http->soon, on_soon);
+    }
+    if (http_is_stopping(http) && http->owed_answers == 0) {
+        release_hold(http);
+    }
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    run_server(timer->data);
+}
+
+static void on_soon(uv_idle_t *idle)
+{
+    run_server(idle->data);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    run_server(poll->data);
+}
+
+void http_resume(struct http *http, struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    uv_idle_start(&http->soon, on_soon);
+}
+
+static void join_loop(struct http *http)
+{
+    uv_loop_t *loop = &http->daemon->loop;
+    uv_poll_init(loop, &http->poll,
+                 MHD_get_daemon_info(http->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(loop, &http->timer);
+    uv_timer_init(loop, &http->deadline);
+    uv_idle_init(loop, &http->soon);
+    http->poll.data = http->timer.data = http->deadline.data = http->soon.data = http;
+    http->open_handles = 4;
+    uv_poll_start(&http->poll, UV_READABLE, on_readable);
+    uv_idle_start(&http->soon, on_soon);
+    resends_init(&http->resends);
+    http->writers = crew_create(loop, "candled-write", WRITER_THREADS);
+    http->readers = crew_create(loop, "candled-read", READER_THREADS);
+    http->streams = streams_create(http);
+    http->holds = true;
+    daemon_hold(http->daemon);
+}
+
+static bool start(struct daemon *daemon, void **self, struct error *err)
+{
+    const struct setup *setup = daemon->setup;
+    const struct options *options = &setup->config.options;
+    struct address address;
+    int fd;
+    if (options_text(options, OPTION_HTTP) == NULL) {
+        return true;
+    }
+    if (!find_address(setup, &address, err) || !address_listen(&address, &fd, err)) {
+        return error_wrap(err, "http");
+    }
+    struct http *http = memory_new(1, sizeof *http);
+    http->daemon = daemon;
+    http->options = options;
+    http->is_loopback = guard_is_loopback(&address);
+    address = address_of(fd, false);
+    if (!start_server(http, options, fd, &http->server, err)) {
+        free(http);
+        return error_wrap(err, "http");
+    }
+    join_loop(*self = http);
+    pipeline_expect_origin(daemon->pipeline, HTTP_ORIGIN);
+    log_info("serving http%s://%s/", options_text(options, OPTION_TLS_CERT) != NULL ? "s" : "",
+             address_format(&address).text);
+    return true;
+}
+
+static void reload(void *self)
+{
+    static const enum option_id fixed[] = {OPTION_HTTP, OPTION_TLS_CERT, OPTION_TLS_KEY,
+                                           OPTION_MAX_SUBSCRIBERS, OPTION_HTTP_IDLE_S};
+    const struct http *http = self;
+    const struct setup *setup = http->daemon->setup;
+    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+        if (!text_equal(text_of(options_text(&setup->config.options, fixed[i])),
+                        text_of(options_text(http->options, fixed[i])))) {
+            log_warning("reload: a change of '%s' takes a restart", option_specs[fixed[i]].name);
+        }
+    }
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    release_hold(timer->data);
+}
+
+static void stop(void *self)
+{
+    struct http *http = self;
+    close(MHD_quiesce_daemon(http->server));
+    streams_stop(http->streams);
+    uv_timer_start(&http->deadline, on_deadline, DRAIN_MS, 0);
+    uv_idle_start(&http->soon, on_soon);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct http *http = handle->data;
+    if (--http->open_handles == 0) {
+        free(http);
+    }
+}
+
+/* The library cannot stop while a connection is suspended, so all jobs finish first. */
+static void destroy(void *self)
+{
+    struct http *http = self;
+    crew_close(http->writers);
+    resends_release(&http->resends);
+    crew_close(http->readers);
+    streams_finish(http->streams);
+    MHD_run(http->server);
+    uv_close((uv_handle_t *)&http->poll, on_closed);
+    MHD_stop_daemon(http->server);
+    streams_close(http->streams);
+    uv_close((uv_handle_t *)&http->timer, on_closed);
+    uv_close((uv_handle_t *)&http->deadline, on_closed);
+    uv_close((uv_handle_t *)&http->soon, on_closed);
+}
+
+const struct service service_http = {check, start, reload, stop, destroy};

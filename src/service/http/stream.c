@@ -1,0 +1,377 @@
+#include "service/http/stream.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/memory.h"
+#include "service/http/events.h"
+#include "service/view/range.h"
+
+#define FIRST_BARS_DEFAULT 100
+#define REST_MS 2 /* For each subscriber of a round, which bounds what they all cost the feeds. */
+#define REST_MAX_MS 1000
+#define NICENESS 15
+#define LOOK_MS 1000 /* For subscribers that have hung up, and for steps of the wall clock. */
+#define HEARTBEAT_NS (15 * SECOND_NS)
+#define BLOCK_BYTES_MAX 16384
+
+struct subscriber {
+    struct exchange *exchange;
+    struct streams *streams;
+    struct subscriber *next, *next_in_round;
+    struct text symbol;
+    struct time_range changed; /* Under the mutex. */
+    bool is_waiting;           /* Its connection is suspended, and it is in no round. */
+    int64_t woken_ns;
+
+    /* The thread's, during a round. */
+    struct time_range taken;
+    struct follower follower;
+    struct buffer outbox;
+    size_t sent_bytes;
+    bool has_ended;
+    struct error error;
+};
+
+struct streams {
+    struct http *http;
+    pthread_mutex_t mutex;    /* Keeps the writer's thread from the list while it changes. */
+    struct subscriber *first; /* Changed only by the loop. */
+    uv_async_t committed;
+    uv_timer_t timer, look;
+    int open_handles;
+    struct crew *crew;
+    struct job observing, reading;
+    struct subscriber *round; /* NULL between rounds. */
+    uint64_t rested_ms;       /* When the next may begin, by the loop's clock. */
+    struct query *query;      /* The thread's. */
+    struct news news;
+};
+
+/* The thread's part. */
+
+static bool read_news(struct streams *streams, struct subscriber *subscriber, struct error *err)
+{
+    const char *path = store_path(pipeline_store(streams->http->daemon->pipeline));
+    if (http_is_stopping(streams->http)) {
+        return error_set(err, ERROR_RESOURCE, "the daemon is stopping");
+    }
+    if (streams->query == NULL && !query_open(path, &streams->query, err)) {
+        return false;
+    }
+    bool ok = follower_update(&subscriber->follower, streams->query, subscriber->taken,
+                              clock_wall_ns(), &streams->news, err);
+    query_end(streams->query);
+    return ok;
+}
+
+static void read_round(void *context)
+{
+    struct streams *streams = context;
+    for (struct subscriber *at = streams->round; at != NULL; at = at->next_in_round) {
+        at->has_ended = !read_news(streams, at, &at->error);
+        if (!at->has_ended) {
+            events_write(&at->follower, &streams->news, &at->outbox);
+        }
+    }
+}
+
+/* The writer's part. */
+
+static void on_commit(void *context, const struct symbols *symbols, const struct time_range *times)
+{
+    struct streams *streams = context;
+    bool any = false;
+    pthread_mutex_lock(&streams->mutex);
+    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+        uint32_t id = symbols_find(symbols, at->symbol);
+        if (id != SYMBOL_NONE) {
+            any |= at->changed.from_ns > at->changed.to_ns;
+            time_range_widen(&at->changed, times[id].from_ns, times[id].to_ns);
+        }
+    }
+    pthread_mutex_unlock(&streams->mutex);
+    if (any) {
+        uv_async_send(&streams->committed);
+    }
+}
+
+static bool set_observer(struct store *store, void *observer, struct error *err)
+{
+    (void)err;
+    store_observe(store, *(struct store_observer *)observer);
+    return true;
+}
+
+static void observe(struct streams *streams, struct store_observer observer)
+{
+    struct error err;
+    if (!pipeline_run(streams->http->daemon->pipeline, set_observer, &observer, &err)) {
+        log_error("http: %s", err.text);
+    }
+}
+
+/* An import makes bars faster than they can be told, and must not lose a core to that. On Linux a
+ * priority is the thread's own. */
+static void start_observing(void *streams)
+{
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    observe(streams, (struct store_observer){on_commit, streams});
+}
+
+/* The loop's part. */
+
+static void wake(struct subscriber *subscriber)
+{
+    subscriber->is_waiting = false;
+    subscriber->woken_ns = clock_steady_ns();
+    http_resume(subscriber->streams->http, subscriber->exchange->connection);
+}
+
+/* The library does not watch a suspended connection. */
+static void look_after(struct subscriber *subscriber)
+{
+    if (poll(&(struct pollfd){subscriber->exchange->fd, POLLRDHUP}, 1, 0) > 0) {
+        subscriber->has_ended = true;
+        wake(subscriber);
+    } else if (clock_steady_ns() - subscriber->woken_ns >= HEARTBEAT_NS) {
+        buffer_printf(&subscriber->outbox, ":\n\n");
+        wake(subscriber);
+    }
+}
+
+static void on_timer(uv_timer_t *timer);
+
+/* Returns the milliseconds until a bar of those that it leaves out will close. */
+static int64_t gather_round(struct streams *streams)
+{
+    int64_t now_ns = clock_wall_ns();
+    int64_t wait_ms = LOOK_MS;
+    pthread_mutex_lock(&streams->mutex);
+    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+        int64_t due_ns = at->is_waiting ? follower_due_ns(&at->follower) : INT64_MAX;
+        if (at->is_waiting && (at->changed.from_ns <= at->changed.to_ns || due_ns <= now_ns)) {
+            at->taken = at->changed;
+            at->changed = NO_TIMES;
+            at->is_waiting = false;
+            at->next_in_round = streams->round;
+            streams->round = at;
+        } else {
+            wait_ms = MIN(wait_ms, (due_ns - now_ns) / MILLISECOND_NS + 1);
+        }
+    }
+    pthread_mutex_unlock(&streams->mutex);
+    return wait_ms;
+}
+
+static void consider_round(struct streams *streams)
+{
+    uint64_t now_ms = uv_now(streams->timer.loop);
+    if (streams->round != NULL || streams->first == NULL || http_is_stopping(streams->http)) {
+        return;
+    }
+    uint64_t wait_ms =
+        now_ms < streams->rested_ms ? streams->rested_ms - now_ms : (uint64_t)gather_round(streams);
+    if (streams->round != NULL) {
+        crew_add(streams->crew, &streams->reading);
+    } else {
+        uv_timer_start(&streams->timer, on_timer, wait_ms, 0);
+    }
+}
+
+static void on_round_read(void *context)
+{
+    struct streams *streams = context;
+    uint64_t rest_ms = 0;
+    for (struct subscriber *at = streams->round; at != NULL; at = at->next_in_round) {
+        rest_ms += REST_MS;
+        wake(at);
+    }
+    streams->round = NULL;
+    streams->rested_ms = uv_now(streams->timer.loop) + MIN(rest_ms, REST_MAX_MS);
+    consider_round(streams);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    consider_round(timer->data);
+}
+
+static void on_look(uv_timer_t *timer)
+{
+    struct streams *streams = timer->data;
+    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+        if (at->is_waiting && at->follower.begun) {
+            look_after(at);
+        }
+    }
+}
+
+static void on_committed(uv_async_t *async)
+{
+    consider_round(async->data);
+}
+
+static void suspend(struct subscriber *subscriber)
+{
+    struct streams *streams = subscriber->streams;
+    MHD_suspend_connection(subscriber->exchange->connection);
+    subscriber->is_waiting = true;
+    uv_async_send(&streams->committed);
+}
+
+static ssize_t on_room(void *context, uint64_t position, char *out, size_t capacity)
+{
+    (void)position;
+    struct subscriber *subscriber = context;
+    struct text rest = text_after(buffer_text(&subscriber->outbox), subscriber->sent_bytes);
+    if (rest.length > 0) {
+        size_t bytes = MIN(rest.length, capacity);
+        memcpy(out, rest.data, bytes);
+        subscriber->sent_bytes += bytes;
+        return (ssize_t)bytes;
+    }
+    buffer_release(&subscriber->outbox);
+    subscriber->sent_bytes = 0;
+    if (subscriber->has_ended || http_is_stopping(subscriber->streams->http)) {
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    }
+    suspend(subscriber);
+    return 0;
+}
+
+enum MHD_Result stream_answer(struct exchange *exchange)
+{
+    struct subscriber *subscriber = exchange->subscriber;
+    if (subscriber->has_ended) {
+        exchange_fail(exchange, &subscriber->error);
+        return exchange_send(exchange);
+    }
+    exchange_answer(exchange, MHD_HTTP_OK, "text/event-stream");
+    return exchange_send_response(
+        exchange, MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES_MAX, on_room,
+                                                    subscriber, NULL));
+}
+
+static bool read_request(const struct exchange *exchange, struct follower *out, struct error *err)
+{
+    const char *symbol = exchange_parameter(exchange, "symbol");
+    struct text id = text_of(exchange_header(exchange, "Last-Event-ID"));
+    int64_t resume_s;
+    size_t limit = FIRST_BARS_DEFAULT;
+    struct interval interval;
+    if (symbol == NULL) {
+        return error_set(err, ERROR_CONFIG, "add ?symbol=NAME");
+    }
+    if (!events_parse_id(id, &resume_s, err) ||
+        !range_interval(exchange_parameter(exchange, "interval"), &interval, err) ||
+        !exchange_limit(exchange, FOLLOWED_BARS, &limit, err)) {
+        return false;
+    }
+    *out = follower_begin(symbol, interval, limit, resume_s);
+    return true;
+}
+
+void stream_subscribe(struct exchange *exchange)
+{
+    struct http *http = exchange->http;
+    struct streams *streams = http->streams;
+    struct follower follower = {0};
+    struct error err;
+    if (!read_request(exchange, &follower, &err)) {
+        exchange_fail(exchange, &err);
+        return;
+    }
+    if (http->subscribers >= options_number(http->options, OPTION_MAX_SUBSCRIBERS)) {
+        exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                        "there are --max-subscribers %d already", (int)http->subscribers);
+        return;
+    }
+    struct subscriber *subscriber = exchange->subscriber = memory_new(1, sizeof *subscriber);
+    *subscriber = (struct subscriber){exchange,
+                                      streams,
+                                      streams->first,
+                                      .symbol = text_of(follower.symbol),
+                                      .changed = NO_TIMES,
+                                      .follower = follower};
+    buffer_printf(&subscriber->outbox, "retry: 1000\n");
+    pthread_mutex_lock(&streams->mutex);
+    streams->first = subscriber;
+    pthread_mutex_unlock(&streams->mutex);
+    http->subscribers++;
+    suspend(subscriber);
+}
+
+void stream_unsubscribe(struct exchange *exchange)
+{
+    struct subscriber *subscriber = exchange->subscriber;
+    if (subscriber == NULL) {
+        return;
+    }
+    struct streams *streams = subscriber->streams;
+    struct subscriber **link = &streams->first;
+    while (*link != subscriber) {
+        link = &(*link)->next;
+    }
+    pthread_mutex_lock(&streams->mutex);
+    *link = subscriber->next;
+    pthread_mutex_unlock(&streams->mutex);
+    exchange->http->subscribers--;
+    follower_release(&subscriber->follower);
+    buffer_release(&subscriber->outbox);
+    free(subscriber);
+}
+
+struct streams *streams_create(struct http *http)
+{
+    struct streams *streams = memory_new(1, sizeof *streams);
+    uv_loop_t *loop = &http->daemon->loop;
+    streams->http = http;
+    pthread_mutex_init(&streams->mutex, NULL);
+    uv_async_init(loop, &streams->committed, on_committed);
+    uv_timer_init(loop, &streams->timer);
+    uv_timer_init(loop, &streams->look);
+    streams->committed.data = streams->timer.data = streams->look.data = streams;
+    streams->open_handles = 3;
+    uv_timer_start(&streams->look, on_look, LOOK_MS, LOOK_MS);
+    streams->crew = crew_create(loop, "candled-stream", 1);
+    streams->observing = (struct job){start_observing, .context = streams};
+    streams->reading = (struct job){read_round, on_round_read, streams};
+    /* It waits for the writer, so not here. The one thread does it before any snapshot. */
+    crew_add(streams->crew, &streams->observing);
+    return streams;
+}
+
+void streams_stop(struct streams *streams)
+{
+    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+        if (at->is_waiting) {
+            wake(at);
+        }
+    }
+}
+
+void streams_finish(struct streams *streams)
+{
+    crew_close(streams->crew);
+    observe(streams, (struct store_observer){0});
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct streams *streams = handle->data;
+    if (--streams->open_handles == 0) {
+        free(streams);
+    }
+}
+
+void streams_close(struct streams *streams)
+{
+    query_destroy(streams->query);
+    news_release(&streams->news);
+    pthread_mutex_destroy(&streams->mutex);
+    uv_close((uv_handle_t *)&streams->committed, on_closed);
+    uv_close((uv_handle_t *)&streams->timer, on_closed);
+    uv_close((uv_handle_t *)&streams->look, on_closed);
+}

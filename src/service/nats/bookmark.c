@@ -1,0 +1,195 @@
+#include "service/nats/bookmark.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/subject.h"
+
+/* What the database has read from streams of one name. */
+struct history {
+    struct entry {
+        const struct known_source *known;
+        enum identity identity;
+    } * entries;
+    size_t count;
+};
+
+/* Entries that were last read under one creation time are of one stream. */
+static void accept_stream(struct history *history, int64_t created_ns)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        if (history->entries[i].known->messages.mark.created_ns == created_ns) {
+            history->entries[i].identity = IDENTITY_SAME;
+        }
+    }
+}
+
+/* Times alone count only for the source's own entry: another source may read a stream of the same
+ * name from another broker. */
+static bool judge(struct history *history, const char *name, struct link *link,
+                  const struct stream_facts *facts, struct error *err)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        struct entry *entry = &history->entries[i];
+        const struct message_range *read = &entry->known->messages;
+        if (!identity_judge(link, facts, &read->mark, read->last_sequence, &entry->identity, err)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < history->count; i++) {
+        const struct entry *entry = &history->entries[i];
+        if (entry->identity == IDENTITY_SAME ||
+            (entry->identity == IDENTITY_LIKELY && text_is(text_of(entry->known->name), name))) {
+            accept_stream(history, entry->known->messages.mark.created_ns);
+        }
+    }
+    return true;
+}
+
+static struct entry *find_own(const struct history *history, const char *subject)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        struct entry *entry = &history->entries[i];
+        if (entry->identity == IDENTITY_SAME && text_is(text_of(entry->known->subject), subject)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static bool check_overlap(const struct entry *entry, const struct share *share, struct error *err)
+{
+    struct text subject = text_of(entry->known->subject);
+    return text_is(subject, share->subject) ||
+           !subjects_overlap(subject, text_of(share->subject)) ||
+           error_set(err, ERROR_INPUT,
+                     "the subject %s overlaps %s, which this database has read. Nothing is "
+                     "read, since ticks would be skipped or count twice: go back to that "
+                     "subject and give others a [source] of their own, or use a new database",
+                     share->subject, subject.data);
+}
+
+/* For a source that would begin at the start, and an entry that may be of another stream. */
+static bool check_start(const struct entry *entry, const struct source *source,
+                        const struct stream_facts *facts, struct error *err)
+{
+    const struct message_range *read = &entry->known->messages;
+    if (text_is(text_of(entry->known->name), source->name)) {
+        return error_set(err, ERROR_INPUT,
+                         "the stream %s was recreated after this source had read it to message "
+                         "%" PRId64 "%s. Nothing is read, since the new one may repeat those "
+                         "ticks: to read it from its start, give the source a new name",
+                         source->share.stream, read->last_sequence,
+                         entry->identity == IDENTITY_UNKNOWN
+                             ? ", or was edited and has dropped every message that could tell"
+                             : "");
+    }
+    int64_t last_read = read->mark.sequence != 0 ? read->mark.sequence : read->last_sequence;
+    return entry->identity != IDENTITY_LIKELY || last_read < facts->first_sequence ||
+           !subjects_overlap(text_of(entry->known->subject), text_of(source->share.subject)) ||
+           error_set(err, ERROR_INPUT,
+                     "the stream %s seems to be the one that [source %s] has read. Nothing is "
+                     "read, since ticks would count twice: run that source once more under its "
+                     "own name, or use a new database",
+                     source->share.stream, entry->known->name);
+}
+
+static bool check_others(const struct history *history, const struct source *source,
+                         const struct stream_facts *facts, bool is_new, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < history->count; i++) {
+        const struct entry *entry = &history->entries[i];
+        if (entry->known->messages.first_sequence != 0) {
+            ok = entry->identity == IDENTITY_SAME
+                     ? check_overlap(entry, &source->share, err)
+                     : !is_new || check_start(entry, source, facts, err);
+        }
+    }
+    return ok;
+}
+
+bool bookmark_find(struct store *store, const struct source *source, struct link *link,
+                   const struct stream_facts *facts, struct known_sources *all,
+                   const struct known_source **out, struct error *err)
+{
+    bool ok = store_find_jetstream_sources(store, source->share.stream, all, err);
+    struct history history = {memory_new(all->count, sizeof *history.entries), all->count};
+    for (size_t i = 0; i < all->count; i++) {
+        history.entries[i].known = &all->items[i];
+    }
+    ok = ok && judge(&history, source->name, link, facts, err);
+    struct entry *own = ok ? find_own(&history, source->share.subject) : NULL;
+    ok = ok && check_others(&history, source, facts, own == NULL, err);
+    *out = own == NULL ? NULL : own->known;
+    free(history.entries);
+    return ok;
+}
+
+void claim_init(struct claim *out, const struct source *source)
+{
+    *out = (struct claim){.source = source};
+    pthread_mutex_init(&out->mutex, NULL);
+}
+
+void claim_release(struct claim *claim)
+{
+    pthread_mutex_destroy(&claim->mutex);
+}
+
+void claim_set_mark(struct claim *claim, struct stream_mark mark)
+{
+    pthread_mutex_lock(&claim->mutex);
+    claim->mark = mark;
+    pthread_mutex_unlock(&claim->mutex);
+}
+
+static bool check_claim(struct claim *other, const struct share *share, struct link *link,
+                        const struct stream_facts *facts, struct error *err)
+{
+    const struct share *taken = &other->source->share;
+    if (strcmp(taken->stream, share->stream) != 0 ||
+        !subjects_overlap(text_of(taken->subject), text_of(share->subject))) {
+        return true;
+    }
+    pthread_mutex_lock(&other->mutex);
+    struct stream_mark mark = other->mark;
+    pthread_mutex_unlock(&other->mutex);
+    enum identity identity;
+    return identity_judge(link, facts, &mark, mark.sequence, &identity, err) &&
+           (identity != IDENTITY_SAME ||
+            error_set(err, ERROR_INPUT,
+                      "the subject %s overlaps %s, which [source %s] is reading. Nothing is read "
+                      "until it lets go, since ticks would count twice",
+                      share->subject, taken->subject, other->source->name));
+}
+
+bool claims_add(struct claims *claims, struct claim *claim, struct link *link,
+                const struct stream_facts *facts, struct error *err)
+{
+    bool ok = true;
+    claim_set_mark(claim, identity_mark(facts));
+    pthread_mutex_lock(&claims->mutex);
+    for (struct claim *other = claims->first; ok && other != NULL; other = other->next) {
+        ok = check_claim(other, &claim->source->share, link, facts, err);
+    }
+    if (ok) {
+        claim->next = claims->first;
+        claims->first = claim;
+    }
+    pthread_mutex_unlock(&claims->mutex);
+    return ok;
+}
+
+void claims_remove(struct claims *claims, struct claim *claim)
+{
+    pthread_mutex_lock(&claims->mutex);
+    for (struct claim **link = &claims->first; *link != NULL; link = &(*link)->next) {
+        if (*link == claim) {
+            *link = claim->next;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&claims->mutex);
+}

@@ -1,0 +1,126 @@
+#include "service/nats/consumer.h"
+
+#include "base/clock.h"
+
+#define HEARTBEAT_NS (500 * MILLISECOND_NS)
+#define SILENCE_NS (6 * HEARTBEAT_NS)
+#define WAITING_MAX_BYTES (128 << 20) /* Flow control holds it to well under this. */
+
+static bool subscribe(struct consumer *consumer, struct link *link, const char *subject,
+                      bool headers_only, int64_t first_sequence, struct error *err)
+{
+    *consumer = (struct consumer){link};
+    natsInbox *inbox = NULL;
+    jsConsumerInfo *info = NULL;
+    jsConsumerConfig config;
+    jsConsumerConfig_Init(&config);
+    natsStatus status = natsInbox_Create(&inbox);
+    config.DeliverSubject = inbox;
+    config.DeliverPolicy = js_DeliverByStartSequence;
+    config.OptStartSeq = (uint64_t)first_sequence;
+    config.FilterSubject = subject;
+    config.HeadersOnly = headers_only;
+    config.AckPolicy = js_AckNone;
+    config.FlowControl = true;
+    config.Heartbeat = HEARTBEAT_NS;
+    config.Replicas = 1;
+    config.MemoryStorage = true;
+    if (status == NATS_OK) {
+        status = natsConnection_SubscribeSync(&consumer->subscription, link->connection, inbox);
+    }
+    if (status == NATS_OK) {
+        natsSubscription_SetPendingLimits(consumer->subscription, -1, WAITING_MAX_BYTES);
+        status = js_AddConsumer(&info, link->jetstream, link->stream, &config, NULL, NULL);
+    }
+    consumer->opened_ns = info == NULL ? 0 : info->Created;
+    jsConsumerInfo_Destroy(info);
+    natsInbox_Destroy(inbox);
+    consumer->heard_ns = clock_steady_ns();
+    return link_succeeded(status, "subscribe", err);
+}
+
+bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
+                   int64_t first_sequence, struct error *err)
+{
+    return subscribe(consumer, link, subject, false, first_sequence, err);
+}
+
+bool consumer_open_headers(struct consumer *consumer, struct link *link, int64_t first_sequence,
+                           struct error *err)
+{
+    return subscribe(consumer, link, NULL, true, first_sequence, err);
+}
+
+void consumer_close(struct consumer *consumer)
+{
+    natsMsg_Destroy(consumer->held);
+    natsSubscription_Destroy(consumer->subscription);
+    *consumer = (struct consumer){0};
+}
+
+static bool lost_one(struct error *err)
+{
+    return error_set(err, ERROR_NETWORK, "a message was lost on its way from the broker");
+}
+
+static bool header_number(natsMsg *message, const char *key, int64_t *out)
+{
+    const char *value;
+    return natsMsgHeader_Get(message, key, &value) == NATS_OK &&
+           text_to_integer(text_of(value), out);
+}
+
+/* A request of the flow control, or a heartbeat, which repeats one that is still unanswered. */
+static bool take_signal(struct consumer *consumer, struct consumed *out, struct error *err)
+{
+    natsMsg *message = consumer->held;
+    const char *reply = natsMsg_GetReply(message);
+    int64_t delivered;
+    if (reply != NULL || natsMsgHeader_Get(message, "Nats-Consumer-Stalled", &reply) == NATS_OK) {
+        return link_succeeded(natsConnection_Publish(consumer->link->connection, reply, NULL, 0),
+                              "answer the broker", err);
+    }
+    if (!header_number(message, "Nats-Last-Consumer", &delivered) ||
+        !header_number(message, "Nats-Last-Stream", &out->sequence)) {
+        return error_set(err, ERROR_NETWORK, "the broker has ended the subscription");
+    }
+    out->kind = CONSUMED_ALL;
+    return (uint64_t)delivered == consumer->delivered || lost_one(err);
+}
+
+static bool take_message(struct consumer *consumer, struct consumed *out, struct error *err)
+{
+    natsMsg *message = consumer->held;
+    jsMsgMetaData *facts = NULL;
+    if (!link_succeeded(natsMsg_GetMetaData(&facts, message), "read a message", err)) {
+        return false;
+    }
+    bool is_next = facts->Sequence.Consumer == ++consumer->delivered;
+    size_t length = (size_t)natsMsg_GetDataLength(message);
+    *out = (struct consumed){CONSUMED_MESSAGE,
+                             (int64_t)facts->Sequence.Stream,
+                             {length == 0 ? "" : natsMsg_GetData(message), length},
+                             facts->Timestamp};
+    jsMsgMetaData_Destroy(facts);
+    return is_next || lost_one(err);
+}
+
+bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *out,
+                   struct error *err)
+{
+    natsMsg_Destroy(consumer->held);
+    consumer->held = NULL;
+    *out = (struct consumed){CONSUMED_NOTHING};
+    natsStatus status = natsSubscription_NextMsg(&consumer->held, consumer->subscription, wait_ms);
+    if (status == NATS_TIMEOUT) {
+        return clock_steady_ns() - consumer->heard_ns < SILENCE_NS ||
+               error_set(err, ERROR_NETWORK, "the broker has gone silent");
+    }
+    if (!link_succeeded(status, "read from the broker", err)) {
+        return false;
+    }
+    consumer->heard_ns = clock_steady_ns();
+    struct text reply = text_of(natsMsg_GetReply(consumer->held));
+    return text_skip(&reply, "$JS.ACK.") ? take_message(consumer, out, err)
+                                         : take_signal(consumer, out, err);
+}

@@ -1,0 +1,155 @@
+#include "service/setup.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static bool bind_name(struct setup *setup, const struct origin *origin, struct text name,
+                      bool is_default, struct error *err)
+{
+    char *text = memory_string(name.data, name.length);
+    struct address addresses[ADDRESSES_MAX];
+    size_t count;
+    bool ok = address_resolve(text, addresses, &count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = access_check_listener(&origin->access, &addresses[i], err);
+        RESERVE(setup->bindings, setup->binding_capacity, setup->binding_count + 1);
+        setup->bindings[setup->binding_count++] =
+            (struct binding){addresses[i], origin, is_default};
+    }
+    free(text);
+    return ok;
+}
+
+static bool add_folder(struct setup *setup, const struct origin *origin, struct text name,
+                       struct error *err)
+{
+    char *path = memory_string(name.data, name.length);
+    RESERVE(setup->folders, setup->folder_capacity, setup->folder_count + 1);
+    setup->folders[setup->folder_count++] = (struct folder){path, origin};
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return error_errno(err, ERROR_RESOURCE, "watch %s", path);
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        return error_set(err, ERROR_RESOURCE, "watch %s: it is not a folder", path);
+    }
+    return setup_find_folder(setup, &status) == &setup->folders[setup->folder_count - 1] ||
+           error_set(err, ERROR_CONFIG, "watch: %s is given twice", path);
+}
+
+static bool make_origin(struct setup *setup, const char *name, const struct options *own,
+                        struct error *err)
+{
+    struct origin *origin = &setup->origins[setup->origin_count++];
+    origin->name = name;
+    struct options general = {0};
+    options_inherit(&general, &setup->config.options);
+    options_unset(&general, OPTION_LISTEN);
+    options_unset(&general, OPTION_WATCH);
+    options_inherit(&origin->options, own);
+    options_inherit(&origin->options, &general);
+    options_release(&general);
+    settings_describe_reading(&origin->options, false, &origin->reading);
+    bool ok = settings_request(&origin->options, &origin->request, err) &&
+              access_load(&origin->options, &origin->access, err);
+    struct text rest = text_of(options_text(own, OPTION_LISTEN));
+    for (struct text address; ok && text_split(&rest, '\n', &address);) {
+        ok = bind_name(setup, origin, address, false, err);
+    }
+    rest = text_of(options_text(own, OPTION_WATCH));
+    for (struct text path; ok && text_split(&rest, '\n', &path);) {
+        ok = add_folder(setup, origin, path, err);
+    }
+    return ok;
+}
+
+static bool make_origins(struct setup *setup, struct error *err)
+{
+    const struct config *config = &setup->config;
+    setup->origins = memory_new(config->section_count + 1, sizeof *setup->origins);
+    if (!make_origin(setup, NULL, &config->options, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < config->section_count; i++) {
+        const struct section *section = &config->sections[i];
+        if (section_is_source(section) &&
+            !make_origin(setup, section->name + strlen(SOURCE_SECTION), &section->options, err)) {
+            return error_wrap(err, "[%s]", section->name);
+        }
+    }
+    return setup->binding_count > 0 ||
+           bind_name(setup, setup->origins, text_of(LISTEN_DEFAULT), true, err);
+}
+
+static bool check_bindings(const struct setup *setup, struct error *err)
+{
+    for (size_t i = 0; i < setup->binding_count; i++) {
+        struct address_text name = address_format(&setup->bindings[i].address);
+        bool any_port = text_drop(&(struct text){name.text, strlen(name.text)}, ":0");
+        for (size_t other = 0; other < i && !any_port; other++) {
+            if (strcmp(name.text, address_format(&setup->bindings[other].address).text) == 0) {
+                return error_set(err, ERROR_CONFIG, "listen: %s is given twice", name.text);
+            }
+        }
+    }
+    return true;
+}
+
+bool setup_create(const struct options *flags, struct setup **out, struct error *err)
+{
+    struct setup *setup = memory_new(1, sizeof *setup);
+    options_inherit(&setup->config.options, flags);
+    if (!config_complete(&setup->config, err) ||
+        !settings_rules(&setup->config, &setup->rules, err) ||
+        !settings_retention(&setup->config.options, &setup->retention, err) ||
+        !make_origins(setup, err) || !check_bindings(setup, err)) {
+        setup_destroy(setup);
+        return false;
+    }
+    *out = setup;
+    return true;
+}
+
+void setup_destroy(struct setup *setup)
+{
+    for (struct setup *older; setup != NULL; setup = older) {
+        older = setup->older;
+        for (size_t i = 0; i < setup->origin_count; i++) {
+            options_release(&setup->origins[i].options);
+            buffer_release(&setup->origins[i].reading);
+        }
+        for (size_t i = 0; i < setup->folder_count; i++) {
+            free(setup->folders[i].path);
+        }
+        free(setup->folders);
+        free(setup->origins);
+        free(setup->bindings);
+        rules_release(&setup->rules);
+        config_release(&setup->config);
+        free(setup);
+    }
+}
+
+const struct origin *setup_find_origin(const struct setup *setup, const char *name)
+{
+    for (size_t i = 1; i < setup->origin_count; i++) {
+        if (strcmp(setup->origins[i].name, name) == 0) {
+            return &setup->origins[i];
+        }
+    }
+    return NULL;
+}
+
+/* By what the paths name now, since a folder may have been made anew. */
+const struct folder *setup_find_folder(const struct setup *setup, const struct stat *status)
+{
+    for (size_t i = 0; i < setup->folder_count; i++) {
+        struct stat other;
+        if (stat(setup->folders[i].path, &other) == 0 && other.st_dev == status->st_dev &&
+            other.st_ino == status->st_ino) {
+            return &setup->folders[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,242 @@
+#include "service/tcp/listeners.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+#define ACCEPTS_AT_ONCE 64
+#define PAUSE_MS 100
+
+/* A connection keeps the terms that it came in under, so they outlast a reload and their listener.
+ */
+struct kept_terms {
+    struct intake_terms terms;
+    struct address_text name;
+    struct kept_terms *older;
+};
+
+struct listener {
+    int fd;
+    uv_poll_t poll;
+    uv_timer_t pause;
+    int open_handles;
+    struct listener *next;
+    struct listeners *all;
+    struct address_text asked; /* Its port may be 0. */
+    struct address address;
+    char *systemd_name;               /* NULL if the daemon opened it. */
+    const struct intake_terms *terms; /* NULL until it has started. */
+    const struct origin *planned;     /* Between the two steps; NULL if it is to go. */
+};
+
+struct listeners {
+    struct daemon *daemon;
+    struct listener *first;
+    struct kept_terms *kept;
+    bool has_inherited, activated;
+};
+
+static void on_pause_over(uv_timer_t *timer);
+
+/* Not uv_listen(): with no descriptor left, it drops clients or spins and serves no one. */
+static void on_clients(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct listener *listener = poll->data;
+    struct daemon *daemon = listener->all->daemon;
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (fd >= 0) {
+            connections_accept(daemon->connections, fd, listener->terms);
+        } else if (errno == EAGAIN || errno == ECONNABORTED) {
+            return;
+        } else {
+            log_gated(pipeline_log_gate(daemon->pipeline), LEVEL_WARNING,
+                      "accept on %s: %s; new clients wait", listener->terms->origin,
+                      strerrordesc_np(errno));
+            uv_poll_stop(poll);
+            uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+            return;
+        }
+    }
+}
+
+static void on_pause_over(uv_timer_t *timer)
+{
+    struct listener *listener = timer->data;
+    uv_poll_start(&listener->poll, UV_READABLE, on_clients);
+}
+
+static struct listener *add(struct listeners *all, int fd, struct error *err)
+{
+    struct listener *listener = memory_new(1, sizeof *listener);
+    *listener = (struct listener){fd, .open_handles = 2, .all = all};
+    listener->address = address_of(fd, false);
+    listener->asked = address_format(&listener->address);
+    int status = uv_poll_init(&all->daemon->loop, &listener->poll, fd);
+    if (status != 0) {
+        error_set(err, ERROR_NETWORK, "listen on %s: %s", listener->asked.text,
+                  uv_strerror(status));
+        close(fd);
+        free(listener);
+        return NULL;
+    }
+    uv_timer_init(&all->daemon->loop, &listener->pause);
+    listener->poll.data = listener->pause.data = listener;
+    struct listener **link = &all->first;
+    while (*link != NULL) {
+        link = &(*link)->next;
+    }
+    return *link = listener;
+}
+
+static bool inherit(struct listeners *all, struct error *err)
+{
+    char **names = NULL;
+    int count = sd_listen_fds_with_names(false, &names);
+    bool ok = true;
+    all->has_inherited = true;
+    all->activated = count > 0;
+    for (int i = 0; i < count; i++) {
+        int fd = SD_LISTEN_FDS_START + i;
+        ok = ok && (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) > 0 ||
+                    error_set(err, ERROR_CONFIG,
+                              "systemd's socket %s needs ListenStream= and Accept=no", names[i]));
+        struct listener *listener = ok ? add(all, fd, err) : NULL;
+        ok = listener != NULL;
+        if (ok) {
+            listener->systemd_name = names[i];
+        } else {
+            free(names[i]);
+        }
+    }
+    free(names);
+    return ok;
+}
+
+static bool plan_binding(struct listeners *all, const struct binding *binding, struct error *err)
+{
+    struct address_text asked = address_format(&binding->address);
+    struct listener *listener = all->first;
+    while (listener != NULL &&
+           (listener->planned != NULL || strcmp(listener->asked.text, asked.text) != 0)) {
+        listener = listener->next;
+    }
+    int fd;
+    if (listener == NULL &&
+        (!address_listen(&binding->address, &fd, err) || (listener = add(all, fd, err)) == NULL)) {
+        return false;
+    }
+    listener->asked = asked;
+    listener->planned = binding->origin;
+    return true;
+}
+
+/* One of systemd's goes to the section of its FileDescriptorName, else to whatever has its address.
+ */
+static bool plan_inherited(struct listener *listener, const struct setup *setup, struct error *err)
+{
+    const struct origin *named = setup_find_origin(setup, listener->systemd_name);
+    listener->planned = named != NULL               ? named
+                        : listener->planned != NULL ? listener->planned
+                                                    : setup->origins;
+    return access_check_listener(&listener->planned->access, &listener->address, err);
+}
+
+struct listeners *listeners_create(struct daemon *daemon)
+{
+    struct listeners *all = memory_new(1, sizeof *all);
+    all->daemon = daemon;
+    return all;
+}
+
+bool listeners_prepare(struct listeners *all, const struct setup *setup, struct error *err)
+{
+    bool ok = all->has_inherited || inherit(all, err);
+    for (size_t i = 0; ok && i < setup->binding_count; i++) {
+        ok = (setup->bindings[i].is_default && all->activated) ||
+             plan_binding(all, &setup->bindings[i], err);
+    }
+    for (struct listener *listener = all->first; ok && listener != NULL;
+         listener = listener->next) {
+        ok = listener->systemd_name == NULL || plan_inherited(listener, setup, err);
+    }
+    return ok;
+}
+
+static void start(struct listener *listener)
+{
+    struct listeners *all = listener->all;
+    const struct origin *origin = listener->planned;
+    const struct setup *setup = all->daemon->setup;
+    struct kept_terms *kept = memory_new(1, sizeof *kept);
+    kept->name = address_format(&listener->address);
+    kept->terms = (struct intake_terms){all->daemon->pipeline, &origin->options, &setup->rules,
+                                        &origin->access,
+                                        origin->name != NULL ? origin->name : kept->name.text};
+    kept->older = all->kept;
+    all->kept = kept;
+    pipeline_expect_origin(all->daemon->pipeline, kept->terms.origin);
+    if (listener->terms == NULL) {
+        on_pause_over(&listener->pause);
+        log_info("listening on %s%s%s", kept->name.text, origin->name != NULL ? " for " : "",
+                 origin->name != NULL ? origin->name : "");
+    }
+    listener->terms = &kept->terms;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct listener *listener = handle->data;
+    if (--listener->open_handles == 0) {
+        free(listener->systemd_name);
+        free(listener);
+    }
+}
+
+static void drop(struct listener **link)
+{
+    struct listener *listener = *link;
+    struct text path = text_of(listener->asked.text);
+    *link = listener->next;
+    if (listener->systemd_name == NULL && text_skip(&path, "unix:")) {
+        unlink(path.data);
+    }
+    uv_close((uv_handle_t *)&listener->poll, on_closed);
+    uv_close((uv_handle_t *)&listener->pause, on_closed);
+    close(listener->fd);
+}
+
+void listeners_settle(struct listeners *all, bool apply)
+{
+    for (struct listener **link = &all->first, *listener; (listener = *link) != NULL;) {
+        if (apply ? listener->planned == NULL : listener->terms == NULL) {
+            drop(link);
+            continue;
+        }
+        if (apply) {
+            start(listener);
+        }
+        listener->planned = NULL;
+        link = &listener->next;
+    }
+}
+
+void listeners_close(struct listeners *all)
+{
+    while (all->first != NULL) {
+        drop(&all->first);
+    }
+}
+
+void listeners_destroy(struct listeners *all)
+{
+    for (struct kept_terms *kept = all->kept, *older; kept != NULL; kept = older) {
+        older = kept->older;
+        free(kept);
+    }
+    free(all);
+}

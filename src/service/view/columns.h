@@ -1,0 +1,38 @@
+/* Rows as CSV lines or JSON objects, and the columns of the `bars` view as such a row. */
+#pragma once
+
+#include "base/json.h"
+#include "model/row.h"
+
+struct column {
+    const char *name;
+    enum { COLUMN_TEXT, COLUMN_INTEGER, COLUMN_REAL, COLUMN_NULL } kind;
+    const char *text;
+    int64_t integer;
+    double real;
+};
+
+/* NULL, NaN and what is not `present` are null. */
+struct column column_text(const char *name, const char *text);
+struct column column_real(const char *name, double value);
+struct column column_integer(const char *name, int64_t value, bool present);
+
+/* "2025-01-06T14:30:00Z" */
+struct date_text columns_time(int64_t time_s);
+
+/* JSON if that is set, else CSV. */
+struct columns_sink {
+    yajl_gen json;
+    struct buffer *csv;
+    bool names; /* The CSV's header, in place of the values. */
+};
+
+void columns_write(const struct column *columns, size_t count, struct columns_sink sink);
+
+struct bar_label {
+    const char *symbol;
+    struct interval interval;
+    const char *state; /* One more column, unless it is NULL. */
+};
+
+void columns_write_bar(struct bar_label label, const struct row *row, struct columns_sink sink);

@@ -1,0 +1,59 @@
+/* Tells one reader how a series has changed since it last asked. It remembers a hash of each of the
+ * newest bars, so a reader that asks late gets the latest state, and nothing queues up. */
+#pragma once
+
+#include "model/time_range.h"
+#include "store/query.h"
+
+#define FOLLOWED_BARS 1000
+#define NO_RESUME INT64_MAX
+
+enum bar_state {
+    BAR_OPEN,
+    BAR_CLOSED,  /* Its time is over. */
+    BAR_REVISED, /* It changed, or appeared behind others, after that. */
+    BAR_REMOVED, /* Its prices are NaN. */
+};
+
+const char *bar_state_name(enum bar_state state);
+
+/* Zeroed is empty. */
+struct news {
+    bool is_snapshot; /* The changes are all the bars that start at `from_s` or later. */
+    int64_t from_s;   /* INT64_MIN if there are no older ones. */
+    struct change {
+        enum bar_state state;
+        struct row row;
+    } * changes; /* Oldest first, and a few times FOLLOWED_BARS at most. */
+    size_t count, capacity;
+    /* Bars that start in this range, if it is not empty, may have changed and are not told. */
+    int64_t stale_from_s, stale_to_s;
+    int64_t resume_s;            /* For follower_begin(), to take over without missing a change. */
+    const struct market *market; /* The query's; NULL while the symbol is unknown. */
+};
+
+struct follower {
+    const char *symbol; /* Borrowed. */
+    struct interval interval;
+    size_t first_bars;
+    bool begun;
+    int64_t floor_s; /* There is a mark for each bar that starts then or later. */
+    struct mark *marks;
+    size_t count, capacity;
+};
+
+/* Its first news is a snapshot: of the newest `first_bars`, or back to `resume_s`. */
+struct follower follower_begin(const char *symbol, struct interval interval, size_t first_bars,
+                               int64_t resume_s);
+void follower_release(struct follower *follower);
+
+/* `changed` covers the ticks and days that were written since the last call. A symbol that is not
+ * stored has no bars. The caller ends the query's snapshot. */
+MUST_USE bool follower_update(struct follower *follower, struct query *query,
+                              struct time_range changed, int64_t now_ns, struct news *out,
+                              struct error *err);
+
+/* When, by the wall clock, there will be news even if nothing is written; INT64_MAX for never. */
+int64_t follower_due_ns(const struct follower *follower);
+
+void news_release(struct news *news);

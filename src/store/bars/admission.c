@@ -1,0 +1,199 @@
+#include "store/bars/admission.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "model/date.h"
+#include "store/bars/reshape.h"
+#include "store/ids/trade_ids.h"
+
+/* A new symbol that is all outside gets no market, so that a mistaken one is not remembered. */
+static bool is_all_outside(struct delivery *delivery, const struct run *run,
+                           const struct market *market)
+{
+    struct period session = {0};
+
+    for (size_t i = 0; i < run->count; i++) {
+        if (market_locate(market, run->bars[i].first_ns, &session)) {
+            return false;
+        }
+    }
+    delivery->counts.of[VERDICT_ACCEPTED] -= run->ticks;
+    delivery->counts.of[VERDICT_OUTSIDE] += run->ticks;
+    return true;
+}
+
+static bool check_room(const struct transaction *transaction, const struct source *source,
+                       struct text symbol, struct error *err)
+{
+    int64_t limit = transaction->max_symbols;
+    limit = source->max_symbols > 0 ? MIN(limit, source->max_symbols) : limit;
+    return (int64_t)transaction->catalog.names.count < limit ||
+           error_set(err, ERROR_INPUT, "the symbol %.*s would pass --max-symbols %" PRId64,
+                     TEXT_ARGS(symbol), limit);
+}
+
+/* The daemon's section whose market would cut the run's days otherwise, or NULL. */
+static const struct rule *find_contradicted(const struct source *source, const struct run *run,
+                                            const struct market *market)
+{
+    const struct rule *rule = source->daemon_rules == NULL || market == NULL
+                                  ? NULL
+                                  : rules_match(source->daemon_rules, run->symbol);
+    if (rule == NULL || rule->market == NULL || market_equal(market, rule->market)) {
+        return NULL;
+    }
+    struct period session = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        int64_t time_ns = run->bars[i].first_ns;
+        if (market_locate(market, time_ns, &session) &&
+            !reshape_places_alike(market, rule->market, INTERVAL_DAY, time_ns, &session)) {
+            return rule;
+        }
+    }
+    return NULL;
+}
+
+/* With the daemon stopped, an import's market may be meant as the section's next version, which
+ * only the daemon can check against all stored symbols. */
+static bool check_daemon_market(struct delivery *delivery, const struct run *run,
+                                const struct market *market, struct error *err)
+{
+    const struct rule *rule = find_contradicted(delivery->source, run, market);
+    if (rule != NULL && rule->globs != NULL && !delivery->source->daemon_is_running) {
+        return error_set(err, ERROR_INPUT,
+                         "the daemon's [market] section for '%s' cuts the days of %.*s "
+                         "differently: leave the market out to follow it, start the daemon with "
+                         "the new section first, or use --prefix or another --db",
+                         rule->globs, TEXT_ARGS(run->symbol));
+    }
+    if (rule != NULL) {
+        notices_add(delivery->notices, NOTICE_LAYOUT, "daemon",
+                    "the daemon's market for %.*s cuts its days differently, so it will reject "
+                    "live ticks of that symbol until a [market] section agrees",
+                    TEXT_ARGS(run->symbol));
+    }
+    return true;
+}
+
+static bool check_span(const struct source *source, const struct listing *listing,
+                       struct text symbol, struct error *err)
+{
+    struct interval coarsest = listing->series[listing->series_count - 1]->interval;
+    return interval_seconds(coarsest) >= interval_seconds(source->span) ||
+           error_set(err, ERROR_INPUT,
+                     "records of %s are longer than every interval of %.*s: add one with "
+                     "--intervals, or correct their length with --span",
+                     interval_name(source->span).text, TEXT_ARGS(symbol));
+}
+
+static struct id_day describe_day(const struct run *day, int32_t date)
+{
+    struct id_day described = {date, day->ids.count > 0, ids_total(&day->ids) < day->ticks};
+    for (size_t i = 0; i < day->ids.count && described.kind == ID_KIND_UNKNOWN; i++) {
+        described.kind = day->ids.items[i].scope.kind;
+    }
+    return described;
+}
+
+static bool check_day(struct id_day stored, const struct run *day, bool ids_are_optional,
+                      struct error *err)
+{
+    struct id_day added = describe_day(day, stored.date);
+    if (stored.keeps_ids && !stored.partial && added.partial && !ids_are_optional) {
+        return error_set(err, ERROR_INPUT,
+                         "%.*s is deduplicated by trade id on %s, and these ticks have none: name "
+                         "their column with --columns and give --dedup, store them apart with "
+                         "--prefix, or rebuild the day from them with --replace --force",
+                         TEXT_ARGS(day->symbol), date_format(stored.date).text);
+    }
+    enum id_kind kind = stored.kind != ID_KIND_UNKNOWN ? stored.kind : added.kind;
+    for (const struct id_range *range = day->ids.items; range < day->ids.items + day->ids.count;
+         range++) {
+        if (!id_kinds_agree(kind, range->scope.kind)) {
+            return error_set(err, ERROR_INPUT,
+                             "%.*s has %.*s ids on %s, and %.*s ids are numbered apart, so the "
+                             "same trades would count twice: use one kind, store the other under a "
+                             "--prefix, or rebuild the day with --replace",
+                             TEXT_ARGS(day->symbol), TEXT_ARGS(id_kind_name(kind)),
+                             date_format(stored.date).text,
+                             TEXT_ARGS(id_kind_name(range->scope.kind)));
+        }
+    }
+    return true;
+}
+
+static bool check_ids(struct sql *sql, struct listing *listing, struct run rest,
+                      bool ids_are_optional, struct error *err)
+{
+    struct run day;
+    for (int32_t date; (listing->dedup || rest.ids.count > 0) &&
+                       run_next_day(&rest, listing->market, &day, &date);) {
+        if (!check_day(id_days_find(sql, listing, date), &day, ids_are_optional, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void tell_of_later_venue(struct transaction *transaction, struct delivery *delivery,
+                                struct text name)
+{
+    struct text symbol = name;
+    struct text venue;
+    struct full_name owner;
+    if (text_split(&symbol, ':', &venue) && venues_owner(transaction->venues, symbol, &owner)) {
+        notices_add(delivery->notices, NOTICE_VENUE, SHOWN(venue),
+                    "%.*s holds the trades of %s, so those of %.*s are stored as %.*s; --prefix "
+                    "'{venue}:' names all so",
+                    TEXT_ARGS(symbol), owner.text, TEXT_ARGS(venue), TEXT_ARGS(name));
+    }
+}
+
+bool admission_check(struct transaction *transaction, struct delivery *delivery,
+                     const struct run *run, struct listing **out, struct error *err)
+{
+    const struct source *source = delivery->source;
+    const struct rule *rule = rules_match(source->rules, run->symbol);
+    bool is_new = catalog_find(&transaction->catalog, run->symbol) == NULL;
+    *out = NULL;
+    if (is_new &&
+        is_all_outside(delivery, run,
+                       rule->market != NULL ? rule->market
+                                            : transaction_first_market(transaction, run->symbol))) {
+        return true;
+    }
+    if ((is_new && !check_room(transaction, source, run->symbol, err)) ||
+        !check_daemon_market(delivery, run, rule->market, err)) {
+        return false;
+    }
+    struct listing *listing = reshape_apply(transaction, run->symbol, rule, delivery->notices, err);
+    if (listing == NULL || run->count == 0) {
+        return listing != NULL;
+    }
+    if (is_new) {
+        tell_of_later_venue(transaction, delivery, run->symbol);
+    }
+    *out = listing;
+    return check_span(source, listing, run->symbol, err) &&
+           check_ids(&transaction->sql, listing, *run, delivery->batch->ids_are_optional, err);
+}
+
+void admission_keep_ids(struct transaction *transaction, struct listing *listing,
+                        const struct run *run)
+{
+    struct sql *sql = &transaction->sql;
+    struct run rest = *run;
+    struct run day;
+    if (run->ids.count > 0 && !listing->dedup) {
+        catalog_set_dedup(&transaction->catalog, sql, listing);
+    }
+    for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
+        if (day.ids.count > 0 && !id_days_find(sql, listing, date).keeps_ids) {
+            series_finish(
+                &transaction->writer); /* Another feed of this commit may have begun the day. */
+        }
+        id_days_extend(sql, listing, describe_day(&day, date));
+    }
+    trade_ids_add(sql, listing->id, &run->ids);
+}

@@ -1,0 +1,330 @@
+#include "store/bars/catalog.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/tzdata.h"
+#include "store/db/zones.h"
+
+void catalog_init(struct catalog *catalog)
+{
+    *catalog = (struct catalog){0};
+    pthread_mutex_init(&catalog->mutex, NULL);
+}
+
+static void drop_listings(struct catalog *catalog)
+{
+    for (size_t id = 0; id < catalog->names.count; id++) {
+        for (size_t i = 0; i < catalog->listings[id].series_count; i++) {
+            free(catalog->listings[id].series[i]->live);
+            free(catalog->listings[id].series[i]);
+        }
+    }
+    symbols_clear(&catalog->names);
+}
+
+void catalog_release(struct catalog *catalog)
+{
+    drop_listings(catalog);
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        market_destroy(catalog->markets[i].market);
+    }
+    for (size_t i = 0; i < catalog->zone_count; i++) {
+        zone_destroy(catalog->zones[i]);
+    }
+    free(catalog->zones);
+    symbols_release(&catalog->names);
+    free(catalog->listings);
+    free(catalog->markets);
+    pthread_mutex_destroy(&catalog->mutex);
+}
+
+/* Markets are never dropped, since workers may be reading them. */
+static struct stored_market *keep_market(struct catalog *catalog, const struct market *market)
+{
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        if (market_equal(catalog->markets[i].market, market)) {
+            return &catalog->markets[i];
+        }
+    }
+    RESERVE(catalog->markets, catalog->market_capacity, catalog->market_count + 1);
+    catalog->markets[catalog->market_count] = (struct stored_market){0, market_copy(market)};
+    return &catalog->markets[catalog->market_count++];
+}
+
+static const struct zone *find_zone(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->zone_count; i++) {
+        if (strcmp(catalog->zones[i]->name, name) == 0) {
+            return catalog->zones[i];
+        }
+    }
+    return NULL;
+}
+
+/* Takes over `zone`. Returns a copy of the first one that had its name. */
+static struct zone *align_zone(struct catalog *catalog, struct zone *zone)
+{
+    const struct zone *first = find_zone(catalog, zone->name);
+    if (first != NULL) {
+        zone_destroy(zone);
+        return zone_copy(first);
+    }
+    RESERVE(catalog->zones, catalog->zone_capacity, catalog->zone_count + 1);
+    catalog->zones[catalog->zone_count++] = zone;
+    return zone_copy(zone);
+}
+
+void catalog_align_rules(struct catalog *catalog, const struct rules *rules)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    for (size_t i = 0; i < rules->count; i++) {
+        struct market *market = rules->items[i].market;
+        if (market != NULL) {
+            market->zone = align_zone(catalog, market->zone);
+        }
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+}
+
+static bool load_zone(struct catalog *catalog, struct sql *sql, const char *name, struct zone **out,
+                      struct error *err)
+{
+    const struct zone *known = find_zone(catalog, name);
+    struct zone *zone = known != NULL ? zone_copy(known) : zones_read(sql, name);
+    if (zone == NULL && !tzdata_load(name, &zone, err)) {
+        return false;
+    }
+    *out = align_zone(catalog, zone);
+    return true;
+}
+
+static const struct market *load_market(struct catalog *catalog, struct sql *sql, int64_t id)
+{
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        if (catalog->markets[i].id == id) {
+            return catalog->markets[i].market;
+        }
+    }
+    const struct market *loaded = NULL;
+    sqlite3_stmt *row = sql_query(
+        sql,
+        "SELECT zone, hours, weekdays, holidays, closing_print FROM store_markets WHERE id = ?",
+        "i", id);
+    struct error err = {ERROR_STORE, "it is missing"};
+    while (sql_row(sql, row)) {
+        struct market_terms terms = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
+                                     sqlite3_column_int(row, 4) != 0};
+        struct zone *zone;
+        struct market *market;
+        if (load_zone(catalog, sql, sql_string(row, 0), &zone, &err) &&
+            market_create(zone, &terms, &market, &err)) {
+            struct stored_market *kept = keep_market(catalog, market);
+            kept->id = id;
+            loaded = kept->market;
+            market_destroy(market);
+        }
+    }
+    if (loaded == NULL) {
+        err.kind = ERROR_DAMAGED;
+        error_wrap(&err, "a stored market");
+        sql_fail(sql, &err);
+    }
+    return loaded;
+}
+
+static struct listing *add_listing(struct catalog *catalog, struct text symbol, int64_t id,
+                                   const struct market *market)
+{
+    uint32_t at = symbols_intern(&catalog->names, symbol);
+    RESERVE(catalog->listings, catalog->capacity, catalog->names.count);
+    catalog->listings[at] = (struct listing){.id = id, .market = market, .id_day = NO_ID_DAY};
+    return &catalog->listings[at];
+}
+
+static struct series *add_series(struct listing *listing, struct series series)
+{
+    size_t at = listing->series_count++;
+    for (; at > 0 &&
+           interval_seconds(listing->series[at - 1]->interval) > interval_seconds(series.interval);
+         at--) {
+        listing->series[at] = listing->series[at - 1];
+    }
+    listing->series[at] = memory_new(1, sizeof series);
+    *listing->series[at] = series;
+    return listing->series[at];
+}
+
+#define SELECT_SERIES                                                                              \
+    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s, y.dedup "           \
+    "FROM store_symbols AS y JOIN store_series AS s ON s.symbol = y.name"
+
+void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    drop_listings(catalog);
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        catalog->markets[i].id = 0;
+    }
+    sqlite3_stmt *row = symbol == NULL
+                            ? sql_query(sql, SELECT_SERIES, "")
+                            : sql_query(sql, SELECT_SERIES " WHERE y.name = ?", "s", symbol);
+    while (sql_row(sql, row)) {
+        struct listing *listing = catalog_find(catalog, sql_text(row, 0));
+        if (listing == NULL) {
+            listing = add_listing(catalog, sql_text(row, 0), sqlite3_column_int64(row, 1),
+                                  load_market(catalog, sql, sqlite3_column_int64(row, 2)));
+            listing->dedup = sqlite3_column_int(row, 7) != 0;
+            catalog->dedups_any = catalog->dedups_any || listing->dedup;
+        }
+        struct series series = {
+            sqlite3_column_int64(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
+            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN
+                                                                    : sqlite3_column_int64(row, 6)};
+        struct error err;
+        if (!interval_parse(sql_text(row, 4), &series.interval, &err)) {
+            sql_fail(sql, &err);
+        } else if (listing->series_count < INTERVALS_MAX) {
+            add_series(listing, series);
+        }
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+}
+
+struct listing *catalog_find(const struct catalog *catalog, struct text symbol)
+{
+    uint32_t at = symbols_find(&catalog->names, symbol);
+    return at == SYMBOL_NONE ? NULL : &catalog->listings[at];
+}
+
+struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
+                                struct error *err)
+{
+    struct listing *listing = catalog_find(catalog, text_of(symbol));
+    if (listing != NULL) {
+        return listing;
+    }
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT group_concat(name, ', ') FROM (SELECT name FROM store_symbols ORDER BY "
+                  "instr(lower(name), lower(?)) = 0, name LIMIT 5)",
+                  "s", symbol);
+    error_set(err, ERROR_INPUT, "there are no bars of '%s'", symbol);
+    while (sql_row(sql, row)) {
+        if (sql_text(row, 0).length > 0) {
+            error_advise(err, "some stored symbols are %s", sql_string(row, 0));
+        }
+    }
+    return NULL;
+}
+
+const struct market *catalog_market_of(struct catalog *catalog, struct text symbol)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    const struct listing *listing = catalog_find(catalog, symbol);
+    const struct market *market = listing == NULL ? NULL : listing->market;
+    pthread_mutex_unlock(&catalog->mutex);
+    return market;
+}
+
+bool catalog_dedups(struct catalog *catalog, struct text symbol)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    const struct listing *listing = catalog_find(catalog, symbol);
+    bool dedups = listing != NULL && listing->dedup;
+    pthread_mutex_unlock(&catalog->mutex);
+    return dedups;
+}
+
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct listing *listing)
+{
+    sql_run(sql, "UPDATE store_symbols SET dedup = 1 WHERE id = ?", "i", listing->id);
+    pthread_mutex_lock(&catalog->mutex);
+    listing->dedup = true;
+    catalog->dedups_any = true;
+    pthread_mutex_unlock(&catalog->mutex);
+}
+
+static struct stored_market save_market(struct catalog *catalog, struct sql *sql,
+                                        const struct market *market)
+{
+    struct stored_market *kept = keep_market(catalog, market);
+    if (kept->id == 0) {
+        const struct market_terms *terms = &market->terms;
+        sql_run(sql,
+                "INSERT INTO store_markets (zone, hours, weekdays, holidays, closing_print) "
+                "VALUES (?, ?, ?, ?, ?)",
+                "ssssi", market->zone->name, terms->hours, terms->weekdays, terms->holidays,
+                (int64_t)terms->closing_print);
+        kept->id = sqlite3_last_insert_rowid(sql->db);
+        zones_keep(sql, kept->market->zone);
+    }
+    return *kept;
+}
+
+struct listing *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text symbol,
+                                   const struct market *market)
+{
+    struct stored_market kept = save_market(catalog, sql, market);
+    sql_run(sql, "INSERT INTO store_symbols (name, market) VALUES (?, ?)", "ti", symbol, kept.id);
+    pthread_mutex_lock(&catalog->mutex);
+    struct listing *listing =
+        add_listing(catalog, symbol, sqlite3_last_insert_rowid(sql->db), kept.market);
+    pthread_mutex_unlock(&catalog->mutex);
+    return listing;
+}
+
+void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing *listing,
+                        const struct market *market)
+{
+    struct stored_market kept = save_market(catalog, sql, market);
+    sql_run(sql, "UPDATE store_symbols SET market = ? WHERE id = ?", "ii", kept.id, listing->id);
+    pthread_mutex_lock(&catalog->mutex);
+    listing->market = kept.market;
+    pthread_mutex_unlock(&catalog->mutex);
+}
+
+/* Series of a day or more take their ids from a second range, so that their few bars share pages
+ * instead of lying among the minutes. */
+#define SERIES_IDS (INT64_C(1) << 30)
+
+struct series *catalog_add_series(struct sql *sql, struct listing *listing, struct text symbol,
+                                  struct interval interval, bool complete)
+{
+    struct interval_name name = interval_name(interval);
+    bool intraday = interval_is_intraday(interval);
+    sql_run(sql,
+            "INSERT INTO store_series (id, symbol, interval, intraday, complete) VALUES (1 + "
+            "coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1), "
+            "?, ?, ?, ?)",
+            "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol, name.text, (int64_t)intraday,
+            (int64_t)complete);
+    return add_series(listing,
+                      (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
+                                      INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
+}
+
+struct series *listing_find(const struct listing *listing, struct interval interval)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        if (interval_equal(listing->series[i]->interval, interval)) {
+            return listing->series[i];
+        }
+    }
+    return NULL;
+}
+
+/* The coarsest has the fewest rows to read, and all the OHLC records that were too long for others.
+ */
+struct series *listing_find_finer(const struct listing *listing, struct interval interval)
+{
+    struct series *best = NULL;
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct series *series = listing->series[i];
+        if (interval_nests(series->interval, interval) &&
+            (best == NULL || series->complete || !best->complete)) {
+            best = series;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,114 @@
+#include "store/bars/days.h"
+
+#include <sys/param.h>
+
+#include "model/date.h"
+
+struct interval days_base(struct sql *sql, const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        const struct series *series = listing->series[i];
+        if (rows_find_from(sql, series->id, INT64_MIN, &(struct row){0}) ||
+            series->expired_s != INT64_MIN) {
+            return series->interval.unit > UNIT_DAY ? series->interval : INTERVAL_DAY;
+        }
+    }
+    return INTERVAL_DAY;
+}
+
+bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date)
+{
+    int64_t next_s = market_usual_session(listing->market, date + 1).start_s;
+    for (size_t i = listing->series_count; i-- > 0;) {
+        struct row row;
+        if (listing->series[i]->interval.unit <= UNIT_DAY &&
+            rows_find_before(sql, listing->series[i]->id, next_s, &row) &&
+            row.period.date == date) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
+                   const struct stored_day *day)
+{
+    int64_t ticks = 0;
+    for (size_t i = listing->series_count; ticks == 0 && i-- > 0;) {
+        if (listing->series[i]->interval.unit <= base.unit) {
+            ticks = rows_count_ticks(sql, listing->series[i]->id, day->from_s, day->to_s);
+        }
+    }
+    return ticks;
+}
+
+bool days_next(struct sql *sql, const struct listing *listing, struct interval base, int32_t date,
+               struct stored_day *out)
+{
+    const struct market *market = listing->market;
+    int64_t from_s = market_usual_session(market, date).start_s;
+    struct period first = {.date = INT32_MAX};
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct row row;
+        if (listing->series[i]->interval.unit <= base.unit &&
+            rows_find_from(sql, listing->series[i]->id, from_s, &row) &&
+            row.period.date < first.date) {
+            first = row.period;
+        }
+    }
+    if (first.date == INT32_MAX) {
+        return false;
+    }
+    int64_t next_s = market_usual_session(market, first.date + 1).start_s;
+    *out = (struct stored_day){first.date, market_usual_session(market, first.date).start_s,
+                               MAX(next_s, first.end_s)};
+    out->ticks = days_ticks(sql, listing, base, out);
+    return true;
+}
+
+struct bar days_sum(struct sql *sql, const struct listing *listing, struct interval base,
+                    struct period period)
+{
+    const struct series *series = listing_find(listing, base);
+    struct bar sum;
+    bar_clear(&sum);
+    if (series == NULL) {
+        return sum;
+    }
+    /* A weekly record belongs to the month of its own date, which its week may begin before. */
+    int64_t from_s = period.start_s - (base.unit == UNIT_DAY ? 0 : interval_seconds(base));
+    sqlite3_stmt *selection = rows_select(sql, series->id, from_s, period.end_s);
+    for (struct row row; rows_next(sql, selection, &row, NULL);) {
+        if (row.bar.first_ns >= period.start_s * SECOND_NS &&
+            row.bar.first_ns <= period.end_s * SECOND_NS) {
+            bar_merge(&sum, &row.bar);
+        }
+    }
+    return sum;
+}
+
+bool days_check_sums(struct sql *sql, const struct listing *listing, struct text symbol,
+                     struct interval base, int32_t date, struct error *err)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        const struct series *series = listing->series[i];
+        if (series->interval.unit <= base.unit) {
+            continue;
+        }
+        struct period period =
+            market_bar(listing->market, series->interval, &(struct period){.date = date}, 0);
+        sql_run(sql, "BEGIN", ""); /* A live feed must not commit between the two readings. */
+        int64_t ticks = rows_count_ticks(sql, series->id, period.start_s, period.start_s + 1);
+        bool adds_up = ticks == 0 || ticks == days_sum(sql, listing, base, period).count;
+        sql_run(sql, "COMMIT", "");
+        if (!adds_up) {
+            return error_set(err, ERROR_INPUT,
+                             "the %s bar of %.*s for %s cannot be rebuilt from its %s bars, which "
+                             "have expired or came from other records: `candled delete` the whole "
+                             "symbol, and import it again",
+                             interval_name(series->interval).text, TEXT_ARGS(symbol),
+                             date_format(period.date).text, interval_name(base).text);
+        }
+    }
+    return true;
+}

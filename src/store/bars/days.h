@@ -1,0 +1,32 @@
+/* A symbol's stored bars, taken a trading day at a time. */
+#pragma once
+
+#include "store/bars/catalog.h"
+
+struct stored_day {
+    int32_t date;
+    int64_t from_s, to_s; /* Its bars, of any interval up to the base, start in here. */
+    int64_t ticks;
+};
+
+/* 1d, unless the symbol has only weekly or monthly records: then each of those counts as a day. */
+struct interval days_base(struct sql *sql, const struct listing *listing);
+
+/* The first day with bars from `date` on. */
+bool days_next(struct sql *sql, const struct listing *listing, struct interval base, int32_t date,
+               struct stored_day *out);
+
+bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date);
+
+/* How many ticks the listing holds in the time of that day. */
+int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
+                   const struct stored_day *day);
+
+/* What the stored days of a week or a month add up to. */
+struct bar days_sum(struct sql *sql, const struct listing *listing, struct interval base,
+                    struct period period);
+
+/* Refuses a day whose week or month is not the sum of its stored days, and so cannot be rebuilt
+ * from them. Not inside a transaction. */
+MUST_USE bool days_check_sums(struct sql *sql, const struct listing *listing, struct text symbol,
+                              struct interval base, int32_t date, struct error *err);

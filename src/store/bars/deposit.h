@@ -1,0 +1,18 @@
+/* Puts a delivery's ticks into the store, symbol by symbol. For the writer's thread, within a
+ * transaction. */
+#pragma once
+
+#include "store/db/transaction.h"
+#include "store/delivery.h"
+
+/* What failed tries at one commit have shown. Zeroed, it is the first try. */
+struct precautions {
+    bool careful;           /* Check each volume first, and write each symbol before the next. */
+    struct symbols damaged; /* Their stored bars cannot be read or changed. */
+    struct error damage;
+};
+
+/* A failure that sets `err` is of kind ERROR_INPUT; SQLite's own stay in the connection. A careful
+ * try that meets damage adds the symbol to the precautions. */
+MUST_USE bool deposit_bars(struct transaction *transaction, struct delivery *delivery,
+                           struct precautions *precautions, struct error *err);

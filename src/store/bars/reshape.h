@@ -1,0 +1,26 @@
+/* Gives a symbol the market and intervals that a rule asks for, where its stored bars allow it. */
+#pragma once
+
+#include "model/notices.h"
+#include "model/rules.h"
+#include "store/db/transaction.h"
+
+/* Whether both markets give a tick the same session, which it leaves in `session`, and the same
+ * bar. */
+bool reshape_places_alike(const struct market *stored, const struct market *wanted,
+                          struct interval interval, int64_t time_ns, struct period *session);
+
+/* Fails, with the way out, if a market, or any of the rules, would cut a symbol's stored days
+ * differently. A symbol that the `former` rules, if any, could not take either only gets a warning.
+ */
+MUST_USE bool reshape_check_market(struct sql *sql, const struct listing *listing,
+                                   struct text symbol, const struct market *market,
+                                   struct error *err);
+MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
+                                  const struct rules *rules, const struct rules *former,
+                                  struct error *err);
+
+/* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
+ * NULL on failure. */
+struct listing *reshape_apply(struct transaction *transaction, struct text symbol,
+                              const struct rule *rule, struct notices *notices, struct error *err);

@@ -1,0 +1,274 @@
+#include "store/bars/rows.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+
+/* The statements are made from bar_fields, once. */
+static struct statements {
+    struct buffer insert_one, insert_live;
+    struct buffer insert_many[2]; /* For any rows, and for plain ones. */
+    struct buffer update_history, update_live;
+    struct buffer find, find_before, select, select_live;
+} statements;
+
+static int column_count(const struct bar_field *field, bool plain)
+{
+    return field->columns == NULL || (plain && field->is_optional)
+               ? 0
+               : 1 + (field->type == BAR_VOLUME);
+}
+
+/* ", open, high" and ",?,?". */
+static void list_columns(bool plain, struct buffer *names, struct buffer *marks)
+{
+    FOR_EACH_BAR_FIELD (field) {
+        if (column_count(field, plain) > 0) {
+            buffer_printf(names, ", %s", field->columns);
+            buffer_printf(marks, column_count(field, plain) == 1 ? ",?" : ",?,?");
+        }
+    }
+}
+
+/* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own. */
+static void make_insert(struct buffer *out, const char *table, int rows, bool plain)
+{
+    struct buffer marks = {0};
+    buffer_printf(out, "INSERT OR FAIL INTO %s (series, start_s, length_s, day", table);
+    list_columns(plain, out, &marks);
+    buffer_printf(out, "%s) VALUES ", plain ? "" : ", date");
+    for (int i = 0; i < rows; i++) {
+        buffer_printf(out, "%s(?,?,?,?%s%s)", i == 0 ? "" : ",", marks.data, plain ? "" : ",?");
+    }
+    buffer_release(&marks);
+}
+
+static void make_statements(void)
+{
+    struct statements *out = &statements;
+    struct buffer names = {0};
+    struct buffer marks = {0};
+    list_columns(false, &names, &marks);
+    make_insert(&out->insert_one, "store_history", 1, false);
+    make_insert(&out->insert_live, "store_live", 1, false);
+    make_insert(&out->insert_many[false], "store_history", ROWS_PER_INSERT, false);
+    make_insert(&out->insert_many[true], "store_history", ROWS_PER_INSERT, true);
+#define UPDATE(table, condition)                                                                   \
+    "UPDATE OR FAIL " table " SET (%s) = (%s) WHERE " condition, names.data + 1, marks.data + 1
+    buffer_printf(&out->update_history, UPDATE("store_history", "series = ? AND start_s = ?"));
+    buffer_printf(&out->update_live, UPDATE("store_live", "id = ?"));
+#define HISTORY "SELECT start_s, 0, length_s, day%s FROM store_history WHERE series = ?1 "
+#define LIVE "SELECT start_s, id, length_s, day%s FROM store_live WHERE series = ?1 "
+#define BOTH(condition, order)                                                                     \
+    HISTORY condition " UNION ALL " LIVE condition order, names.data, names.data
+    buffer_printf(&out->find, HISTORY "AND start_s = ?2", names.data);
+    buffer_printf(&out->find_before, BOTH("AND start_s < ?2", " ORDER BY 1 DESC LIMIT 1"));
+    buffer_printf(&out->select, BOTH("AND start_s >= ?2 AND start_s < ?3", " ORDER BY 1"));
+    buffer_printf(&out->select_live, LIVE "ORDER BY 1", names.data);
+    buffer_release(&names);
+    buffer_release(&marks);
+}
+
+static const char *text_of_statement(const struct buffer *statement)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_statements);
+    return statement->data;
+}
+
+/* Like the next, returns the following parameter. */
+static int bind_values(sqlite3_stmt *statement, int at, const struct row *row, bool plain)
+{
+    FOR_EACH_BAR_FIELD (field) {
+        const void *value = (const char *)&row->bar + field->offset;
+        uint64_t billionths;
+        if (column_count(field, plain) == 0) {
+            continue;
+        }
+        if (field->type == BAR_REAL) {
+            sqlite3_bind_double(statement, at++, *(const double *)value);
+        } else if (field->type == BAR_VOLUME) {
+            sqlite3_bind_int64(statement, at++,
+                               (int64_t)volume_units(*(const struct volume *)value, &billionths));
+            sqlite3_bind_int64(statement, at++, (int64_t)billionths);
+        } else if (field->type != BAR_RANK) {
+            sqlite3_bind_int64(statement, at++,
+                               *(const int64_t *)value -
+                                   (field->type == BAR_TIME ? row->period.start_s * SECOND_NS : 0));
+        } else if (id_of_rank(*(const int64_t *)value) >= 0) {
+            sqlite3_bind_int64(statement, at++, id_of_rank(*(const int64_t *)value));
+        } else {
+            sqlite3_bind_null(statement, at++);
+        }
+    }
+    return at;
+}
+
+static int bind_row(sqlite3_stmt *statement, int at, const struct queued_row *item, bool plain)
+{
+    const struct row *row = &item->row;
+    sqlite3_bind_int64(statement, at, item->owner.series);
+    sqlite3_bind_int64(statement, at + 1, row->period.start_s);
+    sqlite3_bind_int64(statement, at + 2, row->period.end_s - row->period.start_s);
+    sqlite3_bind_int64(statement, at + 3, row->period.date);
+    at = bind_values(statement, at + 4, row, plain);
+    if (!plain) {
+        sqlite3_bind_text(statement, at++,
+                          item->owner.intraday ? NULL : date_format(row->period.date).text, -1,
+                          SQLITE_TRANSIENT);
+    }
+    return at;
+}
+
+/* Most rows need no date and no optional field, and binding those is a tenth of an import's
+ * writing. */
+static bool is_plain(const struct queued_row *item)
+{
+    bool plain = item->owner.intraday;
+    FOR_EACH_BAR_FIELD (field) {
+        if (field->is_optional) {
+            plain &= field->type == BAR_RANK ? id_of_rank(bar_integer(&item->row.bar, field)) < 0
+                                             : bar_real(&item->row.bar, field) == 0;
+        }
+    }
+    return plain;
+}
+
+static void insert(struct sql *sql, const struct buffer *text, bool plain,
+                   const struct queued_row *items, int count)
+{
+    sqlite3_stmt *statement = sql_query(sql, text_of_statement(text), "");
+    for (int i = 0, at = 1; statement != NULL && i < count; i++) {
+        at = bind_row(statement, at, &items[i], plain);
+    }
+    sql_row(sql, statement);
+}
+
+void rows_enqueue(struct sql *sql, struct row_queue *queue, struct row_owner owner,
+                  const struct row *row)
+{
+    queue->items[queue->count++] = (struct queued_row){owner, *row};
+    if (queue->count < ROWS_PER_INSERT) {
+        return;
+    }
+    bool plain = true;
+    for (int i = 0; plain && i < queue->count; i++) {
+        plain = is_plain(&queue->items[i]);
+    }
+    insert(sql, &statements.insert_many[plain], plain, queue->items, queue->count);
+    queue->count = 0;
+}
+
+void rows_flush(struct sql *sql, struct row_queue *queue)
+{
+    for (int i = 0; i < queue->count; i++) {
+        insert(sql, &statements.insert_one, false, &queue->items[i], 1);
+    }
+    queue->count = 0;
+}
+
+void rows_update_history(struct sql *sql, int64_t series, const struct row *row)
+{
+    sqlite3_stmt *statement = sql_query(sql, text_of_statement(&statements.update_history), "");
+    if (statement != NULL) {
+        int at = bind_values(statement, 1, row, false);
+        sqlite3_bind_int64(statement, at, series);
+        sqlite3_bind_int64(statement, at + 1, row->period.start_s);
+    }
+    sql_row(sql, statement);
+}
+
+void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id)
+{
+    if (*id == 0) {
+        insert(sql, &statements.insert_live, false, &(struct queued_row){owner, *row}, 1);
+        *id = sqlite3_last_insert_rowid(sql->db);
+        return;
+    }
+    sqlite3_stmt *statement = sql_query(sql, text_of_statement(&statements.update_live), "");
+    if (statement != NULL) {
+        sqlite3_bind_int64(statement, bind_values(statement, 1, row, false), *id);
+    }
+    sql_row(sql, statement);
+}
+
+static void read_values(sqlite3_stmt *selection, int at, struct row *row)
+{
+    FOR_EACH_BAR_FIELD (field) {
+        void *value = (char *)&row->bar + field->offset;
+        if (field->type == BAR_REAL) {
+            *(double *)value = sqlite3_column_double(selection, at);
+        } else if (field->type == BAR_VOLUME) {
+            *(struct volume *)value = volume_of((uint64_t)sqlite3_column_int64(selection, at),
+                                                (uint64_t)sqlite3_column_int64(selection, at + 1));
+        } else if (field->type == BAR_RANK) {
+            *(int64_t *)value = sqlite3_column_type(selection, at) == SQLITE_NULL
+                                    ? 0
+                                    : rank_of_id(sqlite3_column_int64(selection, at));
+        } else if (field->type != BAR_DERIVED) {
+            *(int64_t *)value = sqlite3_column_int64(selection, at) +
+                                (field->type == BAR_TIME ? row->period.start_s * SECOND_NS : 0);
+        }
+        at += column_count(field, false);
+    }
+}
+
+bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_t *live_id)
+{
+    if (!sql_row(sql, selection)) {
+        return false;
+    }
+    int64_t start_s = sqlite3_column_int64(selection, 0);
+    out->period = (struct period){start_s, start_s + sqlite3_column_int64(selection, 2),
+                                  sqlite3_column_int(selection, 3)};
+    read_values(selection, 4, out);
+    if (live_id != NULL) {
+        *live_id = sqlite3_column_int64(selection, 1);
+    }
+    return true;
+}
+
+static bool take_first(struct sql *sql, sqlite3_stmt *selection, struct row *out)
+{
+    bool found = rows_next(sql, selection, out, NULL);
+    sqlite3_reset(selection);
+    return found;
+}
+
+bool rows_find_history(struct sql *sql, int64_t series, int64_t start_s, struct row *out)
+{
+    return take_first(
+        sql, sql_query(sql, text_of_statement(&statements.find), "ii", series, start_s), out);
+}
+
+bool rows_find_before(struct sql *sql, int64_t series, int64_t to_s, struct row *out)
+{
+    return take_first(
+        sql, sql_query(sql, text_of_statement(&statements.find_before), "ii", series, to_s), out);
+}
+
+bool rows_find_from(struct sql *sql, int64_t series, int64_t from_s, struct row *out)
+{
+    return take_first(sql, rows_select(sql, series, from_s, INT64_MAX), out);
+}
+
+sqlite3_stmt *rows_select_live(struct sql *sql, int64_t series)
+{
+    return sql_query(sql, text_of_statement(&statements.select_live), "i", series);
+}
+
+sqlite3_stmt *rows_select(struct sql *sql, int64_t series, int64_t from_s, int64_t to_s)
+{
+    return sql_query(sql, text_of_statement(&statements.select), "iii", series, from_s, to_s);
+}
+
+int64_t rows_count_ticks(struct sql *sql, int64_t series, int64_t from_s, int64_t to_s)
+{
+    int64_t ticks = 0;
+    sqlite3_stmt *selection = rows_select(sql, series, from_s, to_s);
+    for (struct row row; rows_next(sql, selection, &row, NULL);) {
+        ticks += row.bar.count;
+    }
+    return ticks;
+}

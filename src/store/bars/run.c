@@ -1,0 +1,168 @@
+#include "store/bars/run.h"
+
+#include <sys/param.h>
+
+#include "model/date.h"
+#include "store/bars/expiry.h"
+#include "store/sources/overlap.h"
+
+/* A live feed that brings more bars of a series than this at once is catching up, and only its
+ * newest can still change. */
+#define LIVE_BARS_MAX 4
+
+bool run_next_day(struct run *rest, const struct market *market, struct run *day, int32_t *date)
+{
+    struct period session = {0};
+    if (rest->count == 0) {
+        return false;
+    }
+    *date = market_day(market, rest->bars->first_ns, &session);
+    *day = (struct run){rest->symbol, rest->bars};
+    while (day->count < rest->count &&
+           market_day(market, day->bars[day->count].first_ns, &session) == *date) {
+        day->ticks += day->bars[day->count++].count;
+    }
+    day->ids = ids_of_day(&rest->ids, ids_key(rest->symbol), *date);
+    rest->bars += day->count;
+    rest->count -= day->count;
+    rest->ticks -= day->ticks;
+    return true;
+}
+
+struct run_rows run_rows_begin(const struct run *run, const struct market *market,
+                               struct interval interval)
+{
+    return (struct run_rows){run, 0, rollup_begin(market, interval)};
+}
+
+bool run_rows_next(struct run_rows *rows, struct row *out)
+{
+    while (rows->at < rows->run->count) {
+        if (rollup_add(&rows->rollup, &rows->run->bars[rows->at++], out) == ROLLUP_FINISHED) {
+            return true;
+        }
+    }
+    return rollup_end(&rows->rollup, out);
+}
+
+static bool refuse_volume(struct text symbol, const struct series *series, const struct row *row,
+                          struct error *err)
+{
+    return error_set(err, ERROR_INPUT, "the volume of %.*s in the %s bar of %s passes 2^63 units",
+                     TEXT_ARGS(symbol), interval_name(series->interval).text,
+                     date_format_time(row->period.start_s, ' ').text);
+}
+
+bool run_check_volume(struct transaction *transaction, const struct listing *listing,
+                      const struct run *run, struct error *err)
+{
+    series_flush(&transaction->writer);
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct run_rows rows = run_rows_begin(run, listing->market, listing->series[i]->interval);
+        for (struct row row; run_rows_next(&rows, &row);) {
+            if (!series_has_room(&transaction->writer, listing->series[i], &row)) {
+                return refuse_volume(run->symbol, listing->series[i], &row, err);
+            }
+        }
+    }
+    return true;
+}
+
+static void survey(struct delivery *delivery, const struct run *run, struct arrival *arrival)
+{
+    struct period session = {0};
+    bool has_zero = false;
+    bool has_positive = false;
+    bool has_negative = false;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct bar *bar = &run->bars[i];
+        if (!market_locate(arrival->listing->market, bar->first_ns, &session)) {
+            delivery->counts.of[VERDICT_ACCEPTED] -= bar->count;
+            delivery->counts.of[VERDICT_OUTSIDE] += bar->count;
+            continue;
+        }
+        time_range_widen(&arrival->times, bar->first_ns, bar->last_ns);
+        delivery->first_date = MIN(delivery->first_date, session.date);
+        delivery->last_date = MAX(delivery->last_date, session.date);
+        has_zero |= bar->low == 0;
+        has_positive |= bar->high > 0;
+        has_negative |= bar->low < 0;
+    }
+    if (has_zero && has_positive && !has_negative) {
+        notices_add(delivery->notices, NOTICE_ZERO_PRICE, "",
+                    "%.*s has a price of zero among positive ones, which is now the low of its "
+                    "bars; --positive rejects such records",
+                    TEXT_ARGS(arrival->symbol));
+    }
+}
+
+/* A record that begins in a session's last bar may claim more time than the session has left. */
+static bool straddles(const struct source *source, const struct market *market,
+                      const struct row *row)
+{
+    struct period session = {0};
+    if (source->span.count == 0 || !market_locate(market, row->bar.last_ns, &session)) {
+        return false;
+    }
+    bool has_break = market->close_s - market->open_s < DAY_S;
+    if (interval_is_intraday(source->span)) {
+        return row->bar.last_ns + interval_seconds(source->span) * SECOND_NS >
+                   row->period.end_s * SECOND_NS &&
+               !(has_break && row->period.end_s == session.end_s);
+    }
+    if (source->span.unit == UNIT_DAY) {
+        return row->bar.last_ns != session.start_s * SECOND_NS && !has_break;
+    }
+    return market_bar(market, source->span, &session, 0).end_s > row->period.end_s;
+}
+
+static bool write_series(struct transaction *transaction, struct delivery *delivery,
+                         const struct run *run, struct arrival *arrival, size_t which,
+                         struct error *err)
+{
+    const struct source *source = delivery->source;
+    const struct market *market = arrival->listing->market;
+    struct series *series = arrival->listing->series[which];
+    struct run_rows rows = run_rows_begin(run, market, series->interval);
+    for (struct row row; run_rows_next(&rows, &row);) {
+        bool is_recent = run->count <= LIVE_BARS_MAX || rows.rollup.open.bar.count == 0;
+        if (straddles(source, market, &row)) {
+            notices_add(delivery->notices, NOTICE_STRADDLE, "",
+                        "records of %s straddle the edges of %s bars, and are placed by their "
+                        "start; check --zone, --hours and --stamped",
+                        interval_name(source->span).text, interval_name(series->interval).text);
+        }
+        if (!series_put(&transaction->writer, series, &row,
+                        is_recent && (source_is_live(source) || source->growing),
+                        &arrival->collisions[which])) {
+            return refuse_volume(run->symbol, series, &row, err);
+        }
+    }
+    return true;
+}
+
+bool run_write(struct transaction *transaction, struct delivery *delivery, struct listing *listing,
+               const struct run *run, struct error *err)
+{
+    struct interval span = delivery->source->span;
+    struct arrival arrival = {run->symbol, listing, NO_TIMES};
+    survey(delivery, run, &arrival);
+    if (!overlap_check_before(transaction, delivery, run, &arrival, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct interval interval = listing->series[i]->interval;
+        arrival.collisions[i] = collision_begin(expiry_floor_s(transaction, listing->series[i]));
+        if (interval_seconds(interval) < interval_seconds(span)) {
+            notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
+                        "records of %s make no %s bars", interval_name(span).text,
+                        interval_name(interval).text);
+        } else if (!write_series(transaction, delivery, run, &arrival, i, err)) {
+            return false;
+        }
+        expiry_report(transaction, listing->series[i], &arrival.collisions[i], delivery->notices);
+    }
+    transaction_note_change(transaction, run->symbol, arrival.times);
+    time_range_widen(&delivery->times, arrival.times.from_ns, arrival.times.to_ns);
+    return overlap_check_after(&transaction->sql, delivery, &arrival, err);
+}

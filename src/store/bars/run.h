@@ -1,0 +1,38 @@
+/* One symbol's part of a delivery, and how it enters the bars of every interval. For the writer's
+ * thread, within a transaction. */
+#pragma once
+
+#include "store/bars/rollup.h"
+#include "store/db/transaction.h"
+#include "store/delivery.h"
+
+struct run {
+    struct text symbol;
+    struct bar *bars; /* Partial ones, in order of time. */
+    size_t count;
+    int64_t ticks;
+    struct ids ids;
+};
+
+/* Takes the first trading day off `rest`. False when nothing is left. */
+bool run_next_day(struct run *rest, const struct market *market, struct run *day, int32_t *date);
+
+/* Steps through a run's bars of one interval. */
+struct run_rows {
+    const struct run *run;
+    size_t at;
+    struct rollup rollup;
+};
+
+struct run_rows run_rows_begin(const struct run *run, const struct market *market,
+                               struct interval interval);
+bool run_rows_next(struct run_rows *rows, struct row *out);
+
+/* Fails if a bar's volume would pass 2^63 units. It changes nothing. */
+MUST_USE bool run_check_volume(struct transaction *transaction, const struct listing *listing,
+                               const struct run *run, struct error *err);
+
+/* Fails for such a volume, and for a file that repeats what is stored. The transaction must then be
+ * undone. */
+MUST_USE bool run_write(struct transaction *transaction, struct delivery *delivery,
+                        struct listing *listing, const struct run *run, struct error *err);

@@ -1,0 +1,73 @@
+/* The bars of one symbol at one interval: merges new ones into what is stored, and decides which
+ * table each lives in. For the writer's thread, within a transaction. */
+#pragma once
+
+#include "model/time_range.h"
+#include "store/bars/rows.h"
+
+struct live_row {
+    struct row row; /* Keeps its ranks, so ties between feeds go by arrival. */
+    int64_t id;
+    bool changed;
+};
+
+struct series {
+    int64_t id;
+    struct interval interval;
+    bool complete;
+    int64_t expired_s; /* Bars that end by then may have been dropped; INT64_MIN if none was. */
+
+    /* What is known of the tables, once `loaded`. */
+    bool loaded, touched, waiting;
+    int64_t history_last_s;
+    struct live_row *live; /* Oldest first. */
+    size_t live_count, live_capacity;
+};
+
+/* The times of new bars that met stored ones. */
+struct collision {
+    struct time_range merged;
+    struct time_range crossed; /* Those whose ticks lie among the stored ticks. */
+    int64_t floor_s; /* Given by the caller: a bar that ends by then is never made, only merged. */
+    int64_t dropped_s; /* The end of the last one that was not. */
+};
+
+static inline struct collision collision_begin(int64_t floor_s)
+{
+    return (struct collision){NO_TIMES, NO_TIMES, floor_s, INT64_MIN};
+}
+
+/* The writes that are under way, over all series. Zeroed but for `sql`, it is empty. */
+struct series_writer {
+    struct sql *sql;
+    struct row_queue queue;
+    struct series_list {
+        struct series **items;
+        size_t count, capacity;
+    } touched, waiting; /* With changed live rows; with enough closed ones to move to history. */
+};
+
+/* Merges a bar. It goes to the live table if it is new and `may_change`. False if its volume would
+ * pass 2^63 units. A bar must not be put twice without series_flush() between. */
+MUST_USE bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
+                         bool may_change, struct collision *collision);
+
+/* Whether series_put() would find room for the bar's volume. */
+bool series_has_room(struct series_writer *writer, struct series *series, const struct row *row);
+
+/* Where the last stored bar starts, or INT64_MIN. */
+int64_t series_last_start_s(struct series_writer *writer, struct series *series);
+
+/* Deletes the bars that start in [from_s, to_s). */
+void series_delete(struct series_writer *writer, struct series *series, int64_t from_s,
+                   int64_t to_s);
+
+/* Writes the queued history rows. */
+void series_flush(struct series_writer *writer);
+
+/* Writes all that has changed, and moves the closed bars of a few series to history. */
+void series_finish(struct series_writer *writer);
+
+/* Drops all that is under way, before the series themselves go. */
+void series_forget(struct series_writer *writer);
+void series_release_writer(struct series_writer *writer);

@@ -1,0 +1,53 @@
+/* One SQLite connection, for one thread at a time. The first failure sticks: every later call does
+ * nothing until sql_check() collects it, so a run of statements needs one check at its end. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/symbols.h"
+
+#define BUSY_TIMEOUT_MS 2000
+
+struct sql {
+    sqlite3 *db;
+    bool failed;
+    struct error error;
+    struct symbols texts; /* Of the statements that have been prepared. */
+    sqlite3_stmt **prepared;
+    size_t capacity;
+};
+
+/* Whether or not it succeeds, sql_close() must follow. */
+void sql_open(struct sql *sql, const char *path, int flags);
+void sql_close(struct sql *sql);
+
+/* Returns whether all went well since the last check, and starts afresh. */
+MUST_USE bool sql_check(struct sql *sql, struct error *err);
+
+/* Records a failure that is not SQLite's. Returns false. */
+bool sql_fail(struct sql *sql, const struct error *cause);
+
+/* Begins a transaction, unless one is open. */
+void sql_begin(struct sql *sql);
+
+/* Runs statements that take no parameters, and keeps nothing of them. */
+void sql_script(struct sql *sql, const char *script);
+
+/* Prepares a statement, which is kept for the next time, and binds its parameters. Each
+ * letter of `types` takes an argument: i an int64_t, s a string, t a struct text, and b the same
+ * as a blob. They must outlast the rows. NULL on failure. */
+sqlite3_stmt *sql_query(struct sql *sql, const char *text, const char *types, ...);
+
+/* Steps to the next row. At the end, the statement is reset. */
+bool sql_row(struct sql *sql, sqlite3_stmt *statement);
+
+/* Runs a query to its end, and returns the first column of its last row, or `fallback`. */
+int64_t sql_integer(struct sql *sql, sqlite3_stmt *statement, int64_t fallback);
+
+#define sql_run(sql, ...) ((void)sql_integer(sql, sql_query(sql, __VA_ARGS__), 0))
+
+/* Valid until the next step. */
+struct text sql_text(sqlite3_stmt *statement, int column);
+const char *sql_string(sqlite3_stmt *statement, int column);

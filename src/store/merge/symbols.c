@@ -1,0 +1,245 @@
+/* Merges a shard's symbols into those of the shards before it. */
+
+#include "base/memory.h"
+#include "store/bars/reshape.h"
+#include "store/merge/internal.h"
+
+void merge_begin_symbols(struct merge *merge)
+{
+    sql_script(&merge->out,
+               "CREATE TEMP TABLE origins (symbol INTEGER PRIMARY KEY, first_shard, shared);"
+               /* Times for which a shard has ticks, and may lack their bars in one series. */
+               "CREATE TEMP TABLE blanks (symbol, series, shard, first_s, last_s, until_s)");
+}
+
+static void add_symbol(struct merge *merge, struct merged_symbol *pair)
+{
+    struct sql *out = &merge->out;
+    struct rule rule = {.market = market_copy(pair->own->market)};
+    catalog_align_rules(&merge->catalog, &(struct rules){&rule, 1});
+    struct listing *listing = catalog_add_symbol(&merge->catalog, out, pair->name, rule.market);
+    market_destroy(rule.market);
+    for (size_t i = 0; i < pair->own->series_count; i++) {
+        catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
+    }
+
+    sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", listing->id,
+            (int64_t)merge->at);
+    pair->merged = listing;
+    pair->first_shard = merge->at;
+}
+
+static void check_intervals(struct merge *merge, const struct merged_symbol *pair,
+                            const struct listing *has, const struct listing *other,
+                            size_t other_shard)
+{
+    for (size_t i = 0; i < has->series_count; i++) {
+        if (listing_find(other, has->series[i]->interval) == NULL) {
+            merge_refuse(merge, pair->first_shard,
+                         "they have different intervals for %s: %s has no %s bars, so the merged "
+                         "ones would lack its ticks; give every shard the same --intervals",
+                         pair->name.data, merge->paths[other_shard],
+                         interval_name(has->series[i]->interval).text);
+        }
+    }
+}
+
+static void check_symbol(struct merge *merge, struct merged_symbol *pair)
+{
+    struct sql *out = &merge->out;
+    pair->first_shard = (size_t)sql_integer(
+        out,
+        sql_query(out, "UPDATE temp.origins SET shared = 1 WHERE symbol = ? RETURNING first_shard",
+                  "i", pair->merged->id),
+        0);
+    if (!market_equal(pair->own->market, pair->merged->market)) {
+        merge_refuse(merge, pair->first_shard,
+                     "they have different markets for %s: its zone, hours, weekdays, holidays and "
+                     "closing print must all be the same",
+                     pair->name.data);
+    }
+
+    check_intervals(merge, pair, pair->merged, pair->own, merge->at);
+    check_intervals(merge, pair, pair->own, pair->merged, pair->first_shard);
+}
+
+static void merge_bar(struct merge *merge, const struct merged_symbol *pair,
+                      const struct series *series, struct row *stored, struct row *row)
+{
+    struct bar *bar = &row->bar;
+    if (bar->first_rank == 0 && bar->first_ns < stored->bar.last_ns &&
+        stored->bar.first_ns < bar->last_ns) {
+        notices_add(
+            &merge->report->notices, NOTICE_OVERLAP, "",
+            "ticks of %s on %s in %s lie among those of an earlier shard; both are counted, "
+            "so the same trades would count twice",
+            pair->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
+    }
+    row_merge_later(stored, *bar);
+    if (!row_fits(stored)) {
+        merge_refuse(merge, pair->first_shard, "the volume of %s on %s would pass 2^63 units",
+                     pair->name.data, date_format(row->period.date).text);
+    }
+    rows_update_history(&merge->out, series->id, stored);
+}
+
+static void merge_series(struct merge *merge, const struct merged_symbol *pair,
+                         const struct series *own)
+{
+    struct sql *out = &merge->out;
+    const struct series *series = listing_find(pair->merged, own->interval);
+    struct row_owner owner = {series->id, interval_is_intraday(own->interval)};
+    struct row row, stored;
+    int64_t last_s =
+        rows_find_before(out, owner.series, INT64_MAX, &stored) ? stored.period.start_s : INT64_MIN;
+    sqlite3_stmt *selection = rows_select(&merge->shard, own->id, INT64_MIN, INT64_MAX);
+    while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
+        if (row.period.start_s <= last_s &&
+            rows_find_history(out, owner.series, row.period.start_s, &stored)) {
+            merge_bar(merge, pair, series, &stored, &row);
+        } else {
+            rows_enqueue(out, &merge->queue, owner, &row);
+        }
+    }
+    rows_flush(out, &merge->queue);
+}
+
+/* When the shard has ticks of the symbol. Only a complete series can tell. */
+static struct time_range times_of(struct sql *shard, const struct listing *listing)
+{
+    struct time_range times = NO_TIMES;
+    bool is_known = false;
+    for (size_t i = 0; i < listing->series_count; i++) {
+        struct row first, last;
+        is_known |= listing->series[i]->complete;
+        if (rows_find_from(shard, listing->series[i]->id, INT64_MIN, &first) &&
+            rows_find_before(shard, listing->series[i]->id, INT64_MAX, &last)) {
+            time_range_widen(&times, first.bar.first_ns, last.bar.last_ns);
+        }
+    }
+    return is_known ? times : (struct time_range){INT64_MIN, INT64_MAX};
+}
+
+/* The series lacks bars that have expired, or that are from before it began. */
+static void note_blank(struct merge *merge, const struct merged_symbol *pair,
+                       const struct series *own)
+{
+    int64_t series = listing_find(pair->merged, own->interval)->id;
+    struct time_range times = times_of(&merge->shard, pair->own);
+    int64_t until_s = own->expired_s;
+    if (until_s == INT64_MIN) {
+        struct row first;
+        until_s = rows_find_from(&merge->shard, own->id, INT64_MIN, &first) ? first.period.end_s
+                                                                            : INT64_MAX;
+    } else {
+        sql_run(
+            &merge->out,
+            "UPDATE store_series SET expired_s = max(coalesce(expired_s, ?1), ?1) WHERE id = ?2",
+            "ii", until_s, series);
+    }
+    sql_run(&merge->out, "UPDATE store_series SET complete = 0 WHERE id = ?", "i", series);
+    sql_run(&merge->out, "INSERT INTO temp.blanks VALUES (?, ?, ?, ?, ?, ?)", "iiiiii",
+            pair->merged->id, series, (int64_t)merge->at, floor_div(times.from_ns, SECOND_NS),
+            floor_div(times.to_ns, SECOND_NS), until_s);
+}
+
+void merge_end_symbols(struct merge *merge)
+{
+    struct sql *out = &merge->out;
+    sqlite3_stmt *row =
+        sql_query(out,
+                  "SELECT series, first_s, last_s, until_s, shard, s.symbol, s.interval FROM "
+                  "temp.blanks JOIN temp.origins USING (symbol) JOIN store_series AS s "
+                  "ON s.id = series WHERE shared",
+                  "");
+    while (sql_row(out, row)) {
+        sql_run(out,
+                "DELETE FROM store_history WHERE series = ?1 AND start_s + length_s > ?2 AND "
+                "start_s <= ?3 AND start_s + length_s <= ?4",
+                "iiii", (int64_t)sqlite3_column_int64(row, 0),
+                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2),
+                (int64_t)sqlite3_column_int64(row, 3));
+        if (sqlite3_changes(out->db) > 0) {
+            notices_add(&merge->report->notices, NOTICE_EXPIRED, sql_string(row, 6),
+                        "%s bars are left out where a shard has ticks but not those bars, such as "
+                        "%d of %s for %s",
+                        sql_string(row, 6), sqlite3_changes(out->db), sql_string(row, 5),
+                        merge->paths[sqlite3_column_int64(row, 4)]);
+        }
+    }
+}
+
+static void merge_spans(struct merge *merge, const struct merged_symbol *pair)
+{
+    struct sql *shard = &merge->shard;
+    sqlite3_stmt *row =
+        sql_query(shard, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?", "i",
+                  pair->own->id);
+    while (sql_row(shard, row)) {
+        sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?)", "iiii",
+                pair->merged->id,
+                (int64_t)sqlite3_column_int64(row, 0) + merge->source_offsets[merge->at],
+                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2));
+    }
+}
+
+/* The shards may have been written under different versions of tzdata. */
+static void check_zone(struct merge *merge, const struct merged_symbol *pair)
+{
+    if (!merge->out.failed && !reshape_check_market(&merge->shard, pair->own, pair->name,
+                                                    pair->merged->market, &(struct error){0})) {
+        merge_refuse(merge, 0, "their versions of the zone %s cut the days of %s differently",
+                     pair->own->market->zone->name, pair->name.data);
+    }
+}
+
+static void merge_venue(struct merge *merge, const struct merged_symbol *pair)
+{
+    struct sql *out = &merge->out;
+    sqlite3_stmt *own = sql_query(
+        &merge->shard, "SELECT venue FROM store_symbols WHERE id = ? AND venue IS NOT NULL", "i",
+        pair->own->id);
+    while (sql_row(&merge->shard, own)) {
+        sqlite3_stmt *agrees = sql_query(out,
+                                         "UPDATE store_symbols SET venue = coalesce(venue, ?1) "
+                                         "WHERE id = ?2 RETURNING venue = ?1 COLLATE NOCASE",
+                                         "ti", sql_text(own, 0), pair->merged->id);
+        if (sql_integer(out, agrees, 1) == 0) {
+            merge_refuse(merge, pair->first_shard,
+                         "%s is of another venue in each: import them with --prefix '{venue}:'",
+                         pair->name.data);
+        }
+    }
+}
+
+static void merge_symbol(struct merge *merge, struct text name, const struct listing *own)
+{
+    struct merged_symbol pair = {name, own, catalog_find(&merge->catalog, name)};
+    if (pair.merged == NULL) {
+        add_symbol(merge, &pair);
+    } else {
+        check_symbol(merge, &pair);
+    }
+    check_zone(merge, &pair);
+    merge_venue(merge, &pair);
+    merge_trades(merge, &pair);
+    merge_spans(merge, &pair);
+    for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
+        merge_series(merge, &pair, own->series[i]);
+        if (!own->series[i]->complete) {
+            note_blank(merge, &pair, own->series[i]);
+        }
+    }
+}
+
+void merge_symbols(struct merge *merge)
+{
+    struct catalog catalog;
+    catalog_init(&catalog);
+    catalog_load(&catalog, &merge->shard, NULL);
+    for (uint32_t id = 0; !merge->shard.failed && !merge->out.failed && id < catalog.names.count;
+         id++) {
+        merge_symbol(merge, symbols_name(&catalog.names, id), &catalog.listings[id]);
+    }
+    catalog_release(&catalog);
+}

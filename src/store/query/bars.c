@@ -1,0 +1,298 @@
+#include "store/query.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/bars/catalog.h"
+#include "store/bars/rollup.h"
+#include "store/db/connection.h"
+#include "store/query/internal.h"
+
+#define ALL_TIME_S (INT64_C(1) << 35) /* Longer than from any bar to any other. */
+
+bool query_open(const char *path, struct query **out, struct error *err)
+{
+    struct query *query = memory_new(1, sizeof *query);
+    catalog_init(&query->catalog);
+    if (!database_open_reader(&query->sql, path, err)) {
+        query_destroy(query);
+        return false;
+    }
+    *out = query;
+    return true;
+}
+
+void query_end(struct query *query)
+{
+    query->sql.failed = false; /* No failure may keep the snapshot, which holds the log. */
+    if (!sqlite3_get_autocommit(query->sql.db)) {
+        sql_run(&query->sql, "COMMIT", "");
+    }
+}
+
+bool query_choose(struct query *query, const char *symbol, struct error *err)
+{
+    sql_begin(&query->sql);
+    catalog_load(&query->catalog, &query->sql, symbol);
+    query->listing = catalog_require(&query->catalog, &query->sql, symbol, err);
+    return sql_check(&query->sql, err) && query->listing != NULL;
+}
+
+int64_t query_version(struct query *query)
+{
+    return database_data_version(&query->sql);
+}
+
+void query_destroy(struct query *query)
+{
+    if (query != NULL) {
+        sql_close(&query->sql);
+        catalog_release(&query->catalog);
+        free(query);
+    }
+}
+
+const struct market *query_market(const struct query *query)
+{
+    return query->listing->market;
+}
+
+struct answer {
+    const struct market *market;
+    const struct bars_wanted *wanted;
+    bool (*take)(void *context, const struct row *row);
+    void *context;
+    bool stopped;
+    bool overflowed;
+    bool has_close; /* Whether there has been a bar to take a price from. */
+    double close;
+    int64_t filled_s; /* All bars that start before this have been given. */
+};
+
+static void give(struct answer *to, const struct row *row)
+{
+    if (!to->stopped && row->period.start_s >= to->wanted->from_s &&
+        row->period.start_s < to->wanted->to_s) {
+        to->overflowed = !row_fits(row);
+        to->stopped = to->overflowed || !to->take(to->context, row);
+    }
+}
+
+static void fill_until(struct answer *to, int64_t end_s)
+{
+    if (!to->wanted->fill || !to->has_close) {
+        return;
+    }
+    struct row flat = {
+        .bar = {.open = to->close, .high = to->close, .low = to->close, .close = to->close}};
+    int64_t at_s = MAX(to->filled_s, to->wanted->from_s);
+    end_s = MIN(end_s, to->wanted->to_s);
+    for (int32_t date = (int32_t)floor_div(at_s, DAY_S) - 2;
+         !to->stopped && market_usual_session(to->market, date).start_s < end_s + 31 * DAY_S &&
+         at_s < end_s;
+         date++) {
+        struct period session;
+        while (market_session(to->market, date, &session) && at_s < session.end_s && !to->stopped) {
+            flat.period = market_bar(to->market, to->wanted->interval, &session,
+                                     MAX(at_s, session.start_s) * SECOND_NS);
+            if (flat.period.start_s >= end_s) {
+                return;
+            }
+            if (flat.period.start_s >= to->filled_s) {
+                give(to, &flat);
+            }
+            at_s = flat.period.end_s;
+        }
+    }
+}
+
+static void give_stored(struct answer *to, const struct row *row)
+{
+    fill_until(to, row->period.start_s);
+    give(to, row);
+    to->has_close = true;
+    to->close = row->bar.close;
+    to->filled_s = row->period.end_s;
+}
+
+static void name_intervals(const struct listing *listing, const char *separator, struct buffer *out)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        buffer_printf(out, "%s%s", i == 0 ? "" : separator,
+                      interval_name(listing->series[i]->interval).text);
+    }
+}
+
+static const struct series *find_series(const struct listing *listing, struct interval interval,
+                                        struct error *err)
+{
+    const struct series *series = listing_find(listing, interval);
+    series = series != NULL ? series : listing_find_finer(listing, interval);
+    if (series != NULL) {
+        return series;
+    }
+    struct buffer stored = {0};
+    name_intervals(listing, ", ", &stored);
+    error_set(err, ERROR_INPUT,
+              "%s is not a multiple of a stored interval (%s); choose one with --interval",
+              interval_name(interval).text, buffer_string(&stored));
+    buffer_release(&stored);
+    return NULL;
+}
+
+bool query_bars(struct query *query, const struct bars_wanted *wanted,
+                bool (*take)(void *context, const struct row *row), void *context,
+                struct error *err)
+{
+    struct sql *sql = &query->sql;
+    const struct series *series = find_series(query->listing, wanted->interval, err);
+    if (series == NULL) {
+        return false;
+    }
+    struct answer to = {query->listing->market, wanted, take, context, .stopped = false};
+    struct rollup rollup = rollup_begin(to.market, wanted->interval);
+    struct row row, finished;
+    bool as_stored = interval_equal(series->interval, wanted->interval);
+    /* The bar before the range gives the price to fill with, and the last bar in it may need
+     * finer ones from beyond it. */
+    int64_t from_s = rows_find_before(sql, series->id, wanted->from_s, &row) ? row.period.start_s
+                                                                             : wanted->from_s;
+    int64_t to_s = wanted->to_s == INT64_MAX
+                       ? INT64_MAX
+                       : wanted->to_s + interval_seconds(wanted->interval) + DAY_S;
+    sqlite3_stmt *selection = rows_select(sql, series->id, from_s, as_stored ? wanted->to_s : to_s);
+    while (!to.stopped && rows_next(sql, selection, &row, NULL)) {
+        if (as_stored) {
+            give_stored(&to, &row);
+        } else if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
+            give_stored(&to, &finished);
+        }
+    }
+    sqlite3_reset(selection);
+    if (rollup_end(&rollup, &finished)) {
+        give_stored(&to, &finished);
+    }
+    if (wanted->to_s != INT64_MAX) {
+        fill_until(&to, wanted->now_s);
+    }
+    if (to.overflowed) {
+        return error_set(err, ERROR_INPUT, "the volume of a %s bar passes 2^63 units",
+                         interval_name(wanted->interval).text);
+    }
+    return sql_check(sql, err);
+}
+
+static bool gather(void *context, const struct row *row)
+{
+    struct page *page = context;
+    RESERVE(page->rows, page->capacity, page->count + 1);
+    page->rows[page->count++] = *row;
+    return true;
+}
+
+static bool gather_to_limit(void *context, const struct row *row)
+{
+    struct page *page = context;
+    page->more = page->count == page->limit;
+    page->next_s = row->period.start_s;
+    return !page->more && gather(page, row);
+}
+
+bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                  struct error *err)
+{
+    page->count = 0;
+    page->more = false;
+    return query_bars(query, wanted, gather_to_limit, page, err);
+}
+
+static void reverse(struct page *page, size_t first)
+{
+    for (size_t last = page->count; first + 1 < last; first++, last--) {
+        struct row row = page->rows[first];
+        page->rows[first] = page->rows[last - 1];
+        page->rows[last - 1] = row;
+    }
+}
+
+/* Bars are rolled up and filled forwards, so this steps back a stretch at a time. */
+bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                  struct error *err)
+{
+    const struct series *series = find_series(query->listing, wanted->interval, err);
+    int64_t length_s = interval_seconds(wanted->interval);
+    int64_t stretch_s = MIN((int64_t)page->limit + 2, ALL_TIME_S / length_s + 1) * length_s;
+    struct bars_wanted step = *wanted;
+    struct row stored;
+    bool ok = series != NULL;
+    page->count = 0;
+    while (ok && page->count <= page->limit && step.to_s > wanted->from_s) {
+        size_t had = page->count;
+        bool has_older = rows_find_before(&query->sql, series->id, step.to_s, &stored);
+        /* A coarser bar may start before all that it is made of. */
+        int64_t last_s = has_older ? stored.period.start_s : MIN(step.to_s, ALL_TIME_S);
+        if (wanted->fill && step.to_s != INT64_MAX) {
+            last_s = MAX(last_s, MIN(step.to_s, wanted->now_s));
+        }
+        step.from_s = MAX(wanted->from_s, last_s - stretch_s);
+        ok = query_bars(query, &step, gather, page, err);
+        reverse(page, had);
+        step.to_s = has_older ? step.from_s : INT64_MIN;
+        stretch_s = page->count == had ? MIN(2 * stretch_s, ALL_TIME_S) : stretch_s;
+    }
+    page->more = page->count > page->limit;
+    page->count = MIN(page->count, page->limit);
+    reverse(page, 0);
+    page->next_s = page->count > 0 ? page->rows[0].period.start_s : 0;
+    return ok;
+}
+
+void page_release(struct page *page)
+{
+    free(page->rows);
+    *page = (struct page){.limit = page->limit};
+}
+
+static void summarise(struct query *query, struct symbol_summary *out)
+{
+    const struct series *days = listing_find(query->listing, INTERVAL_DAY);
+    const struct series *series = days != NULL ? days : query->listing->series[0];
+    struct row row;
+    out->market = query->listing->market;
+    out->last = out->previous_close = NAN;
+    buffer_clear(&out->intervals);
+    name_intervals(query->listing, ",", &out->intervals);
+    if (rows_find_before(&query->sql, series->id, INT64_MAX, &row)) {
+        out->last = row.bar.close;
+        out->last_ns = row.bar.last_ns;
+        if (days != NULL && rows_find_before(&query->sql, days->id, row.period.start_s, &row)) {
+            out->previous_close = row.bar.close;
+        }
+    }
+}
+
+bool query_symbols(struct query *query, const char *after, const char *search,
+                   bool (*take)(void *context, const struct symbol_summary *summary), void *context,
+                   struct error *err)
+{
+    struct sql *sql = &query->sql;
+    struct symbol_summary summary = {0};
+    bool ok = true;
+    sql_begin(&query->sql);
+    sqlite3_stmt *names = sql_query(sql,
+                                    "SELECT DISTINCT symbol FROM store_series WHERE symbol > ? AND "
+                                    "instr(lower(symbol), lower(?)) > 0 ORDER BY symbol",
+                                    "ss", after, search);
+    for (bool wanted = true; ok && wanted && sql_row(sql, names);) {
+        summary.symbol = sql_string(names, 0);
+        ok = query_choose(query, summary.symbol, err);
+        if (ok) {
+            summarise(query, &summary);
+            wanted = take(context, &summary);
+        }
+    }
+    sqlite3_reset(names);
+    buffer_release(&summary.intervals);
+    return ok && sql_check(sql, err);
+}

@@ -1,0 +1,11 @@
+/* What the kinds of query share. */
+#pragma once
+
+#include "store/bars/catalog.h"
+#include "store/query.h"
+
+struct query {
+    struct sql sql;
+    struct catalog catalog;
+    const struct listing *listing;
+};

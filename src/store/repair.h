@@ -1,0 +1,45 @@
+/* Replaces or deletes whole trading days: first a plan, and then steps of bounded size, each of
+ * which changes a day whole or not at all. For one thread at a time. */
+#pragma once
+
+#include "store/store.h"
+
+/* What would be done. */
+struct survey {
+    struct symbols symbols;
+    struct surveyed {
+        int64_t days, new_days; /* The second had no ticks before. */
+        int32_t first_date, last_date;
+        int64_t stored_ticks, new_ticks;
+    } * items; /* By symbol. */
+    size_t capacity;
+
+    size_t doubts; /* Days that need --force. */
+    struct error first_doubt;
+};
+
+struct repair;
+
+/* The caller destroys `*out`, also after a failure. */
+MUST_USE bool repair_create(struct store *store, struct repair **out, struct error *err);
+void repair_destroy(struct repair *repair);
+
+/* A scratch store for the new days, which lasts as long as the repair. */
+MUST_USE bool repair_open_stage(struct repair *repair, const struct store_settings *settings,
+                                struct store **stage, struct error *err);
+
+/* Each fails for what no --force can do. The rules and the symbol must outlast the repair. A
+ * deletion with `forgets_symbol` also drops its market, intervals and deduplication. */
+MUST_USE bool repair_plan_replacement(struct repair *repair, const struct rules *rules,
+                                      struct error *err);
+MUST_USE bool repair_plan_deletion(struct repair *repair, const char *symbol,
+                                   struct date_range days, bool forgets_symbol, struct error *err);
+
+const struct survey *repair_plan(const struct repair *repair);
+
+/* On the writer's thread, until it is done. It does nothing once `stop` is requested, and cannot go
+ * on after a failure. */
+MUST_USE bool repair_step(struct repair *repair, const struct stop *stop, struct error *err);
+bool repair_is_done(const struct repair *repair);
+
+const struct notices *repair_notices(const struct repair *repair);

@@ -1,0 +1,316 @@
+#include "store/repair/swap.h"
+
+#include "model/date.h"
+#include "store/bars/days.h"
+#include "store/bars/expiry.h"
+#include "store/bars/reshape.h"
+#include "store/ids/trade_ids.h"
+#include "store/sources/lost_days.h"
+#include "store/sources/positions.h"
+
+/* In rows. Live feeds wait for a step, and one day of one symbol is never split. */
+#define STEP_COST 32768
+#define DAY_COST 16
+
+/* One symbol within one step. */
+struct turn {
+    struct transaction *transaction;
+    struct listing *listing;
+    struct text symbol;
+    struct interval base;
+    struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
+    int64_t *cost;
+    const struct swap *swap; /* One of these two is NULL. */
+    const struct erasure *erasure;
+    int32_t run_date, run_days; /* The latest days in a row that have changed. */
+};
+
+static bool rebuild(struct turn *turn, struct series *series, struct period period,
+                    struct error *err)
+{
+    struct transaction *transaction = turn->transaction;
+    const struct series *base = listing_find(turn->listing, turn->base);
+    bool stays = turn->erasure == NULL || !turn->erasure->forgets_symbol;
+    if (stays && base->expired_s > period.start_s &&
+        period.end_s > expiry_floor_s(transaction, series)) {
+        return error_set(err, ERROR_INPUT,
+                         "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
+                         interval_name(series->interval).text, TEXT_ARGS(turn->symbol),
+                         date_format(period.date).text);
+    }
+    series_delete(&transaction->writer, series, period.start_s, period.start_s + 1);
+    series_finish(&transaction->writer);
+    struct row sum = {period, days_sum(&transaction->sql, turn->listing, turn->base, period)};
+    struct collision collision = collision_begin(expiry_floor_s(transaction, series));
+    bool fits =
+        sum.bar.count == 0 || series_put(&transaction->writer, series, &sum, false, &collision);
+    series_flush(&transaction->writer);
+    return fits ||
+           error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
+                     interval_name(series->interval).text, TEXT_ARGS(turn->symbol));
+}
+
+/* Rebuilds the week and the month that were changed, once `date` has left them. NULL leaves both.
+ */
+static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
+{
+    const struct market *market = turn->listing->market;
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        struct series *series = turn->listing->series[i];
+        if (series->interval.unit <= turn->base.unit) {
+            continue;
+        }
+        struct period *stale = &turn->stale[series->interval.unit - UNIT_WEEK];
+        struct period next =
+            date == NULL ? (struct period){0}
+                         : market_bar(market, series->interval, &(struct period){.date = *date}, 0);
+        if (stale->end_s != next.end_s && stale->end_s != stale->start_s &&
+            !rebuild(turn, series, *stale, err)) {
+            return false;
+        }
+        *stale = next;
+    }
+    return true;
+}
+
+static void end_run(struct turn *turn)
+{
+    struct sql *sql = &turn->transaction->sql;
+    struct symbol_days days = {turn->listing, turn->symbol, turn->run_date,
+                               turn->run_date + turn->run_days - 1};
+    if (turn->run_days > 0 && turn->swap == NULL) {
+        provenance_note_deletion(sql, &days);
+    } else if (turn->run_days > 0) {
+        provenance_note_replacement(sql, &days, turn->swap->source_shift, turn->swap->last_source);
+    }
+    turn->run_days = 0;
+}
+
+static void extend_run(struct turn *turn, const struct stored_day *day)
+{
+    if (day->date != turn->run_date + turn->run_days) {
+        end_run(turn);
+        turn->run_date = day->date;
+    }
+    turn->run_days = market_date(turn->listing->market, day->to_s - 1) - turn->run_date + 1;
+}
+
+static bool clear_day(struct turn *turn, const struct stored_day *day, struct error *err)
+{
+    struct transaction *transaction = turn->transaction;
+    if (!move_on(turn, &day->date, err)) {
+        return false;
+    }
+    int64_t before = sqlite3_total_changes64(transaction->sql.db);
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        if (turn->listing->series[i]->interval.unit <= turn->base.unit) {
+            series_delete(&transaction->writer, turn->listing->series[i], day->from_s, day->to_s);
+        }
+    }
+    if (day->ticks > 0) {
+        extend_run(turn, day);
+    }
+    id_days_forget(&transaction->sql, turn->listing, day->date);
+    struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
+    transaction_note_change(transaction, turn->symbol, times);
+    if (turn->swap != NULL) {
+        transaction_note_replacement(transaction, turn->symbol, times);
+    }
+    *turn->cost += DAY_COST + sqlite3_total_changes64(transaction->sql.db) - before;
+    return true;
+}
+
+static void copy_bars(struct turn *turn, struct swap *swap, struct series *series,
+                      const struct series *staged, const struct stored_day *day)
+{
+    struct transaction *transaction = turn->transaction;
+    /* The day is whole, so it may bring back bars that an earlier, shorter retention dropped. */
+    struct collision collision = collision_begin(
+        retention_horizon_s(&transaction->retention, series->interval, transaction->now_s));
+    sqlite3_stmt *selection = rows_select(swap->stage, staged->id, day->from_s, day->to_s);
+    for (struct row row; rows_next(swap->stage, selection, &row, NULL); ++*turn->cost) {
+        if (!series_put(&transaction->writer, series, &row, false, &collision)) {
+            sql_fail(&transaction->sql, &(struct error){ERROR_STORE, "a staged bar does not fit"});
+        }
+    }
+    series_flush(&transaction->writer);
+    expiry_report(transaction, series, &collision, swap->notices);
+}
+
+static void copy_ids(struct turn *turn, struct swap *swap, const struct listing *staged,
+                     int32_t date)
+{
+    struct sql *sql = &turn->transaction->sql;
+    id_days_extend(sql, turn->listing, id_days_read(swap->stage, staged->id, date));
+    sqlite3_stmt *selection = trade_ids_select_day(swap->stage, staged->id, date);
+    for (struct id_range range; trade_ids_next(swap->stage, selection, &range); ++*turn->cost) {
+        trade_ids_join(sql, turn->listing->id, range);
+    }
+}
+
+static bool copy_day(struct turn *turn, struct swap *swap, const struct listing *staged,
+                     const struct stored_day *day, struct error *err)
+{
+    copy_ids(turn, swap, staged, day->date);
+    for (size_t i = 0; i < turn->listing->series_count; i++) {
+        struct series *series = turn->listing->series[i];
+        const struct series *source = listing_find(staged, series->interval);
+        if (source == NULL || !market_equal(staged->market, turn->listing->market)) {
+            return error_set(err, ERROR_INPUT,
+                             "the market or the intervals of %.*s have just changed",
+                             TEXT_ARGS(turn->symbol));
+        }
+        if (series->interval.unit <= turn->base.unit) {
+            copy_bars(turn, swap, series, source, day);
+        }
+    }
+
+    return true;
+}
+
+/* Days that have only ticks outside the hours are not replaced, but their ids are no gaps. */
+static void join_ids_of_empty_days(struct turn *turn, struct swap *swap,
+                                   const struct listing *staged, int32_t last_date)
+{
+    for (int32_t date = swap->next_date;
+         staged->dedup &&
+         (date = id_days_next(swap->stage, staged->id, date, last_date)) != INT32_MAX;
+         date++) {
+        copy_ids(turn, swap, staged, date);
+    }
+}
+
+static struct listing *open_symbol(struct transaction *transaction, struct swap *swap,
+                                   struct text symbol, struct error *err)
+{
+    const struct listing *staged = &swap->staged->listings[swap->symbol];
+    struct listing *listing =
+        reshape_apply(transaction, symbol, rules_match(swap->rules, symbol), swap->notices, err);
+    if (listing != NULL && !swap->symbol_begun) {
+        swap->symbol_begun = true;
+        swap->next_date = DATE_FIRST;
+        venues_save(transaction->venues, &transaction->sql, listing, symbol);
+        provenance_copy_spans(&transaction->sql, swap->stage, staged->id, listing->id,
+                              swap->source_shift);
+    }
+    if (listing != NULL && staged->dedup && !listing->dedup) {
+        catalog_set_dedup(&transaction->catalog, &transaction->sql, listing);
+    }
+    return listing;
+}
+
+static bool swap_symbol(struct transaction *transaction, struct swap *swap, int64_t *cost,
+                        struct error *err)
+{
+    const struct listing *staged = &swap->staged->listings[swap->symbol];
+    struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
+    struct turn turn = {transaction,  open_symbol(transaction, swap, symbol, err),
+                        symbol,       days_base(swap->stage, staged),
+                        .cost = cost, .swap = swap};
+    if (turn.listing == NULL) {
+        return false;
+    }
+    for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
+        bool has_day = days_next(swap->stage, staged, turn.base, swap->next_date, &day);
+        join_ids_of_empty_days(&turn, swap, staged, has_day ? day.date - 1 : DATE_LAST);
+        if (!has_day) {
+            swap->symbol++;
+            swap->symbol_begun = false;
+            break;
+        }
+        if (!clear_day(&turn, &day, err) || !copy_day(&turn, swap, staged, &day, err)) {
+            return false;
+        }
+    }
+    end_run(&turn);
+    return move_on(&turn, NULL, err);
+}
+
+bool swap_step(struct transaction *transaction, struct swap *swap, struct error *err)
+{
+    int64_t cost = 0;
+    if (!swap->begun) {
+        swap->begun = true;
+        swap->source_shift = provenance_begin_replacing(&transaction->sql, swap->stage);
+        swap->last_source = ledger_last_id(&transaction->sql);
+    }
+    while (swap->symbol < swap->staged->names.count && cost < STEP_COST &&
+           !transaction->sql.failed) {
+        if (!swap_symbol(transaction, swap, &cost, err)) {
+            return false;
+        }
+    }
+    swap->done = swap->symbol == swap->staged->names.count;
+    if (swap->done) {
+        provenance_end_replacing(&transaction->sql, swap->stage, swap->source_shift);
+    }
+    return sql_check(swap->stage, err) || error_wrap(err, "read the staged days");
+}
+
+/* The next day with bars, or with only the ids of ticks outside the hours. */
+static bool next_to_erase(struct turn *turn, const struct erasure *erasure, struct stored_day *day)
+{
+    struct sql *sql = &turn->transaction->sql;
+    const struct listing *listing = turn->listing;
+    bool has_bars = days_next(sql, listing, turn->base, erasure->first_date, day) &&
+                    day->date <= erasure->last_date;
+    int32_t date = id_days_next(sql, listing->id, erasure->first_date,
+                                has_bars ? day->date - 1 : erasure->last_date);
+    if (date != INT32_MAX) {
+        *day = (struct stored_day){date, market_usual_session(listing->market, date).start_s,
+                                   market_usual_session(listing->market, date + 1).start_s};
+    }
+    return has_bars || date != INT32_MAX;
+}
+
+/* Ticks that a live feed has added since the first step go too. */
+static void forget_symbol(struct transaction *transaction, struct listing *listing,
+                          struct text symbol)
+{
+    struct sql *sql = &transaction->sql;
+    for (size_t i = 0; i < listing->series_count; i++) {
+        series_delete(&transaction->writer, listing->series[i], INT64_MIN, INT64_MAX);
+    }
+    for (int32_t day = DATE_FIRST;
+         (day = id_days_next(sql, listing->id, day, DATE_LAST)) != INT32_MAX;) {
+        id_days_forget(sql, listing, day);
+    }
+    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", listing->id);
+    sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol);
+    sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", listing->id);
+    series_finish(&transaction->writer);
+    series_forget(&transaction->writer);
+    venues_forget(transaction->venues, symbol);
+    catalog_load(&transaction->catalog, sql, NULL);
+}
+
+bool erasure_step(struct transaction *transaction, struct erasure *erasure, struct error *err)
+{
+    int64_t cost = 0;
+    struct turn turn = {transaction,     catalog_find(&transaction->catalog, erasure->symbol),
+                        erasure->symbol, erasure->base,
+                        .cost = &cost,   .erasure = erasure};
+    if (turn.listing == NULL) {
+        erasure->done = true;
+        return true;
+    }
+    if (!erasure->begun) {
+        erasure->begun = true;
+        turn.base = erasure->base = days_base(&transaction->sql, turn.listing);
+    }
+    for (struct stored_day day; cost < STEP_COST; erasure->first_date = day.date + 1) {
+        erasure->done = !next_to_erase(&turn, erasure, &day);
+        if (erasure->done) {
+            break;
+        }
+        if (!clear_day(&turn, &day, err)) {
+            return false;
+        }
+    }
+    end_run(&turn);
+    if (erasure->done && erasure->forgets_symbol) {
+        forget_symbol(transaction, turn.listing, turn.symbol);
+        return true;
+    }
+    return move_on(&turn, NULL, err);
+}

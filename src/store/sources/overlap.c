@@ -1,0 +1,253 @@
+#include "store/sources/overlap.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "store/sources/lost_days.h"
+#include "store/sources/repeats.h"
+
+#define WAYS_OUT "--replace rebuilds those days from this input, and --add counts both"
+
+static struct date_text days_of(const struct listing *listing, struct time_range times)
+{
+    struct date_range days = market_days(listing->market, times);
+    return date_format_range(days.first, days.last);
+}
+
+static bool is_judged(const struct source *source, const struct arrival *arrival)
+{
+    return !source_is_live(source) && !source->add && !arrival->ids_settle_it &&
+           !time_range_is_empty(arrival->times);
+}
+
+static bool ids_settle_all(struct sql *sql, struct listing *listing, struct run rest)
+{
+    struct run day;
+    for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
+        struct id_day stored = id_days_find(sql, listing, date);
+        if (!stored.keeps_ids || stored.partial) {
+            return false;
+        }
+    }
+    return listing->dedup;
+}
+
+/* What the source's own earlier commits gave is no evidence against it. */
+static struct time_range own_times(struct sql *sql, const struct delivery *delivery,
+                                   const struct listing *listing)
+{
+    struct time_range times = NO_TIMES;
+    if (delivery->source->kind == SOURCE_PIPE) {
+        return delivery->from.counts.of[VERDICT_ACCEPTED] > 0 ? delivery->from.times : times;
+    }
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT first_ns, last_ns FROM store_spans WHERE symbol = ? AND source = ?",
+                  "ii", listing->id, delivery->to.source_id);
+    while (sql_row(sql, row)) {
+        times = (struct time_range){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+    }
+    return times;
+}
+
+static struct time_range find_repeats(struct transaction *transaction,
+                                      const struct delivery *delivery, const struct run *run,
+                                      const struct arrival *arrival, struct series *series)
+{
+    struct run_rows rows = run_rows_begin(run, arrival->listing->market, series->interval);
+    struct row row;
+    int64_t last_s = series_last_start_s(&transaction->writer, series);
+    if (!run_rows_next(&rows, &row) || row.period.start_s > last_s) {
+        return NO_TIMES;
+    }
+    struct time_range own = own_times(&transaction->sql, delivery, arrival->listing);
+    struct repeat_search search = {&transaction->sql, arrival->listing, series->id};
+    do {
+        if (row.period.end_s * SECOND_NS <= own.from_ns ||
+            row.period.start_s * SECOND_NS > own.to_ns) {
+            repeats_add(&search, &row);
+        }
+    } while (run_rows_next(&rows, &row) && row.period.start_s <= last_s);
+    return repeats_end(&search);
+}
+
+static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
+                          const struct arrival *arrival, struct time_range times, struct error *err)
+{
+    error_set(err, ERROR_INPUT, "it repeats the stored %s of %.*s %s",
+              delivery->source->has_records ? "OHLC records" : "trades", TEXT_ARGS(arrival->symbol),
+              days_of(arrival->listing, times).text);
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT name FROM store_spans JOIN store_sources ON id = source WHERE symbol = ? "
+                  "AND id != ? AND first_ns <= ? AND last_ns >= ? ORDER BY id DESC LIMIT 1",
+                  "iiii", arrival->listing->id, delivery->to.source_id, times.to_ns, times.from_ns);
+    while (sql_row(sql, row)) {
+        error_advise(err, "%s gave those already", sql_string(row, 0));
+    }
+    return error_advise(err, WAYS_OUT);
+}
+
+bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
+                          const struct run *run, struct arrival *arrival, struct error *err)
+{
+    const struct source *source = delivery->source;
+    struct listing *listing = arrival->listing;
+    arrival->ids_settle_it =
+        !source_is_live(source) && ids_settle_all(&transaction->sql, listing, *run);
+    if (!source_is_live(source) && !source->growing && !arrival->ids_settle_it &&
+        transaction_was_replaced(transaction, run->symbol, arrival->times, source->replacements)) {
+        return error_set(err, ERROR_INPUT,
+                         "days of %.*s were replaced while it was being read, and it would add to "
+                         "those: --replace rebuilds them from this input",
+                         TEXT_ARGS(run->symbol));
+    }
+    for (size_t i = 0; is_judged(source, arrival) && i < listing->series_count; i++) {
+        struct time_range times =
+            repeats_can_use(listing, i, source->span)
+                ? find_repeats(transaction, delivery, run, arrival, listing->series[i])
+                : NO_TIMES;
+        if (!time_range_is_empty(times)) {
+            return refuse_repeat(&transaction->sql, delivery, arrival, times, err);
+        }
+    }
+    return true;
+}
+
+/* The finest series that records of this length enter says most exactly where two sources meet. */
+static struct collision collision_from(const struct arrival *arrival, int64_t span_s)
+{
+    for (size_t i = 0; i < arrival->listing->series_count; i++) {
+        if (interval_seconds(arrival->listing->series[i]->interval) >= span_s) {
+            return arrival->collisions[i];
+        }
+    }
+    return collision_begin(INT64_MIN);
+}
+
+/* How far a record's time reaches past its start. */
+static int64_t reach_ns(int64_t span_s)
+{
+    return MAX(span_s * SECOND_NS - 1, 0);
+}
+
+static bool meet(struct time_range a, int64_t a_span_s, struct time_range b, int64_t b_span_s)
+{
+    return a.from_ns <= a.to_ns && a.from_ns <= b.to_ns + reach_ns(b_span_s) &&
+           b.from_ns <= a.to_ns + reach_ns(a_span_s);
+}
+
+static struct time_range shared(struct time_range a, struct time_range b)
+{
+    int64_t from_ns = MAX(a.from_ns, b.from_ns);
+    return (struct time_range){from_ns, MAX(from_ns, MIN(a.to_ns, b.to_ns))};
+}
+
+static void warn(struct delivery *delivery, const struct arrival *arrival, const char *other,
+                 struct time_range times)
+{
+    notices_add(delivery->notices, NOTICE_OVERLAP, other,
+                "%.*s %s overlaps %s; both are counted, so the same trades would count twice: if "
+                "they are the same, --replace rebuilds those days from one source",
+                TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
+}
+
+/* A record is all of a market's trades in its time, so any other tick of that time is among them.
+ */
+static bool refuse_records(const struct source *source, const struct arrival *arrival,
+                           const char *other, struct time_range times, struct error *err)
+{
+    return error_set(err, ERROR_INPUT,
+                     source->has_records
+                         ? "it has OHLC records for %.*s %s, which %s gave already: " WAYS_OUT
+                         : "it has ticks of %.*s %s, for which %s gave OHLC records: " WAYS_OUT,
+                     TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
+}
+
+/* Whether the stored bars of that time still hold what a file gave. */
+static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
+                        struct time_range times)
+{
+    struct date_range days = market_days(arrival->listing->market, times);
+    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
+}
+
+/* Where the new ticks met stored ones for certain: records fill the bars of their own length. */
+static struct time_range met_for_certain(const struct source *source, const struct arrival *arrival,
+                                         bool *as_records)
+{
+    *as_records = false;
+    for (size_t i = 0; i < arrival->listing->series_count; i++) {
+        *as_records |=
+            source->has_records && interval_seconds(arrival->listing->series[i]->interval) ==
+                                       interval_seconds(source->span);
+    }
+    struct collision collision = collision_from(arrival, interval_seconds(source->span));
+    return *as_records ? collision.merged : collision.crossed;
+}
+
+static bool compare_with_files(struct sql *sql, struct delivery *delivery,
+                               const struct arrival *arrival, struct error *err)
+{
+    const struct source *source = delivery->source;
+    int64_t span_s = interval_seconds(source->span);
+    bool as_records;
+    struct time_range met = met_for_certain(source, arrival, &as_records);
+    bool explained = source->kind == SOURCE_PIPE &&
+                     counts_total(&delivery->from.counts) > 0; /* By its own steps. */
+    bool ok = true;
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
+                                  "JOIN store_sources ON id = source WHERE symbol = ?",
+                                  "i", arrival->listing->id);
+    while (sql_row(sql, row)) {
+        int64_t id = sqlite3_column_int64(row, 0);
+        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
+        int64_t other_span_s = sqlite3_column_int64(row, 2);
+        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
+        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
+        struct time_range times = records ? collision.merged : collision.crossed;
+        if (id == delivery->to.source_id) {
+            explained |= meet(met, span_s, other, other_span_s);
+        } else if (meet(times, span_s, other, other_span_s) &&
+                   still_holds(sql, id, arrival, shared(times, other))) {
+            explained = true;
+            if (!records) {
+                warn(delivery, arrival, sql_string(row, 1), shared(times, other));
+            } else if (ok) {
+                ok = refuse_records(source, arrival, sql_string(row, 1), shared(times, other), err);
+            }
+        }
+    }
+    if (explained || time_range_is_empty(met)) {
+        return ok;
+    }
+    if (!as_records) {
+        warn(delivery, arrival, "ticks from a stream, connection or pipe", met);
+    }
+    return !as_records || refuse_records(source, arrival, "a stream, connection or pipe", met, err);
+}
+
+bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struct arrival *arrival,
+                         struct error *err)
+{
+    const struct source *source = delivery->source;
+    if (source_is_live(source) || arrival->times.from_ns > arrival->times.to_ns) {
+        return true;
+    }
+    bool collided = false;
+    for (size_t i = 0; i < arrival->listing->series_count; i++) {
+        collided |= arrival->collisions[i].merged.from_ns <= arrival->collisions[i].merged.to_ns;
+    }
+    if (collided && is_judged(source, arrival) &&
+        !compare_with_files(sql, delivery, arrival, err)) {
+        return false;
+    }
+    if (source->kind == SOURCE_FILE) {
+        sql_run(sql,
+                "INSERT INTO store_spans VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET "
+                "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4)",
+                "iiii", arrival->listing->id, delivery->to.source_id, arrival->times.from_ns,
+                arrival->times.to_ns);
+    }
+    return true;
+}

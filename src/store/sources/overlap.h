@@ -1,0 +1,24 @@
+/* Keeps a file or a pipe from adding trades that are stored already, where ids cannot tell. */
+#pragma once
+
+#include "store/bars/run.h"
+
+/* What came of a run. */
+struct arrival {
+    struct text symbol;
+    struct listing *listing;
+    struct time_range times;
+    bool ids_settle_it;                         /* All its days keep the id of every tick. */
+    struct collision collisions[INTERVALS_MAX]; /* By series. */
+};
+
+/* Before the bars are written: refuses a run that repeats stored bars, or whose days were replaced
+ * while it was being read. */
+MUST_USE bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
+                                   const struct run *run, struct arrival *arrival,
+                                   struct error *err);
+
+/* After: refuses ticks that met OHLC records, or the other way round, and warns of ticks that lie
+ * among others. It also records the times that a file gave. */
+MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
+                                  const struct arrival *arrival, struct error *err);

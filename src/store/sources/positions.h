@@ -1,0 +1,25 @@
+/* What the database knows of its sources: positions, fingerprints, times covered, and rejects. */
+#pragma once
+
+#include "model/fingerprint.h"
+#include "store/db/sql.h"
+#include "store/delivery.h"
+#include "store/known.h"
+
+#define REJECTS_KEPT 10000
+
+/* Appends the sources of that kind and key, oldest first. */
+void ledger_find(struct sql *sql, enum source_kind kind, uint64_t key, struct known_sources *out);
+
+/* Starts `to` as `from`, and gives a new file or stream its row. */
+void ledger_begin(struct sql *sql, struct delivery *delivery);
+
+/* The highest id of a source, or 0. */
+int64_t ledger_last_id(struct sql *sql);
+
+void ledger_trim_rejects(struct sql *sql);
+
+/* Moves the source's position past the batch, and keeps the batch's rejects. */
+void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);
+
+void ledger_forget(struct sql *sql, int64_t source_id);

@@ -1,0 +1,126 @@
+#include "store/sources/repeats.h"
+
+#define STEPS_BEFORE_SEEK 8
+
+bool repeats_can_use(const struct listing *listing, size_t which, struct interval span)
+{
+    for (size_t i = 0; i < which; i++) {
+        const struct series *finer = listing->series[i];
+        if (finer->complete && interval_seconds(finer->interval) >= interval_seconds(span)) {
+            return false;
+        }
+    }
+    return interval_seconds(listing->series[which]->interval) >= interval_seconds(span);
+}
+
+static bool begin_alike(const struct bar *a, const struct bar *b)
+{
+    return a->first_ns == b->first_ns && a->open == b->open;
+}
+
+static bool end_alike(const struct bar *a, const struct bar *b)
+{
+    return a->last_ns == b->last_ns && a->close == b->close;
+}
+
+static bool are_equal(const struct bar *a, const struct bar *b)
+{
+    return begin_alike(a, b) && end_alike(a, b) && a->high == b->high && a->low == b->low &&
+           a->count == b->count && a->volume.low == b->volume.low &&
+           a->volume.high == b->volume.high;
+}
+
+/* Bars that only touch, at two prices, follow each other. */
+static bool lie_among(const struct bar *a, const struct bar *b)
+{
+    return (a->first_ns < b->last_ns || (a->first_ns == b->last_ns && a->open == b->close)) &&
+           (b->first_ns < a->last_ns || (b->first_ns == a->last_ns && b->open == a->close));
+}
+
+static void note_repeat(struct repeat_search *search, const struct bar *bar)
+{
+    search->times = search->found ? search->times : NO_TIMES;
+    search->found = true;
+    time_range_widen(&search->times, bar->first_ns, bar->last_ns);
+}
+
+static void note_difference(struct repeat_search *search)
+{
+    search->match.count = 0;
+    search->match_is_unexplained = false;
+    search->after_difference = true;
+}
+
+/* Where one source ends within a bar, the other's bar begins alike and has more. That is the edge
+ * of an overlap, and no difference. */
+static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
+{
+    if (!are_equal(stored, bar)) {
+        if (search->match_is_unexplained && begin_alike(stored, bar)) {
+            note_repeat(search, &search->match);
+        }
+        note_difference(search);
+        search->after_difference = !end_alike(stored, bar);
+        return;
+    }
+    if (search->match.count > 0) {
+        note_repeat(search, &search->match);
+        note_repeat(search, bar);
+    }
+    search->match = *bar;
+    search->match_is_unexplained = !search->after_difference;
+}
+
+static void step(struct repeat_search *search)
+{
+    if (!rows_next(search->sql, search->cursor, &search->stored, NULL)) {
+        search->stored.bar.count = 0;
+    }
+}
+
+static void seek(struct repeat_search *search, int64_t start_s)
+{
+    sqlite3_reset(search->cursor);
+    search->cursor = rows_select(search->sql, search->series_id, start_s, INT64_MAX);
+    step(search);
+}
+
+void repeats_add(struct repeat_search *search, const struct row *row)
+{
+    struct id_day day = id_days_find(search->sql, search->listing, row->period.date);
+    const struct row *stored = &search->stored;
+    if (day.keeps_ids && !day.partial) {
+        return;
+    }
+    if (search->cursor == NULL) {
+        seek(search, row->period.start_s);
+    }
+    for (int steps = 0; stored->bar.count > 0 && stored->period.start_s < row->period.start_s;
+         steps++) {
+        note_difference(search);
+        if (steps < STEPS_BEFORE_SEEK) {
+            step(search);
+        } else {
+            seek(search, row->period.start_s);
+        }
+    }
+    if (stored->bar.count == 0 || stored->period.start_s != row->period.start_s) {
+        return;
+    }
+    bool both_have_ids =
+        id_of_rank(stored->bar.first_rank) >= 0 && id_of_rank(row->bar.first_rank) >= 0;
+    if (day.keeps_ids && !both_have_ids && lie_among(&stored->bar, &row->bar)) {
+        note_repeat(search, &row->bar);
+    }
+    compare(search, &stored->bar, &row->bar);
+    step(search);
+}
+
+struct time_range repeats_end(struct repeat_search *search)
+{
+    sqlite3_reset(search->cursor);
+    if (search->match_is_unexplained) {
+        note_repeat(search, &search->match);
+    }
+    return search->found ? search->times : NO_TIMES;
+}

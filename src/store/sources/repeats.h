@@ -1,0 +1,34 @@
+/* Tells from bars alone whether new ticks repeat stored ones, on days where ids cannot.
+ *
+ * A new bar that equals the stored one in its prices, volume, count and first and last times is
+ * evidence of a repeat. It is taken for chance only if it stands alone, beside a stored bar that
+ * differs. On a day that has ticks both with ids and without, the two are taken to come from one
+ * market, so ticks that lie among each other are repeats too. */
+#pragma once
+
+#include "store/bars/catalog.h"
+
+/* The caller gives the first three, and zeroes the rest. */
+struct repeat_search {
+    struct sql *sql;
+    struct listing *listing;
+    int64_t series_id;
+
+    sqlite3_stmt *cursor;
+    struct row stored; /* The first that has not been passed; its count is 0 at the end. */
+    bool after_difference;
+    struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
+    bool match_is_unexplained;
+    bool found;
+    struct time_range times;
+};
+
+/* Whether a series can be the evidence: it is the finest that takes records of `span`, or those
+ * that are finer lack some bars. */
+bool repeats_can_use(const struct listing *listing, size_t which, struct interval span);
+
+/* Takes the new bars in order of time, before any of them is stored. */
+void repeats_add(struct repeat_search *search, const struct row *row);
+
+/* The times of the repeated ticks; empty if there are none. */
+struct time_range repeats_end(struct repeat_search *search);
