@@ -79,7 +79,8 @@ class Candled:
     def ingest(self, content, *args, name="X.csv", status=0):
         """Imports one file, and gives its report, with what went to standard error as "said"."""
         done = self.run("ingest", "--output=json", *args, self.write(name, content), status=status)
-        return {**(json.loads(done.out) if done.out else {}), "said": done.err}
+        report = json.loads(done.out.splitlines()[0]) if done.out else {}
+        return {**report, "said": done.err}
 
     def generate(self, name, *args):
         self.run("generate", "--out", name, *args)

@@ -148,6 +148,17 @@ def test_a_bad_message_costs_only_its_own_lines(candled, broker, kind):
     assert len(candled.query("SELECT * FROM rejects")) == 2
 
 
+def test_a_tick_of_too_much_volume_is_rejected_alone(candled, broker):
+    huge = tick(0, size=2**62)
+    last = broker.publish(*map(tick, range(40)), f"{huge}\n{huge}\n{tick(1)}", tick(2))
+    daemon = serve(candled, broker)
+    reach(candled, last)
+    assert counts(candled) == (43, 1)
+    assert candled.bars("count", "1m") == [(43,)]
+    assert candled.query("SELECT text FROM rejects") == [(huge,)]
+    assert "waiting" not in daemon.log
+
+
 def test_a_message_with_a_second_header_is_rejected_and_passed(candled, broker):
     body = f"#candled\ntime,symbol,price,size\n{tick(0)}\nsize,price,symbol,time"
     last = broker.publish(*map(tick, range(40)), body, *map(tick, range(40)))
@@ -409,6 +420,19 @@ def test_a_message_of_too_many_bars_waits_for_a_reload(candled, broker):
     assert daemon.reload()
     reach(candled, last)
     assert counts(candled) == (9002, 0)
+
+
+def test_a_symbol_too_many_holds_a_source_until_the_limit_is_raised(candled, broker):
+    last = broker.publish(tick(0), f"{tick(1)}\n{tick(1, symbol='B')}", tick(2))
+    daemon = serve(candled, broker, "--max-symbols=1")
+    daemon.wait_for_log("error: a: waiting at message 2")
+    assert "--max-symbols 1" in daemon.log
+    assert counts(candled) == (1, 0)
+    daemon.stop()
+    serve(candled, broker, "--max-symbols=2")
+    reach(candled, last)
+    assert counts(candled) == (4, 0)
+    assert candled.bars("symbol, count", "1d") == [("A", 3), ("B", 1)]
 
 
 def test_a_refused_message_outlasts_a_restart_and_can_be_given_up(candled, broker):

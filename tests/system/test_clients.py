@@ -45,7 +45,9 @@ def test_ingest_goes_through_a_running_daemon(candled, tape):
     assert "accepted=20000 " in candled.run("ingest", "a.csv").out
     assert "already imported" in candled.run("ingest", "a.csv").out
     assert candled.bars() == candled.bars(db="file.db")
-    assert "accepted=2 " in candled.run("ingest", "-", stdin="".join(tape[:3])).out
+    piped = "".join(tape[:3])
+    assert "repeats the stored" in candled.run("ingest", "-", stdin=piped, status=1).err
+    assert "accepted=2 " in candled.run("ingest", "--add", "-", stdin=piped).out
     daemon.stop()
 
 

@@ -72,27 +72,35 @@ def test_a_symbol_goes_on_being_deduplicated_without_the_option_and_others_do_no
     assert (mixed["accepted"], mixed["duplicate"]) == (3, 1)
 
 
-def test_input_without_ids_for_a_deduplicated_symbol_is_refused_with_the_way_out(candled):
+def test_input_without_ids_for_a_deduplicated_day_is_refused_with_the_way_out(candled):
     take(candled, lines([1]), "--dedup")
     plain = f"time,symbol,price,size\n{MONDAY_MS + 5},A,1,1\n"
     assert "--replace --force" in candled.ingest(plain, "--add", status=1)["said"]
-    assert "is deduplicated" in candled.serve().send(plain)
+    assert "accepted=0 rejected=1 " in candled.serve().send(plain)
+    assert "is deduplicated" in candled.query("SELECT reason FROM rejects")[0][0]
     assert candled.ticks() == 1
 
 
-def test_days_stored_without_ids_refuse_dedup_until_they_are_replaced(candled):
+def test_days_stored_without_ids_refuse_the_same_trades_until_they_are_replaced(candled):
     take(candled, lines([1, 2]))
     assert take(candled, lines([3], day=1), "--dedup")["accepted"] == 1
     said = take(candled, lines([2, 3]), "--dedup", status=1)["said"]
-    assert "on 2025-01-06" in said and "--replace --dedup" in said
+    assert "repeats the stored trades of A on 2025-01-06" in said and "--replace" in said
     candled.run("ingest", "--replace", "--dedup", candled.write("all.csv", HEADER + lines([1, 2])))
     assert take(candled, lines([2, 3], price=8), "--dedup")["duplicate"] == 1
 
 
-@pytest.mark.parametrize("bad", ["a1b2-c3", "1.5", "-4", "1.2E+11", str(2**63)])
-def test_ids_that_are_not_integers_get_a_message_that_says_so(candled, bad):
+def test_ids_that_are_not_integers_count_once_as_text(candled):
+    ids = ["a1b2-c3", "A1B2-C3", "1.5", "-4", 4, "12e45", 2**63, 2**63 + 1, 2**64 + 4]
+    text = "".join(f"{MONDAY_MS},A,1,1,{n}\n" for n in ids)
+    assert take(candled, text * 2, "--dedup")["accepted"] == len(ids)
+    assert take(candled, lines([5]) + text)["duplicate"] == len(ids)
+
+
+@pytest.mark.parametrize("bad", ["1.2E+11", f"{2**53}.0"])
+def test_ids_that_were_rounded_get_a_message_that_says_so(candled, bad):
     line = f"{MONDAY_MS},A,1,1,{bad}\n"
-    assert "is not an integer" in take(candled, line, "--dedup", status=1)["said"]
+    assert "has been rounded" in take(candled, line, "--dedup", status=1)["said"]
     assert take(candled, lines([1, 2]) + line, "--dedup", status=3)["rejected"] == 1
 
 

@@ -144,11 +144,58 @@ def test_trade_ids_settle_ties_and_their_ranges_join(candled):
     assert (report["accepted"], report["duplicate"]) == (1, 1)
     said = refusal(candled, late, early, with_ids(candled, "c", 3, (11, 12)))
     assert "b.db and c.db: they share the trade id 11 of A" in said
-    plain = shard(candled, "d", ticks((DAY, "A", 1)))
-    assert "A is deduplicated only in a.db" in refusal(candled, plain, late)
-    shard(candled, "e", ticks((5, "A", 1)))
-    mixed = with_ids(candled, "e", 1, (99, 99), second=DAY)
-    assert "only some ticks of A on 2025-01-06 have trade ids" in refusal(candled, late, mixed)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["ids last", "ids first"])
+def test_days_without_ids_join_days_with_ids_unless_they_hold_the_same_trades(candled, order):
+    kept = with_ids(candled, "a", 1, (4, 5))
+    same = shard(candled, "b", ticks((0, "A", 1), (0, "A", 1)))
+    assert "repeats trades of A on 2025-01-06" in refusal(candled, *[same, kept][::order])
+    plain = shard(candled, "c", ticks((-DAY, "A", 1), (600, "A", 1)))
+    candled.run("merge", *[plain, kept][::order])
+    report = candled.ingest(f"time,symbol,price,size,id\n{T},A,1,1,5\n{T + 1},A,1,1,6\n")
+    assert (report["accepted"], report["duplicate"]) == (1, 1)
+    assert candled.bars("count", "1d") == [(1,), (4,)]
+
+
+def test_shards_that_repeat_bars_are_refused_unless_added(candled):
+    rows = [(20 * i, "A", i + 1) for i in range(30)]
+    shards = shard(candled, "a", ticks(*rows[:18])), shard(candled, "b", ticks(*rows[9:]))
+    said = refusal(candled, *shards)
+    assert "repeats trades of A on 2025-01-06" in said and "--add" in said
+    candled.run("merge", "--add", *shards)
+    assert candled.ticks() == 39
+
+
+def test_shards_share_an_id_only_within_one_venue(candled):
+    def of_venue(name, venue, second):
+        text = f"time,symbol,price,size,id,exchange\n{T + second},A,1,1,x7,{venue}\n"
+        return shard(candled, name, text, "--dedup")
+
+    a, b, c = of_venue("a", "N", 0), of_venue("b", "Q", 1), of_venue("c", "Q", 2)
+    assert "b.db and c.db: they share a trade id of A" in refusal(candled, a, b, c)
+    candled.run("merge", a, b)
+    assert candled.ticks() == 2
+
+
+def test_shards_with_two_kinds_of_id_on_a_day_are_refused(candled):
+    header = "time,symbol,price,size,id\n"
+    shards = [
+        shard(candled, kind, f"{header}{T + n},A,1,1,{n}\n", "--dedup", f"--id-kind={kind}")
+        for n, kind in enumerate(["trade", "aggTrade"])
+    ]
+    assert "different kinds of trade id for A" in refusal(candled, *shards)
+
+
+def test_a_plain_name_belongs_to_one_exchange_in_all_shards_and_in_the_result(candled):
+    def on(venue, second):
+        return f"time,symbol,price,size,exchange\n{T + second},A,1,1,{venue}\n"
+
+    shards = [shard(candled, v, on(v, n), "--venues=apart") for n, v in enumerate("NQ")]
+    assert "--prefix '{venue}:'" in refusal(candled, *shards)
+    candled.run("merge", shards[0], shard(candled, "z", ticks((0, "Z", 1))))
+    candled.ingest(on("Q", 5), "--venues=apart")
+    assert candled.bars("symbol", "1d") == [("A",), ("Q:A",), ("Z",)]
 
 
 def test_no_bar_is_kept_that_lacks_the_ticks_of_a_shard(candled):

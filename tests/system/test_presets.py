@@ -5,7 +5,7 @@ import os
 
 import pytest
 from harness import ROOT
-from reading import ISO, T, first, pick
+from reading import ISO, T, first, inspect, pick
 
 SOLD = {"symbol": "AAABBB", "price": 12.5, "size": 3, "side": "sell"}
 RECORD = {"symbol": "AAABBB", "open": 2, "close": 3}
@@ -44,6 +44,12 @@ SAMPLES = {
         {"symbol": "AAABBB", "price": 1.5},
     ),
     "kraken-ohlcvt": ("AAABBB_1.csv", f"{T},2,4,1,3,50,7", {**RECORD, "volume": 50}),
+    "tardis": (
+        "deribit_trades_2025-01-06_AAABBB.csv",
+        "exchange,symbol,timestamp,local_timestamp,id,side,price,amount\n"
+        f"deribit,AAABBB,{T}000000,{T + 5}000000,7,sell,12.5,3",
+        SOLD,
+    ),
 }
 SHIPPED = sorted(path.stem for path in (ROOT / "config/presets").glob("*.ini"))
 
@@ -55,11 +61,18 @@ def test_a_preset_reads_its_vendors_file(candled, preset):
     assert pick(first(candled, line + "\n", "--preset", preset, name=name), wanted) == wanted
 
 
-@pytest.mark.parametrize("preset", SHIPPED)
+@pytest.mark.parametrize("preset", [name for name in SHIPPED if name != "tardis"])
 def test_a_preset_is_named_when_its_file_comes_without_it(candled, preset):
     name, line, _ = SAMPLES[preset]
     said = candled.run("inspect", candled.write(name, line + "\n"), status=None).err
     assert said.endswith(f"--preset {preset}\n")
+
+
+def test_a_tardis_file_is_read_without_its_preset_and_without_a_hint(candled):
+    name, text, wanted = SAMPLES["tardis"]
+    found = inspect(candled, text + "\n", name=name)
+    assert pick(found["records"][0], wanted) == wanted
+    assert "--preset" not in found["said"]
 
 
 def test_a_preset_by_position_passes_over_a_header(candled):

@@ -69,19 +69,20 @@ def test_the_stored_market_cuts_the_days_of_a_replacement(candled):
 def test_a_corrected_copy_keeps_the_symbol_that_the_first_name_gave(candled):
     start = f"time,price,size\n{MONDAY_S},10,1\n"
     candled.ingest(start + f"{MONDAY_S + 1},9999,1\n", name="AAPL.csv")
-    fixed = candled.write("fixed.csv", start + f"{MONDAY_S + 1},11,1\n")
+    fixed = candled.write("AAPL (1).csv", start + f"{MONDAY_S + 1},11,1\n")
     said = candled.run("ingest", fixed, status=1).err
     assert "AAPL.csv, which gave AAPL on 2025-01-06" in said and "--replace" in said
     candled.run("ingest", "--replace", fixed)
     assert candled.bars("symbol, high", "1d") == [("AAPL", 11)]
 
 
-def test_a_monthly_archive_after_its_daily_ones_names_them_and_can_replace_them(candled):
+def test_a_monthly_archive_after_its_daily_ones_is_refused_and_can_replace_them(candled):
     for n in range(3):
         ingest(candled, day(n), name=f"day{n}.csv")
     month = day(0) + day(1) + day(2)
-    said = ingest(candled, month, name="month.csv").err
-    assert "on 2025-01-07 overlaps day1.csv" in said and "on 2025-01-08 overlaps day2.csv" in said
+    said = ingest(candled, month, name="month.csv", status=1).err
+    assert "A from 2025-01-07 to 2025-01-08; day2.csv gave those already" in said
+    assert "--replace" in said and candled.ticks() == 12
     ingest(candled, month, "--replace", name="month.csv")
     assert candled.bars() == expected(candled, month)
 
@@ -132,7 +133,7 @@ def test_deleted_days_are_named_by_a_plain_ingest_and_come_back_with_replace(wri
     said = ingest(writer, text).err
     assert "A from 2025-01-07 to 2025-01-13 was deleted" in said and "--replace" in said
     ingest(writer, day(1) + day(2), "--replace", name="part.csv")
-    assert "A on 2025-01-13 was deleted" in ingest(writer, text).err
+    assert "A from 2025-01-07 to 2025-01-08 was replaced" in ingest(writer, text, status=1).err
     ingest(writer, text, "--replace")
     assert writer.bars() == whole
     assert ingest(writer, text).err == ""
