@@ -12,13 +12,24 @@ candled - turn market ticks into OHLCV bars in one SQLite file
 
 # DESCRIPTION
 
-candled reads trades, quotes or bars from files, sockets and watched folders,
-and keeps open, high, low, close and volume for each symbol and interval. Ticks
-may come in any order. Any SQLite client can read the views *bars*, *daily*,
-*sources* and *rejects*, also while the daemon runs.
+candled reads trades, quotes or OHLC records from files, watched folders,
+sockets, HTTP and NATS JetStream. It stores bars of open, high, low, close and
+volume for each symbol and interval. Ticks may come in any order. Any SQLite
+client can read the views *bars*, *daily*, *sources* and *rejects*, even while
+the daemon runs.
 
-What has been acknowledged survives a kill and a power loss. Files and named
-streams count exactly once.
+To import a file and print the daily bars of one of its symbols:
+
+```
+candled generate --out ticks.csv
+candled ingest ticks.csv
+candled bars TJFW
+```
+
+Whatever candled has acknowledged survives a kill or a power loss. A file or a
+named stream counts once, however often it is given. Where trade ids are kept,
+each trade counts once from any source. Otherwise a file that repeats stored
+bars is refused.
 
 # COMMANDS
 
@@ -34,8 +45,8 @@ overrides the file.
 # SIGNALS
 
 *SIGHUP*
-	The daemon reads its settings again, and keeps the old ones if the new are
-	bad.
+	The daemon reads its settings again, and keeps the old ones if the new
+	ones have an error.
 
 *SIGTERM*, *SIGINT*
 	The daemon takes no new clients, gives plain connections 5 seconds to
@@ -53,7 +64,7 @@ overrides the file.
 	An option is malformed or unknown.
 
 *3*
-	Done, but lines were rejected.
+	Done, but some records were rejected. The view *rejects* lists them.
 
 # FILES
 
@@ -66,7 +77,7 @@ _/var/lib/candled/candled.db_
 	files beside it that end in -wal and -shm are parts of it.
 
 _/usr/share/doc/candled/_
-	The full manual. Start with operations.md.
+	The full manual. Start with tutorial.md; operations.md covers the service.
 
 # SEE ALSO
 

@@ -11,27 +11,31 @@ of its flag in *candled*(1), and a flag overrides it. A line that begins with ;
 or # is a comment. Relative paths of files and folders start at the file's
 folder.
 
-*candled serve --config* _FILE_ *--check* judges a file. SIGHUP, or *systemctl
-reload candled*, puts it in force.
+*candled serve --config* _FILE_ *--check* checks a file for errors. SIGHUP, or
+*systemctl reload candled*, makes a running daemon read it again.
 
 # GENERAL KEYS
 
-These come before any section.
+General keys come before the first section. A section runs until the next one,
+and its _NAME_ may have up to 200 bytes.
 
 @GENERAL_KEYS@
 
 # [source NAME]
 
-A source gives its listeners and folders their own access and input options. It
-takes what it does not set from the general keys. A socket from systemd belongs
-to the source that its *FileDescriptorName=* names.
+This section gives a group of listeners and watched folders, or a JetStream
+subject, its own options for access and for reading. Options that it does not
+set come from the general keys. A socket from systemd belongs to the source that
+its *FileDescriptorName=* names.
 
 @SOURCE_KEYS@
 
 # [market NAME]
 
-A market says what a trading day is. A symbol belongs to the first section with
-a glob that matches it.
+This section defines the trading day of the symbols that match its shell
+patterns. A symbol belongs to the first section that matches. The database
+remembers the daemon's markets, so *candled ingest* follows them even while the
+daemon is stopped.
 
 @MARKET_KEYS@
 
