@@ -13,7 +13,7 @@ static void start_feed(struct packer *packer, const struct layout *layout, bool 
     setup->source.has_records = layout->shape == SHAPE_RECORD;
     setup->source.span = layout->span;
     setup->position.bytes = 0;
-    setup->whole = whole;
+    setup->atomic = whole;
     packer->feed = feed_create(packer->pipeline, packer, 0);
     feed_start(packer->feed, setup);
 }

@@ -8,6 +8,7 @@
 #include "model/batch.h"
 #include "pipeline/calendar.h"
 #include "pipeline/kept_text.h"
+#include "pipeline/scheduler/scheduler.h"
 
 /* Enough of a line to know that it is too long. */
 #define LOOK_BACK_BYTES (LINE_MAX_BYTES + 3)
@@ -20,30 +21,32 @@ enum chunk_ending {
 };
 
 struct chunk {
+    struct chunk_slot slot; /* First, so that the scheduler's pointer is one to the chunk. */
+
     /* The source sets these. */
     int64_t offset; /* Of `data` in the source. */
     char *data;     /* NULL where a worker is to read it from the feed's file. */
     size_t length;
     size_t before; /* Bytes in front of `data`: all since the last newline, or LOOK_BACK_BYTES. */
     enum chunk_ending ending;
-    bool urgent;                    /* Commit it without waiting for more. */
+    enum flush flush;               /* FLUSH_IN_TURN commits it without waiting for more. */
     const struct feed_setup *setup; /* The feed's, or a copy with another layout and zone. */
     struct batch notes; /* What the source itself adds after the records. The pipeline frees it. */
 
     /* The pipeline's own. */
-    struct feed *feed;
-    struct chunk *next_in_feed, *next_in_queue;
+    struct chunk *next_spare;
     const struct calendar_view *view;
     int64_t now_ns, first_rank;
     size_t line_max_bytes;
     struct scan_job job;
     struct text cut;
-    bool loaded, scanning, folded, failed;
+    bool scanning, failed;
     struct text venue;  /* Of all its lines, if it is scanned and that matters. */
     bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
     struct ids earlier_venues; /* As trade_ids_find() gives them. */
     struct kept_text kept;
-    bool repeats_ids; /* Within itself. */
+    bool repeats_ids;  /* Within itself. */
+    bool all_have_ids; /* Of its accepted ticks. */
     bool screened; /* The batch's ids are those that are new. Folding it again keeps only these. */
     struct error error;
     struct batch batch;

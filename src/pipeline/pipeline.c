@@ -6,6 +6,67 @@
 #include "base/thread.h"
 #include "pipeline/internal.h"
 
+static struct scheduler_limits limits_of(const struct pipeline *pipeline)
+{
+    const struct pipeline_settings *settings = &pipeline->settings;
+    /* Half of the room, since one commit's text is kept while the next gathers. */
+    size_t text_bytes = (size_t)settings->live_chunks_max * LIVE_CHUNK_BYTES / 2;
+    return (struct scheduler_limits){settings->commit_ms * MILLISECOND_NS,
+                                     {(size_t)settings->commit_bars, text_bytes},
+                                     engine_window(pipeline->engine),
+                                     settings->live_chunks_max};
+}
+
+static void recycle(struct pipeline *pipeline, struct chunk *chunk)
+{
+    chunk_drop_data(pipeline, chunk);
+    batch_release(&chunk->notes);
+    kept_text_release(&chunk->kept);
+    ids_release(&chunk->earlier_venues);
+    chunk->next_spare = pipeline->spare_chunks;
+    pipeline->spare_chunks = chunk;
+}
+
+static void carry_out_actions(struct pipeline *pipeline)
+{
+    struct actions actions = scheduler_take_actions(&pipeline->scheduler);
+    for (struct chunk_slot *slot = actions.released; slot != NULL;
+         slot = TAILQ_NEXT(slot, in_all)) {
+        recycle(pipeline, (struct chunk *)slot);
+    }
+    for (struct feed_slot *slot = actions.changed; slot != NULL; slot = slot->next_changed) {
+        const struct feed_setup *setup = &((struct feed *)slot)->setup;
+        if (setup->on_change != NULL) {
+            setup->on_change(setup->context);
+        }
+    }
+    if (actions.wake_worker) {
+        pthread_cond_signal(&pipeline->work_ready);
+    }
+    if (actions.wake_writer) {
+        pthread_cond_signal(&pipeline->write_ready);
+    }
+    if (actions.wake_sources) {
+        pthread_cond_broadcast(&pipeline->changed);
+    }
+}
+
+void pipeline_unlock(struct pipeline *pipeline)
+{
+    carry_out_actions(pipeline);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void pipeline_wait(struct pipeline *pipeline, pthread_cond_t *condition, int64_t until_ns)
+{
+    carry_out_actions(pipeline);
+    if (until_ns == NEVER_NS) {
+        pthread_cond_wait(condition, &pipeline->mutex);
+    } else {
+        clock_wait_until(condition, &pipeline->mutex, until_ns);
+    }
+}
+
 struct pipeline *pipeline_create(struct store *store, struct engine *engine,
                                  const struct pipeline_settings *settings)
 {
@@ -13,12 +74,14 @@ struct pipeline *pipeline_create(struct store *store, struct engine *engine,
     pipeline->store = store;
     pipeline->engine = engine;
     pipeline->settings = *settings;
+    struct scheduler_limits limits = limits_of(pipeline);
+    scheduler_init(&pipeline->scheduler, &limits);
     pipeline->next_rank = 1;
     pipeline->calendar = calendar_create();
     store_list_series(store, calendar_add, pipeline->calendar);
     pthread_mutex_init(&pipeline->mutex, NULL);
     pthread_cond_init(&pipeline->work_ready, NULL);
-    pthread_cond_init(&pipeline->commit_ready, NULL);
+    pthread_cond_init(&pipeline->write_ready, NULL);
     pthread_cond_init(&pipeline->changed, NULL);
     pipeline->workers = memory_new((size_t)engine_threads(engine), sizeof *pipeline->workers);
     for (int i = 0; i < engine_threads(engine); i++) {
@@ -34,21 +97,21 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
     }
     pthread_mutex_lock(&pipeline->mutex);
-    pipeline->stopping = true;
+    pipeline->phase = PIPELINE_STOPPING;
     pthread_cond_broadcast(&pipeline->work_ready);
-    pthread_cond_broadcast(&pipeline->commit_ready);
+    pthread_cond_broadcast(&pipeline->write_ready);
     pthread_mutex_unlock(&pipeline->mutex);
     for (int i = 0; i < engine_threads(pipeline->engine); i++) {
         pthread_join(pipeline->workers[i], NULL);
     }
     pthread_join(pipeline->writer, NULL);
-    for (struct chunk *chunk = pipeline->spare, *next; chunk != NULL; chunk = next) {
-        next = chunk->next_in_queue;
+    for (struct chunk *chunk = pipeline->spare_chunks, *next; chunk != NULL; chunk = next) {
+        next = chunk->next_spare;
         batch_release(&chunk->batch);
         free(chunk);
     }
     pthread_cond_destroy(&pipeline->work_ready);
-    pthread_cond_destroy(&pipeline->commit_ready);
+    pthread_cond_destroy(&pipeline->write_ready);
     pthread_cond_destroy(&pipeline->changed);
     pthread_mutex_destroy(&pipeline->mutex);
     calendar_destroy(pipeline->calendar);
@@ -69,8 +132,9 @@ struct engine *pipeline_engine(const struct pipeline *pipeline)
 
 static bool old_chunks_remain(const struct pipeline *pipeline)
 {
-    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (!feed->state.ended && feed->committed < feed->awaited) {
+    const struct feed_slot *slot;
+    TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {
+        if (!feed_has_ended(slot) && slot->committed < ((const struct feed *)slot)->awaited) {
             return true;
         }
     }
@@ -83,13 +147,13 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
     pthread_mutex_lock(&pipeline->mutex);
     calendar_add_rules(pipeline->calendar, rules);
     const struct calendar_view *view = calendar_view(pipeline->calendar);
-    for (struct feed *feed = pipeline->feeds; feed != NULL && view != pipeline->view;
-         feed = feed->next) {
-        feed->awaited = feed->submitted;
+    for (struct feed_slot *slot = TAILQ_FIRST(&pipeline->scheduler.feeds);
+         slot != NULL && view != pipeline->view; slot = TAILQ_NEXT(slot, in_all)) {
+        ((struct feed *)slot)->awaited = slot->submitted;
     }
     pipeline->view = view;
     while (old_chunks_remain(pipeline)) {
-        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+        pipeline_wait(pipeline, &pipeline->changed, NEVER_NS);
     }
     pthread_mutex_unlock(&pipeline->mutex);
 }
@@ -97,8 +161,8 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
 void pipeline_stop_retrying(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    pipeline->impatient = true;
-    pthread_cond_broadcast(&pipeline->commit_ready);
+    pipeline->phase = PIPELINE_NOT_RETRYING;
+    pthread_cond_broadcast(&pipeline->write_ready);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
@@ -106,38 +170,34 @@ void pipeline_configure(struct pipeline *pipeline, const struct pipeline_setting
 {
     pthread_mutex_lock(&pipeline->mutex);
     pipeline->settings = *settings;
-    pthread_cond_signal(&pipeline->commit_ready);
-    pthread_mutex_unlock(&pipeline->mutex);
+    struct scheduler_limits limits = limits_of(pipeline);
+    scheduler_configure(&pipeline->scheduler, &limits);
+    pipeline_unlock(pipeline);
 }
 
-static bool run(struct pipeline *pipeline, struct errand errand)
+static bool run(struct pipeline *pipeline, struct store_job job)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    struct errand **link = &pipeline->errands;
-    while (*link != NULL) {
-        link = &(*link)->next;
-    }
-    *link = &errand;
-    pthread_cond_signal(&pipeline->commit_ready);
-    while (!errand.done) {
-        pthread_cond_wait(&pipeline->changed, &pipeline->mutex);
+    scheduler_add_job(&pipeline->scheduler, &job.slot);
+    while (job.slot.state != JOB_DONE) {
+        pipeline_wait(pipeline, &pipeline->changed, NEVER_NS);
     }
     pthread_mutex_unlock(&pipeline->mutex);
-    return errand.ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the writer has unlinked it.
+    return job.ok;
 }
 
 bool pipeline_run(struct pipeline *pipeline,
                   bool (*job)(struct store *store, void *context, struct error *err), void *context,
                   struct error *err)
 {
-    return run(pipeline, (struct errand){NULL, job, context, err});
+    return run(pipeline, (struct store_job){{.changes_ids = false}, job, context, err});
 }
 
 bool pipeline_run_on_ids(struct pipeline *pipeline,
                          bool (*job)(struct store *store, void *context, struct error *err),
                          void *context, struct error *err)
 {
-    return run(pipeline, (struct errand){NULL, job, context, err, .changes_ids = true});
+    return run(pipeline, (struct store_job){{.changes_ids = true}, job, context, err});
 }
 
 struct pipeline_settings pipeline_settings(struct pipeline *pipeline)
@@ -153,9 +213,13 @@ struct stats pipeline_stats(struct pipeline *pipeline)
     pthread_mutex_lock(&pipeline->mutex);
     struct stats stats = stats_copy(&pipeline->stats);
     int64_t now_ns = clock_steady_ns();
-    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (feed_shares_commits(feed) && (feed->writing || feed->has_pending)) {
-            int64_t since_ns = feed->writing ? feed->taken_since_ns : feed->pending_since_ns;
+    const struct feed_slot *slot;
+    TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {
+        bool is_writing = slot->stage == COMMIT_WRITING;
+        if (slot->mode == FEED_LIVE && !feed_has_ended(slot) &&
+            (is_writing || feed_has_backlog(slot))) {
+            int64_t since_ns =
+                is_writing ? ((const struct feed *)slot)->taken_since_ns : slot->backlog_since_ns;
             stats.lag_ns = MAX(stats.lag_ns, now_ns - since_ns);
         }
     }

@@ -83,7 +83,7 @@ struct feed_setup {
 
     /* A live feed that lands in one transaction of its own when it is finished, or not at all. It
      * fails if it makes more than `commit_bars` bars, or if the store does. */
-    bool whole;
+    bool atomic;
 
     /* Called, with the pipeline locked, when feed_state() has changed or a chunk may be free. */
     void (*on_change)(void *context);
@@ -123,14 +123,8 @@ size_t feed_chunk_bytes(const struct feed *feed);
 /* The same for the next chunk of TAKE_RANGE. */
 size_t feed_range_bytes(const struct feed *feed);
 
-enum take_mode {
-    TAKE_RANGE,   /* Waits for room, and gives a chunk without data. */
-    TAKE_BUFFER,  /* Waits for room. */
-    TAKE_IF_FREE, /* Does not wait; on_change follows a refusal. */
-    TAKE_ANYWAY,  /* Passes the bound, for the few bytes that begin or end a connection. */
-};
-
-/* NULL if the feed has failed, or is refused. The chunk must be submitted or given back. */
+/* NULL if the feed has failed, or has no room and `mode` does not wait. The chunk must be submitted
+ * or given back. */
 struct chunk *feed_take(struct feed *feed, enum take_mode mode);
 void feed_submit(struct feed *feed, struct chunk *chunk);
 void feed_give_back(struct feed *feed, struct chunk *chunk);

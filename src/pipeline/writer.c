@@ -10,7 +10,6 @@
 #include "pipeline/internal.h"
 
 #define RETRY_NS (500 * MILLISECOND_NS)
-#define NEVER INT64_MAX
 
 struct writer {
     struct pipeline *pipeline;
@@ -18,64 +17,7 @@ struct writer {
     struct delivery **deliveries;
     size_t count, feed_capacity, delivery_capacity;
     int64_t sweep_due_ns, check_due_ns;
-    bool file_is_next; /* Files and live feeds take turns, so that neither starves. */
 };
-
-static bool is_open(const struct feed *feed)
-{
-    return feed->started && !feed->doomed && !feed->state.ended;
-}
-
-static bool is_complete(const struct feed *feed)
-{
-    return feed->finishing && feed->first == NULL;
-}
-
-static bool is_pressed(const struct feed *feed)
-{
-    return feed->pressed && feed->has_pending && !feed->setup.whole;
-}
-
-static struct feed *find_due_file(const struct pipeline *pipeline)
-{
-    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (is_open(feed) && !feed_shares_commits(feed) &&
-            (is_pressed(feed) ||
-             ((is_complete(feed) || feed->urgent || feed_is_full(feed)) && feed_has_turn(feed)))) {
-            return feed;
-        }
-    }
-    return NULL;
-}
-
-static bool is_live_work(const struct feed *feed)
-{
-    return is_open(feed) && feed_shares_commits(feed) && (feed->has_pending || is_complete(feed));
-}
-
-static int64_t live_due_ns(const struct pipeline *pipeline)
-{
-    int64_t due_ns = NEVER;
-    for (const struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (is_live_work(feed)) {
-            int64_t own_ns = feed->pending_since_ns + pipeline->settings.commit_ms * MILLISECOND_NS;
-            due_ns = is_complete(feed) || feed_is_full(feed) || is_pressed(feed)
-                         ? 0
-                         : MIN(due_ns, own_ns);
-        }
-    }
-    return due_ns;
-}
-
-/* While it is `writing`, a feed cannot end, and so cannot be freed. */
-static void claim(struct writer *writer, struct feed *feed)
-{
-    RESERVE(writer->feeds, writer->feed_capacity, writer->count + 1);
-    RESERVE(writer->deliveries, writer->delivery_capacity, writer->count + 1);
-    writer->feeds[writer->count] = feed;
-    writer->deliveries[writer->count++] = &feed->delivery;
-    feed->writing = feed->wanted = true;
-}
 
 static void read_again(void *context, const struct symbols *wanted, struct tick_taker taker)
 {
@@ -83,52 +25,30 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
     kept_texts_read(&feed->taken_texts, feed->pipeline->store, &feed->taken.ids, wanted, taker);
 }
 
-static void take_pending(struct feed *feed)
+static void take_pending(struct writer *writer, struct feed *feed)
 {
-    while (feed->merging) {
-        pthread_cond_wait(&feed->pipeline->commit_ready, &feed->pipeline->mutex);
-    }
+    RESERVE(writer->feeds, writer->feed_capacity, writer->count + 1);
+    RESERVE(writer->deliveries, writer->delivery_capacity, writer->count + 1);
+    writer->feeds[writer->count] = feed;
+    writer->deliveries[writer->count++] = &feed->delivery;
     struct batch empty = feed->taken;
     feed->taken = feed->pending;
     feed->pending = empty;
     feed->taken_texts = feed->pending_texts;
     feed->pending_texts = (struct kept_texts){0};
-    feed->taken_through = feed->merged;
-    feed->taken_since_ns = feed->has_pending ? feed->pending_since_ns : clock_steady_ns();
+    feed->taken_since_ns =
+        feed->slot.taken > feed->slot.committed ? feed->slot.backlog_since_ns : clock_steady_ns();
     feed->notices_kept = feed->summary.notices.count;
     feed->delivery = (struct delivery){
         .source = &feed->setup.source,
         .batch = &feed->taken,
         .from = feed->state.position,
-        .last = is_complete(feed) && !feed->doomed,
+        .last = feed->slot.is_last_commit,
         .read_again = source_is_live(&feed->setup.source) ? read_again : NULL,
         .context = feed,
         .rejects = feed->delivery.rejects,
         .notices = &feed->summary.notices,
     };
-    feed_forget_pending(feed);
-    feed->wanted = feed->pressed = false;
-}
-
-static struct feed *find_longest_waiting(const struct pipeline *pipeline)
-{
-    struct feed *found = NULL;
-    for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-        if (feed_can_merge(feed) &&
-            (found == NULL || feed->first->first_rank < found->first->first_rank)) {
-            found = feed;
-        }
-    }
-    return found;
-}
-
-/* Chunks that waited for room have no worker at hand. The oldest goes first, or a flood would take
- * the room each time. Merging unlocks, so the list may change. */
-static void merge_waiting(struct pipeline *pipeline)
-{
-    for (struct feed *feed; (feed = find_longest_waiting(pipeline)) != NULL;) {
-        feed_merge(feed);
-    }
 }
 
 static void add_to_summary(struct feed *feed)
@@ -183,7 +103,7 @@ static void add_to_tally(struct tally *tally, const struct delivery *delivery)
     }
 }
 
-/* `refusal` is NULL if the feed's batch was committed. Called unlocked. */
+/* `refusal` is NULL if the feed's batch was committed. */
 static void settle(struct feed *feed, const struct error *refusal)
 {
     const struct delivery *delivery = &feed->delivery;
@@ -205,18 +125,16 @@ static void settle(struct feed *feed, const struct error *refusal)
     if (refusal == NULL) {
         add_to_tally(&pipeline->stats.tallies[feed->tally], delivery);
         pipeline->stats.fallbacks += feed->taken.fallbacks;
-        ids_subtract(&feed->claims, &feed->taken.ids);
+
         feed->state.position = delivery->to;
         counts_add(&feed->state.counts, &delivery->counts);
-        feed->committed = feed->taken_through;
-        feed->state.ended = delivery->last;
     } else {
-        feed_doom(feed, refusal);
+        feed_fail_locked(feed, refusal);
     }
+    scheduler_end_commit(&pipeline->scheduler, &feed->slot,
+                         refusal == NULL ? &feed->taken.ids : NULL);
     batch_clear(&feed->taken);
-    feed->writing = false;
-    feed_notify(feed);
-    pthread_mutex_unlock(&pipeline->mutex);
+    pipeline_unlock(pipeline);
 }
 
 /* False if the pipeline is no longer willing to wait. */
@@ -224,20 +142,20 @@ static bool wait_to_retry(struct pipeline *pipeline)
 {
     int64_t until_ns = clock_steady_ns() + RETRY_NS;
     pthread_mutex_lock(&pipeline->mutex);
-    bool willing = !pipeline->impatient;
-    while (!pipeline->impatient && clock_steady_ns() < until_ns) {
-        clock_wait_until(&pipeline->commit_ready, &pipeline->mutex, until_ns);
+    bool willing = pipeline->phase == PIPELINE_RUNNING;
+    while (pipeline->phase == PIPELINE_RUNNING && clock_steady_ns() < until_ns) {
+        pipeline_wait(pipeline, &pipeline->write_ready, until_ns);
     }
     pthread_mutex_unlock(&pipeline->mutex);
     return willing;
 }
 
-/* `failure` is NULL after a commit. Called unlocked. */
+/* `failure` is NULL after a commit. */
 static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, size_t count,
                          const struct error *failure)
 {
     struct stats *stats = &pipeline->stats;
-    int64_t since_ns = NEVER;
+    int64_t since_ns = NEVER_NS;
     pthread_mutex_lock(&pipeline->mutex);
     stats->failing = failure != NULL;
     stats->failure = failure != NULL ? *failure : (struct error){0};
@@ -246,14 +164,15 @@ static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, s
         since_ns = source_is_live(&feeds[i]->setup.source) ? MIN(since_ns, feeds[i]->taken_since_ns)
                                                            : since_ns;
     }
-    if (since_ns != NEVER) {
+    if (since_ns != NEVER_NS) {
         stats_add_lag(stats, clock_steady_ns() - since_ns);
     }
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
 /* Live ticks cannot be read again, so their commit waits for the store for as long as it takes. */
-static bool commit_patiently(struct writer *writer, size_t first, size_t count, struct error *err)
+static bool commit_with_retries(struct writer *writer, size_t first, size_t count,
+                                struct error *err)
 {
     struct pipeline *pipeline = writer->pipeline;
     for (bool stalled = false;; stalled = true) {
@@ -270,7 +189,7 @@ static bool commit_patiently(struct writer *writer, size_t first, size_t count, 
         error_wrap(err, "commit");
         note_outcome(pipeline, NULL, 0, err);
         writer->sweep_due_ns = clock_steady_ns() + SECOND_NS;
-        if (!feed_shares_commits(writer->feeds[first])) {
+        if (writer->feeds[first]->slot.mode != FEED_LIVE) {
             return false;
         }
         if (!stalled) {
@@ -293,11 +212,11 @@ static void exit_for_damage(const struct error *cause)
 static void commit(struct writer *writer)
 {
     struct error err;
-    bool together = commit_patiently(writer, 0, writer->count, &err);
+    bool together = commit_with_retries(writer, 0, writer->count, &err);
     /* One feed's refusal must not cost the others anything. */
     bool apart = !together && writer->count > 1 && err.kind != ERROR_STORE;
     for (size_t i = 0; i < writer->count; i++) {
-        bool committed = apart ? commit_patiently(writer, i, 1, &err) : together;
+        bool committed = apart ? commit_with_retries(writer, i, 1, &err) : together;
         if (!committed && err.kind == ERROR_DAMAGED &&
             writer->feeds[i]->setup.source.kind != SOURCE_JETSTREAM &&
             source_is_live(&writer->feeds[i]->setup.source)) {
@@ -308,60 +227,22 @@ static void commit(struct writer *writer)
     store_checkpoint(writer->pipeline->store);
 }
 
-/* Claims the feeds of the next commit, or returns when to look again. */
-static int64_t choose(struct writer *writer)
+static void run_job(struct writer *writer, struct store_job *job)
 {
     struct pipeline *pipeline = writer->pipeline;
-    struct feed *file = find_due_file(pipeline);
-    int64_t due_ns = live_due_ns(pipeline);
-    bool live_is_due = due_ns <= clock_steady_ns();
-    writer->count = 0;
-    if (file != NULL && (writer->file_is_next || !live_is_due)) {
-        claim(writer, file);
-        writer->file_is_next = false;
-    } else if (live_is_due) {
-        for (struct feed *feed = pipeline->feeds; feed != NULL; feed = feed->next) {
-            if (is_live_work(feed)) {
-                claim(writer, feed);
-            }
-        }
-        writer->file_is_next = true;
-    }
-    return due_ns;
-}
-
-static bool errand_is_ready(struct pipeline *pipeline)
-{
-    return pipeline->errands != NULL &&
-           (!pipeline->errands->changes_ids || screen_settle_claims(pipeline));
-}
-
-/* Returns whether there was one. It unlocks meanwhile, as the next two do. */
-static bool run_errand(struct writer *writer)
-{
-    struct pipeline *pipeline = writer->pipeline;
-    struct errand *errand = pipeline->errands;
-    if (!errand_is_ready(pipeline)) {
-        return false;
-    }
-    pthread_mutex_unlock(&pipeline->mutex);
-    bool ok = errand->job(pipeline->store, errand->context, errand->err);
+    job->ok = job->run(pipeline->store, job->context, job->err);
     store_checkpoint(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
-    pipeline->errands = errand->next;
-    errand->ok = ok;
-    errand->done = true;
-    pthread_cond_broadcast(&pipeline->changed);
-    writer->sweep_due_ns =
-        MIN(writer->sweep_due_ns, clock_steady_ns() + SECOND_NS); /* Retention may have changed. */
-    return true;
+    scheduler_end_job(&pipeline->scheduler, &job->slot);
+    pipeline_unlock(pipeline);
+    /* Retention may have changed. */
+    writer->sweep_due_ns = MIN(writer->sweep_due_ns, clock_steady_ns() + SECOND_NS);
 }
 
 static void sweep(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
     bool failing = pipeline->stats.failing;
-    pthread_mutex_unlock(&pipeline->mutex);
     /* After a file's failure nothing else might try the store again, and it would count as failing.
      */
     bool recovered = failing && store_probe(pipeline->store);
@@ -370,68 +251,59 @@ static void sweep(struct writer *writer)
     writer->sweep_due_ns = clock_steady_ns() + wait_s * SECOND_NS;
     pthread_mutex_lock(&pipeline->mutex);
     pipeline->stats.failing &= !recovered;
+    pthread_mutex_unlock(&pipeline->mutex);
 }
 
 /* So that /healthz tells of it also while no tick comes. */
 static void check_files(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
-    bool was_failing = pipeline->stats.failing;
     struct error err;
-    pthread_mutex_unlock(&pipeline->mutex);
-    if (!was_failing && !store_check_files(pipeline->store, &err)) {
+    if (!pipeline->stats.failing && !store_check_files(pipeline->store, &err)) {
         log_error("%s", err.text);
         note_outcome(pipeline, NULL, 0, &err);
     }
     writer->check_due_ns = clock_steady_ns() + SECOND_NS;
-    pthread_mutex_lock(&pipeline->mutex);
 }
 
-static void commit_chosen(struct writer *writer)
+/* Waits until there is something to write, or a sweep or check is due. False if it must stop. */
+static bool await_write(struct writer *writer, struct write *write)
 {
     struct pipeline *pipeline = writer->pipeline;
-    for (size_t i = 0; i < writer->count; i++) {
-        pipeline->commit_is_full |= feed_has_all_its_bars(writer->feeds[i]);
-        take_pending(writer->feeds[i]);
-    }
-    merge_waiting(pipeline);
-    pthread_mutex_unlock(&pipeline->mutex);
-    commit(writer);
+    int64_t until_ns = MIN(writer->sweep_due_ns, writer->check_due_ns);
     pthread_mutex_lock(&pipeline->mutex);
-    pipeline->commit_is_full = false;
-    if (pipeline->core_is_lent) {
-        pthread_cond_broadcast(&pipeline->changed);
+    while ((*write = scheduler_take_write(&pipeline->scheduler, clock_steady_ns())).kind ==
+               WRITE_NONE &&
+           pipeline->phase != PIPELINE_STOPPING && clock_steady_ns() < until_ns) {
+        pipeline->writer_is_idle = true;
+        pipeline_wait(pipeline, &pipeline->write_ready, MIN(write->due_ns, until_ns));
+        pipeline->writer_is_idle = false;
     }
+    writer->count = 0;
+    for (struct feed_slot *slot = write->feeds; slot != NULL; slot = slot->next_in_commit) {
+        take_pending(writer, (struct feed *)slot);
+    }
+    bool goes_on = pipeline->phase != PIPELINE_STOPPING;
+    pipeline_unlock(pipeline);
+    return goes_on;
 }
 
 void *writer_run(void *context)
 {
-    struct pipeline *pipeline = context;
-
-    struct writer writer = {.pipeline = pipeline, .sweep_due_ns = clock_steady_ns() + SECOND_NS};
-    pthread_mutex_lock(&pipeline->mutex);
-    while (!pipeline->stopping) {
-        bool busy = run_errand(&writer);
+    struct writer writer = {.pipeline = context, .sweep_due_ns = clock_steady_ns() + SECOND_NS};
+    for (struct write write; await_write(&writer, &write);) {
+        if (write.kind == WRITE_JOB) {
+            run_job(&writer, (struct store_job *)write.job);
+        } else if (write.kind == WRITE_COMMIT) {
+            commit(&writer);
+        }
         if (writer.sweep_due_ns <= clock_steady_ns()) {
             sweep(&writer);
         }
         if (writer.check_due_ns <= clock_steady_ns()) {
             check_files(&writer);
         }
-        merge_waiting(pipeline);
-        screen_chunks(pipeline);
-        busy |= errand_is_ready(pipeline); /* It may press feeds, so it goes before the choice. */
-        int64_t due_ns = choose(&writer);
-        if (writer.count > 0) {
-            commit_chosen(&writer);
-        } else if (!busy && !pipeline->stopping) {
-            pipeline->writer_is_idle = true;
-            clock_wait_until(&pipeline->commit_ready, &pipeline->mutex,
-                             MIN(due_ns, MIN(writer.sweep_due_ns, writer.check_due_ns)));
-            pipeline->writer_is_idle = false;
-        }
     }
-    pthread_mutex_unlock(&pipeline->mutex);
     free(writer.feeds);
     free(writer.deliveries);
     return NULL;

@@ -11,6 +11,8 @@ foreach name : [
   'ids',
   'number',
   'scan',
+  'scheduler',
+  'scheduler_simulation',
   'stamp',
 ]
   test(

@@ -174,7 +174,7 @@ static bool feed_in_order(struct file_job *job, int64_t offset, enum flow *flow,
         chunk->ending = *flow == FLOW_END       ? ENDING_FILE
                         : *flow == FLOW_STOPPED ? ENDING_CUT
                                                 : ENDING_NONE;
-        chunk->urgent = *flow == FLOW_IDLE;
+        chunk->flush = *flow == FLOW_IDLE ? FLUSH_IN_TURN : FLUSH_NONE;
         offset += (int64_t)chunk->length;
         chunk_carry(chunk, &carried, job->opening.detection.layout.format == FORMAT_F64);
         feed_submit(job->feed, chunk);

@@ -266,7 +266,7 @@ static bool commit(struct writing *writing, struct counts *counts, struct error 
         .input_zone = writing->input_zone,
         .origin = HTTP_ORIGIN,
         .text = outline->records,
-        .whole = true,
+        .atomic = true,
         .on_change = on_change,
         .context = writing,
     };
