@@ -1,4 +1,5 @@
-/* What the pipeline asks of a CPU or a device. Each worker thread has a lane of its own. */
+/* The interface to a CPU or device backend. Each worker thread has its own instance, called a lane.
+ * A line that a scan cannot read is "handed back", to be read by the general reader. */
 #pragma once
 
 #include "kernels/pool.h"
@@ -25,12 +26,12 @@ struct scan_result {
 };
 
 struct lane {
-    /* Begins a scan, which a device carries on with while the worker reads its next chunk. The job
-     * and its text must last until scan_finish(), and the lane takes nothing else until then. */
+    /* Starts a scan. A device runs it while the worker reads its next chunk. The job and its text
+     * must stay valid until scan_finish(), and no other call may be made on the lane until then. */
     bool (*scan_start)(struct lane *lane, const struct scan_job *job, struct error *err);
 
-    /* Folds into `out`, which has no bars yet. Input with no symbol column has symbol 0, whose name
-     * is the caller's to give. After a failure, `out` and `result` hold nothing of use. */
+    /* Folds into `out`, which must have no bars yet. Input without a symbol column gets symbol 0,
+     * which the caller must name. After a failure, `out` and `result` are invalid. */
     bool (*scan_finish)(struct lane *lane, const struct scan_job *job, struct partials *out,
                         struct scan_result *result, struct error *err);
 

@@ -10,7 +10,7 @@
 #define PAGE_BYTES 4096
 #define HUGE_PAGE_BYTES (2 << 20)
 
-struct entry {
+struct pool_entry {
     void *buffer;
     size_t bytes;
     enum memory_kind kind;
@@ -20,7 +20,7 @@ struct entry {
 struct pool {
     pthread_mutex_t mutex;
     struct driver *driver;
-    struct entry *entries;
+    struct pool_entry *entries;
     size_t count, capacity;
     struct pool_counts counts;
 };
@@ -38,7 +38,7 @@ void pool_destroy(struct pool *pool)
     if (pool == NULL) {
         return;
     }
-    for (struct entry *entry = pool->entries; entry != pool->entries + pool->count; entry++) {
+    for (struct pool_entry *entry = pool->entries; entry != pool->entries + pool->count; entry++) {
         if (entry->kind == MEMORY_DEVICE) {
             pool->driver->release(pool->driver, entry->buffer);
             continue;
@@ -58,7 +58,7 @@ static void *reuse(struct pool *pool, enum memory_kind kind, size_t bytes)
     void *buffer = NULL;
     pthread_mutex_lock(&pool->mutex);
     for (size_t i = 0; i < pool->count && buffer == NULL; i++) {
-        struct entry *entry = &pool->entries[i];
+        struct pool_entry *entry = &pool->entries[i];
         if (!entry->in_use && entry->kind == kind && entry->bytes == bytes) {
             entry->in_use = true;
             buffer = entry->buffer;
@@ -70,9 +70,9 @@ static void *reuse(struct pool *pool, enum memory_kind kind, size_t bytes)
     return buffer;
 }
 
-/* Host memory is ours, and only lent to the driver, so input outlives a failed device. If pinning
- * fails the memory still works, and a real fault shows at the next call. */
-static void allocate_host(struct pool *pool, struct entry *entry)
+/* Host memory is allocated here and only pinned by the driver, so input survives a device failure.
+ * If pinning fails the memory is still usable, and a real fault shows at the next call. */
+static void allocate_host(struct pool *pool, struct pool_entry *entry)
 {
     size_t alignment = entry->bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : PAGE_BYTES;
     size_t bytes = (entry->bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
@@ -86,7 +86,7 @@ static void allocate_host(struct pool *pool, struct entry *entry)
 
 void *pool_take(struct pool *pool, enum memory_kind kind, size_t bytes, struct error *err)
 {
-    struct entry entry = {reuse(pool, kind, bytes), bytes, kind, .in_use = true};
+    struct pool_entry entry = {reuse(pool, kind, bytes), bytes, kind, .in_use = true};
     if (entry.buffer != NULL) {
         return entry.buffer;
     }

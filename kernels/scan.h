@@ -1,6 +1,6 @@
-/* The scan rule: plain delimited lines and f64 records straight to ticks, on the host or a device.
- * A scan never rejects. It takes only what it is sure the general reader would accept with the
- * same bits, and hands everything else back to it. */
+/* The scan rule: the fast path from plain delimited lines and f64 records to ticks, on the host or
+ * a device. A scan never rejects a record. It accepts only those for which the general reader would
+ * give the same bits, and hands the rest back to that reader. */
 #pragma once
 
 #include "model/civil.h"
@@ -247,7 +247,7 @@ RULE bool scan_time(const struct scan_plan *plan, const GLOBAL char *at, const G
     return true;
 }
 
-/* Moves a stamp to the tick's start, and checks its range. */
+/* Shifts a record's time to the record's start, and checks its range. */
 RULE bool scan_place(const struct scan_plan *plan, int64_t *time_ns)
 {
     *time_ns += plan->shift_ns;

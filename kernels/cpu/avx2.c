@@ -1,7 +1,6 @@
-/* The AVX2 scan. It takes a block of lines that fits the first-level cache, finds all delimiters at
- * once, and then reads one column at a time, which gives tight loops for any layout. A value that
- * does not fit a vector goes to the scalar rule, and so does a block with quotes or a ragged line.
- */
+/* The AVX2 scan. It takes a block of lines that fits the L1 cache, finds all delimiters at once,
+ * and then reads one column at a time, which gives tight loops for any layout. The scalar code in
+ * scan.h handles values too long for a vector, and blocks with quotes or a wrong field count. */
 #include <immintrin.h>
 
 #include "base/memory.h"
@@ -14,15 +13,16 @@
 #define LOOK_AHEAD 12 /* Lines between fetching a bar and needing it. */
 #define UNPARSED UINT64_MAX
 
-struct block {
+struct line_block {
     const char *text;
     const struct scan_plan *plan;
     int lines;
-    int16_t marks[1 + BLOCK_BYTES + 64]; /* -1, then the offset of each delimiter and newline. */
+    /* -1, then the offset of each delimiter and newline. */
+    int16_t separators[1 + BLOCK_BYTES + 64];
     int16_t starts[BLOCK_LINES_MAX + GROUP], ends[BLOCK_LINES_MAX + GROUP]; /* Of one column. */
     uint64_t digits[BLOCK_LINES_MAX + GROUP];
     int64_t decimals[BLOCK_LINES_MAX + GROUP];
-    bool unusual[BLOCK_LINES_MAX];
+    bool needs_reader[BLOCK_LINES_MAX];
     int64_t times[BLOCK_LINES_MAX];
     double prices[4][BLOCK_LINES_MAX]; /* From FIELD_OPEN. */
     uint64_t sizes[BLOCK_LINES_MAX];
@@ -31,9 +31,9 @@ struct block {
     uint8_t sides[BLOCK_LINES_MAX];
 };
 
-/* Sixteen bytes from here, less n, have their first n set; from 16 further, plus n, their last n.
- */
-static const int8_t ramp[3 * LANE_BYTES] = {
+/* A 16-byte load from byte_masks + 16 - n has its first n bytes set. One from byte_masks + 16 + n
+ * has its last n set. */
+static const int8_t byte_masks[3 * LANE_BYTES] = {
     -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, //
     0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  //
     -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
@@ -55,30 +55,30 @@ static inline uint64_t mask_of(__m256i low, __m256i high)
                                                      << 32;
 }
 
-/* Writes past the last mark, which is cheaper than a branch on how many there are. */
-static inline int16_t *write_marks(int16_t *marks, uint64_t mask, int offset)
+/* Writes extra entries past the last separator, which is cheaper than branching on their count. */
+static inline int16_t *write_separators(int16_t *separators, uint64_t mask, int offset)
 {
-    int16_t *end = marks + __builtin_popcountll(mask);
+    int16_t *end = separators + __builtin_popcountll(mask);
     do {
 #pragma GCC unroll 10
         for (int i = 0; i < 10; i++) {
-            marks[i] = (int16_t)(offset + (int)_tzcnt_u64(mask));
+            separators[i] = (int16_t)(offset + (int)_tzcnt_u64(mask));
             __asm__("" ::: "memory"); /* Gathering them into a vector first is slower. */
             mask = _blsr_u64(mask);
         }
-        marks += 10;
+        separators += 10;
     } while (mask != 0);
     return end;
 }
 
 /* False unless every line has the plan's number of fields and no quote. */
-static bool index_block(struct block *block, int length)
+static bool index_block(struct line_block *block, int length)
 {
     const __m256i delimiter = _mm256_set1_epi8(block->plan->delimiter);
     const __m256i newline = _mm256_set1_epi8('\n');
     const __m256i quote = _mm256_set1_epi8('"');
     const char *text = block->text;
-    int16_t *marks = block->marks + 1;
+    int16_t *separators = block->separators + 1;
     __m256i quotes = _mm256_setzero_si256();
     int lines = 0;
     for (int at = 0; at < length; at += 64) {
@@ -91,52 +91,52 @@ static bool index_block(struct block *block, int length)
         /* A quote just past the end only sends this block down the slow path. */
         quotes |= _mm256_cmpeq_epi8(low, quote) | _mm256_cmpeq_epi8(high, quote);
         lines += __builtin_popcountll(_bzhi_u64(ends, valid));
-        marks = write_marks(marks, _bzhi_u64(ends | gaps, valid), at);
+        separators = write_separators(separators, _bzhi_u64(ends | gaps, valid), at);
     }
     int columns = block->plan->columns;
     if (!_mm256_testz_si256(quotes, quotes) || lines > BLOCK_LINES_MAX ||
-        marks - block->marks != 1 + lines * columns) {
+        separators - block->separators != 1 + lines * columns) {
         return false;
     }
     int ragged = 0;
-    for (const int16_t *last = block->marks + columns; last < marks; last += columns) {
+    for (const int16_t *last = block->separators + columns; last < separators; last += columns) {
         ragged |= text[*last] ^ '\n';
     }
     block->lines = lines;
     return ragged == 0;
 }
 
-static void find_column(struct block *block, int column)
+static void find_column(struct line_block *block, int column)
 {
     int columns = block->plan->columns;
     int lines = block->lines;
-    const int16_t *marks = block->marks + column;
+    const int16_t *separators = block->separators + column;
     const char *text = block->text;
     int16_t *restrict starts = block->starts;
     int16_t *restrict ends = block->ends;
     if (column == columns - 1) {
-        for (int i = 0; i < lines; i++, marks += columns) {
-            starts[i] = (int16_t)(marks[0] + 1);
-            ends[i] = (int16_t)(marks[1] - (text[marks[1] - 1] == '\r'));
+        for (int i = 0; i < lines; i++, separators += columns) {
+            starts[i] = (int16_t)(separators[0] + 1);
+            ends[i] = (int16_t)(separators[1] - (text[separators[1] - 1] == '\r'));
         }
     } else {
-        for (int i = 0; i < lines; i++, marks += columns) {
-            starts[i] = (int16_t)(marks[0] + 1);
-            ends[i] = marks[1];
+        for (int i = 0; i < lines; i++, separators += columns) {
+            starts[i] = (int16_t)(separators[0] + 1);
+            ends[i] = separators[1];
         }
     }
 }
 
-/* Two fields, each at the end of a lane, to their digits by fours. Gives the point's place from the
- * end, or 0, in one half of each lane, and sets bytes of `faults` where a field is not a plain
- * decimal. */
-static inline __m256i parse_two(const struct block *block, int a, int b, __m256i *point,
+/* Parses the fields of lines `a` and `b`, one in each 128-bit lane, into groups of four digits. One
+ * half of each lane of `point` gets the decimal point's position from the end, or 0. Bytes of
+ * `faults` are set where a field is not a plain decimal. */
+static inline __m256i parse_two(const struct line_block *block, int a, int b, __m256i *point,
                                 __m256i *faults)
 {
     const __m256i places =
         _mm256_setr_epi8(16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, //
                          16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1);
-    const int8_t *keep = ramp + LANE_BYTES;
+    const int8_t *keep = byte_masks + LANE_BYTES;
     __m256i text = load_lanes(block->text + block->ends[a] - LANE_BYTES,
                               block->text + block->ends[b] - LANE_BYTES);
     __m256i inside = load_lanes(keep + MIN(block->ends[a] - block->starts[a], LANE_BYTES),
@@ -157,10 +157,10 @@ static inline __m256i parse_two(const struct block *block, int a, int b, __m256i
     return _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00010064));
 }
 
-/* The extremes of a column. The scan rule's limits are all ranges, so where these pass it, every
- * value does, and a column needs no check of each. */
-struct extent {
-    bool parsed; /* Every field was. */
+/* The minimum and maximum of a column. Every limit in scan.h is a range, so if both extremes pass,
+ * the values need no individual checks. */
+struct column_range {
+    bool parsed; /* Every field was parsed. */
     uint64_t least, most;
     int least_decimals, most_decimals;
 };
@@ -170,21 +170,21 @@ static inline __m256i fold_halves(__m256i even, __m256i odd)
     return _mm256_unpacklo_epi64(even, odd) | _mm256_unpackhi_epi64(even, odd);
 }
 
-static struct extent extent_of(__m256i least, __m256i most, __m256i fewest, __m256i longest)
+static struct column_range range_of(__m256i least, __m256i most, __m256i fewest, __m256i longest)
 {
-    struct extent extent = {.least = UINT64_MAX, .least_decimals = INT32_MAX};
+    struct column_range range = {.least = UINT64_MAX, .least_decimals = INT32_MAX};
     for (int i = 0; i < GROUP; i++) {
-        extent.least = MIN(extent.least, (uint64_t)least[i]);
-        extent.most = MAX(extent.most, (uint64_t)(least[i] < 0 ? least[i] : most[i]));
-        extent.least_decimals = MIN(extent.least_decimals, (int)fewest[i]);
-        extent.most_decimals = MAX(extent.most_decimals, (int)longest[i]);
+        range.least = MIN(range.least, (uint64_t)least[i]);
+        range.most = MAX(range.most, (uint64_t)(least[i] < 0 ? least[i] : most[i]));
+        range.least_decimals = MIN(range.least_decimals, (int)fewest[i]);
+        range.most_decimals = MAX(range.most_decimals, (int)longest[i]);
     }
-    extent.parsed = extent.most != UNPARSED;
-    return extent;
+    range.parsed = range.most != UNPARSED;
+    return range;
 }
 
 /* Fills `digits` and `decimals` for the column's fields, with UNPARSED where a vector cannot. */
-static struct extent parse_decimals(struct block *block)
+static struct column_range parse_decimals(struct line_block *block)
 {
     const __m256i zero = _mm256_setzero_si256();
     const __m256i one = _mm256_set1_epi64x(1);
@@ -220,27 +220,27 @@ static struct extent parse_decimals(struct block *block)
         fewest = _mm256_min_epi32(fewest, decimals);
         longest = _mm256_max_epi32(longest, decimals);
     }
-    return extent_of(least, most, fewest, longest);
+    return range_of(least, most, fewest, longest);
 }
 
-static inline bool decimal_at(const struct block *block, int i, struct decimal *value)
+static inline bool decimal_at(const struct line_block *block, int i, struct decimal *value)
 {
     *value = (struct decimal){block->digits[i], (int)block->decimals[i], false};
     return __builtin_expect(value->digits != UNPARSED, 1) ||
            scan_decimal(block->text + block->starts[i], block->text + block->ends[i], value);
 }
 
-static inline void require(struct block *block, int i, bool usual)
+static inline void require(struct line_block *block, int i, bool ok)
 {
-    if (__builtin_expect(!usual, 0)) {
-        block->unusual[i] = true;
+    if (__builtin_expect(!ok, 0)) {
+        block->needs_reader[i] = true;
     }
 }
 
-static void read_prices(struct block *block, double *prices)
+static void read_prices(struct line_block *block, double *prices)
 {
     const struct scan_plan plan = *block->plan;
-    struct extent all = parse_decimals(block);
+    struct column_range all = parse_decimals(block);
     if (all.parsed && scan_price(&plan, (struct decimal){all.least, 0, false}, prices) &&
         scan_price(&plan, (struct decimal){all.most, all.most_decimals, false}, prices)) {
         for (int i = 0, lines = block->lines; i < lines; i++) {
@@ -255,9 +255,9 @@ static void read_prices(struct block *block, double *prices)
     }
 }
 
-static void read_sizes(struct block *block)
+static void read_sizes(struct line_block *block)
 {
-    struct extent all = parse_decimals(block);
+    struct column_range all = parse_decimals(block);
     if (all.parsed &&
         scan_size((struct decimal){all.most, all.least_decimals, false}, block->sizes) &&
         scan_size((struct decimal){all.most, all.most_decimals, false}, block->sizes)) {
@@ -273,7 +273,7 @@ static void read_sizes(struct block *block)
 }
 
 /* Nanosecond epochs have up to three digits more than a vector holds. */
-static void read_long_epochs(struct block *block, const struct scan_plan *plan)
+static void read_long_epochs(struct line_block *block, const struct scan_plan *plan)
 {
     int16_t starts[BLOCK_LINES_MAX];
     int lines = block->lines;
@@ -299,8 +299,9 @@ static void read_long_epochs(struct block *block, const struct scan_plan *plan)
     }
 }
 
-/* The factor that takes every epoch of a column to nanoseconds, or 0 if there is no one such. */
-static uint64_t common_factor(const struct scan_plan *plan, struct extent all)
+/* The factor that converts every epoch in a column to nanoseconds, or 0 if they do not share
+ * one. */
+static uint64_t common_factor(const struct scan_plan *plan, struct column_range all)
 {
     int64_t first_ns, last_ns;
     if (!all.parsed || all.least == 0 || all.least_decimals != all.most_decimals ||
@@ -315,7 +316,7 @@ static uint64_t common_factor(const struct scan_plan *plan, struct extent all)
                : 0;
 }
 
-static void read_epochs(struct block *block, const struct scan_plan *plan)
+static void read_epochs(struct line_block *block, const struct scan_plan *plan)
 {
     uint64_t factor = common_factor(plan, parse_decimals(block));
     if (factor != 0) {
@@ -337,8 +338,8 @@ static void read_epochs(struct block *block, const struct scan_plan *plan)
     }
 }
 
-/* Lines in a row mostly share their minute and suffix, which leaves a decimal: the seconds. */
-static void read_iso_times(struct block *block, const struct scan_plan *plan)
+/* Consecutive lines mostly share their minute and zone suffix, so only the seconds need parsing. */
+static void read_iso_times(struct line_block *block, const struct scan_plan *plan)
 {
     __m128i last_minute = _mm_setzero_si128();
     uint64_t last_suffix = UINT64_MAX;
@@ -372,15 +373,15 @@ static void read_iso_times(struct block *block, const struct scan_plan *plan)
         int length = block->ends[i] - block->starts[i];
         struct decimal seconds;
         int64_t within_ns = 0;
-        bool usual =
-            !block->unusual[i] && (length == 0 || (decimal_at(block, i, &seconds) &&
-                                                   scan_iso_seconds(seconds, length, &within_ns)));
-        block->times[i] += usual ? within_ns : 0;
-        require(block, i, usual && scan_place(plan, &block->times[i]));
+        bool ok = !block->needs_reader[i] &&
+                  (length == 0 || (decimal_at(block, i, &seconds) &&
+                                   scan_iso_seconds(seconds, length, &within_ns)));
+        block->times[i] += ok ? within_ns : 0;
+        require(block, i, ok && scan_place(plan, &block->times[i]));
     }
 }
 
-static void read_times(struct block *block)
+static void read_times(struct line_block *block)
 {
     const struct scan_plan plan = *block->plan;
     if (scan_is_iso(block->text + block->starts[0], block->text + block->ends[0])) {
@@ -392,7 +393,7 @@ static void read_times(struct block *block)
     }
 }
 
-static __attribute__((noinline)) uint32_t add_symbol(struct block *block, int i,
+static __attribute__((noinline)) uint32_t add_symbol(struct line_block *block, int i,
                                                      struct symbols *symbols)
 {
     struct text name = text_between(block->text + block->starts[i], block->text + block->ends[i]);
@@ -404,14 +405,14 @@ static __attribute__((noinline)) uint32_t add_symbol(struct block *block, int i,
     return id;
 }
 
-static inline struct symbol_head head_at(const struct block *block, int i, uint32_t length)
+static inline struct symbol_head head_at(const struct line_block *block, int i, uint32_t length)
 {
     __m128i name =
-        load_lane(block->text + block->starts[i]) & load_lane(ramp + LANE_BYTES - length);
+        load_lane(block->text + block->starts[i]) & load_lane(byte_masks + LANE_BYTES - length);
     return (struct symbol_head){{(uint64_t)name[0], (uint64_t)name[1]}};
 }
 
-static void read_symbols(struct block *block, struct symbols *symbols)
+static void read_symbols(struct line_block *block, struct symbols *symbols)
 {
     struct symbols table = *symbols; /* A copy, which the compiler can keep in registers. */
     for (int i = 0, lines = table.count > PARTIALS_CACHED ? block->lines : 0; i < lines; i++) {
@@ -432,7 +433,7 @@ static void read_symbols(struct block *block, struct symbols *symbols)
     }
 }
 
-static void read_sides(struct block *block)
+static void read_sides(struct line_block *block)
 {
     for (int i = 0, lines = block->lines; i < lines; i++) {
         int length = block->ends[i] - block->starts[i];
@@ -444,7 +445,7 @@ static void read_sides(struct block *block)
     }
 }
 
-static void read_ids(struct block *block)
+static void read_ids(struct line_block *block)
 {
     parse_decimals(block);
     for (int i = 0, lines = block->lines; i < lines; i++) {
@@ -453,9 +454,9 @@ static void read_ids(struct block *block)
     }
 }
 
-static void read_columns(struct block *block, struct symbols *symbols)
+static void read_columns(struct line_block *block, struct symbols *symbols)
 {
-    memset(block->unusual, 0, (size_t)block->lines);
+    memset(block->needs_reader, 0, (size_t)block->lines);
     for (enum scan_field field = 0; field < FIELD_COUNT; field++) {
         if (block->plan->column[field] < 0) {
             continue;
@@ -478,22 +479,22 @@ static void read_columns(struct block *block, struct symbols *symbols)
 }
 
 /* Inlined once for each shape, so that a trade does not pay for four prices, or for ids. */
-RULE void fold_block(const struct block *block, enum scan_shape shape, bool has_ids,
+RULE void fold_block(const struct line_block *block, enum scan_shape shape, bool has_ids,
                      const struct scan_job *job, struct partials *out, struct scan_result *result)
 {
     struct cell cell = {0};
-    const int16_t *marks = block->marks;
+    const int16_t *separators = block->separators;
     int columns = block->plan->columns;
     int64_t first_rank = job->plan.first_rank + (block->text - job->text.data) + 1;
     int expected = out->count > PARTIALS_CACHED ? block->lines - LOOK_AHEAD : 0;
-    for (int i = 0, lines = block->lines; i < lines; i++, marks += columns) {
-        __builtin_prefetch(block->text + BLOCK_BYTES + *marks); /* The next block. */
+    for (int i = 0, lines = block->lines; i < lines; i++, separators += columns) {
+        __builtin_prefetch(block->text + BLOCK_BYTES + *separators); /* The next block. */
         if (i < expected) {
-            partials_expect(out, block->symbols[i + LOOK_AHEAD], cell.key);
+            partials_prefetch_cell(out, block->symbols[i + LOOK_AHEAD], cell.key);
         }
         struct tick tick = {
             .time_ns = block->times[i],
-            .rank = has_ids ? block->id_ranks[i] : (first_rank + *marks) & INT64_MAX,
+            .rank = has_ids ? block->id_ranks[i] : (first_rank + *separators) & INT64_MAX,
             .open = block->prices[0][i],
             .high = block->prices[1][i],
             .low = block->prices[2][i],
@@ -502,16 +503,17 @@ RULE void fold_block(const struct block *block, enum scan_shape shape, bool has_
             .symbol = block->symbols[i],
             .side = block->sides[i],
         };
-        if (__builtin_expect(!block->unusual[i] && scan_settle_prices(shape, &tick), 1)) {
+        if (__builtin_expect(!block->needs_reader[i] && scan_settle_prices(shape, &tick), 1)) {
             cpu_fold_tick(job->grid, &cell, &tick, out);
         } else {
-            scan_result_hand_back(result, (size_t)(first_rank + *marks - job->plan.first_rank));
+            scan_result_hand_back(result,
+                                  (size_t)(first_rank + *separators - job->plan.first_rank));
         }
     }
     result->lines += block->lines;
 }
 
-static void scan_block(struct block *block, const struct scan_job *job, struct partials *out,
+static void scan_block(struct line_block *block, const struct scan_job *job, struct partials *out,
                        struct scan_result *result)
 {
     read_columns(block, &out->symbols);
@@ -529,7 +531,7 @@ static void scan_block(struct block *block, const struct scan_job *job, struct p
 
 void cpu_scan_avx2(const struct scan_job *job, struct partials *out, struct scan_result *result)
 {
-    struct block block = {.plan = &job->plan, .marks = {-1}};
+    struct line_block block = {.plan = &job->plan, .separators = {-1}};
     for (struct text rest = job->text; rest.data != NULL && rest.length > 0;) {
         const char *newline = memrchr(rest.data, '\n', MIN(rest.length, BLOCK_BYTES));
         bool fits = newline != NULL;

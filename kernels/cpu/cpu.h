@@ -22,7 +22,7 @@ void cpu_scan_lines(const struct scan_job *job, struct text part, struct partial
 
 void cpu_scan_avx2(const struct scan_job *job, struct partials *out, struct scan_result *result);
 
-/* `cell` remembers the last tick's, and starts zeroed. */
+/* `cell` caches the previous tick's cell, and starts zeroed. */
 RULE void cpu_fold_tick(const struct grid *grid, struct cell *cell, const struct tick *tick,
                         struct partials *out)
 {

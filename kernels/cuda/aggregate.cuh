@@ -1,8 +1,8 @@
 /* The aggregate kernel: folds ticks in any order into bars, in parallel over the ticks.
  *
- * A warp walks its own stretch of the input, each thread keeping one bar in registers. When threads
- * leave a cell, those that share it merge their bars by shuffles, and one adds the result to a hash
- * table in device memory. So a busy day costs no more than many quiet ones. */
+ * Each warp processes its own range of the input, and each thread keeps one bar in registers. When
+ * any thread moves to another cell, threads with the same cell merge their bars by shuffles, and
+ * one adds the result to a hash table in device memory. So a busy cell causes little contention. */
 #pragma once
 
 #include "kernels/cuda/parse.cuh"
@@ -12,8 +12,8 @@ constexpr int WARP = 32;
 constexpr uint32_t WHOLE_WARP = 0xffffffff;
 constexpr int64_t CELL_KEY_BIAS = INT64_C(1) << (CELL_KEY_BITS - 1); /* So that no key is 0. */
 
-/* An input gives its length, and a tick by its index in two steps, so that the next can be on its
- * way from memory while this one is folded. */
+/* The input types. Fetching a tick is separate from decoding it, so that the next tick can load
+ * while the current one is folded. */
 struct tick_input {
     using raw = tick;
 
@@ -30,7 +30,7 @@ struct tick_input {
         *out = fetched;
         return fetched.symbol != NO_TICK;
     }
-    static __device__ void refuse(const device_job &, uint32_t)
+    static __device__ void hand_back_tick(const device_job &, uint32_t)
     {
     }
 };
@@ -58,7 +58,7 @@ struct record_input {
         out->rank = job.plan.first_rank + (int64_t)index * F64_RECORD_BYTES;
         return scan_f64(&job.plan, values, out);
     }
-    static __device__ void refuse(const device_job &job, uint32_t index)
+    static __device__ void hand_back_tick(const device_job &job, uint32_t index)
     {
         hand_back(job, index * F64_RECORD_BYTES);
     }
@@ -73,7 +73,7 @@ static __device__ tick tick_at(const device_job &job, uint32_t index)
 }
 
 /* A thread's bar, with the indices of the ticks that open and close it. */
-struct running {
+struct thread_bar {
     uint64_t key; /* 0 while it is empty. */
     bar sum;
     uint32_t first, last;
@@ -107,7 +107,8 @@ static __device__ __forceinline__ void add_volume(volume *sum, volume term)
     }
 }
 
-/* NULL once the table is too full; the tally then voids the job. */
+/* Returns NULL once the table is too full. The host sees that in the counters and discards the
+ * job. */
 static __device__ __forceinline__ device_slot *claim_slot(const device_job &job, uint64_t key)
 {
     uint32_t mask = 2 * job.bar_capacity - 1;
@@ -131,8 +132,9 @@ static __device__ __forceinline__ device_slot *claim_slot(const device_job &job,
 /* Puts a tick in `*holder` unless the one there is earlier (or later, for the close). The input
  * does not change, so the holder's time can be looked up without a lock. */
 template <typename input, bool opens>
-static __device__ __forceinline__ void contest(const device_job &job, uint32_t *holder,
-                                               uint32_t index, int64_t time_ns, int64_t rank)
+static __device__ __forceinline__ void update_endpoint(const device_job &job, uint32_t *holder,
+                                                       uint32_t index, int64_t time_ns,
+                                                       int64_t rank)
 {
     for (uint32_t held = __ldcg(holder);;) {
         if (held != 0) {
@@ -150,7 +152,7 @@ static __device__ __forceinline__ void contest(const device_job &job, uint32_t *
 }
 
 template <typename input>
-static __device__ __forceinline__ void publish(const device_job &job, const running &own)
+static __device__ __forceinline__ void publish(const device_job &job, const thread_bar &own)
 {
     device_slot *slot = claim_slot(job, own.key);
     if (slot == nullptr) {
@@ -163,8 +165,9 @@ static __device__ __forceinline__ void publish(const device_job &job, const runn
     add_volume(&slot->volume, own.sum.volume);
     add_volume(&slot->buy, own.sum.buy);
     add_volume(&slot->sell, own.sum.sell);
-    contest<input, true>(job, &slot->first, own.first, own.sum.first_ns, own.sum.first_rank);
-    contest<input, false>(job, &slot->last, own.last, own.sum.last_ns, own.sum.last_rank);
+    update_endpoint<input, true>(job, &slot->first, own.first, own.sum.first_ns,
+                                 own.sum.first_rank);
+    update_endpoint<input, false>(job, &slot->last, own.last, own.sum.last_ns, own.sum.last_rank);
 }
 
 static __device__ __forceinline__ volume shuffle_volume(volume own, int lane)
@@ -172,9 +175,9 @@ static __device__ __forceinline__ volume shuffle_volume(volume own, int lane)
     return {__shfl_sync(WHOLE_WARP, own.low, lane), __shfl_sync(WHOLE_WARP, own.high, lane)};
 }
 
-static __device__ __forceinline__ running shuffle(const running &own, int lane)
+static __device__ __forceinline__ thread_bar shuffle(const thread_bar &own, int lane)
 {
-    running other = own;
+    thread_bar other = own;
     other.sum.first_ns = __shfl_sync(WHOLE_WARP, own.sum.first_ns, lane);
     other.sum.last_ns = __shfl_sync(WHOLE_WARP, own.sum.last_ns, lane);
     other.sum.first_rank = __shfl_sync(WHOLE_WARP, own.sum.first_rank, lane);
@@ -193,14 +196,14 @@ static __device__ __forceinline__ running shuffle(const running &own, int lane)
 
 /* Called by the whole warp, which empties all its bars. Those with one key merge as a tree. */
 template <typename input>
-static __device__ __forceinline__ void flush(const device_job &job, running &own)
+static __device__ __forceinline__ void flush(const device_job &job, thread_bar &own)
 {
     uint32_t lane = threadIdx.x % WARP;
     uint32_t peers = __match_any_sync(WHOLE_WARP, own.key);
     uint32_t place = __popc(peers & ((1U << lane) - 1));
     uint32_t later = own.key == 0 ? 0 : peers & ~((2U << lane) - 1);
     for (uint32_t step = 1; __any_sync(WHOLE_WARP, later != 0); step *= 2) {
-        running other = shuffle(own, later == 0 ? lane : __ffs(later) - 1);
+        thread_bar other = shuffle(own, later == 0 ? lane : __ffs(later) - 1);
         bool stays = place % (2 * step) == 0;
         if (stays && later != 0) {
             bar_merge(&own.sum, &other.sum);
@@ -222,13 +225,13 @@ static __global__ void __launch_bounds__(AGGREGATE_THREADS, 4)
 {
     uint32_t count = input::count(job);
     uint32_t warps = gridDim.x * (AGGREGATE_THREADS / WARP);
-    uint32_t stretch = ((count + warps - 1) / warps + WARP - 1) / WARP * WARP;
-    uint32_t begin = (blockIdx.x * AGGREGATE_THREADS + threadIdx.x) / WARP * stretch;
+    uint32_t ticks_per_warp = ((count + warps - 1) / warps + WARP - 1) / WARP * WARP;
+    uint32_t begin = (blockIdx.x * AGGREGATE_THREADS + threadIdx.x) / WARP * ticks_per_warp;
     if (begin >= count) {
         return;
     }
-    uint32_t end = min(begin + stretch, count);
-    running own = {};
+    uint32_t end = min(begin + ticks_per_warp, count);
+    thread_bar own = {};
     bar_clear(&own.sum);
     cell current = {};
     uint32_t index = begin + threadIdx.x % WARP;
@@ -239,7 +242,7 @@ static __global__ void __launch_bounds__(AGGREGATE_THREADS, 4)
         tick read;
         bool valid = input::decode(job, fetched, index, &read) && index < end;
         if (!valid && index < end) {
-            input::refuse(job, index);
+            input::hand_back_tick(job, index);
         }
         if (valid && !cell_holds(&current, read.time_ns)) {
             current = grid_cell(&job.grid, read.time_ns);

@@ -21,7 +21,7 @@ static bool check(cudaError_t status, const char *call, struct error *err)
     if (status == cudaSuccess) {
         return true;
     }
-    cudaGetLastError(); /* Or the next launch on this thread would report it again. */
+    cudaGetLastError(); /* Clear it, or the next launch on this thread reports it again. */
     return error_set(err, ERROR_DEVICE, "%.*s: %s", (int)strcspn(call, "("), call,
                      cudaGetErrorString(status));
 }
@@ -31,7 +31,7 @@ static bool check(cudaError_t status, const char *call, struct error *err)
 /* For tearing down, where a failure has either been reported already or costs nothing. */
 #define ATTEMPT(call) check(call, #call, &(struct error){0})
 
-/* The current device belongs to the thread, and any thread may come. */
+/* CUDA's current device is per thread, and any thread may call the driver. */
 static bool enter(const struct driver *driver, struct error *err)
 {
     return CHECK(cudaSetDevice(((const struct cuda_driver *)driver)->index));

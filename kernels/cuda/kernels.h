@@ -1,4 +1,4 @@
-/* The door from C to the CUDA kernels. */
+/* The C interface to the CUDA kernels. */
 #pragma once
 
 #include <cuda_runtime_api.h>

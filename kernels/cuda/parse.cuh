@@ -12,7 +12,8 @@ static __device__ __forceinline__ void hand_back(const device_job &job, uint32_t
     job.handed_back[atomicAdd(&job.tally->handed_back, 1)] = offset;
 }
 
-/* A slot holds the place of the first name to reach it, and its index is that name's id. */
+/* A slot holds the offset and length of a name's first copy to be inserted. The slot's index is
+ * that name's id. */
 static __device__ uint32_t intern(const device_job &job, const char *name, uint32_t length)
 {
     uint32_t hash = length;
@@ -53,8 +54,8 @@ static __device__ __forceinline__ uint32_t find_line_starts(const device_job &jo
                                               : starts & ((1U << (job.count - offset)) - 1);
 }
 
-/* A block lists the lines that start in its tile and then deals them out, so that every thread of
- * a warp has one. Ticks come out in no order; their ranks keep it. */
+/* A block lists the lines that start in its tile, and then distributes them evenly among its
+ * threads. Ticks are written in any order; their ranks record the input order. */
 static __global__ void __launch_bounds__(PARSE_THREADS)
     parse_lines(const __grid_constant__ device_job job)
 {

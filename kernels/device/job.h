@@ -5,19 +5,19 @@
 #include "kernels/scan.h"
 #include "model/cell.h"
 
-/* A bar being gathered with atomic operations. All zeros is a free slot, and the kernels leave
- * every slot free. Open and close are found by which tick gives them, since a time, a rank and a
- * price cannot be swapped as one. The OpenCL kernels use the slots only as room to work in. */
+/* A bar that is updated with atomic operations. A zeroed slot is free, and the kernels leave every
+ * slot free. Open and close are kept as tick indices, because a time, a rank and a price cannot be
+ * swapped atomically. The OpenCL kernels use the slots only as scratch memory. */
 struct device_slot {
     uint64_t key;
-    uint64_t high, low;   /* As integers that grow with a higher high and a lower low. */
+    uint64_t high, low;   /* Encoded so that atomicMax() updates both. */
     uint32_t first, last; /* 1 + the index of a tick. */
     uint64_t count;
     double notional;
     struct volume volume, buy, sell;
 };
 
-/* Zeroed before each job. The counts may pass the capacities; then the job is void. */
+/* Zeroed before each job. If a count exceeds its capacity, the job's results are discarded. */
 struct device_tally {
     uint32_t lines, bars, handed_back;
     uint32_t chains; /* Only between the OpenCL kernels. */
@@ -29,7 +29,7 @@ enum device_input {
     INPUT_RECORDS, /* `input` holds `count` f64 records. */
 };
 
-/* In bars that come from text, a symbol is the place of its name in that text. */
+/* In bars from INPUT_TEXT, `symbol` is the name's offset << SYMBOL_LENGTH_BITS | its length. */
 #define SYMBOL_LENGTH_BITS 7
 #define NO_TICK UINT32_MAX /* As a symbol, marks what was handed back. */
 

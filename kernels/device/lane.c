@@ -8,8 +8,8 @@
 #define STAGE_BYTES (1 << 20)
 #define FIRST_BARS_MIN 64
 
-/* A table that the device needs and that seldom changes. */
-struct mirror {
+/* A table that seldom changes, and is uploaded again only when it does. */
+struct cached_table {
     struct buffer sent;
     size_t offset; /* In the lane's block of device memory. */
 };
@@ -23,8 +23,8 @@ struct device_lane {
     char *block; /* All device memory. */
     char *stage; /* Pinned, for results: a tally and then bars. */
     struct device_job job;
-    struct mirror steps, zone;
-    size_t first_bars; /* How many bars come with the tally: as many as last time. */
+    struct cached_table steps, zone;
+    size_t first_bars; /* Bars to download with the counters, estimated from the last job. */
 };
 
 #define ZONE_TABLE_MAX 1024
@@ -39,7 +39,7 @@ static uint32_t power_of_two_from(size_t least)
     return power;
 }
 
-static size_t carve(size_t *used, size_t bytes)
+static size_t reserve_range(size_t *used, size_t bytes)
 {
     size_t offset = *used;
     *used += (bytes + 255) / 256 * 256;
@@ -53,15 +53,16 @@ static bool prepare(struct device_lane *lane, struct error *err)
     job->bar_capacity = power_of_two_from(MAX(job->tick_capacity / 4, FOLD_TICKS_MAX));
     size_t slot_count = 2 * (size_t)job->bar_capacity;
     size_t used = 0;
-    size_t slots = carve(&used, slot_count * sizeof *job->slots);
-    size_t used_slots = carve(&used, slot_count * sizeof *job->used_slots);
-    size_t input = carve(&used, lane->text_max_bytes + SCAN_SLACK_BYTES);
-    size_t ticks = carve(&used, job->tick_capacity * sizeof *job->ticks);
-    size_t symbols = carve(&used, power_of_two_from(job->tick_capacity + 1) * sizeof *job->symbols);
-    size_t handed_back = carve(&used, job->tick_capacity * sizeof *job->handed_back);
-    size_t tally = carve(&used, sizeof *job->tally + job->bar_capacity * sizeof *job->bars);
-    lane->steps.offset = carve(&used, DAY_S * sizeof(struct grid_step));
-    lane->zone.offset = carve(&used, ZONE_TABLE_MAX * sizeof(struct transition));
+    size_t slots = reserve_range(&used, slot_count * sizeof *job->slots);
+    size_t used_slots = reserve_range(&used, slot_count * sizeof *job->used_slots);
+    size_t input = reserve_range(&used, lane->text_max_bytes + SCAN_SLACK_BYTES);
+    size_t ticks = reserve_range(&used, job->tick_capacity * sizeof *job->ticks);
+    size_t symbols =
+        reserve_range(&used, power_of_two_from(job->tick_capacity + 1) * sizeof *job->symbols);
+    size_t handed_back = reserve_range(&used, job->tick_capacity * sizeof *job->handed_back);
+    size_t tally = reserve_range(&used, sizeof *job->tally + job->bar_capacity * sizeof *job->bars);
+    lane->steps.offset = reserve_range(&used, DAY_S * sizeof(struct grid_step));
+    lane->zone.offset = reserve_range(&used, ZONE_TABLE_MAX * sizeof(struct transition));
     lane->stage = pool_take(lane->pool, MEMORY_PINNED, STAGE_BYTES, err);
     lane->block = pool_take(lane->pool, MEMORY_DEVICE, used, err);
     if (lane->block == NULL || !lane->driver->stream_create(lane->driver, &lane->stream, err)) {
@@ -79,16 +80,16 @@ static bool prepare(struct device_lane *lane, struct error *err)
 }
 
 /* Returns the device's copy, or NULL on failure. */
-static const void *send_table(struct device_lane *lane, struct mirror *mirror, const void *table,
-                              size_t bytes, struct error *err)
+static const void *send_table(struct device_lane *lane, struct cached_table *cache,
+                              const void *table, size_t bytes, struct error *err)
 {
-    char *copy = lane->block + mirror->offset;
-    if (text_equal(buffer_text(&mirror->sent), (struct text){table, bytes})) {
+    char *copy = lane->block + cache->offset;
+    if (text_equal(buffer_text(&cache->sent), (struct text){table, bytes})) {
         return copy;
     }
-    buffer_clear(&mirror->sent);
-    buffer_append(&mirror->sent, table, bytes);
-    return lane->driver->upload(lane->stream, copy, mirror->sent.data, bytes, err) ? copy : NULL;
+    buffer_clear(&cache->sent);
+    buffer_append(&cache->sent, table, bytes);
+    return lane->driver->upload(lane->stream, copy, cache->sent.data, bytes, err) ? copy : NULL;
 }
 
 /* Runs the job, whose input has been sent, and asks for the first results. */

@@ -5,6 +5,6 @@
 #include "kernels/backend.h"
 #include "kernels/device/driver.h"
 
-/* It takes its stream and buffers at first use. After any failure it can only be destroyed. A text
- * of over `text_max_bytes`, or one that makes too many ticks or bars, is declined. */
+/* The stream and buffers are allocated on first use. After any failure, the lane can only be
+ * destroyed. It declines text that exceeds `text_max_bytes` or yields too many ticks or bars. */
 struct lane *device_lane_create(struct driver *driver, struct pool *pool, size_t text_max_bytes);

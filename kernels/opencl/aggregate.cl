@@ -7,9 +7,9 @@
  * No work-item waits for another or shares a bar with one. So this needs only atomics of 32 bits,
  * and holds for any size of work-group and any order in which a device runs them. */
 
-#define CUT_TICKS 127 /* A prime, which symbols that take turns seldom keep step with. */
+#define CUT_TICKS 127 /* A prime, so that interleaved symbols seldom share its period. */
 
-/* In the job's slots, which have over twice the room. A tick is named by 1 + its index. */
+/* Stored in the job's slots, which are over twice as large. A tick's number is 1 + its index. */
 struct chains {
     GLOBAL uint *heads; /* A hash table, at most half full. Zeroed, and left so. */
     uint mask;
@@ -30,8 +30,8 @@ RULE uint tick_count(const struct device_job *job)
     return job->kind == INPUT_TEXT ? min(job->tally->lines, job->tick_capacity) : job->count;
 }
 
-/* Makes a tick the head of its chain, and gives the one that was. The table holds no keys: whatever
- * tick heads a chain shows its symbol and cell, and ticks do not change. */
+/* Makes a tick the head of its chain, and returns the previous head. The table needs no keys: the
+ * head tick gives the chain's symbol and cell, and ticks do not change. */
 RULE uint push(const struct device_job *job, const struct chains *chains, uint index)
 {
     uint symbol = job->ticks[index].symbol;
@@ -63,22 +63,22 @@ __kernel void link_ticks(JOB_PARAMETERS)
     }
 }
 
-RULE bool is_cut(uint name)
+RULE bool is_cut(uint number)
 {
-    return name % CUT_TICKS == 0; /* And so is the end of a chain. */
+    return number % CUT_TICKS == 0; /* Also true for 0, the end of a chain. */
 }
 
 /* Folds from a tick up to the next cut. */
-RULE void fold_piece(const struct device_job *job, const struct chains *chains, uint name)
+RULE void fold_piece(const struct device_job *job, const struct chains *chains, uint number)
 {
-    struct tick tick = job->ticks[name - 1];
+    struct tick tick = job->ticks[number - 1];
     struct partial piece = {.cell = grid_cell(&job->grid, tick.time_ns).key, .symbol = tick.symbol};
     bar_clear(&piece.bar);
     do {
-        tick = job->ticks[name - 1];
-        name = chains->next[name - 1];
+        tick = job->ticks[number - 1];
+        number = chains->next[number - 1];
         bar_add(&piece.bar, &tick);
-    } while (!is_cut(name));
+    } while (!is_cut(number));
     uint place = atomic_inc(&job->tally->bars);
     if (place < job->bar_capacity) {
         job->bars[place] = piece;
@@ -93,13 +93,13 @@ __kernel void fold_chains(JOB_PARAMETERS)
     uint heads = job.tally->chains;
     uint count = heads + tick_count(&job) / CUT_TICKS;
     FOR_EACH (item, count) {
-        uint name = (item - heads + 1) * CUT_TICKS;
+        uint number = (item - heads + 1) * CUT_TICKS;
         if (item < heads) {
-            name = chains.heads[chains.used[item]];
+            number = chains.heads[chains.used[item]];
             chains.heads[chains.used[item]] = 0;
         }
-        if (item < heads ? !is_cut(name) : job.ticks[name - 1].symbol != NO_TICK) {
-            fold_piece(&job, &chains, name);
+        if (item < heads ? !is_cut(number) : job.ticks[number - 1].symbol != NO_TICK) {
+            fold_piece(&job, &chains, number);
         }
     }
 }

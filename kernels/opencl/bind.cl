@@ -1,5 +1,5 @@
-/* How a job reaches a kernel. The host has no pointers into a device's memory, so it sends the
- * job's bytes, the buffer that the job lies in, and the address by which it knows that buffer. */
+/* Passes a job to a kernel. The host has no real device pointers, so it sends the job's bytes, the
+ * buffer, and the placeholder address of that buffer. The kernel then rebases each pointer. */
 
 /* An argument may hold neither a pointer nor a bool. */
 struct job_bytes {

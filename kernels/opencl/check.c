@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Those that an operator can act on. OpenCL has no call that names a status. */
+/* Describes the statuses that an operator can act on. OpenCL has no strerror(). */
 static const char *meaning_of(cl_int status)
 {
     switch (status) {

@@ -1,7 +1,8 @@
 #include "kernels/opencl/opencl.h"
 
-/* A GPU that cannot be used comes last but one, so that it is the one that a refusal names. */
-static int merit(const struct opencl_device *device, bool gpu_only)
+/* Usable GPUs come first, then other usable devices. An unusable GPU is next, so that the error
+ * names it if nothing is usable. */
+static int preference(const struct opencl_device *device, bool gpu_only)
 {
     bool usable = device->lack == NULL && (device->is_gpu || !gpu_only);
     return 2 * usable + device->is_gpu;
@@ -11,7 +12,8 @@ static size_t find_best(const struct opencl_devices *devices, bool gpu_only)
 {
     size_t best = 0;
     for (size_t i = 1; i < devices->count; i++) {
-        if (merit(&devices->items[i], gpu_only) > merit(&devices->items[best], gpu_only)) {
+        if (preference(&devices->items[i], gpu_only) >
+            preference(&devices->items[best], gpu_only)) {
             best = i;
         }
     }

@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "kernels/opencl/program.h"
 
-/* A driver's memory has addresses, but an OpenCL buffer has none. So each is known by a range of
- * the host's addresses, which is reserved for it and can never be read. */
-struct block {
+/* The driver interface uses pointers, but an OpenCL buffer has no address. Each buffer is therefore
+ * identified by an inaccessible range of host addresses that is reserved for it. */
+struct device_buffer {
     char *origin;
     size_t bytes;
     cl_mem buffer;
@@ -19,8 +19,8 @@ struct opencl_driver {
     struct opencl_device device;
     cl_context context;
     cl_program program;
-    pthread_mutex_t mutex; /* Of the blocks. */
-    struct block *blocks;
+    pthread_mutex_t mutex; /* Guards `blocks`. */
+    struct device_buffer *blocks;
     size_t block_count, block_capacity;
 };
 
@@ -28,7 +28,7 @@ struct opencl_stream {
     struct opencl_driver *opencl;
     cl_command_queue queue;
     struct kernel kernels[KERNEL_COUNT];
-    cl_event *events; /* Since the last wait. Only a command's event tells that it failed. */
+    cl_event *events; /* Since the last wait. A command reports failure only by its event. */
     size_t event_count, event_capacity;
 };
 
@@ -59,21 +59,22 @@ static bool allocate(struct driver *driver, size_t bytes, void **out, struct err
     }
     pthread_mutex_lock(&opencl->mutex);
     RESERVE(opencl->blocks, opencl->block_capacity, opencl->block_count + 1);
-    opencl->blocks[opencl->block_count++] = (struct block){origin, bytes, buffer};
+    opencl->blocks[opencl->block_count++] = (struct device_buffer){origin, bytes, buffer};
     pthread_mutex_unlock(&opencl->mutex);
     *out = origin;
     return true;
 }
 
 /* The block that holds an address. `forget` takes it off the list. */
-static struct block find_block(struct opencl_driver *opencl, const void *address, bool forget)
+static struct device_buffer find_block(struct opencl_driver *opencl, const void *address,
+                                       bool forget)
 {
     pthread_mutex_lock(&opencl->mutex);
-    struct block *block = opencl->blocks;
+    struct device_buffer *block = opencl->blocks;
     while ((uintptr_t)address - (uintptr_t)block->origin >= block->bytes) {
         block++;
     }
-    struct block found = *block;
+    struct device_buffer found = *block;
     if (forget) {
         *block = opencl->blocks[--opencl->block_count];
     }
@@ -83,7 +84,7 @@ static struct block find_block(struct opencl_driver *opencl, const void *address
 
 static void release(struct driver *driver, void *memory)
 {
-    struct block block = find_block((struct opencl_driver *)driver, memory, true);
+    struct device_buffer block = find_block((struct opencl_driver *)driver, memory, true);
     clReleaseMemObject(block.buffer);
     munmap(block.origin, block.bytes);
 }
@@ -143,13 +144,13 @@ static bool keep_event(struct opencl_stream *stream, bool enqueued)
     return enqueued;
 }
 
-/* Calls a clEnqueue function on the stream in hand, adding the arguments that they all have. */
+/* Calls a clEnqueue function on the local `stream`, adding the arguments that they all have. */
 #define ENQUEUE(function, ...)                                                                     \
     keep_event(stream,                                                                             \
                opencl_check(function(stream->queue, __VA_ARGS__, 0, NULL, next_event(stream)),     \
                             #function, err))
 
-static size_t offset_in(struct block block, const void *address)
+static size_t offset_in(struct device_buffer block, const void *address)
 {
     return (size_t)((const char *)address - block.origin);
 }
@@ -157,16 +158,17 @@ static size_t offset_in(struct block block, const void *address)
 static bool upload(void *context, void *to, const void *from, size_t bytes, struct error *err)
 {
     struct opencl_stream *stream = context;
-    struct block block = find_block(stream->opencl, to, false);
+    struct device_buffer block = find_block(stream->opencl, to, false);
     return bytes == 0 ||
            ENQUEUE(clEnqueueWriteBuffer, block.buffer, CL_FALSE, offset_in(block, to), bytes, from);
 }
 
-/* A job ends with this, and a queue may hold its commands back until it is flushed. */
+/* Every job ends with a download. Flush here, since a queue may not start its commands until
+ * then. */
 static bool download(void *context, void *to, const void *from, size_t bytes, struct error *err)
 {
     struct opencl_stream *stream = context;
-    struct block block = find_block(stream->opencl, from, false);
+    struct device_buffer block = find_block(stream->opencl, from, false);
     return ENQUEUE(clEnqueueReadBuffer, block.buffer, CL_FALSE, offset_in(block, from), bytes,
                    to) &&
            CHECK(clFlush(stream->queue));
@@ -175,7 +177,7 @@ static bool download(void *context, void *to, const void *from, size_t bytes, st
 static bool clear(void *context, void *memory, size_t bytes, struct error *err)
 {
     struct opencl_stream *stream = context;
-    struct block block = find_block(stream->opencl, memory, false);
+    struct device_buffer block = find_block(stream->opencl, memory, false);
     const cl_uint zero = 0;
     return ENQUEUE(clEnqueueFillBuffer, block.buffer, &zero, sizeof zero, offset_in(block, memory),
                    bytes);
@@ -185,14 +187,14 @@ static bool clear(void *context, void *memory, size_t bytes, struct error *err)
 static bool launch(void *context, const struct device_job *job, struct error *err)
 {
     struct opencl_stream *stream = context;
-    struct block block = find_block(stream->opencl, job->tally, false);
+    struct device_buffer block = find_block(stream->opencl, job->tally, false);
     cl_ulong origin = (uintptr_t)block.origin;
-    struct step steps[STEPS_MAX];
-    size_t count = program_steps(job, steps);
+    struct kernel_launch launches[LAUNCHES_MAX];
+    size_t count = program_launches(job, launches);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        const struct kernel *kernel = &stream->kernels[steps[i].kernel];
-        size_t items = program_work_size(kernel, steps[i].items);
+        const struct kernel *kernel = &stream->kernels[launches[i].kernel];
+        size_t items = program_work_size(kernel, launches[i].items);
         ok = CHECK(clSetKernelArg(kernel->handle, 0, sizeof(cl_mem), &block.buffer)) &&
              CHECK(clSetKernelArg(kernel->handle, 1, sizeof origin, &origin)) &&
              CHECK(clSetKernelArg(kernel->handle, 2, sizeof *job, job)) &&

@@ -42,7 +42,7 @@ static const struct {
 static_assert(COUNT_OF(limits) == OPENCL_LIMIT_COUNT, "a device has room for each limit");
 
 /* Of 32 or 64 bits; 0 if the device does not say. */
-static uint64_t ask_number(cl_device_id id, cl_device_info query)
+static uint64_t query_number(cl_device_id id, cl_device_info query)
 {
     union {
         cl_uint narrow;
@@ -53,14 +53,14 @@ static uint64_t ask_number(cl_device_id id, cl_device_info query)
     return bytes == sizeof answer.narrow ? answer.narrow : answer.wide;
 }
 
-static void ask_text(cl_device_id id, cl_device_info query, char *out, size_t out_bytes)
+static void query_text(cl_device_id id, cl_device_info query, char *out, size_t out_bytes)
 {
     char answer[ANSWER_MAX_BYTES] = "";
     clGetDeviceInfo(id, query, sizeof answer - 1, answer, NULL);
     text_show(text_trim(text_of(answer)), out, out_bytes);
 }
 
-static const char *find_lack(const struct opencl_device *device)
+static const char *why_unusable(const struct opencl_device *device)
 {
     if (!device->has_doubles) {
         return "has no doubles";
@@ -68,14 +68,14 @@ static const char *find_lack(const struct opencl_device *device)
     if (strcmp(device->version, "OpenCL 1.2") < 0) {
         return "is older than OpenCL 1.2";
     }
-    if (ask_number(device->id, CL_DEVICE_ADDRESS_BITS) != 8 * sizeof(void *) ||
-        !ask_number(device->id, CL_DEVICE_ENDIAN_LITTLE)) {
+    if (query_number(device->id, CL_DEVICE_ADDRESS_BITS) != 8 * sizeof(void *) ||
+        !query_number(device->id, CL_DEVICE_ENDIAN_LITTLE)) {
         return "differs from the host in address size or byte order";
     }
-    if (!ask_number(device->id, CL_DEVICE_COMPILER_AVAILABLE)) {
+    if (!query_number(device->id, CL_DEVICE_COMPILER_AVAILABLE)) {
         return "has no compiler";
     }
-    return ask_number(device->id, CL_DEVICE_AVAILABLE) ? NULL : "is not available";
+    return query_number(device->id, CL_DEVICE_AVAILABLE) ? NULL : "is not available";
 }
 
 /* A simulator claims every type, and is a CPU. */
@@ -91,31 +91,31 @@ static struct opencl_device describe(cl_platform_id platform, cl_device_id id)
 {
     struct opencl_device device = {
         .id = id,
-        .type = name_type(ask_number(id, CL_DEVICE_TYPE)),
-        .has_doubles = ask_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-        .has_images = ask_number(id, CL_DEVICE_IMAGE_SUPPORT) != 0,
-        .compute_units = ask_number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
-        .clock_mhz = ask_number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY),
-        .memory_bytes = ask_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
-        .allocation_max_bytes = ask_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .group_max_items = ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .type = name_type(query_number(id, CL_DEVICE_TYPE)),
+        .has_doubles = query_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .has_images = query_number(id, CL_DEVICE_IMAGE_SUPPORT) != 0,
+        .compute_units = query_number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .clock_mhz = query_number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+        .memory_bytes = query_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .allocation_max_bytes = query_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .group_max_items = query_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .dimensions =
-            MIN(ask_number(id, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS), OPENCL_DIMENSIONS_MAX),
+            MIN(query_number(id, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS), OPENCL_DIMENSIONS_MAX),
     };
     char platform_name[ANSWER_MAX_BYTES] = "";
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name - 1, platform_name, NULL);
     text_show(text_of(platform_name), device.platform, sizeof device.platform);
-    ask_text(id, CL_DEVICE_NAME, device.name, sizeof device.name);
-    ask_text(id, CL_DEVICE_VENDOR, device.vendor, sizeof device.vendor);
-    ask_text(id, CL_DEVICE_VERSION, device.version, sizeof device.version);
-    ask_text(id, CL_DRIVER_VERSION, device.driver_version, sizeof device.driver_version);
+    query_text(id, CL_DEVICE_NAME, device.name, sizeof device.name);
+    query_text(id, CL_DEVICE_VENDOR, device.vendor, sizeof device.vendor);
+    query_text(id, CL_DEVICE_VERSION, device.version, sizeof device.version);
+    query_text(id, CL_DRIVER_VERSION, device.driver_version, sizeof device.driver_version);
     clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof device.item_sizes, device.item_sizes,
                     NULL);
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        device.limits[i] = (struct opencl_limit){limits[i].name, ask_number(id, limits[i].query)};
+        device.limits[i] = (struct opencl_limit){limits[i].name, query_number(id, limits[i].query)};
     }
     device.is_gpu = strcmp(device.type, "gpu") == 0;
-    device.lack = find_lack(&device);
+    device.lack = why_unusable(&device);
     return device;
 }
 

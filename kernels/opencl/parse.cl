@@ -6,7 +6,7 @@ RULE void hand_back(const struct device_job *job, uint offset, struct tick *tick
     job->handed_back[atomic_inc(&job->tally->handed_back)] = offset;
 }
 
-/* The place of the first copy of this name to reach the table. */
+/* Returns the offset and length of the name's first copy to be inserted in the table. */
 RULE uint intern(const struct device_job *job, const GLOBAL char *name, uint bytes)
 {
     uint hash = bytes;
@@ -30,7 +30,7 @@ RULE uint intern(const struct device_job *job, const GLOBAL char *name, uint byt
     }
 }
 
-/* Ticks come out in no order; their ranks keep it. */
+/* Ticks are written in any order; their ranks record the input order. */
 RULE void parse_line(const struct device_job *job, uint offset)
 {
     uint index = atomic_inc(&job->tally->lines);

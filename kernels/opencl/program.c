@@ -90,17 +90,17 @@ bool program_make_kernel(cl_program program, const struct opencl_device *device,
     return true;
 }
 
-size_t program_steps(const struct device_job *job, struct step steps[STEPS_MAX])
+size_t program_launches(const struct device_job *job, struct kernel_launch launches[LAUNCHES_MAX])
 {
     size_t count = 0;
     size_t ticks = MIN(job->count, job->tick_capacity);
     if (job->kind == INPUT_TEXT) {
-        steps[count++] = (struct step){KERNEL_LINES, howmany(job->count, SPAN_BYTES)};
+        launches[count++] = (struct kernel_launch){KERNEL_LINES, howmany(job->count, SPAN_BYTES)};
     } else if (job->kind == INPUT_RECORDS) {
-        steps[count++] = (struct step){KERNEL_RECORDS, ticks};
+        launches[count++] = (struct kernel_launch){KERNEL_RECORDS, ticks};
     }
-    steps[count++] = (struct step){KERNEL_LINK, ticks};
-    steps[count++] = (struct step){KERNEL_FOLD, ticks};
+    launches[count++] = (struct kernel_launch){KERNEL_LINK, ticks};
+    launches[count++] = (struct kernel_launch){KERNEL_FOLD, ticks};
     return count;
 }
 

@@ -1,4 +1,4 @@
-/* The OpenCL kernels, from the host: building them, and the steps and work sizes of a job. */
+/* The host side of the OpenCL kernels: building them, and planning the launches for a job. */
 #pragma once
 
 #include "kernels/opencl/check.h"
@@ -13,12 +13,12 @@ struct kernel {
     size_t groups_max; /* Enough to fill the device. */
 };
 
-struct step {
+struct kernel_launch {
     enum kernel_id kernel;
     size_t items; /* At most. */
 };
 
-#define STEPS_MAX 3
+#define LAUNCHES_MAX 3
 
 /* After a failure, which quotes the compiler, `out` may still need releasing. */
 MUST_USE bool program_build(cl_context context, cl_device_id device, cl_program *out,
@@ -28,8 +28,8 @@ MUST_USE bool program_build(cl_context context, cl_device_id device, cl_program 
 MUST_USE bool program_make_kernel(cl_program program, const struct opencl_device *device,
                                   enum kernel_id id, struct kernel *out, struct error *err);
 
-/* Returns how many there are. */
-size_t program_steps(const struct device_job *job, struct step steps[STEPS_MAX]);
+/* Fills `launches`, and returns their number. */
+size_t program_launches(const struct device_job *job, struct kernel_launch launches[LAUNCHES_MAX]);
 
 /* How many work-items to start. */
 size_t program_work_size(const struct kernel *kernel, size_t items);

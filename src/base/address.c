@@ -156,10 +156,6 @@ struct address address_of(int fd, bool peer)
 {
     struct address address = {.length = sizeof address.storage};
     struct sockaddr *place = (struct sockaddr *)&address.storage;
-    if (peer) {
-        getpeername(fd, place, &address.length);
-    } else {
-        getsockname(fd, place, &address.length);
-    }
+    (peer ? getpeername : getsockname)(fd, place, &address.length);
     return address;
 }

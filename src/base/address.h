@@ -16,7 +16,7 @@ struct address_text {
     char text[128];
 };
 
-/* A name may have several. A malformed text is ERROR_CONFIG. It may block. */
+/* A host name may resolve to several addresses. Malformed text is ERROR_CONFIG. May block. */
 MUST_USE bool address_resolve(const char *text, struct address out[ADDRESSES_MAX], size_t *count,
                               struct error *err);
 
@@ -25,7 +25,7 @@ struct address_text address_format(const struct address *address);
 /* A blocking stream socket, connected to the first address that answers. */
 MUST_USE bool address_connect(const char *text, int *fd, struct error *err);
 
-/* A listening stream socket. It replaces a Unix socket's file that nobody answers on. */
+/* A listening stream socket. A stale Unix socket file is removed first. */
 MUST_USE bool address_listen(const struct address *address, int *fd, struct error *err);
 
 /* The address that a socket is bound to, or that of its peer. */

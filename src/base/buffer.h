@@ -1,4 +1,4 @@
-/* Growing bytes, always followed by a NUL. A zeroed buffer is empty. */
+/* A growable byte buffer, always NUL-terminated. A zeroed buffer is empty. */
 #pragma once
 
 #include "base/error.h"

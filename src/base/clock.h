@@ -1,4 +1,4 @@
-/* The two clocks, and waiting on the steady one. */
+/* The wall clock and the monotonic (steady) clock. */
 #pragma once
 
 #include <pthread.h>
@@ -12,5 +12,5 @@ int64_t clock_steady_ns(void);
 struct timespec clock_timespec(int64_t time_ns);
 void clock_sleep(int64_t duration_ns);
 
-/* pthread_cond_wait() that also returns at a time of the steady clock. */
+/* pthread_cond_wait() with a deadline on the steady clock. */
 void clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t steady_ns);

@@ -1,5 +1,5 @@
-/* Files that the build puts into the binary. Each list is sorted by name and ends with a NULL one.
- */
+/* Files compiled into the binary. Each list is sorted by name, and its last entry has a NULL
+ * name. */
 #pragma once
 
 struct embedded {

@@ -1,8 +1,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void append(struct error *err, const char *separator, const char *text)
@@ -10,14 +8,6 @@ static void append(struct error *err, const char *separator, const char *text)
     size_t used = strlen(err->text);
     snprintf(err->text + used, sizeof err->text - used, "%s%s", separator, text);
 }
-
-#define FORMAT_INTO(text, format)                                                                  \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        vsnprintf(text, sizeof(text), format, arguments);                                          \
-        va_end(arguments);                                                                         \
-    } while (0)
 
 bool error_set(struct error *err, enum error_kind kind, const char *format, ...)
 {

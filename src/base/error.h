@@ -1,17 +1,28 @@
-/* A failure, with the context that it gained on its way up. */
+/* An error message, to which each caller can add context. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* In a PRINTF_LIKE function, formats its arguments into the array `text`. */
+#define FORMAT_INTO(text, format)                                                                  \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        vsnprintf(text, sizeof(text), format, arguments);                                          \
+        va_end(arguments);                                                                         \
+    } while (0)
 
 enum error_kind {
     ERROR_CONFIG = 1, /* An option that is malformed or unknown. */
     ERROR_INPUT,      /* Input that was refused; sending it again will not help. */
     ERROR_RESOURCE,
     ERROR_STORE,   /* The database cannot be written now, but may be later. */
-    ERROR_DAMAGED, /* It is corrupt or contradicts itself, so a retry fails alike. */
+    ERROR_DAMAGED, /* The database is corrupt or inconsistent, so a retry would fail too. */
     ERROR_DEVICE,
     ERROR_NETWORK,
 };
@@ -21,14 +32,14 @@ struct error {
     char text[768]; /* For the operator: "open bars.db: migrate: disk is full". */
 };
 
-/* Records a cause. Like the three below, returns false. */
+/* Sets the error. Returns false, as do the three functions below. */
 PRINTF_LIKE(3) bool error_set(struct error *err, enum error_kind kind, const char *format, ...);
 
-/* Records the message, followed by errno's. */
+/* Sets the error to the message followed by errno's description. */
 PRINTF_LIKE(3) bool error_errno(struct error *err, enum error_kind kind, const char *format, ...);
 
-/* Puts "MESSAGE: " in front. */
+/* Prepends "MESSAGE: ". */
 PRINTF_LIKE(2) bool error_wrap(struct error *err, const char *format, ...);
 
-/* Puts "; MESSAGE" behind. */
+/* Appends "; MESSAGE". */
 PRINTF_LIKE(2) bool error_advise(struct error *err, const char *format, ...);

@@ -1,4 +1,4 @@
-/* Whole reads and writes on descriptors. */
+/* File helpers. Reads and writes are retried until they are complete. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,5 +14,5 @@ MUST_USE bool file_write(int fd, struct text data, struct error *err);
 /* The part of a path after its last slash. */
 const char *file_base_name(const char *path);
 
-/* Makes a file's new name durable. */
+/* Syncs the directory that holds `path`, so that a new or renamed file survives a crash. */
 MUST_USE bool file_sync_folder(const char *path, struct error *err);

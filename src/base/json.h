@@ -1,4 +1,5 @@
-/* Writes JSON, one value to a line, into a buffer. Keys are NULL inside arrays and at the top. */
+/* Writes JSON into a buffer, one document per line. `key` is NULL for array items and for the
+ * top-level value. */
 #pragma once
 
 #include <yajl/yajl_gen.h>

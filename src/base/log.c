@@ -1,7 +1,5 @@
 #include "base/log.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +7,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define GATE_NS (60000 * MILLISECOND_NS)
+#define MESSAGE_BYTES 2048
+#define LIMIT_PERIOD_NS (60000 * MILLISECOND_NS)
 
 /* systemd names the journal's stream as "device:inode". */
 static bool stderr_is_journal(void)
@@ -24,13 +23,11 @@ static bool stderr_is_journal(void)
     return strcmp(own, stream) == 0;
 }
 
-static void write_line(enum log_level level, const char *format, va_list arguments)
+void log_write(enum log_level level, const char *format, ...)
 {
-    char message[2048];
-    char shown[sizeof message];
-
-    vsnprintf(message, sizeof message, format, arguments);
-
+    char message[MESSAGE_BYTES];
+    char shown[MESSAGE_BYTES];
+    FORMAT_INTO(message, format);
     text_show(text_of(message), shown, sizeof shown);
     if (stderr_is_journal()) {
         fprintf(stderr, "<%d>%s\n", level, shown);
@@ -42,29 +39,20 @@ static void write_line(enum log_level level, const char *format, va_list argumen
     }
 }
 
-void log_write(enum log_level level, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(level, format, arguments);
-    va_end(arguments);
-}
-
-void log_gated(struct log_gate *gate, enum log_level level, const char *format, ...)
+void log_gated(struct log_gate *limiter, enum log_level level, const char *format, ...)
 {
     int64_t now_ns = clock_steady_ns();
-    long long since_ns = gate->since_ns;
-    if ((since_ns == 0 || now_ns - since_ns >= GATE_NS) &&
-        atomic_compare_exchange_strong(&gate->since_ns, &since_ns, now_ns)) {
-        gate->lines = 0;
+    long long since_ns = limiter->since_ns;
+    if ((since_ns == 0 || now_ns - since_ns >= LIMIT_PERIOD_NS) &&
+        atomic_compare_exchange_strong(&limiter->since_ns, &since_ns, now_ns)) {
+        limiter->lines = 0;
     }
-    long long before = atomic_fetch_add(&gate->lines, 1);
-    if (before < LOG_GATE_LINES) {
-        va_list arguments;
-        va_start(arguments, format);
-        write_line(level, format, arguments);
-        va_end(arguments);
-    } else if (before == LOG_GATE_LINES) {
+    long long before = atomic_fetch_add(&limiter->lines, 1);
+    if (before < LOG_LINES_PER_MINUTE) {
+        char message[MESSAGE_BYTES];
+        FORMAT_INTO(message, format);
+        log_write(level, "%s", message);
+    } else if (before == LOG_LINES_PER_MINUTE) {
         log_warning("no more about clients and their input is logged this minute; the view "
                     "`rejects` and `candled status` still count it");
     }

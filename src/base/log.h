@@ -15,12 +15,13 @@ PRINTF_LIKE(2) void log_write(enum log_level level, const char *format, ...);
 #define log_warning(...) log_write(LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_write(LEVEL_INFO, __VA_ARGS__)
 
-/* Lets through LOG_GATE_LINES a minute of what input can cause at will. Zeroed is open. */
+/* Rate limit for messages that clients can trigger at will. Zeroed is ready for use. */
 struct log_gate {
     atomic_llong since_ns, lines;
 };
 
-#define LOG_GATE_LINES 120
+#define LOG_LINES_PER_MINUTE 120
 
-/* log_write(), unless the gate has shut for this minute. It says so when it does. */
-PRINTF_LIKE(3) void log_gated(struct log_gate *gate, enum log_level level, const char *format, ...);
+/* log_write(), limited to LOG_LINES_PER_MINUTE. Logs one warning when the limit is reached. */
+PRINTF_LIKE(3)
+void log_gated(struct log_gate *limiter, enum log_level level, const char *format, ...);

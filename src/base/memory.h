@@ -1,5 +1,5 @@
-/* Allocation that does not return failure. Every table and queue is bounded, and the process may
- * die at any moment without losing what it acknowledged, so running out of memory ends it. */
+/* Allocators that exit the process when memory runs out. That is safe because a crash loses no
+ * acknowledged tick, and rare because every table and queue is bounded. */
 #pragma once
 
 #include <stddef.h>

@@ -4,6 +4,7 @@ layer_sources = files(
   'clock.c',
   'error.c',
   'file.c',
+  'gunzip.c',
   'json.c',
   'log.c',
   'memory.c',

@@ -1,4 +1,5 @@
-/* Marks a rule that the host and the devices compile from the same source. */
+/* RULE marks an inline function that is compiled from the same source for the host, CUDA and
+ * OpenCL. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,8 +12,8 @@
 #define RULE static inline __attribute__((always_inline, unused))
 #endif
 
-/* For opencl/prelude.cl. OpenCL C must be told which pointers lead to input or tables in a device's
- * memory, and not to the caller's variables. It also has no static variables in functions. */
+/* opencl/prelude.cl overrides these. In OpenCL C, pointers into device memory need an address space
+ * qualifier, and functions cannot have static variables. */
 #ifndef GLOBAL
 #define GLOBAL
 #define RULE_TABLE static const

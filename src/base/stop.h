@@ -1,4 +1,5 @@
-/* A request to stop, which a signal handler or another thread may make. Zeroed, there is none. */
+/* A stop flag that a signal handler or another thread may set. Zeroed means no stop is
+ * requested. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,12 +7,12 @@
 
 #include "base/clock.h"
 
-#define DRAIN_MS 5000 /* How long what cannot be read again is still read after a stop. */
+#define DRAIN_MS 5000 /* How long pipes and sockets are still read after a stop request. */
 
 struct stop {
     atomic_llong since_ns;
 
-    /* If it is set, the work is for the client of this socket, whose leaving is a request too. */
+    /* Optional. The work is for the client on socket `fd`, and stops if that client disconnects. */
     bool (*has_left)(int fd);
     int fd;
 };
@@ -21,7 +22,7 @@ static inline void stop_request(struct stop *stop)
     atomic_compare_exchange_strong(&stop->since_ns, &(long long){0}, clock_steady_ns());
 }
 
-/* Both accept NULL. */
+/* Both accept NULL. A stop is overdue DRAIN_MS after it was requested. */
 bool stop_is_requested(const struct stop *stop);
 bool stop_is_overdue(const struct stop *stop);
 

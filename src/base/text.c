@@ -21,7 +21,7 @@ static bool is_space(char c)
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
-struct text text_trim_slowly(struct text text)
+struct text text_trim_slow_path(struct text text)
 {
     while (text.length > 0 && (signed char)text.data[0] <= ' ') {
         if (is_space(text.data[0])) {

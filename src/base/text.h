@@ -1,4 +1,4 @@
-/* Borrowed runs of bytes, which need not end with a NUL. */
+/* String slices: a borrowed pointer and a length, not necessarily NUL-terminated. */
 #pragma once
 
 #include <stdbool.h>
@@ -67,16 +67,31 @@ static inline bool is_letter(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static inline bool text_contains(struct text text, char c)
+{
+    return text.length > 0 && memchr(text.data, c, text.length) != NULL;
+}
+
+/* Removes and returns the leading characters that pass `test`. */
+static inline struct text text_take_while(struct text *text, bool (*test)(char))
+{
+    struct text run = {text->data, 0};
+    for (; text->length > 0 && test(text->data[0]); run.length++) {
+        *text = text_after(*text, 1);
+    }
+    return run;
+}
+
 /* Drops `suffix` if the text ends with it. */
 bool text_drop(struct text *text, const char *suffix);
 
-/* Without the ASCII white space and no-break spaces at its ends. */
-struct text text_trim_slowly(struct text text);
+/* Both strip ASCII white space and no-break spaces from each end. */
+struct text text_trim_slow_path(struct text text);
 static inline struct text text_trim(struct text text)
 {
-    bool bare = text.length > 0 && (signed char)text.data[0] > ' ' &&
-                (signed char)text.data[text.length - 1] > ' ';
-    return bare ? text : text_trim_slowly(text);
+    bool is_trimmed = text.length > 0 && (signed char)text.data[0] > ' ' &&
+                      (signed char)text.data[text.length - 1] > ' ';
+    return is_trimmed ? text : text_trim_slow_path(text);
 }
 
 /* Takes the part before the next `separator`. False when the last part has been taken. */
@@ -100,8 +115,8 @@ bool text_copy(struct text text, char *out, size_t out_bytes);
 /* Whether it is UTF-8 with no control character. */
 bool text_is_printable(struct text text);
 
-/* Copies for people to read: other bytes become \xNN, and what does not fit "...". Returns `out`.
- */
+/* Copies text for display: unprintable bytes become \xNN, and text that does not fit ends with
+ * "...". Returns `out`. */
 char *text_show(struct text text, char *out, size_t out_bytes);
 
 /* text_show() into storage that lasts to the end of the enclosing block. */

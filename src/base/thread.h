@@ -1,4 +1,4 @@
-/* Threads, which leave signals to the main one. */
+/* Starts threads with SIGINT, SIGTERM and SIGHUP blocked, so that the main thread receives them. */
 #pragma once
 
 #include <pthread.h>

@@ -1,21 +1,14 @@
 #include "base/transcoder.h"
 
 #include <errno.h>
-#include <iconv.h>
-#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 
 #define GROWTH_MAX 4 /* UTF-8 bytes for one byte of input. */
 
-struct transcoder {
-    iconv_t converter;
-    struct buffer waiting; /* The start of a character. */
-    char encoding[64];
-};
-
-const char *transcoder_choose(struct text start, const char *given)
+/* NULL for UTF-8. */
+static const char *choose(struct text start, const char *given)
 {
     if (text_skip(&start, "\xff\xfe") || text_skip(&start, "\xfe\xff")) {
         return "UTF-16";
@@ -25,63 +18,93 @@ const char *transcoder_choose(struct text start, const char *given)
                : given;
 }
 
-bool transcoder_create(const char *encoding, struct transcoder **out, struct error *err)
+static bool decide(struct transcoder *transcoder, struct text start, struct error *err)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1) {
-        error_set(err, ERROR_CONFIG, "unknown encoding '%s'; `iconv -l` lists them", encoding);
-        return false;
+    const char *encoding = transcoder->given = choose(start, transcoder->given);
+    if (encoding != NULL &&
+        (intptr_t)(transcoder->converter = iconv_open("UTF-8", encoding)) == -1) {
+        return error_set(err, ERROR_CONFIG, "unknown encoding '%s'; `iconv -l` lists them",
+                         encoding);
     }
-    *out = memory_new(1, sizeof **out);
-    (*out)->converter = converter;
-    text_show(text_of(encoding), (*out)->encoding, sizeof(*out)->encoding);
+    transcoder->state = encoding == NULL ? TRANSCODER_VERBATIM : TRANSCODER_CONVERTING;
     return true;
 }
 
-void transcoder_destroy(struct transcoder *transcoder)
-{
-    if (transcoder != NULL) {
-        iconv_close(transcoder->converter);
-        buffer_release(&transcoder->waiting);
-        free(transcoder);
-    }
-}
-
-bool transcoder_convert(struct transcoder *transcoder, struct text piece, struct buffer *out,
-                        struct error *err)
+static bool convert(struct transcoder *transcoder, bool is_last, struct error *err)
 {
     struct buffer *waiting = &transcoder->waiting;
-    buffer_append_text(waiting, piece);
-    RESERVE(out->data, out->capacity, out->length + GROWTH_MAX * waiting->length + 1);
+    struct buffer *out = &transcoder->converted;
+    RESERVE(out->data, out->capacity, GROWTH_MAX * waiting->length + 1);
     char *from = waiting->data;
-    char *to = out->data + out->length;
+    char *to = out->data;
     size_t left = waiting->length;
-    size_t room = out->capacity - out->length - 1;
+    size_t room = out->capacity - 1;
     bool ok = iconv(transcoder->converter, &from, &left, &to, &room) != (size_t)-1 ||
-              (errno == EINVAL && piece.length > 0);
+              (errno == EINVAL && !is_last);
     *to = '\0';
     out->length = (size_t)(to - out->data);
     buffer_consume(waiting, waiting->length - left);
     return ok || error_set(err, ERROR_INPUT, "the text is not valid %s; see --encoding",
-                           transcoder->encoding);
+                           SHOWN(text_of(transcoder->given)));
+}
+
+bool transcoder_push(struct transcoder *transcoder, struct text *bytes, bool is_last,
+                     struct error *err)
+{
+    struct buffer *waiting = &transcoder->waiting;
+    if (transcoder->state == TRANSCODER_UNDECIDED && waiting->length == 0 &&
+        bytes->length >= MARK_BYTES && !decide(transcoder, *bytes, err)) {
+        return false;
+    }
+    if (transcoder->state == TRANSCODER_VERBATIM) {
+        return true;
+    }
+    buffer_append_text(waiting, *bytes);
+    *bytes = text_of("");
+    if (transcoder->state == TRANSCODER_UNDECIDED && (is_last || waiting->length >= MARK_BYTES) &&
+        !decide(transcoder, buffer_text(waiting), err)) {
+        return false;
+    }
+    bool ok = transcoder->state != TRANSCODER_CONVERTING || convert(transcoder, is_last, err);
+    *bytes =
+        buffer_text(transcoder->state == TRANSCODER_VERBATIM ? waiting : &transcoder->converted);
+    return ok;
+}
+
+void transcoder_release(struct transcoder *transcoder)
+{
+    if (transcoder->state == TRANSCODER_CONVERTING) {
+        iconv_close(transcoder->converter);
+    }
+    buffer_release(&transcoder->waiting);
+    buffer_release(&transcoder->converted);
+    *transcoder = (struct transcoder){0};
+}
+
+bool transcoder_converts(const struct transcoder *transcoder, struct text start)
+{
+    return transcoder->state != TRANSCODER_VERBATIM && choose(start, transcoder->given) != NULL;
+}
+
+bool transcoder_has_plain_newlines(struct text start, const char *given)
+{
+    struct transcoder transcoder = {choose(start, given)};
+    struct text newline = text_of("\n");
+    bool is_plain = transcoder_push(&transcoder, &newline, true, &(struct error){0});
+    transcoder_release(&transcoder);
+    return is_plain;
 }
 
 bool transcoder_read_file(const char *path, size_t max_bytes, struct buffer *out, struct error *err)
 {
     struct buffer raw = {0};
-    struct transcoder *transcoder = NULL;
+    struct transcoder transcoder = {0};
     bool ok = file_read(path, max_bytes, &raw, err);
     struct text text = buffer_text(&raw);
-    const char *encoding = transcoder_choose(text, NULL);
-    if (ok && encoding != NULL) {
-        ok = (transcoder_create(encoding, &transcoder, err) &&
-              transcoder_convert(transcoder, text, out, err)) ||
-             error_wrap(err, "%s", path);
-    } else {
-        text_skip(&text, BYTE_ORDER_MARK);
-        buffer_append_text(out, text);
-    }
-    transcoder_destroy(transcoder);
+    ok = ok && (transcoder_push(&transcoder, &text, true, err) || error_wrap(err, "%s", path));
+    text_skip(&text, BYTE_ORDER_MARK);
+    buffer_append_text(out, text);
+    transcoder_release(&transcoder);
     buffer_release(&raw);
     for (size_t i = 0; i < out->length; i++) { /* Old Macs end lines with a return alone. */
         out->data[i] =

@@ -1,22 +1,33 @@
-/* Text in another encoding to UTF-8, through iconv, a piece at a time. */
+/* A source's bytes to UTF-8, through iconv, a piece at a time. A byte order mark at the start
+ * outranks the encoding that was given. */
 #pragma once
+
+#include <iconv.h>
 
 #include "base/buffer.h"
 
-struct transcoder;
-
 #define MARK_BYTES 3
 
-/* The encoding that a byte order mark in the first MARK_BYTES names, else `given`. NULL is UTF-8.
- */
-const char *transcoder_choose(struct text start, const char *given);
+/* The caller sets `given`, or `state` to pass bytes that are no text. The rest begins zeroed. */
+struct transcoder {
+    const char *given; /* NULL for UTF-8. */
+    enum { TRANSCODER_UNDECIDED, TRANSCODER_VERBATIM, TRANSCODER_CONVERTING } state;
+    iconv_t converter;
+    struct buffer waiting; /* The start of a mark or a character. */
+    struct buffer converted;
+};
 
-MUST_USE bool transcoder_create(const char *encoding, struct transcoder **out, struct error *err);
-void transcoder_destroy(struct transcoder *transcoder);
+/* Replaces `*bytes` with the text that they complete, which lasts until the next call. A failure
+ * leaves the text before the fault. `is_last` says that no more will come. */
+MUST_USE bool transcoder_push(struct transcoder *transcoder, struct text *bytes, bool is_last,
+                              struct error *err);
+void transcoder_release(struct transcoder *transcoder);
 
-/* Appends what the bytes complete. An empty piece marks the end of the text. */
-MUST_USE bool transcoder_convert(struct transcoder *transcoder, struct text piece,
-                                 struct buffer *out, struct error *err);
+/* Whether a new transcoder would change text that begins with `start`. */
+bool transcoder_converts(const struct transcoder *transcoder, struct text start);
+
+/* Whether a newline is the one byte '\n' in text that begins with `start`. */
+bool transcoder_has_plain_newlines(struct text start, const char *given);
 
 /* Reads a small text file as UTF-8 with no byte order mark. Failures are ERROR_CONFIG. */
 MUST_USE bool transcoder_read_file(const char *path, size_t max_bytes, struct buffer *out,

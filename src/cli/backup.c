@@ -16,7 +16,7 @@ static bool copy_into(const char *db_path, const char *part, int fd, struct erro
             error_errno(err, ERROR_STORE, "write"));
 }
 
-/* The copy gets its name only when it is whole and on the disk. */
+/* Writes a temporary file, and renames it only once it is complete and synced. */
 static bool back_up(const char *db_path, const char *path, struct error *err)
 {
     struct stat status;

@@ -5,8 +5,8 @@
 #include "config/config.h"
 
 struct invocation {
-    struct options flags; /* As they were typed. */
-    struct config config; /* Completed. */
+    struct options flags; /* From the command line only. */
+    struct config config; /* The flags, completed by config_complete(). */
     char **operands;
     int operand_count;
 };

@@ -13,7 +13,7 @@ static int run(const struct invocation *invocation, struct error *err)
               options_set(&config.options, OPTION_DELETE, text_of(invocation->operands[0]), err) &&
               options_set(&config.options, OPTION_BACKEND, text_of("cpu"), err) &&
               (access(path, F_OK) == 0 || error_errno(err, ERROR_STORE, "open %s", path));
-    int status = ok ? errand_run(&config, &(struct paths){0}, err) : COMMAND_FAILED;
+    int status = ok ? write_command_run(&config, &(struct paths){0}, err) : COMMAND_FAILED;
     config_release(&config);
     return status;
 }

@@ -1,20 +1,17 @@
-#include "store/query.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/printer.h"
 #include "config/settings.h"
-#include "model/date.h"
+#include "service/view/columns.h"
 #include "store/query.h"
 
 #define SILENCE_DEFAULT "5m"
 
-enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
-
-struct printer {
+struct gap_printer {
     enum output output;
     bool of_ids;
     const struct zone *zone;
@@ -26,7 +23,7 @@ static const char *const names[2][5] = {
     {"first_day", "last_day", "first_id", "last_id", "missing"}};
 
 /* No value needs quoting or escaping: all are dates, times and numbers. */
-static void print_row(const struct printer *printer, const char *const cells[5])
+static void print_row(const struct gap_printer *printer, const char *const cells[5])
 {
     const char *const *keys = names[printer->of_ids];
     if (printer->output == OUTPUT_TABLE) {
@@ -49,40 +46,40 @@ static void print_row(const struct printer *printer, const char *const cells[5])
     puts("}");
 }
 
-static void write_end(const struct printer *printer, int64_t value, char out[40])
+static struct date_text format_bound(const struct gap_printer *printer, int64_t value)
 {
     if (printer->of_ids) {
-        snprintf(out, 40, "%" PRId64, value);
-    } else if (printer->output == OUTPUT_TABLE) {
-        snprintf(out, 40, "%s",
-                 date_format_time(value + zone_offset(printer->zone, value), ' ').text);
-    } else {
-        snprintf(out, 40, "%sZ", date_format_time(value, 'T').text);
+        struct date_text id;
+        snprintf(id.text, sizeof id.text, "%" PRId64, value);
+        return id;
     }
+    return printer->output == OUTPUT_TABLE
+               ? date_format_time(value + zone_offset(printer->zone, value), ' ')
+               : columns_time(value);
 }
 
 static void on_gap(void *context, const struct gap *gap)
 {
-    struct printer *printer = context;
-    char first[40], last[40], size[24];
-    write_end(printer, gap->first, first);
-    write_end(printer, gap->last, last);
+    struct gap_printer *printer = context;
+    char size[24];
     snprintf(size, sizeof size, "%" PRId64, gap->last - gap->first + printer->of_ids);
     if (printer->rows == 0 && printer->output == OUTPUT_TABLE) {
         print_row(printer, names[printer->of_ids]);
     }
-    print_row(printer, (const char *[]){date_format(gap->first_date).text,
-                                        date_format(gap->last_date).text, first, last, size});
+    print_row(printer,
+              (const char *[]){date_format(gap->first_date).text, date_format(gap->last_date).text,
+                               format_bound(printer, gap->first).text,
+                               format_bound(printer, gap->last).text, size});
     printer->rows++;
 }
 
 static bool list(const struct options *options, struct query *query, struct gap_search search,
                  struct interval least, struct error *err)
 {
-    struct printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
-                              query_has_ids(query) &&
-                                  options_text(options, OPTION_LONGER_THAN) == NULL,
-                              query_market(query)->zone};
+    struct gap_printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
+                                  query_has_ids(query) &&
+                                      options_text(options, OPTION_LONGER_THAN) == NULL,
+                                  query_market(query)->zone};
     search.take = on_gap;
     search.context = &printer;
     if (printer.output == OUTPUT_CSV) {

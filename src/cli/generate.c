@@ -37,13 +37,13 @@ static bool read_settings(const struct options *options, struct tape_settings *o
            error_set(err, ERROR_CONFIG, "give --out or --to, not both");
 }
 
-static bool write_tape(const struct tape_settings *settings, int64_t rate, int fd,
-                       struct error *err)
+static bool write_ticks(const struct tape_settings *settings, int64_t rate, int fd,
+                        struct error *err)
 {
-    struct tape *tape = tape_create(settings);
+    struct tape *generator = tape_create(settings);
     struct buffer bytes = {0};
     int64_t started_ns = clock_steady_ns();
-    tape_write_header(tape, &bytes);
+    tape_write_header(generator, &bytes);
     bool ok = file_write(fd, buffer_text(&bytes), err);
     for (int64_t written = 0, count; ok && written < settings->ticks; written += count) {
         int64_t due =
@@ -52,19 +52,19 @@ static bool write_tape(const struct tape_settings *settings, int64_t rate, int f
                 : 1 + (int64_t)((double)(clock_steady_ns() - started_ns) / 1e9 * (double)rate);
         count = MIN(MIN(due, settings->ticks) - written, TICKS_PER_WRITE);
         buffer_clear(&bytes);
-        tape_write(tape, count, rate == 0 ? 0 : clock_wall_ns() / 1000, &bytes);
+        tape_write(generator, count, rate == 0 ? 0 : clock_wall_ns() / 1000, &bytes);
         ok = file_write(fd, buffer_text(&bytes), err);
         if (rate > 0 && count < TICKS_PER_WRITE) {
             clock_sleep(PACE_NS);
         }
     }
     buffer_release(&bytes);
-    tape_destroy(tape);
+    tape_destroy(generator);
     return ok;
 }
 
-/* The daemon's last line says more than a failed write would. */
-static int hear_daemon(int fd, struct error *err)
+/* Reads the daemon's final line, which also explains a failed write. */
+static int read_final_reply(int fd, struct error *err)
 {
     char reply[1024];
     shutdown(fd, SHUT_WR);
@@ -98,10 +98,10 @@ static int run(const struct invocation *invocation, struct error *err)
     if (address != NULL) {
         signal(SIGPIPE, SIG_IGN);
     }
-    int status = write_tape(&settings, options_number(options, OPTION_RATE), fd, err)
+    int status = write_ticks(&settings, options_number(options, OPTION_RATE), fd, err)
                      ? EXIT_DONE
                      : COMMAND_FAILED;
-    status = address != NULL ? hear_daemon(fd, err) : status;
+    status = address != NULL ? read_final_reply(fd, err) : status;
     if (fd != STDOUT_FILENO) {
         close(fd);
     }

@@ -32,8 +32,9 @@ static bool check(const struct invocation *invocation, struct paths *paths, stru
 static int run(const struct invocation *invocation, struct error *err)
 {
     struct paths paths = {0};
-    int status = check(invocation, &paths, err) ? errand_run(&invocation->config, &paths, err)
-                                                : COMMAND_FAILED;
+    int status = check(invocation, &paths, err)
+                     ? write_command_run(&invocation->config, &paths, err)
+                     : COMMAND_FAILED;
     buffer_release(&paths.names);
     return status;
 }

@@ -133,7 +133,7 @@ static void put_records(struct inspection *inspection)
     int64_t number = detection->outline.skipped_lines;
     int shown[2] = {0};
     for (struct text line;
-         shown[true] < RECORDS_SHOWN && reader_next(setting.layout, &rest, &line);) {
+         shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
         struct reading reading;
         number++;
         if (reader_read(reader, line, &reading) &&
@@ -186,7 +186,7 @@ static bool open_first_member(struct opening_spec *spec, const char *path,
     ok = ok && opening_open(spec, opening, err) &&
          (opening->has_records || error_set(err, ERROR_INPUT, "there are no records")) &&
          opening_name_symbol(spec, opening, err) &&
-         opening_load_zone(&opening->detection.layout, &inspection->input_zone, err);
+         layout_load_zone(&opening->detection.layout, &inspection->input_zone, err);
     buffer_printf(&inspection->name, "%s%s%s", path, members.length > 1 ? "/" : "",
                   buffer_string(&members));
     buffer_release(&members);

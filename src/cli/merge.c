@@ -10,7 +10,7 @@
 #include "store/database.h"
 #include "store/merge.h"
 
-/* SQLite would play a leftover log into the new file. */
+/* SQLite would replay a leftover write-ahead log into the new file. */
 static bool is_free(const char *path, struct error *err)
 {
     struct stat status;
@@ -24,7 +24,8 @@ static bool is_free(const char *path, struct error *err)
     return ok;
 }
 
-/* The result gets its name only when it is whole and on the disk, and link() never replaces. */
+/* Writes a temporary file, and gives it its name only once it is complete and synced. Unlike
+ * rename(), link() never overwrites. */
 static bool merge_into(const char *path, const struct invocation *invocation,
                        struct merge_report *report, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The files that a command's operands name, with folders opened out. Zeroed is empty. */
+/* The files that a command's operands name, with folders expanded. Zeroed is empty. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,8 +9,8 @@ struct paths {
     int64_t total_bytes; /* INT64_MAX if one is a pipe. */
 };
 
-/* A folder gives all files under it in order of name, with numbers by their value. Those of
- * companions.h are left out. */
+/* A folder adds every file under it, in natural order of name (2 before 10), except for those that
+ * ignored_files.h describes. */
 MUST_USE bool paths_add(struct paths *paths, const char *operand, struct error *err);
 
 /* NULL after the last. */

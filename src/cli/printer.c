@@ -11,7 +11,7 @@
 
 #define ERASE_LAST_LINE "\033[A\033[2K"
 
-static void write_columns(struct printer *printer, const struct row *row, const char *state)
+static void write_columns(struct bar_printer *printer, const struct row *row, const char *state)
 {
     struct bar_label label = {printer->symbol, printer->interval, state};
     struct buffer *line = &printer->line;
@@ -26,7 +26,7 @@ static void write_columns(struct printer *printer, const struct row *row, const 
     }
 }
 
-/* For people: no exponent on a coin's tiny price, and no noise in the last digit of a midpoint. */
+/* Avoids an exponent for tiny prices, and rounding noise in the last digit of a midpoint. */
 static struct real_text table_number(double value)
 {
     struct real_text real;
@@ -61,7 +61,7 @@ static struct date_text table_time(const struct zone *zone, int64_t time_s)
 
 #define TABLE_ROW "%-*s %12s %12s %12s %12s %16s %9s"
 
-static void write_table(struct printer *printer, const struct row *row)
+static void write_table(struct bar_printer *printer, const struct row *row)
 {
     const struct zone *zone = printer->market->zone;
     bool intraday = interval_is_intraday(printer->interval);
@@ -89,7 +89,7 @@ static void write_table(struct printer *printer, const struct row *row)
 }
 
 /* With a NULL row, the header. */
-static void write_row(struct printer *printer, const struct row *row, const char *state)
+static void write_row(struct bar_printer *printer, const struct row *row, const char *state)
 {
     if (printer->output == OUTPUT_TABLE) {
         write_table(printer, row);
@@ -102,7 +102,7 @@ static void write_row(struct printer *printer, const struct row *row, const char
     buffer_clear(&printer->line);
 }
 
-bool printer_print(struct printer *printer, const struct row *row, const char *state)
+bool printer_print(struct bar_printer *printer, const struct row *row, const char *state)
 {
     if (printer->rows == 0) {
         write_row(printer, NULL, state == NULL ? NULL : "state");
@@ -115,7 +115,7 @@ bool printer_print(struct printer *printer, const struct row *row, const char *s
     return !ferror(stdout);
 }
 
-void printer_finish(struct printer *printer)
+void printer_finish(struct bar_printer *printer)
 {
     if (printer->output == OUTPUT_JSON) {
         puts(printer->rows == 0 ? "[]" : "]");

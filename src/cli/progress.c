@@ -7,11 +7,6 @@
 
 #define ERASE_LINE "\r\033[K"
 
-struct progress progress_begin(int64_t total_bytes)
-{
-    return (struct progress){total_bytes, clock_steady_ns(), false};
-}
-
 void progress_show(struct progress *progress, int64_t done_bytes)
 {
     double elapsed_s = (double)(clock_steady_ns() - progress->started_ns) / 1e9;

@@ -1,4 +1,4 @@
-/* A line on a terminal that shows how far an import has come, and how long is left. */
+/* An import's progress and remaining time, as one line on a terminal. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,12 @@
 
 struct progress {
     int64_t total_bytes; /* INT64_MAX if it is not known. */
-    int64_t started_ns;
+    int64_t started_ns;  /* By the steady clock. */
     bool shown;
 };
 
-struct progress progress_begin(int64_t total_bytes);
-
-/* Does nothing in the first second, or if standard error is no terminal. */
+/* Does nothing in the first second, or if standard error is not a terminal. */
 void progress_show(struct progress *progress, int64_t done_bytes);
 
-/* Before anything else is printed. */
+/* Call it before printing anything else. */
 void progress_clear(struct progress *progress);

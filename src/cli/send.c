@@ -14,28 +14,31 @@
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
-static bool offer(struct options *options, enum option_id id, const char *value, struct error *err)
+static bool set_default(struct options *options, enum option_id id, const char *value,
+                        struct error *err)
 {
     return options_text(options, id) != NULL || options_set(options, id, text_of(value), err);
 }
 
-/* A socket has no look-ahead, so the daemon is told what only the file's later records show. */
-static bool pass_on_findings(const struct opening *opening, struct options *hello,
-                             struct error *err)
+/* The daemon cannot read ahead on a socket, so the hello passes on what was detected from the
+ * file's later records. */
+static bool add_detected_options(const struct opening *opening, struct options *hello,
+                                 struct error *err)
 {
     const struct layout *layout = &opening->detection.layout;
     enum date_order order = (enum date_order)layout->time.date_order;
     enum decimal_mark mark = (enum decimal_mark)layout->decimal_mark;
     return (order == ORDER_UNKNOWN ||
-            offer(hello, OPTION_DATES, order == ORDER_DMY ? "dmy" : "mdy", err)) &&
+            set_default(hello, OPTION_DATES, order == ORDER_DMY ? "dmy" : "mdy", err)) &&
            (mark == MARK_UNKNOWN ||
-            offer(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
+            set_default(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
            (layout->span.count == 0 ||
-            offer(hello, OPTION_SPAN, interval_name(layout->span).text, err));
+            set_default(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }
 
-/* Each message is read on its own, and must not go by the keys that its first record has. */
-static bool pass_on_keys(const struct layout *layout, struct options *hello, struct error *err)
+/* Each message is parsed separately, so the JSON keys are fixed here instead of being detected from
+ * each message's first record. */
+static bool add_json_keys(const struct layout *layout, struct options *hello, struct error *err)
 {
     struct buffer columns = {0};
     for (enum role role = 0; layout->format == FORMAT_JSON && role < ROLE_WHERE; role++) {
@@ -44,22 +47,23 @@ static bool pass_on_keys(const struct layout *layout, struct options *hello, str
                           TEXT_ARGS(role_name(role)), layout->keys[role]);
         }
     }
-    bool ok = columns.length == 0 || offer(hello, OPTION_COLUMNS, columns.data, err);
+    bool ok = columns.length == 0 || set_default(hello, OPTION_COLUMNS, columns.data, err);
     buffer_release(&columns);
     return ok;
 }
 
-/* A broker gives no verdicts, and the subjects need the symbols, so all must be understood here. */
+/* A broker reports no verdicts, and subjects depend on symbols, so the layout must be fully
+ * resolved here. */
 static bool prepare_for_broker(const struct opening_spec *spec, struct opening *opening,
                                struct options *hello, struct error *err)
 {
     const struct layout *layout = &opening->detection.layout;
     struct opening_spec named = *spec;
     named.name = strcmp(spec->name, "-") == 0 ? NULL : spec->name;
-    return opening_name_symbol(&named, opening, err) && pass_on_keys(layout, hello, err) &&
-           (layout->symbol[0] == '\0' || offer(hello, OPTION_SYMBOL, layout->symbol, err)) &&
+    return opening_name_symbol(&named, opening, err) && add_json_keys(layout, hello, err) &&
+           (layout->symbol[0] == '\0' || set_default(hello, OPTION_SYMBOL, layout->symbol, err)) &&
            (layout->input_zone[0] == '\0' ||
-            offer(hello, OPTION_INPUT_ZONE, layout->input_zone, err));
+            set_default(hello, OPTION_INPUT_ZONE, layout->input_zone, err));
 }
 
 static bool is_one_file(int fd, struct error *err)
@@ -73,13 +77,13 @@ static bool is_one_file(int fd, struct error *err)
     return ok;
 }
 
-static bool prepare(const struct opening_spec *spec, struct opening *opening, struct outbox *outbox,
-                    struct buffer *hello_line, struct error *err)
+static bool prepare(const struct opening_spec *spec, struct opening *opening,
+                    struct send_buffer *buffer, struct buffer *hello_line, struct error *err)
 {
     if (!is_one_file(spec->fd, err)) {
         return false;
     }
-    /* What is refused here may still be readable under the daemon's own options. */
+    /* Input that cannot be read here may still be readable with the daemon's own options. */
     bool opened = opening_open(spec, opening, err);
     bool understood = opened && opening->has_records;
     bool to_broker = broker_is_named(spec->options);
@@ -88,17 +92,17 @@ static bool prepare(const struct opening_spec *spec, struct opening *opening, st
     }
     struct options hello = {0};
     options_inherit(&hello, spec->options);
-    options_unset(&hello,
-                  OPTION_PRESET); /* Its options are all here, and the daemon may lack it. */
+    options_unset(&hello, OPTION_PRESET); /* Already expanded, and the daemon may not have it. */
     struct access access;
     bool ok = opening->input != NULL && access_load(spec->options, &access, err) &&
-              (access.token[0] == '\0' || offer(&hello, OPTION_TOKEN, access.token, err)) &&
-              (!understood || pass_on_findings(opening, &hello, err)) &&
+              (access.token[0] == '\0' || set_default(&hello, OPTION_TOKEN, access.token, err)) &&
+              (!understood || add_detected_options(opening, &hello, err)) &&
               (!understood || !to_broker || prepare_for_broker(spec, opening, &hello, err)) &&
-              /* What is sent cannot be taken back. For a broker, outbox_digest() does this. */
+              /* Verified first, as sent data cannot be recalled. For a broker, send_buffer_digest()
+               * does this. */
               (to_broker || input_verify(opening->input, err)) &&
-              outbox_init(outbox, opening->input, spec->request, err) &&
-              (spec->request->given.format == FORMAT_F64 ||
+              send_buffer_init(buffer, opening->input, spec->request, err) &&
+              (!format_is_text(spec->request->given.format) ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
     hello_format(&hello, hello_line);
     options_release(&hello);
@@ -122,8 +126,9 @@ static int64_t stamp_ns(struct statx_timestamp stamp)
     return MAX(MIN(stamp.tv_sec, INT64_MAX / SECOND_NS - 1), 0) * SECOND_NS + stamp.tv_nsec;
 }
 
-/* A file that grows keeps its birth time, and a copy may keep its original's time of change. */
-static int64_t find_made_ns(int fd)
+/* The earlier of the birth time, which appending preserves, and the modification time, which
+ * copying may preserve. */
+static int64_t find_created_ns(int fd)
 {
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) != 0) {
@@ -135,16 +140,16 @@ static int64_t find_made_ns(int fd)
 }
 
 static bool publish(const struct options *options, const struct opening *opening,
-                    struct outbox *outbox, struct text hello, struct buffer *done,
+                    struct send_buffer *buffer, struct text hello, struct buffer *done,
                     struct error *err)
 {
-    struct sorter sorter;
-    if (opening->detection.first_tick.data != NULL) { /* The first record may be a greeting. */
-        outbox->first_hash = fingerprint_hash(text_trim(opening->detection.first_tick));
+    struct batcher batcher;
+    if (opening->detection.first_tick.data != NULL) { /* The first record may not be a tick. */
+        buffer->first_hash = fingerprint_hash(text_trim(opening->detection.first_tick));
     }
-    sorter_init(&sorter, outbox, &opening->detection.layout, hello);
-    bool ok = broker_publish(options, &sorter, done, err);
-    sorter_release(&sorter);
+    batcher_init(&batcher, buffer, &opening->detection.layout, hello);
+    bool ok = broker_publish(options, &batcher, done, err);
+    batcher_release(&batcher);
     return ok;
 }
 
@@ -160,18 +165,18 @@ static int run(const struct invocation *invocation, struct error *err)
         return COMMAND_FAILED;
     }
     struct opening opening = {0};
-    struct outbox outbox = {0};
+    struct send_buffer buffer = {0};
     struct buffer hello = {0};
     struct buffer done = {0};
     bool rejected = false;
-    bool ok = prepare(&spec, &opening, &outbox, &hello, err);
-    outbox.made_ns = find_made_ns(spec.fd);
+    bool ok = prepare(&spec, &opening, &buffer, &hello, err);
+    buffer.created_ns = find_created_ns(spec.fd);
     struct sender_settings settings = {address == NULL ? LISTEN_DEFAULT : address, hello.data,
                                        options_text(options, OPTION_STREAM) != NULL,
                                        options_number(options, OPTION_RETRY_S)};
     ok = ok && (broker_is_named(options)
-                    ? publish(options, &opening, &outbox, buffer_text(&hello), &done, err)
-                    : sender_run(&settings, &outbox, &done, &rejected, err));
+                    ? publish(options, &opening, &buffer, buffer_text(&hello), &done, err)
+                    : sender_run(&settings, &buffer, &done, &rejected, err));
     if (ok) {
         puts(text_show(buffer_text(&done), (char[512]){0}, 512));
     } else if (err->kind != ERROR_CONFIG) {
@@ -179,7 +184,7 @@ static int run(const struct invocation *invocation, struct error *err)
     }
     buffer_release(&done);
     buffer_release(&hello);
-    outbox_release(&outbox);
+    send_buffer_release(&buffer);
     opening_release(&opening);
     close(spec.fd);
     return !ok ? COMMAND_FAILED : rejected ? EXIT_REJECTED : EXIT_DONE;

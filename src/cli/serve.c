@@ -11,7 +11,8 @@
 static bool check_database(const struct setup *setup, struct error *err)
 {
     const char *path = config_db(&setup->config);
-    if (access(path, F_OK) != 0) { /* No fault: systemd makes its folder only at the first start. */
+    /* Not an error: systemd creates its folder at the first start. */
+    if (access(path, F_OK) != 0) {
         log_warning("the database %s was not checked: %s", path, strerrordesc_np(errno));
     } else if (!database_check(path, &setup->rules, err)) {
         return false;
@@ -23,9 +24,9 @@ static bool check_database(const struct setup *setup, struct error *err)
 static bool serve(const struct options *flags, struct setup **setup, struct error *err)
 {
     const struct config *config = &(*setup)->config;
-    struct writer writer = {0};
+    struct database_writer writer = {0};
     int daemon_fd;
-    signal(SIGHUP, SIG_IGN); /* Until the loop takes it. */
+    signal(SIGHUP, SIG_IGN); /* Until the loop installs its handler. */
     bool ok = writer_open(&writer, config, INPUT_UNKNOWN, NULL, &daemon_fd, err);
     if (ok && daemon_fd >= 0) {
         close(daemon_fd);

@@ -18,11 +18,11 @@ static int run(const struct invocation *invocation, struct error *err)
         return COMMAND_FAILED;
     }
     struct buffer text = {0};
-    struct stop patience = {0};
-    stop_request(&patience);
+    struct stop timeout = {0};
+    stop_request(&timeout);
     bool answered =
-        control_send(fd, MESSAGE_STATUS, text_of(as_json ? "json" : "text"), -1, &patience) &&
-        control_receive(fd, &text, NULL, &patience) == CHANNEL_OUTPUT;
+        control_send(fd, MESSAGE_STATUS, text_of(as_json ? "json" : "text"), -1, &timeout) &&
+        control_receive(fd, &text, NULL, &timeout) == CHANNEL_OUTPUT;
     command_print(answered ? buffer_text(&text) : text_of(""));
     buffer_release(&text);
     close(fd);

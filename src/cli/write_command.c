@@ -15,10 +15,10 @@
 
 #define WAIT_MS 100
 
-/* A signal handler has no other way to reach it. */
+/* Global, because the signal handler sets it. */
 static struct stop stop;
 
-struct errand {
+struct write_command {
     const char *db_path;
     struct paths *paths;
     struct progress progress;
@@ -34,22 +34,22 @@ static void on_signal(int number)
 
 static bool next_file(void *context, struct buffer *path, int *fd)
 {
-    struct errand *errand = context;
-    for (const char *name; (name = paths_next(errand->paths)) != NULL;) {
+    struct write_command *command = context;
+    for (const char *name; (name = paths_next(command->paths)) != NULL;) {
         struct error err;
         struct stat status;
         if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(name, &status)) == 0 &&
-            database_owns(errand->db_path, &status)) {
+            database_owns(command->db_path, &status)) {
             error_set(&err, ERROR_INPUT, "%s: this is the database itself", name);
         } else if (command_open(name, fd, &err)) {
             buffer_clear(path);
             buffer_append_text(path, text_of(strcmp(name, "-") == 0 ? "" : name));
             return true;
         }
-        progress_clear(&errand->progress);
+        progress_clear(&command->progress);
         log_error("%s", err.text);
-        errand->status = EXIT_FAILED;
-        if (errand->all_or_nothing) {
+        command->status = EXIT_FAILED;
+        if (command->all_or_nothing) {
             stop_request(&stop);
             return false;
         }
@@ -57,15 +57,15 @@ static bool next_file(void *context, struct buffer *path, int *fd)
     return false;
 }
 
-static void say(void *context, enum channel channel, struct text text)
+static void on_output(void *context, enum channel channel, struct text text)
 {
-    struct errand *errand = context;
+    struct write_command *command = context;
     int64_t done_bytes;
     if (channel == CHANNEL_PROGRESS) {
-        progress_show(&errand->progress, text_to_integer(text, &done_bytes) ? done_bytes : 0);
+        progress_show(&command->progress, text_to_integer(text, &done_bytes) ? done_bytes : 0);
         return;
     }
-    progress_clear(&errand->progress);
+    progress_clear(&command->progress);
     if (channel == CHANNEL_OUTPUT) {
         command_print(text);
         fflush(stdout);
@@ -77,10 +77,10 @@ static void say(void *context, enum channel channel, struct text text)
     }
 }
 
-static void hand_over_file(struct errand *errand, int daemon_fd, struct buffer *path)
+static void send_next_file(struct write_command *command, int daemon_fd, struct buffer *path)
 {
     int fd = -1;
-    bool has_file = next_file(errand, path, &fd);
+    bool has_file = next_file(command, path, &fd);
     if (has_file || !stop_is_requested(&stop)) {
         control_send(daemon_fd, has_file ? MESSAGE_FILE : MESSAGE_END, buffer_text(path), fd, NULL);
     }
@@ -89,7 +89,7 @@ static void hand_over_file(struct errand *errand, int daemon_fd, struct buffer *
     }
 }
 
-static int run_in_daemon(struct errand *errand, const struct config *config, int daemon_fd,
+static int run_in_daemon(struct write_command *command, const struct config *config, int daemon_fd,
                          struct error *err)
 {
     struct buffer text = {0};
@@ -106,11 +106,11 @@ static int run_in_daemon(struct errand *errand, const struct config *config, int
         }
         kind = control_receive(daemon_fd, &text, NULL, NULL);
         if (kind == MESSAGE_NEXT) {
-            hand_over_file(errand, daemon_fd, &text);
+            send_next_file(command, daemon_fd, &text);
         } else if (kind == MESSAGE_EXIT) {
             status = buffer_string(&text)[0] - '0';
         } else if (kind != MESSAGE_NONE) {
-            say(errand, (enum channel)kind, buffer_text(&text));
+            on_output(command, (enum channel)kind, buffer_text(&text));
         }
     }
     buffer_release(&text);
@@ -120,39 +120,41 @@ static int run_in_daemon(struct errand *errand, const struct config *config, int
     return status;
 }
 
-/* With just the options that a daemon would have been given. */
-static int run_here(struct errand *errand, const struct config *config, struct pipeline *pipeline,
-                    struct error *err)
+/* Packs and unpacks the config, so that the command gets exactly the options that a daemon would
+ * receive. */
+static int run_here(struct write_command *command, const struct config *config,
+                    struct pipeline *pipeline, struct error *err)
 {
     struct buffer packed = {0};
     struct config own = {0};
     config_pack(config, &packed);
-    int status =
-        config_unpack(buffer_text(&packed), &own, err)
-            ? task_run(pipeline, &own, &(struct import_client){next_file, say, errand, &stop})
-            : COMMAND_FAILED;
+    int status = config_unpack(buffer_text(&packed), &own, err)
+                     ? task_run(pipeline, &own,
+                                &(struct import_client){next_file, on_output, command, &stop})
+                     : COMMAND_FAILED;
     config_release(&own);
     buffer_release(&packed);
     return status;
 }
 
-int errand_run(const struct config *config, struct paths *paths, struct error *err)
+int write_command_run(const struct config *config, struct paths *paths, struct error *err)
 {
-    struct errand errand = {.db_path = config_db(config),
-                            .paths = paths,
-                            .all_or_nothing = options_flag(&config->options, OPTION_REPLACE)};
-    struct writer writer = {0};
+    struct write_command command = {.db_path = config_db(config),
+                                    .paths = paths,
+                                    .all_or_nothing =
+                                        options_flag(&config->options, OPTION_REPLACE)};
+    struct database_writer writer = {0};
     int daemon_fd;
     int status = COMMAND_FAILED;
     struct sigaction once = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     sigaction(SIGTERM, &once, NULL);
     sigaction(SIGINT, &once, NULL);
     if (writer_open(&writer, config, paths->total_bytes, &stop, &daemon_fd, err)) {
-        errand.progress = progress_begin(paths->total_bytes);
-        status = daemon_fd >= 0 ? run_in_daemon(&errand, config, daemon_fd, err)
-                                : run_here(&errand, config, writer.pipeline, err);
-        progress_clear(&errand.progress);
+        command.progress = (struct progress){paths->total_bytes, clock_steady_ns()};
+        status = daemon_fd >= 0 ? run_in_daemon(&command, config, daemon_fd, err)
+                                : run_here(&command, config, writer.pipeline, err);
+        progress_clear(&command.progress);
     }
     writer_close(&writer);
-    return status == COMMAND_FAILED ? status : status_worse(status, errand.status);
+    return status == COMMAND_FAILED ? status : status_worse(status, command.status);
 }

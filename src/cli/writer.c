@@ -46,7 +46,7 @@ static bool lock_or_connect(const char *path, const struct stop *stop, int *lock
     return error_set(err, ERROR_STORE, "stopped while waiting for %s", path);
 }
 
-bool writer_open(struct writer *writer, const struct config *config, int64_t input_bytes,
+bool writer_open(struct database_writer *writer, const struct config *config, int64_t input_bytes,
                  const struct stop *stop, int *daemon_fd, struct error *err)
 {
     const struct options *options = &config->options;
@@ -70,7 +70,7 @@ bool writer_open(struct writer *writer, const struct config *config, int64_t inp
     return true;
 }
 
-void writer_close(struct writer *writer)
+void writer_close(struct database_writer *writer)
 {
     pipeline_destroy(writer->pipeline);
     store_destroy(writer->store);

@@ -7,7 +7,7 @@
 #include "pipeline/pipeline.h"
 
 /* Zeroed is closed. */
-struct writer {
+struct database_writer {
     struct engine *engine;
     struct store *store;
     struct pipeline *pipeline;
@@ -15,8 +15,10 @@ struct writer {
 
 struct engine_settings writer_engine_settings(const struct options *options, int64_t input_bytes);
 
-/* Becomes the database's writer, waiting while another command is. If a daemon is, it gives a
- * connection to that in `*daemon_fd`, and otherwise -1. */
-MUST_USE bool writer_open(struct writer *writer, const struct config *config, int64_t input_bytes,
-                          const struct stop *stop, int *daemon_fd, struct error *err);
-void writer_close(struct writer *writer);
+/* Takes the database's write lock, waiting while another command holds it. If a daemon holds it,
+ * `*daemon_fd` is a connection to that daemon and `writer` stays closed. Otherwise `*daemon_fd` is
+ * -1. */
+MUST_USE bool writer_open(struct database_writer *writer, const struct config *config,
+                          int64_t input_bytes, const struct stop *stop, int *daemon_fd,
+                          struct error *err);
+void writer_close(struct database_writer *writer);

@@ -10,9 +10,9 @@
 #include "config/preset.h"
 
 #define CONFIG_MAX_BYTES (1 << 20)
-#define TRAVELLING (IN_INGEST | IN_DELETE | IN_MARKET | IN_CONTROL)
+#define SENT_TO_DAEMON (IN_INGEST | IN_DELETE | IN_MARKET | IN_CONTROL)
 
-struct parse {
+struct config_parser {
     struct config *config;
     const char *path;
     unsigned place;
@@ -32,9 +32,9 @@ static struct options *section_options(struct config *config, struct text name)
     return &config->sections[config->section_count++].options;
 }
 
-/* Without its quotes, or the comment that follows it. A lone ; or # is a value: a delimiter. Absent
- * if it goes on after its closing quote. */
-static struct text bare_value(struct text value)
+/* Strips quotes and a trailing comment. A lone ; or # is kept, because it may be a delimiter.
+ * Returns absent text if anything but a comment follows the closing quote. */
+static struct text unquote_value(struct text value)
 {
     if (value.length >= 2 && (value.data[0] == '"' || value.data[0] == '\'')) {
         const char *closing = memchr(value.data + 1, value.data[0], value.length - 1);
@@ -53,52 +53,49 @@ static struct text bare_value(struct text value)
     return value;
 }
 
-static bool set_key(struct parse *parse, struct text section, const char *key, struct text value)
+static bool on_key(void *context, struct text section, const char *key, const char *written)
 {
-    struct options *options = &parse->config->options;
-    unsigned place = parse->place;
+    struct config_parser *parser = context;
+    struct text value = unquote_value(text_of(written));
+    struct options *options = &parser->config->options;
+    unsigned place = parser->place;
     struct text name = section;
     if (place == IN_CONFIG && text_skip(&name, "market ")) {
-        options = section_options(parse->config, section);
+        options = section_options(parser->config, section);
         place = IN_MARKET;
     } else if (place == IN_CONFIG && text_skip(&name, SOURCE_SECTION)) {
-        options = section_options(parse->config, section);
+        options = section_options(parser->config, section);
         place = IN_SOURCE;
     } else if (section.length > 0 && !text_is(section, "candled")) {
-        return error_set(parse->err, ERROR_CONFIG, "unknown section [%s]", SHOWN(section));
+        return error_set(parser->err, ERROR_CONFIG, "unknown section [%s]", SHOWN(section));
     }
     enum option_id id;
-    if (!option_find(text_of(key), place, &id, parse->err)) {
+    if (!option_find(text_of(key), place, &id, parser->err)) {
         return false;
     }
     if (options_text(options, id) != NULL && !option_is_list(id)) {
-        return error_set(parse->err, ERROR_CONFIG, "'%s' is given twice", key);
+        return error_set(parser->err, ERROR_CONFIG, "'%s' is given twice", key);
     }
     if (value.data == NULL) {
-        return error_set(parse->err, ERROR_CONFIG,
+        return error_set(parser->err, ERROR_CONFIG,
                          "%s: quotes go round the whole value, not round each item", key);
     }
     struct buffer path = {0};
     if ((option_specs[id].kind == KIND_PATH || option_specs[id].kind == KIND_PATHS) &&
         value.length > 0 && value.data[0] != '/') {
-        buffer_append_text(&path, text_between(parse->path, file_base_name(parse->path)));
+        buffer_append_text(&path, text_between(parser->path, file_base_name(parser->path)));
     }
     buffer_append_text(&path, value);
-    bool ok = options_set(options, id, buffer_text(&path), parse->err);
+    bool ok = options_set(options, id, buffer_text(&path), parser->err);
     buffer_release(&path);
     return ok;
-}
-
-static bool on_key(void *context, struct text section, const char *key, const char *value)
-{
-    return set_key(context, section, key, bare_value(text_of(value)));
 }
 
 bool config_parse(struct config *config, const char *text, const char *path, unsigned place,
                   struct error *err)
 {
-    struct parse parse = {config, path, place, err};
-    return ini_file_parse(text, on_key, &parse, err) || error_wrap(err, "%s", path);
+    struct config_parser parser = {config, path, place, err};
+    return ini_file_parse(text, on_key, &parser, err) || error_wrap(err, "%s", path);
 }
 
 static bool read_config_file(struct config *config, const char *path, struct error *err)
@@ -137,12 +134,18 @@ bool section_is_source(const struct section *section)
     return strncmp(section->name, SOURCE_SECTION, strlen(SOURCE_SECTION)) == 0;
 }
 
+bool config_has_market_options(const struct options *options)
+{
+    bool found = false;
+    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
+        found |= options_text(options, id) != NULL;
+    }
+    return found;
+}
+
 static bool names_a_market(const struct config *config)
 {
-    bool named = false;
-    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
-        named |= options_text(&config->options, id) != NULL;
-    }
+    bool named = config_has_market_options(&config->options);
     for (size_t i = 0; i < config->section_count; i++) {
         named |= !section_is_source(&config->sections[i]);
     }
@@ -178,8 +181,8 @@ static void pack_options(const struct options *options, unsigned places, struct 
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         struct text rest = text_of(options_text(options, id));
-        bool travels = (option_specs[id].places & places) != 0 || id == OPTION_HOLIDAY_LIST;
-        for (struct text item; travels && text_split(&rest, '\n', &item);) {
+        bool is_sent = (option_specs[id].places & places) != 0 || id == OPTION_HOLIDAY_LIST;
+        for (struct text item; is_sent && text_split(&rest, '\n', &item);) {
             buffer_printf(out, "%s=%.*s\n", option_specs[id].name, TEXT_ARGS(item));
         }
     }
@@ -198,7 +201,7 @@ static void pack(const struct config *config, unsigned places, struct buffer *ou
 
 void config_pack(const struct config *config, struct buffer *out)
 {
-    pack(config, TRAVELLING, out);
+    pack(config, SENT_TO_DAEMON, out);
 }
 
 void config_pack_markets(const struct config *config, struct buffer *out)
@@ -213,7 +216,7 @@ bool config_unpack(struct text packed, struct config *out, struct error *err)
         enum option_id id;
         if (text_skip(&line, "[")) {
             options = section_options(out, line);
-        } else if (!text_split(&line, '=', &name) || !option_find(name, TRAVELLING, &id, err) ||
+        } else if (!text_split(&line, '=', &name) || !option_find(name, SENT_TO_DAEMON, &id, err) ||
                    !options_set(options, id, line, err)) {
             return false;
         }

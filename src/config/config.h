@@ -1,4 +1,4 @@
-/* A command's options: its flags over its config file, and that file's sections. */
+/* A command's options and its config file's sections. Flags override the file. */
 #pragma once
 
 #include "config/options.h"
@@ -29,15 +29,17 @@ MUST_USE bool config_parse(struct config *config, const char *text, const char *
 MUST_USE bool config_complete(struct config *config, struct error *err);
 
 bool section_is_source(const struct section *section);
+bool config_has_market_options(const struct options *options);
 
-/* Gives a command that names no market those of its database's daemon. */
+/* If the command has no market options, copies those of the database's daemon. */
 void config_inherit_markets(struct config *config, const struct config *daemon);
 
 const char *config_db(const struct config *config);
 
-/* A completed config, to and from the bytes that a command hands its daemon. */
+/* Serializes a completed config, so that a command can send it to the daemon. */
 void config_pack(const struct config *config, struct buffer *out);
-void config_pack_markets(const struct config *config, struct buffer *out); /* Those alone. */
+/* Only market options. */
+void config_pack_markets(const struct config *config, struct buffer *out);
 MUST_USE bool config_unpack(struct text packed, struct config *out, struct error *err);
 
 void config_release(struct config *config);

@@ -1,4 +1,5 @@
-/* The market options of a database's daemon, which it remembers for the commands that write. */
+/* The daemon's market options, which are kept in the database so that `ingest` and other writing
+ * commands can use them too. */
 #pragma once
 
 #include "config/config.h"
@@ -10,7 +11,7 @@ struct daemon_markets {
     struct rules rules;
 };
 
-/* From what config_pack_markets() gave. The caller releases `out`, also after a failure. */
+/* Parses the output of config_pack_markets(). The caller releases `out`, also after a failure. */
 MUST_USE bool daemon_markets_load(struct text packed, struct daemon_markets *out,
                                   struct error *err);
 void daemon_markets_release(struct daemon_markets *markets);

@@ -1,5 +1,5 @@
-/* A stream's first line: "#candled stream=NAME option=value ...". In values, %XX stands for a byte.
- */
+/* The hello, a stream's first line: "#candled stream=NAME option=value ...". Values are
+ * percent-encoded. */
 #pragma once
 
 #include "config/options.h"
@@ -12,7 +12,7 @@ bool hello_is(struct text line);
 /* Whether any part of the text looks like a hello's token, and so must not be shown. */
 bool hello_may_hold_secret(struct text text);
 
-/* Takes only options that say how the connection's own lines are read. */
+/* Accepts only the options that affect how this connection's lines are read. */
 MUST_USE bool hello_parse(struct text line, struct options *out, struct error *err);
 
 /* Appends the line, with its newline. */

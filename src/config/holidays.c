@@ -6,85 +6,68 @@
 #include "model/date.h"
 
 #define HOLIDAYS_MAX_BYTES (1 << 20)
-#define NUMBER_CHARACTERS "0123456789:.+-"
 
-/* What one line says. A line that is not understood is refused, since it would otherwise close the
- * market for a whole day. */
-struct entry {
+/* One parsed line. A line that is not fully understood is refused, because a misread early close
+ * would shut the market for the whole day. */
+struct holiday_line {
     int32_t date;
-    int64_t close_s;    /* 0 for none: a spreadsheet writes a date as its midnight. */
-    int numbers;        /* How many are neither of those. */
-    bool has_two_dates; /* As a range has. */
+    int64_t close_s;    /* 0 for none. Midnight means none too: spreadsheets append it to dates. */
+    int stray_numbers;  /* Numbers that are neither the date nor the closing time. */
+    bool has_two_dates; /* As in a date range, which is not supported. */
 };
 
-static struct text take_number(struct text *rest)
+static bool is_clock_character(char c)
 {
-    struct text number = {rest->data, 0};
-    while (number.length < rest->length &&
-           strchr(NUMBER_CHARACTERS, rest->data[number.length]) != NULL) {
-        number.length++;
-    }
-    *rest = text_after(*rest, number.length);
-    return number;
-}
-
-static struct text take_letters(struct text *rest)
-{
-    struct text word = {rest->data, 0};
-    while (word.length < rest->length && is_letter(rest->data[word.length])) {
-        word.length++;
-    }
-    *rest = text_after(*rest, word.length);
-    return word;
+    return strchr("0123456789:.+-", c) != NULL;
 }
 
 /* Takes a clock with its AM or PM, an ordinal as in "July 4th", or a stray number. */
-static void take_clock(struct text *rest, struct entry *entry)
+static void take_clock(struct text *rest, struct holiday_line *entry)
 {
-    struct text clock = take_number(rest);
+    struct text clock = text_take_while(rest, is_clock_character);
     struct text after = *rest;
     bool spaced =
         text_skip(&after, " ") || text_skip(&after, "\u00a0") || text_skip(&after, "\u202f");
     bool dotted = text_skip(&after, "a.m.") || text_skip(&after, "p.m.");
-    struct text word = take_letters(&after);
+    struct text word = text_take_while(&after, is_letter);
     if (!spaced && text_choice(word, "st|nd|rd|th") >= 0) {
         return;
     }
-    bool has_half = dotted || text_choice(word, "am|pm") >= 0;
-    bool is_clock = has_half || memchr(clock.data, ':', clock.length) != NULL;
-    if (has_half || text_choice(word, "z|utc|gmt|a|p") >= 0) {
+    bool has_am_pm = dotted || text_choice(word, "am|pm") >= 0;
+    bool is_clock = has_am_pm || text_contains(clock, ':');
+    if (has_am_pm || text_choice(word, "z|utc|gmt|a|p") >= 0) {
         clock = text_between(clock.data, after.data);
         *rest = after;
     }
     struct stamp close = {0};
-    if (!is_clock || !spelling_add_clock(clock, 0, &close) ||
+    if (!is_clock || !time_syntax_add_clock(clock, 0, &close) ||
         (close.written_ns > 0 && (close.kind != STAMP_LOCAL || entry->close_s > 0))) {
-        entry->numbers++;
+        entry->stray_numbers++;
     } else if (close.written_ns > 0) {
         entry->close_s = close.written_ns / SECOND_NS;
     }
 }
 
-static struct entry read_entry(struct text rest, enum date_order order)
+static struct holiday_line read_entry(struct text rest, enum date_order order)
 {
-    struct entry entry = {.date = NO_DATE};
+    struct holiday_line entry = {.date = NO_DATE};
     while (rest.length > 0) {
         struct text after = rest;
         int32_t date;
-        if (spelling_take_date(&after, order, &date) == STAMP_OK) {
+        if (time_syntax_take_date(&after, order, &date) == STAMP_OK) {
             entry.has_two_dates |= entry.date != NO_DATE && entry.date != date;
             entry.date = date;
             rest = after;
         } else if (is_digit(rest.data[0])) {
             take_clock(&rest, &entry);
-        } else if (take_letters(&rest).length == 0) {
+        } else if (text_take_while(&rest, is_letter).length == 0) {
             rest = text_after(rest, 1);
         }
     }
     return entry;
 }
 
-static bool speaks_of_early_close(struct text line)
+static bool mentions_early_close(struct text line)
 {
     static const char *const phrases[] = {"early clos",   "early_clos", "close early",
                                           "closes early", "half day",   "half-day"};
@@ -99,7 +82,7 @@ static bool speaks_of_early_close(struct text line)
 }
 
 /* NULL, or what is wrong with the line. */
-static const char *fault_of(const struct entry *entry, struct text line)
+static const char *check_entry(const struct holiday_line *entry, struct text line)
 {
     if (entry->date == NO_DATE) {
         return "has no date like 2025-12-25";
@@ -107,16 +90,16 @@ static const char *fault_of(const struct entry *entry, struct text line)
     if (entry->has_two_dates) {
         return "has several dates: give each a line of its own";
     }
-    if (entry->numbers > 0) {
+    if (entry->stray_numbers > 0) {
         return "has a number that is not its one local closing time, like 13:00; a remark with "
                "numbers goes after a #";
     }
-    return entry->close_s == 0 && speaks_of_early_close(line)
+    return entry->close_s == 0 && mentions_early_close(line)
                ? "needs the time of its early close, like 13:00"
                : NULL;
 }
 
-static void append(const struct entry *entry, struct buffer *list)
+static void append(const struct holiday_line *entry, struct buffer *list)
 {
     buffer_printf(list, "%s%s", list->length > 0 ? "," : "", date_format(entry->date).text);
     if (entry->close_s > 0) {
@@ -133,26 +116,27 @@ static bool has_words(struct text line)
     return line.length > 0;
 }
 
-/* The file, read with one order of day and month. */
-struct attempt {
+/* The result of parsing the file with one order of day and month. */
+struct holiday_list {
     struct buffer list;
     int failed_line; /* 0 if none did. */
     struct error error;
 };
 
-static void parse(struct text text, enum date_order order, struct attempt *out)
+static void parse(struct text text, enum date_order order, struct holiday_list *out)
 {
     int number = 1;
     for (struct text line, content; text_line(&text, &line); number++) {
         text_split(&line, '#', &content);
         content = text_trim(content);
-        struct entry entry = read_entry(content, order);
-        /* A title may name a year, and a misspelt date has more numbers or begins with one. */
+        struct holiday_line entry = read_entry(content, order);
+        /* Skip headings. A heading may contain a year, but a line that starts with a digit or has
+         * several numbers is more likely a misspelt date. */
         if (!has_words(content) || (out->list.length == 0 && entry.date == NO_DATE &&
-                                    entry.numbers <= 1 && !is_digit(content.data[0]))) {
+                                    entry.stray_numbers <= 1 && !is_digit(content.data[0]))) {
             continue;
         }
-        const char *fault = fault_of(&entry, content);
+        const char *fault = check_entry(&entry, content);
         if (fault != NULL) {
             out->failed_line = number;
             error_set(&out->error, ERROR_CONFIG, "line %d: '%s' %s", number, SHOWN(content), fault);
@@ -163,8 +147,8 @@ static void parse(struct text text, enum date_order order, struct attempt *out)
 }
 
 /* One date such as 25/12/2025 settles the order for the whole file. */
-static bool choose(const struct attempt *dmy, const struct attempt *mdy, struct options *options,
-                   struct error *err)
+static bool choose_date_order(const struct holiday_list *dmy, const struct holiday_list *mdy,
+                              struct options *options, struct error *err)
 {
     if (dmy->failed_line != 0 && mdy->failed_line != 0) {
         *err = dmy->failed_line > mdy->failed_line ? dmy->error : mdy->error;
@@ -187,13 +171,13 @@ bool holidays_load(struct options *options, struct error *err)
         return true;
     }
     struct buffer text = {0};
-    struct attempt dmy = {0};
-    struct attempt mdy = {0};
+    struct holiday_list dmy = {0};
+    struct holiday_list mdy = {0};
     bool ok = transcoder_read_file(path, HOLIDAYS_MAX_BYTES, &text, err);
     if (ok) {
         parse(buffer_text(&text), ORDER_DMY, &dmy);
         parse(buffer_text(&text), ORDER_MDY, &mdy);
-        ok = choose(&dmy, &mdy, options, err) || error_wrap(err, "%s", path);
+        ok = choose_date_order(&dmy, &mdy, options, err) || error_wrap(err, "%s", path);
     }
     buffer_release(&text);
     buffer_release(&dmy.list);

@@ -1,6 +1,6 @@
-/* A file of holidays: on each line a date, the local time of an early close if the market opens,
- * and any remark, in any order. Commas, semicolons, tabs or spaces part them, and # begins a
- * comment. Headings may stand before the first date. */
+/* Reads a holidays file. Each line has a date, an optional early closing time (local) and an
+ * optional remark, in any order, separated by commas, semicolons, tabs or spaces. # begins a
+ * comment. Headings may precede the first date. */
 #pragma once
 
 #include "config/options.h"

@@ -1,4 +1,5 @@
-/* INI text as inih reads it, but with whole section names: inih cuts them at 49 bytes. */
+/* Parses INI text with inih, but tracks section names itself because inih truncates them at 49
+ * bytes. */
 #pragma once
 
 #include "base/error.h"
@@ -7,8 +8,8 @@
 /* Of the NAME in [source NAME] and [market NAME]. */
 #define SECTION_NAME_MAX_BYTES 200
 
-/* Calls `on_key` for each key, until it fails, having filled `err`. `section` is trimmed, and empty
- * above the first. The error gains the line's number. Any thread. */
+/* Calls `on_key` for each key. To stop, the callback fills `err` and returns false; the line number
+ * is then added. `section` is trimmed, and is empty before the first section. Thread-safe. */
 MUST_USE bool ini_file_parse(const char *text,
                              bool (*on_key)(void *context, struct text section, const char *key,
                                             const char *value),

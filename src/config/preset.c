@@ -12,7 +12,7 @@
 #include "model/symbols.h"
 
 #define PRESET_MAX_BYTES 65536
-#define FITTED_BYTES 2048
+#define MATCHED_BYTES 2048
 
 static void find_files(glob_t *files)
 {
@@ -37,7 +37,8 @@ static struct text name_of(const char *path)
     return name;
 }
 
-/* A name is only ever compared with those that exist, so a hello cannot make it a path. */
+/* The name is matched against existing presets and never used to build a path, so a client's hello
+ * cannot open an arbitrary file. */
 static bool load(const glob_t *files, struct text name, struct config *out, struct error *err)
 {
     for (size_t i = 0; i < files->gl_pathc; i++) {
@@ -58,7 +59,7 @@ static bool load(const glob_t *files, struct text name, struct config *out, stru
     return error_set(err, ERROR_INPUT, "unknown preset '%s'", SHOWN(name));
 }
 
-static void note_keys(const char *name, struct options *preset)
+static void record_preset_keys(const char *name, struct options *preset)
 {
     struct buffer keys = {0};
     buffer_printf(&keys, "%s:", name);
@@ -80,7 +81,7 @@ bool preset_apply(struct options *options, struct error *err)
     struct config preset = {0};
     find_files(&files);
     bool ok = load(&files, text_of(name), &preset, err);
-    note_keys(name, &preset.options);
+    record_preset_keys(name, &preset.options);
     options_inherit(options, &preset.options);
     config_release(&preset);
     globfree(&files);
@@ -94,7 +95,8 @@ bool preset_apply(struct options *options, struct error *err)
     return ok;
 }
 
-/* Only a preset that gives the option `id` fits, and only with `value` unless that is NULL. */
+/* Whether the preset's `fits` pattern matches one of the sample's first three lines. The preset
+ * must also set option `id`, and set it to `value` unless that is NULL. */
 static bool fits(const glob_t *files, struct text name, struct text sample, enum option_id id,
                  const char *value)
 {
@@ -107,8 +109,8 @@ static bool fits(const glob_t *files, struct text name, struct text sample, enum
         options_text(&preset.options, OPTION_FITS) != NULL &&
         regcomp(&pattern, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) ==
             0) {
-        struct text rest = {sample.data, MIN(sample.length, FITTED_BYTES)};
-        char copy[FITTED_BYTES + 1];
+        struct text rest = {sample.data, MIN(sample.length, MATCHED_BYTES)};
+        char copy[MATCHED_BYTES + 1];
         struct text line;
         for (int lines = 0; !matched && lines < 3 && text_line(&rest, &line); lines++) {
             matched =

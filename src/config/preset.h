@@ -1,17 +1,17 @@
-/* Presets: named sets of reading options, as INI files. The user's own, NAME.ini in
- * $XDG_CONFIG_HOME/candled/presets or /etc/candled/presets, go before those built in. */
+/* Presets: named sets of reading options, as INI files. A user's NAME.ini in
+ * $XDG_CONFIG_HOME/candled/presets or /etc/candled/presets overrides a built-in preset. */
 #pragma once
 
 #include "config/options.h"
 #include "format/layout.h"
 
-/* Adds what the preset of OPTION_PRESET, if any, says and the options do not. */
+/* Fills in unset options from the preset that OPTION_PRESET names, if any. */
 MUST_USE bool preset_apply(struct options *options, struct error *err);
 
-/* Appends "a, b, c": all presets or, if `sample` is not absent, those that fit its first lines and
- * name its columns. */
+/* Appends preset names as "a, b, c". If `sample` is present, lists only those that match its first
+ * lines and set `columns`. */
 void preset_list(struct text sample, struct buffer *names);
 
-/* Keeps a layout's venues apart if a preset that fits the sample does, since mixing them is never
- * right for that vendor. */
+/* Sets `venues_apart` if the sample matches a preset that has venues = apart. That vendor's venues
+ * must never be mixed, even if the user did not ask for the preset. */
 void preset_settle_venues(struct text sample, struct layout *layout);

@@ -9,7 +9,7 @@
 #include "model/date.h"
 #include "model/tzdata.h"
 
-#define FROM_PRESET "from-preset=" /* Begins a description of reading that used one. */
+#define FROM_PRESET "from-preset=" /* First line of a description, if a preset was used. */
 
 static bool copy_text(struct text value, char *out, size_t out_bytes, struct error *err)
 {
@@ -61,12 +61,10 @@ static bool check_pattern(const char *pattern, struct error *err)
 
 static bool check_encoding(const char *name, struct error *err)
 {
-    struct transcoder *transcoder;
-    if (!transcoder_create(name, &transcoder, err)) {
-        return false;
-    }
-    transcoder_destroy(transcoder);
-    return true;
+    struct transcoder transcoder = {name};
+    bool is_known = transcoder_push(&transcoder, &(struct text){"", 0}, true, err);
+    transcoder_release(&transcoder);
+    return is_known;
 }
 
 static bool apply(struct request *request, enum option_id id, struct text value, struct error *err)
@@ -142,19 +140,17 @@ bool settings_request(const struct options *options, struct request *out, struct
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
                      options_text(options, OPTION_ENCODING) != NULL;
-    return given->format != FORMAT_F64 || !described ||
+    return format_is_text(given->format) || !described ||
            error_set(err, ERROR_CONFIG,
                      "f64 records are Unix seconds and five doubles: columns, "
                      "where, date, encoding and other time units do not apply");
 }
 
-/* Gives NULL where the options say nothing of a market, unless one is `required`. */
+/* Leaves `out` alone if no market option is set, unless a market is `required`. */
 static bool make_market(const struct options *options, bool required, struct market **out,
                         struct error *err)
 {
-    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
-        required |= options_text(options, id) != NULL;
-    }
+    required |= config_has_market_options(options);
     const char *name = options_text(options, OPTION_ZONE);
     struct market_terms terms = {
         options_text(options, OPTION_HOURS), options_text(options, OPTION_WEEKDAYS),
@@ -256,16 +252,17 @@ static bool is_listed(struct text word, struct text list)
     return false;
 }
 
-/* The options that the user gave. A line with no option's name goes on with a list. */
-static void keep_own(struct text described, struct text preset_keys, struct buffer *out)
+/* Appends the lines that did not come from the preset. A line that does not start with an option's
+ * name continues the list before it. */
+static void append_user_options(struct text described, struct text preset_keys, struct buffer *out)
 {
-    bool is_own = true;
+    bool is_from_user = true;
     for (struct text line, name; text_line(&described, &line);) {
         text_split(&(struct text){line.data, line.length}, '=', &name);
         if (option_find(name, IN_PRESET, &(enum option_id){0}, &(struct error){0})) {
-            is_own = !is_listed(name, preset_keys);
+            is_from_user = !is_listed(name, preset_keys);
         }
-        if (is_own) {
+        if (is_from_user) {
             buffer_printf(out, "%.*s\n", TEXT_ARGS(line));
         }
     }
@@ -275,17 +272,17 @@ bool settings_read_alike(const char *a, const char *b)
 {
     struct text lines[] = {text_of(a), text_of(b)};
     struct text presets[2];
-    struct buffer own[2] = {0};
+    struct buffer user_options[2] = {0};
     for (int i = 0; i < 2; i++) {
         struct text keys;
         presets[i] = take_preset(&lines[i], &keys);
-        keep_own(lines[i], keys, &own[i]);
+        append_user_options(lines[i], keys, &user_options[i]);
     }
-    bool alike =
-        text_equal(lines[0], lines[1]) || (text_equal(presets[0], presets[1]) &&
-                                           text_equal(buffer_text(&own[0]), buffer_text(&own[1])));
-    buffer_release(&own[0]);
-    buffer_release(&own[1]);
+    bool alike = text_equal(lines[0], lines[1]) ||
+                 (text_equal(presets[0], presets[1]) &&
+                  text_equal(buffer_text(&user_options[0]), buffer_text(&user_options[1])));
+    buffer_release(&user_options[0]);
+    buffer_release(&user_options[1]);
     return alike;
 }
 

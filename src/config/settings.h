@@ -1,5 +1,5 @@
-/* Turns options into what the other modules take. Every failure is ERROR_CONFIG, and names the
- * value. */
+/* Converts options into the structs that other modules take. Every failure is ERROR_CONFIG, and
+ * quotes the bad value. */
 #pragma once
 
 #include "config/config.h"
@@ -20,16 +20,17 @@ MUST_USE bool settings_retention(const struct options *options, struct retention
 MUST_USE bool settings_days(const struct options *options, int32_t *first, int32_t *last,
                             struct error *err);
 
-/* Appends the options that decide what records mean, as "name=value" lines, to be stored with a
- * source. A stream's leave out those that `send` infers, which can change as its file grows. */
+/* Appends the options that decide how records are read, as "name=value" lines to be stored with the
+ * source. For a stream, it omits the options that `send` infers, since they can change as the file
+ * grows. */
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out);
 
-/* Whether two such descriptions ask for the same, although a preset that both use has changed. */
+/* Whether two such descriptions are equal, ignoring changes to a preset that both use. */
 bool settings_read_alike(const char *a, const char *b);
 
 struct reading_text {
     char text[256];
 };
 
-/* Such lines as one, for a message. */
+/* A description on one line, for a message. */
 struct reading_text settings_show_reading(const char *described);

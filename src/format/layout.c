@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "model/fingerprint.h"
+#include "model/tzdata.h"
 
 struct layout layout_default(void)
 {
@@ -98,6 +99,12 @@ void layout_update_identity(struct layout *stored, const struct layout *newer)
         stored->venues_apart = true;
         memcpy(stored->venue_after, newer->venue_after, sizeof stored->venue_after);
     }
+}
+
+bool layout_load_zone(const struct layout *layout, struct zone **zone, struct error *err)
+{
+    *zone = NULL;
+    return layout->input_zone[0] == '\0' || tzdata_load(layout->input_zone, zone, err);
 }
 
 int64_t layout_shift_ns(const struct layout *layout)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "format/format.h"
 #include "format/read/stamp.h"
 #include "kernels/scan.h"
 #include "model/ids.h"
@@ -16,7 +17,6 @@
 #define HEADERS_MAX 8
 #define KEYS_BYTES 160
 
-#define FORMAT_NAMES "csv|json|line|f64"
 #define VENUE_MARK "{venue}"
 #define QUOTE_NAMES "mid|bid|ask"
 #define ROLE_NAMES                                                                                 \
@@ -24,7 +24,6 @@
     "venue|"                                                                                       \
     "facility|id-kind"
 
-enum format { FORMAT_UNKNOWN = -1, FORMAT_CSV, FORMAT_JSON, FORMAT_LINE, FORMAT_F64 };
 enum shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
 
@@ -109,6 +108,9 @@ struct full_name layout_full_name(const struct layout *layout, struct text venue
 /* Gives a stored layout what a newer preset, or a new look at its file, says of a trade's identity.
  */
 void layout_update_identity(struct layout *stored, const struct layout *newer);
+
+/* NULL in `*zone` if the layout leaves local times to the market. */
+MUST_USE bool layout_load_zone(const struct layout *layout, struct zone **zone, struct error *err);
 
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);

@@ -7,7 +7,7 @@
 #define MAPPED_BITS 96
 #define TOKEN_FILE_MAX_BYTES 4096
 
-static struct in6_addr mapped(struct in_addr address)
+static struct in6_addr map_ipv4(struct in_addr address)
 {
     struct in6_addr out = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
     memcpy(&out.s6_addr[MAPPED_BITS / 8], &address, sizeof address);
@@ -18,17 +18,17 @@ static bool parse_network(struct text text, struct network *out)
 {
     struct text host = {0};
     char name[INET6_ADDRSTRLEN];
-    struct in_addr four;
+    struct in_addr ipv4;
     if (!text_split(&text, '/', &host) || !text_copy(host, name, sizeof name)) {
         return false;
     }
-    bool is_four = inet_pton(AF_INET, name, &four) == 1;
-    int64_t most = is_four ? 32 : 128;
+    bool is_ipv4 = inet_pton(AF_INET, name, &ipv4) == 1;
+    int64_t most = is_ipv4 ? 32 : 128;
     int64_t bits = most;
-    if (is_four) {
-        out->address = mapped(four);
+    if (is_ipv4) {
+        out->address = map_ipv4(ipv4);
     }
-    bool valid = (is_four || inet_pton(AF_INET6, name, &out->address) == 1) &&
+    bool valid = (is_ipv4 || inet_pton(AF_INET6, name, &out->address) == 1) &&
                  (text.data == NULL || text_to_integer(text, &bits)) && bits >= 0 && bits <= most;
     out->bits = valid ? (int)(bits + 128 - most) : 0;
     return valid;
@@ -57,8 +57,7 @@ static bool load_token(const char *path, struct access *out, struct error *err)
     bool ok = transcoder_read_file(path, TOKEN_FILE_MAX_BYTES, &content, err);
     struct text token = text_trim(buffer_text(&content));
     if (ok && (token.length < TOKEN_MIN_BYTES || !text_is_printable(token) ||
-               memchr(token.data, ' ', token.length) != NULL ||
-               !text_copy(token, out->token, sizeof out->token))) {
+               text_contains(token, ' ') || !text_copy(token, out->token, sizeof out->token))) {
         ok = error_set(
             err, ERROR_CONFIG,
             "%s must hold one word of %d to %d bytes, such as `openssl rand -hex 16` gives", path,
@@ -79,11 +78,11 @@ bool access_load(const struct options *options, struct access *out, struct error
 static struct in6_addr host_of(const struct address *address)
 {
     return address->storage.ss_family == AF_INET
-               ? mapped(((const struct sockaddr_in *)&address->storage)->sin_addr)
+               ? map_ipv4(((const struct sockaddr_in *)&address->storage)->sin_addr)
                : ((const struct sockaddr_in6 *)&address->storage)->sin6_addr;
 }
 
-static bool holds(const struct network *network, struct in6_addr host)
+static bool network_contains(const struct network *network, struct in6_addr host)
 {
     for (int bit = 0; bit < network->bits; bit++) {
         if (((network->address.s6_addr[bit / 8] ^ host.s6_addr[bit / 8]) & 0x80 >> bit % 8) != 0) {
@@ -96,10 +95,11 @@ static bool holds(const struct network *network, struct in6_addr host)
 bool access_check_listener(const struct access *access, const struct address *address,
                            struct error *err)
 {
-    struct network four = {mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), MAPPED_BITS + 8};
-    struct network six = {in6addr_loopback, 128};
-    return address->storage.ss_family == AF_UNIX || holds(&four, host_of(address)) ||
-           holds(&six, host_of(address)) || access->token[0] != '\0' || access->network_count > 0 ||
+    struct network ipv4 = {map_ipv4((struct in_addr){htonl(INADDR_LOOPBACK)}), MAPPED_BITS + 8};
+    struct network ipv6 = {in6addr_loopback, 128};
+    return address->storage.ss_family == AF_UNIX || network_contains(&ipv4, host_of(address)) ||
+           network_contains(&ipv6, host_of(address)) || access->token[0] != '\0' ||
+           access->network_count > 0 ||
            error_set(err, ERROR_CONFIG,
                      "%s is not a loopback address, so it needs --token-file or --allow",
                      address_format(address).text);
@@ -109,7 +109,7 @@ bool access_allows(const struct access *access, const struct address *peer)
 {
     bool allowed = access->network_count == 0 || peer->storage.ss_family == AF_UNIX;
     for (size_t i = 0; !allowed && i < access->network_count; i++) {
-        allowed = holds(&access->networks[i], host_of(peer));
+        allowed = network_contains(&access->networks[i], host_of(peer));
     }
     return allowed;
 }

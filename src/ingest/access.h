@@ -27,9 +27,9 @@ MUST_USE bool access_load(const struct options *options, struct access *out, str
 MUST_USE bool access_check_listener(const struct access *access, const struct address *address,
                                     struct error *err);
 
-/* A Unix socket's file decides who may use it, so its clients need neither. */
+/* Clients of a Unix socket skip both checks, since the file's permissions control access. */
 bool access_allows(const struct access *access, const struct address *peer);
 bool access_needs_token(const struct access *access, const struct address *peer);
 
-/* In a time that does not depend on the token. */
+/* Compares in constant time. */
 bool access_is_token(const struct access *access, struct text given);

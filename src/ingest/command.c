@@ -53,8 +53,8 @@ static bool check_force(const struct repair_command *command, struct error *err)
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }
 
-/* A dry run says what it would do, and then also that it would be refused. */
-static bool follow_plan(struct repair_command *command, const char *verb, struct error *err)
+/* A dry run prints the plan even if it would be refused without --force. */
+static bool execute_plan(struct repair_command *command, const char *verb, struct error *err)
 {
     const struct options *options = &command->config->options;
     bool dry = options_flag(options, OPTION_DRY_RUN);
@@ -84,9 +84,9 @@ static bool replace(struct repair_command *command, const struct rules *daemon_r
     bool ok = settings_rules(command->config, &rules, err) &&
               repair_open_stage(command->repair, &settings, &stage, err);
     if (ok) {
-        struct pipeline_settings tuning = pipeline_settings(command->pipeline);
+        struct pipeline_settings staging_settings = pipeline_settings(command->pipeline);
         struct pipeline *staging =
-            pipeline_create(stage, pipeline_engine(command->pipeline), &tuning);
+            pipeline_create(stage, pipeline_engine(command->pipeline), &staging_settings);
         *status = import_run(staging, pipeline_store(command->pipeline), command->config,
                              daemon_rules, command->client);
         pipeline_destroy(staging);
@@ -96,7 +96,7 @@ static bool replace(struct repair_command *command, const struct rules *daemon_r
     if (ok) {
         pipeline_adopt(command->pipeline, &rules);
         ok = repair_plan_replacement(command->repair, &rules, err) &&
-             follow_plan(command, "replace", err);
+             execute_plan(command, "replace", err);
     }
     rules_release(&rules);
     return ok;
@@ -110,11 +110,11 @@ static bool delete_days(struct repair_command *command, const char *symbol, stru
     struct date_range days;
     return settings_days(options, &days.first, &days.last, err) &&
            repair_plan_deletion(command->repair, symbol, days, all, err) &&
-           follow_plan(command, "delete", err);
+           execute_plan(command, "delete", err);
 }
 
-static bool carry_out(struct repair_command *command, const struct rules *daemon_rules, int *status,
-                      struct error *err)
+static bool run_command(struct repair_command *command, const struct rules *daemon_rules,
+                        int *status, struct error *err)
 {
     const struct options *options = &command->config->options;
     const char *deleted = options_text(options, OPTION_DELETE);
@@ -137,8 +137,8 @@ int task_run(struct pipeline *pipeline, struct config *config, const struct impo
     int status = EXIT_DONE;
     bool ok = store_recall_markets(pipeline_store(pipeline), &markets, &err);
     config_inherit_markets(config, &markets.config);
-    if (!ok || !carry_out(&(struct repair_command){pipeline, config, client}, &markets.rules,
-                          &status, &err)) {
+    if (!ok || !run_command(&(struct repair_command){pipeline, config, client}, &markets.rules,
+                            &status, &err)) {
         import_say(client, CHANNEL_ERROR, "%s", err.text);
         status = status_of_error(&err);
     }

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -11,17 +9,17 @@
 #include "config/settings.h"
 #include "ingest/files/report.h"
 
-#define SIDE_BY_SIDE_MAX 16
+#define PARALLEL_FILES_MAX 16
 #define PROGRESS_NS (200 * MILLISECOND_NS)
 
 struct import {
     struct file_terms terms;
     const struct import_client *client;
-    struct running {
+    struct running_file {
         struct file_job *job;
         pthread_t thread;
-        int64_t share_bytes; /* Of its file, which the members of an archive divide. */
-    } running[SIDE_BY_SIDE_MAX];
+        int64_t share_bytes; /* The file's size, divided evenly among an archive's members. */
+    } running[PARALLEL_FILES_MAX];
     size_t count;
     int64_t done_bytes;
     int status;
@@ -30,14 +28,11 @@ struct import {
 void import_say(const struct import_client *client, enum channel channel, const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     client->say(client->context, channel, text_of(text));
 }
 
-static void tell_progress(const struct import *import)
+static void report_progress(const struct import *import)
 {
     int64_t bytes = import->done_bytes;
     for (size_t i = 0; i < import->count; i++) {
@@ -49,13 +44,13 @@ static void tell_progress(const struct import *import)
 }
 
 /* Waits for the oldest files until only `left` are running. */
-static void retire(struct import *import, size_t left)
+static void wait_for_files(struct import *import, size_t left)
 {
     while (import->count > left) {
-        struct running oldest = import->running[0];
+        struct running_file oldest = import->running[0];
         struct timespec deadline = clock_timespec(clock_wall_ns() + PROGRESS_NS);
         if (pthread_timedjoin_np(oldest.thread, NULL, &deadline) != 0) {
-            tell_progress(import);
+            report_progress(import);
             continue;
         }
         bool as_json = options_choice(import->terms.options, OPTION_REPORT, 0) == 1;
@@ -70,13 +65,13 @@ static void retire(struct import *import, size_t left)
 static void import_member(struct import *import, const char *path, int fd, int member,
                           const char *name, int64_t share_bytes)
 {
-    size_t width =
-        MIN((size_t)engine_threads(pipeline_engine(import->terms.pipeline)), SIDE_BY_SIDE_MAX);
+    size_t parallel =
+        MIN((size_t)engine_threads(pipeline_engine(import->terms.pipeline)), PARALLEL_FILES_MAX);
     struct file_job *job =
         file_job_create(&import->terms, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
     import->running[import->count++] =
-        (struct running){job, thread_start("candled-file", file_job_run, job), share_bytes};
-    retire(import, job->wants_company ? width - 1 : 0);
+        (struct running_file){job, thread_start("candled-file", file_job_run, job), share_bytes};
+    wait_for_files(import, job->wants_company ? parallel - 1 : 0);
 }
 
 static void import_file(struct import *import, const char *path, int fd)
@@ -119,16 +114,16 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
     settings_describe_reading(&config->options, false, &reading);
     struct import import = {{pipeline, &config->options, &request, &rules, buffer_string(&reading),
                              client->stop, .replaced = replaced, .daemon_rules = daemon_rules,
-                             .daemon_is_running = client->is_of_daemon},
+                             .daemon_is_running = client->runs_in_daemon},
                             .client = client};
     pipeline_adopt(pipeline, &rules);
     for (int fd;
          !stop_is_requested(client->stop) && client->next_file(client->context, &path, &fd);) {
         import_file(&import, path.length == 0 ? NULL : path.data, fd);
     }
-    bool cut_short = stop_is_requested(client->stop);
-    retire(&import, 0);
-    if (cut_short && import.status != EXIT_FAILED) {
+    bool interrupted = stop_is_requested(client->stop);
+    wait_for_files(&import, 0);
+    if (interrupted && import.status != EXIT_FAILED) {
         import_say(client, CHANNEL_ERROR,
                    "stopping; the same command goes on with any files that are left");
         import.status = EXIT_FAILED;

@@ -1,5 +1,5 @@
-/* An `ingest` command, in its own process or in the daemon that holds the database. Its files
- * commit in their order, while those that must be decompressed are read side by side. */
+/* Runs an `ingest` command, in its own process or in the daemon that holds the database. Files are
+ * committed in order, but compressed ones are read in parallel. */
 #pragma once
 
 #include "base/exit_status.h"
@@ -16,14 +16,14 @@ enum channel {
     CHANNEL_PROGRESS = 'p', /* The bytes done so far, in decimal. Comes several times a second. */
 };
 
-/* Whoever gave the command. Its functions are called on the thread of import_run(). */
+/* The command's input and output. The callbacks run on the thread of import_run(). */
 struct import_client {
     /* Gives the next file's path, which is empty for standard input, and its descriptor. */
     bool (*next_file)(void *context, struct buffer *path, int *fd);
     void (*say)(void *context, enum channel channel, struct text text);
     void *context;
     const struct stop *stop;
-    bool is_of_daemon; /* The command runs in one. */
+    bool runs_in_daemon;
 };
 
 /* Blocks until all is committed or has failed, and returns the exit status. `replaced` and

@@ -1,18 +1,17 @@
 #include "ingest/live_sample.h"
 
-#include "config/preset.h"
+#include "ingest/session.h"
 
 #define GREETING_MAX_BYTES (1 << 20)
 
 static enum detect_result try_sample(struct greeting *greeting, const struct request *request,
                                      struct text sample, struct detection *out)
 {
-    enum detect_result result = detect_layout(request, sample, SAMPLE_SOCKET, out, &greeting->lack);
+    enum detect_result result =
+        session_detect(request, sample, SAMPLE_SOCKET, out, &greeting->lack);
     greeting->has_records = out->outline.records.length > 0;
     if (result != DETECT_DONE) {
         buffer_release(&out->warnings);
-    } else if (!request->venues_given) {
-        preset_settle_venues(sample, &out->layout);
     }
     return result;
 }
@@ -45,13 +44,15 @@ enum detect_result greeting_detect(struct greeting *greeting, const struct reque
                                    struct error *err)
 {
     enum detect_result result = DETECT_NO_RECORD;
-    if (request->given.format != FORMAT_F64) {
+    size_t record_bytes = format_spec(request->given.format)->record_bytes;
+    if (record_bytes == 0) {
         result = try_lines(greeting, request, bytes, ended, out);
-    } else if (bytes.length >= F64_RECORD_BYTES) {
-        result = try_sample(greeting, request, (struct text){bytes.data, F64_RECORD_BYTES}, out);
+    } else if (bytes.length >= record_bytes) {
+        result = try_sample(greeting, request, (struct text){bytes.data, record_bytes}, out);
     } else if (ended && bytes.length > 0) {
         result = DETECT_REFUSED;
-        error_set(&greeting->lack, ERROR_INPUT, "the only record is shorter than 48 bytes");
+        error_set(&greeting->lack, ERROR_INPUT, "the only record is shorter than %zu bytes",
+                  record_bytes);
     }
     if (result == DETECT_NO_RECORD && bytes.length - greeting->tried_bytes > LINE_MAX_BYTES + 1) {
         error_set(err, ERROR_INPUT, "a line before the first tick is longer than 64 KiB");

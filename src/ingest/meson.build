@@ -16,5 +16,6 @@ layer_sources = files(
   'message_feed.c',
   'message_reader.c',
   'repair_report.c',
+  'session.c',
   'wire.c',
 )

@@ -3,17 +3,17 @@
 #pragma once
 
 #include "ingest/message_reader.h"
+#include "ingest/session.h"
 
-/* The caller sets the first four; the rest begins zeroed. */
+/* The caller sets the first three; the rest begins zeroed. */
 struct packer {
-    struct pipeline *pipeline;
+    struct session session;  /* Its position moves on with each packer_settle(). */
     struct decoder *decoder; /* Its standing layouts are committed with each message. */
-    struct feed_setup setup; /* Its position moves on with each packer_settle(). */
+
     struct stream_mark mark; /* Committed with each sequence. The caller keeps it current. */
 
-    struct feed *feed;
     struct chunk *chunk;
-    struct batch notes;            /* For the next chunk. */
+
     int64_t messages, last_packed; /* How many with records this feed has, and the last. */
     bool failed;                   /* From then on, nothing more is committed. */
     struct error error;

@@ -4,20 +4,22 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/transcoder.h"
+
 #include "config/hello.h"
-#include "config/preset.h"
-#include "config/settings.h"
+
 #include "format/detect/names.h"
 #include "format/read/csv.h"
 #include "format/read/reader.h"
-#include "ingest/files/opening.h"
+#include "ingest/session.h"
 #include "model/fingerprint.h"
 
 #define MANNERS_MAX 256
-#define TEXT_FORMATS FORMAT_F64
+
 #define TRIAL_SYMBOLS_MAX 65536
 #define PART_END '\f'
+
+/* The formats that keep a standing layout, in the order in which those are saved. */
+static const enum format saved_formats[] = {FORMAT_CSV, FORMAT_JSON, FORMAT_LINE};
 
 struct terms {
     const struct options *options;
@@ -35,7 +37,7 @@ struct decoder {
         uint64_t hello_hash, layout_hash;
     } * known;
     size_t count, capacity;
-    struct manner *standing[TEXT_FORMATS];
+    struct manner *standing[FORMAT_COUNT];
     struct buffer heading; /* The last header. */
     bool changed;
 
@@ -45,7 +47,8 @@ struct decoder {
     struct symbols symbols;
     struct market *utc;
     struct csv_row row;
-    struct buffer converted, scratch;
+    struct transcoder transcoder; /* Of the last message. */
+    struct buffer scratch;
 };
 
 static struct manner *intern(struct decoder *decoder, const struct layout *layout,
@@ -62,7 +65,7 @@ static struct manner *intern(struct decoder *decoder, const struct layout *layou
         }
     }
     struct zone *zone;
-    if (!opening_load_zone(layout, &zone, err)) {
+    if (!layout_load_zone(layout, &zone, err)) {
         return NULL;
     }
     wanted.manner = memory_new(1, sizeof *wanted.manner);
@@ -85,12 +88,12 @@ struct decoder *decoder_create(const struct options *options, const struct reque
     decoder->changed = true;
     RESERVE(decoder->known, decoder->capacity, 1);
     struct text part;
-    for (int format = 0; format < TEXT_FORMATS && text_split(&standing, PART_END, &part);
-         format++) {
+    for (size_t i = 0; i < COUNT_OF(saved_formats) && text_split(&standing, PART_END, &part); i++) {
         if (same_options && part.length > 0) {
             struct layout layout;
             layout_load(part, &layout);
-            decoder->standing[format] = intern(decoder, &layout, &decoder->own, &(struct error){0});
+            decoder->standing[saved_formats[i]] =
+                intern(decoder, &layout, &decoder->own, &(struct error){0});
         }
     }
     if (standing.length > 0) {
@@ -106,9 +109,9 @@ void decoder_save(struct decoder *decoder, struct buffer *out)
     }
     decoder->changed = false;
     buffer_clear(out);
-    for (int format = 0; format < TEXT_FORMATS; format++) {
-        if (decoder->standing[format] != NULL) {
-            layout_save(&decoder->standing[format]->layout, out);
+    for (size_t i = 0; i < COUNT_OF(saved_formats); i++) {
+        if (decoder->standing[saved_formats[i]] != NULL) {
+            layout_save(&decoder->standing[saved_formats[i]]->layout, out);
         }
         buffer_printf(out, "%c", PART_END);
     }
@@ -125,8 +128,7 @@ void decoder_forget(struct decoder *decoder)
     size_t kept = 0;
     for (size_t i = 0; i < decoder->count; i++) {
         struct manner *manner = decoder->known[i].manner;
-        int format = manner->layout.format;
-        if (format < TEXT_FORMATS && decoder->standing[format] == manner) {
+        if (decoder->standing[manner->layout.format] == manner) {
             decoder->known[kept++] = decoder->known[i];
         } else {
             zone_destroy(manner->input_zone);
@@ -147,7 +149,7 @@ void decoder_destroy(struct decoder *decoder)
     symbols_release(&decoder->symbols);
     market_destroy(decoder->utc);
     buffer_release(&decoder->heading);
-    buffer_release(&decoder->converted);
+    transcoder_release(&decoder->transcoder);
     buffer_release(&decoder->scratch);
     free(decoder);
 }
@@ -185,7 +187,7 @@ static enum verdict try_first(struct decoder *decoder, const struct manner *mann
 /* The usual case, which needs no detection. */
 static struct manner *recall(struct decoder *decoder, const struct terms *terms, struct text text)
 {
-    for (int format = 0; terms->hello_hash == 0 && format < TEXT_FORMATS; format++) {
+    for (int format = 0; terms->hello_hash == 0 && format < FORMAT_COUNT; format++) {
         struct manner *manner = decoder->standing[format];
         if (manner != NULL && try_first(decoder, manner, text) == VERDICT_ACCEPTED) {
             return manner;
@@ -248,18 +250,12 @@ static struct manner *detect(struct decoder *decoder, const struct terms *terms,
     buffer_append_text(&sample, heading);
     buffer_append(&sample, "\n", heading.length > 0);
     buffer_append_text(&sample, record);
-    buffer_append(&sample, "\n", terms->request->given.format != FORMAT_F64);
+    buffer_append(&sample, "\n", format_is_text(terms->request->given.format));
     struct detection found;
-    bool ok =
-        detect_layout(terms->request, buffer_text(&sample), SAMPLE_SOCKET, &found, err) ==
-            DETECT_DONE &&
-        (!found.needs_symbol || found.layout.symbol[0] != '\0' ||
-         error_set(err, ERROR_INPUT,
-                   "the records have no symbol: give the source one, or begin with '" HELLO_WORD
-                   " symbol=NAME'"));
-    if (ok && !terms->request->venues_given) {
-        preset_settle_venues(buffer_text(&sample), &found.layout);
-    }
+    bool ok = session_detect(terms->request, buffer_text(&sample), SAMPLE_SOCKET, &found, err) ==
+                  DETECT_DONE &&
+              session_check_symbol(
+                  &found, "give the source one, or begin with '" HELLO_WORD " symbol=NAME'", err);
     buffer_release(&found.warnings);
     buffer_release(&sample);
     return ok ? intern(decoder, &found.layout, terms, err) : NULL;
@@ -332,12 +328,13 @@ static bool open_binary(struct decoder *decoder, const struct terms *terms, stru
                         struct error *err)
 {
     struct text records = out->records;
-    if (records.length % F64_RECORD_BYTES != 0) {
-        return error_set(err, ERROR_INPUT, "its %zu bytes are no whole number of 48-byte records",
-                         records.length);
+    size_t record_bytes = format_spec(terms->request->given.format)->record_bytes;
+    if (records.length % record_bytes != 0) {
+        return error_set(err, ERROR_INPUT, "its %zu bytes are no whole number of %zu-byte records",
+                         records.length, record_bytes);
     }
     out->manner =
-        detect(decoder, terms, text_of(""), (struct text){records.data, F64_RECORD_BYTES}, err);
+        detect(decoder, terms, text_of(""), (struct text){records.data, record_bytes}, err);
     return out->manner != NULL;
 }
 
@@ -353,32 +350,12 @@ static bool greet(struct decoder *decoder, struct text hello, struct error *err)
         return error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
     if (!hello_parse(hello, &decoder->hello_options, err) ||
-        !preset_apply(&decoder->hello_options, err)) {
-        return false;
-    }
-    options_inherit(&decoder->hello_options, decoder->own.options);
-    if (!settings_request(&decoder->hello_options, &decoder->hello_request, err)) {
+        !session_options(&decoder->hello_options, decoder->own.options, &decoder->hello_request,
+                         err)) {
         return false;
     }
     decoder->greeted.hello_hash = hash;
     return true;
-}
-
-static bool convert(struct decoder *decoder, const struct terms *terms, struct text *text,
-                    struct error *err)
-{
-    const char *encoding = transcoder_choose(*text, options_text(terms->options, OPTION_ENCODING));
-    if (encoding == NULL) {
-        return true;
-    }
-    struct transcoder *transcoder = NULL;
-    buffer_clear(&decoder->converted);
-    bool ok = transcoder_create(encoding, &transcoder, err) &&
-              transcoder_convert(transcoder, *text, &decoder->converted, err) &&
-              transcoder_convert(transcoder, text_of(""), &decoder->converted, err);
-    transcoder_destroy(transcoder);
-    *text = ok ? buffer_text(&decoder->converted) : *text;
-    return ok;
 }
 
 bool decoder_open(struct decoder *decoder, struct text message, struct parcel *out,
@@ -398,9 +375,16 @@ bool decoder_open(struct decoder *decoder, struct text message, struct parcel *o
     if (out->records.length == 0) {
         return true;
     }
-    return terms->request->given.format == FORMAT_F64
-               ? open_binary(decoder, terms, out, err)
-               : convert(decoder, terms, &out->records, err) && open_text(decoder, terms, out, err);
+    struct text text = out->records;
+    transcoder_release(&decoder->transcoder);
+    decoder->transcoder =
+        session_transcoder(terms->request, options_text(terms->options, OPTION_ENCODING));
+    if (!transcoder_push(&decoder->transcoder, &text, true, err)) {
+        return false;
+    }
+    out->records = text;
+    return format_is_text(terms->request->given.format) ? open_text(decoder, terms, out, err)
+                                                        : open_binary(decoder, terms, out, err);
 }
 
 bool decoder_check(const struct parcel *parcel, struct error *err)

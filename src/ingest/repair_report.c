@@ -8,13 +8,13 @@
 
 #define SYMBOLS_SHOWN 20
 
-void survey_write_text(const struct survey *survey, const char *verb, bool dry, struct buffer *out)
+void survey_write_text(const struct survey *plan, const char *verb, bool dry, struct buffer *out)
 {
-    for (uint32_t id = 0; id < MIN(survey->symbols.count, SYMBOLS_SHOWN); id++) {
-        const struct surveyed *item = &survey->items[id];
+    for (uint32_t id = 0; id < MIN(plan->symbols.count, SYMBOLS_SHOWN); id++) {
+        const struct surveyed *item = &plan->items[id];
         buffer_printf(out, dry ? "would %s" : "%sd", verb);
         buffer_printf(out, " %s %s: %" PRId64 " day%s, %" PRId64 " ticks",
-                      symbols_name(&survey->symbols, id).data,
+                      symbols_name(&plan->symbols, id).data,
                       date_format_range(item->first_date, item->last_date).text, item->days,
                       item->days == 1 ? "" : "s", item->stored_ticks);
         if (item->new_ticks > 0) {
@@ -25,25 +25,25 @@ void survey_write_text(const struct survey *survey, const char *verb, bool dry, 
         }
         buffer_printf(out, "\n");
     }
-    if (survey->symbols.count > SYMBOLS_SHOWN) {
+    if (plan->symbols.count > SYMBOLS_SHOWN) {
         buffer_printf(out, "and %zu more symbols, which --output json lists\n",
-                      survey->symbols.count - SYMBOLS_SHOWN);
-    } else if (survey->symbols.count == 0) {
+                      plan->symbols.count - SYMBOLS_SHOWN);
+    } else if (plan->symbols.count == 0) {
         buffer_printf(out, "there is no day to %s\n", verb);
     }
 }
 
-void survey_write_json(const struct survey *survey, const char *verb, bool dry, struct buffer *out)
+void survey_write_json(const struct survey *plan, const char *verb, bool dry, struct buffer *out)
 {
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
     json_string(json, "action", verb);
     json_boolean(json, "dry_run", dry);
     json_array(json, "symbols");
-    for (uint32_t id = 0; id < survey->symbols.count; id++) {
-        const struct surveyed *item = &survey->items[id];
+    for (uint32_t id = 0; id < plan->symbols.count; id++) {
+        const struct surveyed *item = &plan->items[id];
         json_object(json, NULL);
-        json_string(json, "symbol", symbols_name(&survey->symbols, id).data);
+        json_string(json, "symbol", symbols_name(&plan->symbols, id).data);
         json_integer(json, "days", item->days);
         json_string(json, "first_day", date_format(item->first_date).text);
         json_string(json, "last_day", date_format(item->last_date).text);

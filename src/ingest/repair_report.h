@@ -4,5 +4,5 @@
 #include "store/repair.h"
 
 /* `verb` is "replace" or "delete". */
-void survey_write_text(const struct survey *survey, const char *verb, bool dry, struct buffer *out);
-void survey_write_json(const struct survey *survey, const char *verb, bool dry, struct buffer *out);
+void survey_write_text(const struct survey *plan, const char *verb, bool dry, struct buffer *out);
+void survey_write_json(const struct survey *plan, const char *verb, bool dry, struct buffer *out);

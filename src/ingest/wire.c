@@ -5,12 +5,13 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/transcoder.h"
+
 #include "config/hello.h"
 #include "config/preset.h"
 #include "config/settings.h"
-#include "ingest/files/opening.h"
+
 #include "ingest/live_sample.h"
+#include "ingest/session.h"
 #include "store/known.h"
 
 #define EARLY_READ_BYTES 16384
@@ -18,7 +19,6 @@
 enum stage {
     STAGE_HELLO,
     STAGE_QUEUED,
-    STAGE_ENCODING,
     STAGE_LAYOUT,
     STAGE_RUNNING,
     STAGE_SETTLING, /* No more is read, and what was is being committed. */
@@ -31,18 +31,16 @@ struct intake {
     enum stage stage;
     struct options options;
     struct request request;
-    struct transcoder *transcoder;
-    struct buffer inbox; /* Before STAGE_RUNNING all bytes; then the unfinished record. */
+    struct transcoder transcoder;
+    struct buffer inbox; /* All bytes before STAGE_RUNNING; from STAGE_LAYOUT on, as UTF-8. */
     struct greeting greeting;
     struct known_sources known; /* The stream, if it has been seen before. */
-    struct buffer reading, layout_text;
-    struct layout layout;
-    struct zone *input_zone;
+    bool is_looked_up;
+    struct error lookup_error;
+    struct buffer reading;
 
-    struct feed_setup setup;
-    struct feed *feed;
+    struct session session;
     struct chunk *lent;
-    int64_t offset;
 
     bool needs_token, said_hello, owes_ready, ended, failed;
     enum intake_ending ending;
@@ -56,10 +54,9 @@ struct intake *intake_create(const struct intake_terms *terms, const char *name,
 {
     struct intake *intake = memory_new(1, sizeof *intake);
     intake->terms = terms;
-    intake->setup = (struct feed_setup){.layout = &intake->layout,
-                                        .origin = terms->origin,
-                                        .on_change = on_change,
-                                        .context = context};
+    intake->session.pipeline = terms->pipeline;
+    intake->session.setup =
+        (struct feed_setup){.origin = terms->origin, .on_change = on_change, .context = context};
     text_show(text_of(name), intake->name, sizeof intake->name);
     intake->needs_token = access_needs_token(terms->access, peer);
     if (!access_allows(terms->access, peer)) {
@@ -71,14 +68,13 @@ struct intake *intake_create(const struct intake_terms *terms, const char *name,
 
 void intake_destroy(struct intake *intake)
 {
-    feed_close(intake->feed);
-    zone_destroy(intake->input_zone);
-    transcoder_destroy(intake->transcoder);
+    session_close(&intake->session);
+    transcoder_release(&intake->transcoder);
     known_sources_release(&intake->known);
     options_release(&intake->options);
     buffer_release(&intake->inbox);
     buffer_release(&intake->reading);
-    buffer_release(&intake->layout_text);
+
     free(intake);
 }
 
@@ -97,61 +93,18 @@ bool intake_wants_bytes(const struct intake *intake)
     return intake->stage != STAGE_QUEUED && intake->stage <= STAGE_RUNNING;
 }
 
-static bool is_binary(const struct intake *intake)
-{
-    return intake->request.given.format == FORMAT_F64;
-}
-
-static void submit(struct intake *intake, struct chunk *chunk)
-{
-    chunk->offset = intake->offset;
-    intake->offset += (int64_t)chunk->length;
-    chunk_carry(chunk, &intake->inbox, is_binary(intake));
-    feed_submit(intake->feed, chunk);
-}
-
-/* Bytes that end no record only wait, so that a slow sender costs no chunk and no commit. */
-static bool keep_if_unfinished(struct intake *intake, struct text bytes)
-{
-    struct buffer *inbox = &intake->inbox;
-    if (is_binary(intake) ? inbox->length + bytes.length >= F64_RECORD_BYTES
-                          : memchr(bytes.data, '\n', bytes.length) != NULL) {
-        return false;
-    }
-    buffer_append_text(inbox, bytes);
-    buffer_consume(inbox,
-                   inbox->length > 2 * LOOK_BACK_BYTES ? inbox->length - LOOK_BACK_BYTES : 0);
-    intake->offset += (int64_t)bytes.length;
-    return true;
-}
-
-static void push(struct intake *intake, struct text bytes)
-{
-    for (struct chunk *chunk; bytes.length > 0 && !keep_if_unfinished(intake, bytes) &&
-                              (chunk = feed_take(intake->feed, TAKE_ANYWAY)) != NULL;) {
-        chunk->length = MIN(bytes.length, feed_chunk_bytes(intake->feed));
-        memcpy(chunk->data, bytes.data, chunk->length);
-        bytes = text_after(bytes, chunk->length);
-        submit(intake, chunk);
-    }
-}
-
 /* What has been read is still committed. */
 static void finish(struct intake *intake)
 {
-    if (intake->stage != STAGE_RUNNING) {
-        buffer_release(&intake->inbox);
-        intake->stage = STAGE_SETTLING;
-        return;
+    struct session *session = &intake->session;
+    if (session->unfinished.length > 0 && intake->ended && intake->ending == INTAKE_CLOSED) {
+        session_push(session, text_of(""), TAKE_ANYWAY, ENDING_CUT);
     }
-    bool is_cut = intake->inbox.length > 0 && intake->ended && intake->ending == INTAKE_CLOSED;
-    struct chunk *chunk = is_cut ? feed_take(intake->feed, TAKE_ANYWAY) : NULL;
-    if (chunk != NULL) {
-        chunk->ending = ENDING_CUT;
-        submit(intake, chunk);
+    if (intake->stage == STAGE_RUNNING) {
+        feed_finish(session->feed);
     }
     buffer_release(&intake->inbox);
-    feed_finish(intake->feed);
+    buffer_release(&session->unfinished);
     intake->stage = STAGE_SETTLING;
 }
 
@@ -178,7 +131,7 @@ bool intake_has_a_line(const struct intake *intake)
 
 size_t intake_unfinished_bytes(const struct intake *intake)
 {
-    return intake->inbox.length;
+    return intake->inbox.length + intake->session.unfinished.length;
 }
 
 static bool is_trusted(const struct intake *intake)
@@ -197,14 +150,28 @@ static bool check_token(struct intake *intake, struct error *err)
                          : "this listener needs a token: begin with '" HELLO_WORD " token=SECRET'");
 }
 
-static bool take_options(struct intake *intake, struct error *err)
+/* Passes bytes from the client on, as UTF-8. */
+static bool decode(struct intake *intake, struct text bytes, struct error *err)
 {
-    if (!preset_apply(&intake->options, err)) {
-        return false;
+    bool ok = transcoder_push(&intake->transcoder, &bytes, false, err);
+    if (intake->stage == STAGE_RUNNING) {
+        session_push(&intake->session, bytes, TAKE_ANYWAY, ENDING_NONE);
+    } else {
+        buffer_append_text(&intake->inbox, bytes);
     }
-    options_inherit(&intake->options, intake->terms->options);
-    settings_describe_reading(&intake->options, true, &intake->reading);
-    return settings_request(&intake->options, &intake->request, err);
+    return ok;
+}
+
+static bool begin_records(struct intake *intake, struct error *err)
+{
+    struct buffer raw = intake->inbox;
+    intake->inbox = (struct buffer){0};
+    intake->stage = STAGE_LAYOUT;
+    intake->transcoder =
+        session_transcoder(&intake->request, options_text(&intake->options, OPTION_ENCODING));
+    bool ok = decode(intake, buffer_text(&raw), err);
+    buffer_release(&raw);
+    return ok;
 }
 
 static bool read_hello(struct intake *intake, bool ended, struct error *err)
@@ -235,57 +202,30 @@ static bool read_hello(struct intake *intake, bool ended, struct error *err)
     if (intake_stream(intake) != NULL) {
         text_copy(text_of(intake_stream(intake)), intake->name, sizeof intake->name);
     }
-    intake->stage = intake_stream(intake) != NULL ? STAGE_QUEUED : STAGE_ENCODING;
-    return take_options(intake, err);
-}
-
-static bool choose_encoding(struct intake *intake, bool ended, struct error *err)
-{
-    struct buffer raw = intake->inbox;
-    if (raw.length < MARK_BYTES && !ended) {
-        return true;
+    intake->stage = STAGE_QUEUED;
+    if (!session_options(&intake->options, intake->terms->options, &intake->request, err)) {
+        return false;
     }
-    intake->stage = STAGE_LAYOUT;
-    const char *encoding =
-        is_binary(intake)
-            ? NULL
-            : transcoder_choose(buffer_text(&raw), options_text(&intake->options, OPTION_ENCODING));
-    if (encoding == NULL) {
-        return true;
-    }
-    intake->inbox = (struct buffer){0};
-    bool ok = transcoder_create(encoding, &intake->transcoder, err) &&
-              transcoder_convert(intake->transcoder, buffer_text(&raw), &intake->inbox, err);
-    buffer_release(&raw);
-    return ok;
+    settings_describe_reading(&intake->options, true, &intake->reading);
+    return intake_stream(intake) != NULL || begin_records(intake, err);
 }
 
 /* `records` lies in the inbox. */
-static bool start_feed(struct intake *intake, struct text records, enum source_kind kind,
-                       struct error *err)
+static bool start_session(struct intake *intake, const struct layout *layout, struct text records,
+                          enum source_kind kind, struct error *err)
 {
-    const struct layout *layout = &intake->layout;
-    if (!opening_load_zone(layout, &intake->input_zone, err)) {
+    intake->session.setup.source = (struct source){.kind = kind,
+                                                   .name = intake->name,
+                                                   .key = fingerprint_hash(text_of(intake->name)),
+                                                   .options = buffer_string(&intake->reading),
+                                                   .rules = intake->terms->rules,
+                                                   .dedup = intake->request.dedup};
+    if (!session_start(&intake->session, layout, err)) {
         return false;
     }
-    layout_save(layout, &intake->layout_text);
-    intake->setup.input_zone = intake->input_zone;
-    intake->setup.source = (struct source){kind,
-                                           intake->name,
-                                           fingerprint_hash(text_of(intake->name)),
-                                           buffer_string(&intake->reading),
-                                           buffer_string(&intake->layout_text),
-                                           intake->terms->rules,
-                                           layout->shape == SHAPE_RECORD,
-                                           layout->span,
-                                           .dedup = intake->request.dedup};
-    intake->feed = feed_create(intake->terms->pipeline, intake, 0);
-    feed_start(intake->feed, &intake->setup);
     intake->stage = STAGE_RUNNING;
-    struct buffer early = intake->inbox;
-    intake->inbox = (struct buffer){0};
-    push(intake, records);
-    buffer_release(&early);
+    session_push(&intake->session, records, TAKE_ANYWAY, ENDING_NONE);
+    buffer_release(&intake->inbox);
     return true;
 }
 
@@ -293,12 +233,16 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
 {
     struct text bytes = buffer_text(&intake->inbox);
     if (intake->known.count > 0) {
-        layout_load(text_of(intake->known.items->layout), &intake->layout);
-        layout_update_identity(&intake->layout, &intake->request.given);
-        if (!is_binary(intake)) {
+        if (bytes.length < MARK_BYTES && !ended) {
+            return true;
+        }
+        struct layout layout;
+        layout_load(text_of(intake->known.items->layout), &layout);
+        layout_update_identity(&layout, &intake->request.given);
+        if (format_is_text(layout.format)) {
             text_skip(&bytes, BYTE_ORDER_MARK);
         }
-        return start_feed(intake, bytes, SOURCE_STREAM, err);
+        return start_session(intake, &layout, bytes, SOURCE_STREAM, err);
     }
     struct detection detection;
     enum detect_result result =
@@ -324,19 +268,16 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
                   intake->name, TEXT_ARGS(line));
     }
     buffer_release(&detection.warnings);
-    if (detection.needs_symbol && detection.layout.symbol[0] == '\0') {
-        return error_set(err, ERROR_INPUT,
-                         "the records have no symbol: give --symbol, or begin with '" HELLO_WORD
-                         " symbol=NAME'");
-    }
-    intake->layout = detection.layout;
-    intake->setup.position.lines = detection.outline.skipped_lines;
+
+    intake->session.setup.position.lines = detection.outline.skipped_lines;
     struct text records = text_between(detection.outline.records.data, text_end(bytes));
     /* A stream must not keep a layout that was taken from a cut line. */
-    bool is_whole = is_binary(intake) || memchr(records.data, '\n', records.length) != NULL;
-    return start_feed(intake, records,
-                      intake_stream(intake) != NULL && is_whole ? SOURCE_STREAM : SOURCE_CONNECTION,
-                      err);
+    bool is_whole = format_whole_bytes(detection.layout.format, 0, records) > 0;
+    return session_check_symbol(&detection,
+                                "give --symbol, or begin with '" HELLO_WORD " symbol=NAME'", err) &&
+           start_session(
+               intake, &detection.layout, records,
+               intake_stream(intake) != NULL && is_whole ? SOURCE_STREAM : SOURCE_CONNECTION, err);
 }
 
 static void advance(struct intake *intake)
@@ -344,7 +285,7 @@ static void advance(struct intake *intake)
     struct error *err = &intake->error;
     bool ended = intake->ended && intake->ending == INTAKE_CLOSED;
     bool ok = (intake->stage != STAGE_HELLO || read_hello(intake, ended, err)) &&
-              (intake->stage != STAGE_ENCODING || choose_encoding(intake, ended, err)) &&
+
               (intake->stage != STAGE_LAYOUT || find_layout(intake, ended, err));
     if (!ok) {
         fail(intake);
@@ -353,18 +294,24 @@ static void advance(struct intake *intake)
     }
 }
 
-void intake_admit(struct intake *intake)
+void intake_look_up(struct intake *intake)
 {
     struct store *store = pipeline_store(intake->terms->pipeline);
-    if (!store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of(intake->name)),
-                            &intake->known, &intake->error)) {
-        fail(intake);
+    intake->is_looked_up =
+        store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of(intake->name)),
+                           &intake->known, &intake->lookup_error);
+}
+
+void intake_admit(struct intake *intake)
+{
+    if (!intake->is_looked_up) {
+        intake_refuse(intake, &intake->lookup_error);
         return;
     }
     const struct known_source *known = intake->known.items;
     if (known != NULL) {
-        intake->setup.position = known->position;
-        intake->setup.position.bytes = 0;
+        intake->session.setup.position = known->position;
+        intake->session.setup.position.bytes = 0;
         intake->acknowledged = counts_total(&known->position.counts);
     }
     if (known != NULL && !settings_read_alike(known->options, buffer_string(&intake->reading))) {
@@ -375,36 +322,26 @@ void intake_admit(struct intake *intake)
         return;
     }
     intake->owes_ready = true;
-    intake->stage = STAGE_ENCODING;
-    advance(intake);
+    if (begin_records(intake, &intake->error)) {
+        advance(intake);
+    } else {
+        fail(intake);
+    }
 }
 
 bool intake_lend(struct intake *intake, char **data, size_t *capacity)
 {
     struct buffer *inbox = &intake->inbox;
     if (intake->stage == STAGE_RUNNING) {
-        intake->lent = feed_take(intake->feed, TAKE_IF_FREE);
+        intake->lent = session_take(&intake->session, TAKE_IF_FREE);
         *data = intake->lent == NULL ? NULL : intake->lent->data;
-        *capacity = feed_chunk_bytes(intake->feed);
+        *capacity = feed_chunk_bytes(intake->session.feed);
         return intake->lent != NULL;
     }
     RESERVE(inbox->data, inbox->capacity, inbox->length + EARLY_READ_BYTES + 1);
     *data = inbox->data + inbox->length;
     *capacity = EARLY_READ_BYTES;
     return true;
-}
-
-static bool transcode(struct intake *intake, struct text bytes)
-{
-    struct buffer text = {0};
-    bool ok = transcoder_convert(intake->transcoder, bytes, &text, &intake->error);
-    if (intake->stage == STAGE_RUNNING) {
-        push(intake, buffer_text(&text));
-    } else {
-        buffer_append_text(&intake->inbox, buffer_text(&text));
-    }
-    buffer_release(&text);
-    return ok;
 }
 
 void intake_received(struct intake *intake, size_t length)
@@ -414,18 +351,18 @@ void intake_received(struct intake *intake, size_t length)
     struct text bytes = {chunk != NULL ? chunk->data : inbox->data + inbox->length, length};
     bool ok = true;
     intake->lent = NULL;
-    if (length > 0 && intake->transcoder != NULL) {
-        ok = transcode(intake, bytes);
+    if (intake->stage != STAGE_HELLO && intake->transcoder.state != TRANSCODER_VERBATIM) {
+        ok = decode(intake, bytes, &intake->error);
     } else if (chunk == NULL) {
         inbox->length += length;
         buffer_append(inbox, "", 0);
-    } else if (!keep_if_unfinished(intake, bytes)) {
+    } else if (!session_keep_if_unfinished(&intake->session, bytes)) {
         chunk->length = length;
-        submit(intake, chunk);
+        session_submit(&intake->session, chunk);
         return;
     }
     if (chunk != NULL) {
-        feed_give_back(intake->feed, chunk);
+        feed_give_back(intake->session.feed, chunk);
     }
     if (!ok) {
         fail(intake);
@@ -449,14 +386,15 @@ static void say_last(struct intake *intake, const struct feed_state *state, stru
     char shown[sizeof intake->error.text];
     if (state->failed) {
         intake->failed = true;
-        intake->error = feed_summary(intake->feed)->error;
+        intake->error = feed_summary(intake->session.feed)->error;
     }
-    if (intake->failed && (intake->error.kind != ERROR_STORE || intake->feed == NULL)) {
+    if (intake->failed && (intake->error.kind != ERROR_STORE || intake->session.feed == NULL)) {
         text_show(text_of(intake->error.text), shown, sizeof shown);
         log_gated(pipeline_log_gate(intake->terms->pipeline), LEVEL_WARNING, "%s: %s", intake->name,
                   shown);
         buffer_printf(replies,
-                      intake->feed == NULL ? "error %s\n" : "error %s; records=%" PRId64 "\n",
+                      intake->session.feed == NULL ? "error %s\n"
+                                                   : "error %s; records=%" PRId64 "\n",
                       shown, records);
     } else if (intake->failed || intake->ending != INTAKE_CLOSED) {
         buffer_printf(replies, "error %s records=%" PRId64 "\n",
@@ -477,14 +415,14 @@ bool intake_poll(struct intake *intake, bool behind, struct buffer *replies)
     if (intake->stage == STAGE_OVER) {
         return true;
     }
-    struct feed_state state = {.position = intake->setup.position,
+    struct feed_state state = {.position = intake->session.setup.position,
                                .ended = intake->stage == STAGE_SETTLING};
-    if (intake->feed != NULL) {
-        state = feed_state(intake->feed);
+    if (intake->session.feed != NULL) {
+        state = feed_state(intake->session.feed);
     }
     if (intake->owes_ready) {
         buffer_printf(replies, "ready %" PRId64 " %016" PRIx64 "\n", intake->acknowledged,
-                      intake->setup.position.record_hash);
+                      intake->session.setup.position.record_hash);
         intake->owes_ready = false;
     }
     int64_t records = counts_total(&state.position.counts);

@@ -32,8 +32,11 @@ void intake_destroy(struct intake *intake);
 /* The stream that its hello named, or NULL. */
 const char *intake_stream(const struct intake *intake);
 
-/* After its hello, a stream waits to be told that no older connection of it has ticks in flight. */
+/* After its hello, a stream is queued until no older connection of it has ticks in flight. The
+ * caller then has its position read from the store, on a thread that may block, and admits it if it
+ * is still queued. */
 bool intake_is_queued(const struct intake *intake);
+void intake_look_up(struct intake *intake);
 void intake_admit(struct intake *intake);
 
 /* Ends it with this error. What it has sent so far is still committed. */

@@ -64,15 +64,6 @@ static void merge_fingerprints(struct batch *into, const struct batch *from)
     buffer_append_text(&into->tail_prints, buffer_text(&from->tail_prints));
 }
 
-static void merge_sequences(struct batch *into, const struct batch *from)
-{
-    message_range_append(&into->messages, &from->messages);
-    if (from->layouts.length > 0) {
-        buffer_clear(&into->layouts);
-        buffer_append_text(&into->layouts, buffer_text(&from->layouts));
-    }
-}
-
 void batch_merge(struct batch *into, const struct batch *from)
 {
     partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
@@ -95,7 +86,11 @@ void batch_merge(struct batch *into, const struct batch *from)
         into->record_hash = from->record_hash;
     }
     merge_fingerprints(into, from);
-    merge_sequences(into, from);
+    message_range_append(&into->messages, &from->messages);
+    if (from->layouts.length > 0) {
+        buffer_clear(&into->layouts);
+        buffer_append_text(&into->layouts, buffer_text(&from->layouts));
+    }
 }
 
 void batch_clear_records(struct batch *batch)

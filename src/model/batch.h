@@ -1,5 +1,6 @@
-/* All that came of a run of one source's input: bars, verdicts and how far it reaches. A chunk
- * yields one, they merge in order, and the store commits one whole. Zeroed is empty. */
+/* The result of reading a stretch of one source: bars, verdict counts and the position reached.
+ * Each chunk yields a batch, batches are merged in order, and the store commits a batch atomically.
+ * Zeroed is empty. */
 #pragma once
 
 #include "model/ids.h"
@@ -37,13 +38,13 @@ struct rejects {
 
 struct batch {
     struct partials partials;
-    struct full_name *names; /* By symbol id, where they are not stored as they were read. */
+    struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */
-    struct ids ids;        /* Of its deduplicated ticks, one for each. */
-    struct counts counts;  /* The store moves what is outside the hours out of the accepted. */
+    struct ids ids;        /* The trade ids of its deduplicated ticks. */
+    struct counts counts;  /* The store later recounts accepted ticks in no session as outside. */
     int64_t lines;
-    int64_t cut_lines;   /* Rejected for want of a newline, and no part of a stream's position. */
+    int64_t cut_lines;   /* Rejected for lacking a newline; not counted in a stream's position. */
     int64_t handed_back; /* Lines that a scan left to the general reader. */
     int64_t repeated_times, skipped_times; /* Local times at a clock change. */
     int64_t fallbacks;                     /* Chunks that the CPU took from a failed device. */
@@ -58,7 +59,7 @@ struct batch {
 
     /* Of a broker's messages. */
     struct message_range messages;
-    struct buffer layouts; /* How later ones are read, if that has changed. */
+    struct buffer layouts; /* The layouts for later messages, if they have changed. */
 };
 
 const char *verdict_name(enum verdict verdict);
@@ -68,10 +69,10 @@ int64_t counts_total(const struct counts *counts);
 /* Appends "accepted=N rejected=N ...". */
 void counts_format(const struct counts *counts, struct buffer *out);
 
-/* Room for one more reject, made by dropping older ones if need be. */
+/* Returns a slot for one more reject, dropping older ones if the list is full. */
 struct reject *rejects_add(struct rejects *rejects);
 
-/* As it is stored. */
+/* The symbol's name in the database, with any prefix or venue. */
 struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);
 
 /* Appends the batch that follows `into` in its source. */

@@ -1,6 +1,6 @@
-/* The grid that ticks are folded on. It cuts every UTC day at each time of day where a bar of any
- * market and interval in use could begin or end. So a cell never straddles a bar's edge, and a
- * backend needs to know nothing of zones, sessions or which symbol trades where. */
+/* The time grid on which ticks are aggregated. Every UTC day is divided into cells at each time of
+ * day where a bar of any market and interval in use could begin or end. A cell therefore lies
+ * within one bar, and backends need not know about zones, sessions or markets. */
 #pragma once
 
 #include "base/rule.h"
@@ -11,10 +11,11 @@ struct grid_step {
 };
 
 struct grid {
-    int64_t fine_before_s; /* Earlier cells last a second: zones had offsets with odd seconds. */
-    uint32_t step_s;       /* Divides a day, and every cut. */
-    bool split_edges;      /* A cell's first instant is a cell too, for closing prints. */
-    const GLOBAL struct grid_step *steps; /* The cell round each step of the day. */
+    /* Before this, cells last 1 s: old zone offsets were not whole minutes. */
+    int64_t fine_before_s;
+    uint32_t step_s;  /* Divides the length of a day, and every cell boundary. */
+    bool split_edges; /* A cell's first instant is a cell too, for closing prints. */
+    const GLOBAL struct grid_step *steps; /* For each step of the day, the cell containing it. */
 };
 
 struct cell {

@@ -49,9 +49,9 @@ struct transition {
 
 enum local_kind { LOCAL_UNIQUE, LOCAL_REPEATED, LOCAL_SKIPPED };
 
-/* The offset in which to read a local time. One that a clock change repeats or skips keeps the
- * offset from before the change: the first pass, or a move forward by the gap. The table begins
- * with an entry from before any valid time. */
+/* The UTC offset of a local time. A time that a clock change repeats or skips gets the offset from
+ * before the change, so a repeated time means its first occurrence and a skipped one moves forward
+ * by the gap. The table's first entry must precede any valid time. */
 RULE int32_t local_offset(const GLOBAL struct transition *table, uint32_t count, int64_t local_s,
                           enum local_kind *kind)
 {

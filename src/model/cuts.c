@@ -9,33 +9,33 @@
 
 struct cuts *cuts_create(void)
 {
-    struct cuts *cuts = memory_new(1, sizeof *cuts);
-    cuts->fine_before_s = INT64_MIN;
-    cuts->at[0] = true;
-    return cuts;
+    struct cuts *builder = memory_new(1, sizeof *builder);
+    builder->fine_before_s = INT64_MIN;
+    builder->at[0] = true;
+    return builder;
 }
 
-static bool cut(struct cuts *cuts, int64_t time_s)
+static bool add_edge(struct cuts *builder, int64_t time_s)
 {
-    bool *at = &cuts->at[floor_mod(time_s, DAY_S)];
+    bool *at = &builder->at[floor_mod(time_s, DAY_S)];
     bool is_new = !*at;
     *at = true;
     return is_new;
 }
 
-static bool cut_at_offset(struct cuts *cuts, const struct market *market, struct interval interval,
-                          int32_t offset_s)
+static bool add_edges_at_offset(struct cuts *builder, const struct market *market,
+                                struct interval interval, int32_t offset_s)
 {
-    bool finer = cut(cuts, market->open_s - offset_s);
-    finer |= cut(cuts, market->close_s - offset_s);
+    bool finer = add_edge(builder, market->open_s - offset_s);
+    finer |= add_edge(builder, market->close_s - offset_s);
     for (size_t i = 0; i < market->holiday_count; i++) {
         if (market->holidays[i].close_s != HOLIDAY_CLOSED) {
-            finer |= cut(cuts, market->holidays[i].close_s - offset_s);
+            finer |= add_edge(builder, market->holidays[i].close_s - offset_s);
         }
     }
     for (int64_t elapsed_s = 0; interval_is_intraday(interval) && elapsed_s < SESSION_MAX_S;
          elapsed_s += interval_seconds(interval)) {
-        finer |= cut(cuts, market->open_s - offset_s + elapsed_s);
+        finer |= add_edge(builder, market->open_s - offset_s + elapsed_s);
     }
     return finer;
 }
@@ -50,42 +50,43 @@ static bool offset_recurs(const struct zone *zone, size_t at)
     return false;
 }
 
-bool cuts_add(struct cuts *cuts, const struct market *market, struct interval interval)
+bool cuts_add(struct cuts *builder, const struct market *market, struct interval interval)
 {
     const struct zone *zone = market->zone;
-    bool finer = market->terms.closing_print && !cuts->split_edges;
-    cuts->split_edges |= market->terms.closing_print;
+    bool finer = market->terms.closing_print && !builder->split_edges;
+    builder->split_edges |= market->terms.closing_print;
     for (size_t at = zone->count; at-- > 0;) {
-        /* Local mean time would cut every day at odd seconds for the sake of the oldest ones. */
+        /* Offsets of local mean time are not whole minutes. Rather than add their edges to every
+         * day, use one-second cells until shortly after the last such offset. */
         if (zone->table[at].offset_s % 60 != 0 && at + 1 < zone->count) {
             int64_t until_s = (floor_div(zone->table[at + 1].at_s, DAY_S) + 4) * DAY_S;
-            finer |= until_s > cuts->fine_before_s;
-            cuts->fine_before_s = MAX(cuts->fine_before_s, until_s);
+            finer |= until_s > builder->fine_before_s;
+            builder->fine_before_s = MAX(builder->fine_before_s, until_s);
             break;
         }
         if (!offset_recurs(zone, at)) {
-            finer |= cut_at_offset(cuts, market, interval, zone->table[at].offset_s);
+            finer |= add_edges_at_offset(builder, market, interval, zone->table[at].offset_s);
         }
     }
     return finer;
 }
 
-struct grid cuts_make_grid(const struct cuts *cuts)
+struct grid cuts_make_grid(const struct cuts *builder)
 {
     int32_t step_s = DAY_S;
     for (int32_t second = 1; second < DAY_S; second++) {
-        step_s = cuts->at[second] ? (int32_t)common_divisor(second, step_s) : step_s;
+        step_s = builder->at[second] ? (int32_t)common_divisor(second, step_s) : step_s;
     }
     struct grid_step *steps = memory_new((size_t)(DAY_S / step_s), sizeof *steps);
     for (int32_t start_s = 0, end_s = step_s; start_s < DAY_S; end_s += step_s) {
-        if (end_s == DAY_S || cuts->at[end_s]) {
+        if (end_s == DAY_S || builder->at[end_s]) {
             for (int32_t second = start_s; second < end_s; second += step_s) {
                 steps[second / step_s] = (struct grid_step){start_s, end_s};
             }
             start_s = end_s;
         }
     }
-    return (struct grid){cuts->fine_before_s, (uint32_t)step_s, cuts->split_edges, steps};
+    return (struct grid){builder->fine_before_s, (uint32_t)step_s, builder->split_edges, steps};
 }
 
 void cuts_release_grid(struct grid *grid)

@@ -1,7 +1,6 @@
 #include "model/date.h"
 
 #include <stdio.h>
-
 #include <time.h>
 
 static struct tm broken_down(int64_t time_s)

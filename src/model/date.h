@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "model/civil.h"
 
-/* Beyond the trading date of any tick. */
+/* Bounds on the trading date of any tick, with a margin. */
 #define DATE_FIRST ((int32_t)(TIME_MIN_S / DAY_S) - 40)
 #define DATE_LAST ((int32_t)(TIME_MAX_S / DAY_S) + 40)
 

@@ -15,7 +15,7 @@ uint64_t fingerprint_hash(struct text bytes)
     return XXH3_64bits(bytes.data, bytes.length);
 }
 
-static void add_prints(struct buffer *prints, struct text block, bool binary)
+static void add_line_hashes(struct buffer *line_hashes, struct text block, bool binary)
 {
     while (block.length > 0) {
         struct text piece = {block.data, MIN(block.length, BINARY_PIECE_BYTES)};
@@ -24,8 +24,8 @@ static void add_prints(struct buffer *prints, struct text block, bool binary)
         } else {
             text_line(&block, &piece);
         }
-        uint32_t print = htole32((uint32_t)fingerprint_hash(piece));
-        buffer_append(prints, &print, sizeof print);
+        uint32_t line_hash = htole32((uint32_t)fingerprint_hash(piece));
+        buffer_append(line_hashes, &line_hash, sizeof line_hash);
     }
 }
 
@@ -40,20 +40,21 @@ void fingerprint_add(struct batch *batch, int64_t offset, struct text content, b
         uint64_t hash = htole64(fingerprint_hash(block));
         buffer_append(&batch->block_hashes, &hash, sizeof hash);
         if (block.length < BLOCK_BYTES) {
-            add_prints(&batch->tail_prints, block, binary);
+            add_line_hashes(&batch->tail_prints, block, binary);
         } else if (offset == 0 && at == 0) {
-            add_prints(&batch->head_prints, block, binary);
+            add_line_hashes(&batch->head_prints, block, binary);
         }
     }
 }
 
-static enum likeness compare_part(const struct buffer *known_prints, struct text part, bool binary)
+static enum likeness compare_part(const struct buffer *known_hashes, struct text part, bool binary)
 {
-    struct buffer prints = {0};
-    add_prints(&prints, part, binary);
-    bool agree = prints.length <= known_prints->length &&
-                 memcmp(buffer_string(&prints), buffer_string(known_prints), prints.length) == 0;
-    buffer_release(&prints);
+    struct buffer line_hashes = {0};
+    add_line_hashes(&line_hashes, part, binary);
+    bool agree =
+        line_hashes.length <= known_hashes->length &&
+        memcmp(buffer_string(&line_hashes), buffer_string(known_hashes), line_hashes.length) == 0;
+    buffer_release(&line_hashes);
     return agree ? LIKE_PREFIX : LIKE_DIFFERENT;
 }
 

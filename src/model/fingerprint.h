@@ -1,6 +1,7 @@
-/* Recognises a file by its content. Fixed blocks are hashed each on its own, so workers can do it
- * side by side. A hash cannot confirm part of its block, so the first and the last block also keep
- * a short print of each line: small files, and edits near the end, are then told exactly. */
+/* Recognises a file by its content. Fixed-size blocks are hashed independently, so workers can hash
+ * in parallel. A block's hash cannot verify a prefix of that block, so the first and last blocks
+ * also keep a short hash of each line. Small files, and edits near the end, can then be compared
+ * exactly. */
 #pragma once
 
 #include "model/batch.h"
@@ -19,7 +20,7 @@ enum likeness {
     LIKE_SO_FAR,   /* The next block is needed. */
     LIKE_COVERS,   /* The content begins with all that is known, and may go on. */
     LIKE_PREFIX,   /* It ends early, and agrees to its end. */
-    LIKE_PRESUMED, /* It ends early, and agrees up to its last part of a block. */
+    LIKE_PRESUMED, /* It ends early. Its whole blocks match; the rest cannot be checked. */
     LIKE_DIFFERENT,
 };
 

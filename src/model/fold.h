@@ -1,6 +1,6 @@
-/* The fold rule: what a tick and a bar are, and how they combine. Every backend and the store use
- * these functions. Ties carry a rank, so bars merge to the same bits in any order; only the
- * notional, a sum of doubles, depends on it. */
+/* Ticks, bars, and how ticks are folded (aggregated) into bars. Every backend and the store use
+ * these functions. Ranks break ties between equal times, so merging gives the same bits in any
+ * order. The exception is the notional, a sum of doubles. */
 #pragma once
 
 #include <math.h>
@@ -19,7 +19,7 @@ enum side { SIDE_NONE, SIDE_BUY, SIDE_SELL };
 /* A trade or quote has four equal prices. */
 struct tick {
     int64_t time_ns;
-    int64_t rank; /* Settles equal times: the order of arrival, from 1, or rank_of_id(). */
+    int64_t rank; /* Breaks ties in time: the order of arrival, from 1, or rank_of_id(). */
     double open, high, low, close;
     struct volume size;
     uint32_t symbol; /* An id in the symbol table of the batch. */
@@ -28,7 +28,7 @@ struct tick {
 
 struct bar {
     int64_t first_ns, last_ns;
-    int64_t first_rank, last_rank; /* 0 if stored without ids: it came before any tick in hand. */
+    int64_t first_rank, last_rank; /* 0 for a stored bar without ids, so it precedes new ticks. */
     double open, high, low, close;
     double notional;
     int64_t count;
@@ -39,7 +39,7 @@ struct bar {
 struct partial {
     int64_t cell;
     uint32_t symbol;
-    uint32_t run; /* The host's own: 1 + the index of its newest run of ids, or 0. */
+    uint32_t run; /* Host only: 1 + the index of its newest id_run, or 0. */
     struct bar bar;
 };
 
@@ -78,7 +78,7 @@ RULE double volume_to_double(struct volume volume)
     return ((double)volume.high * 0x1p64 + (double)volume.low) / 1e9;
 }
 
-/* Without short circuits: ties are too common and too random for a branch of their own. */
+/* Branch-free, because equal times are common and unpredictable. */
 RULE bool comes_before(int64_t time_ns, int64_t rank, int64_t other_ns, int64_t other_rank)
 {
     return time_ns < other_ns + (rank < other_rank);
@@ -96,7 +96,7 @@ RULE void bar_clear(struct bar *bar)
     bar->volume = bar->buy = bar->sell = zero;
 }
 
-RULE void bar_offer_open(struct bar *bar, int64_t time_ns, int64_t rank, double price)
+RULE void bar_update_open(struct bar *bar, int64_t time_ns, int64_t rank, double price)
 {
     if (comes_before(time_ns, rank, bar->first_ns, bar->first_rank)) {
         bar->first_ns = time_ns;
@@ -105,7 +105,7 @@ RULE void bar_offer_open(struct bar *bar, int64_t time_ns, int64_t rank, double 
     }
 }
 
-RULE void bar_offer_close(struct bar *bar, int64_t time_ns, int64_t rank, double price)
+RULE void bar_update_close(struct bar *bar, int64_t time_ns, int64_t rank, double price)
 {
     if (!comes_before(time_ns, rank, bar->last_ns, bar->last_rank)) {
         bar->last_ns = time_ns;
@@ -131,8 +131,8 @@ RULE void bar_add(struct bar *bar, const struct tick *tick)
 {
     bool flat = tick->high == tick->close && tick->low == tick->close;
     double price = flat ? tick->close : (tick->high + tick->low + tick->close) / 3;
-    bar_offer_open(bar, tick->time_ns, tick->rank, tick->open);
-    bar_offer_close(bar, tick->time_ns, tick->rank, tick->close);
+    bar_update_open(bar, tick->time_ns, tick->rank, tick->open);
+    bar_update_close(bar, tick->time_ns, tick->rank, tick->close);
     bar_widen(bar, tick->high, tick->low);
     bar->notional += price * volume_to_double(tick->size);
     bar->count++;
@@ -145,8 +145,8 @@ RULE void bar_add(struct bar *bar, const struct tick *tick)
 
 RULE void bar_merge(struct bar *bar, const struct bar *other)
 {
-    bar_offer_open(bar, other->first_ns, other->first_rank, other->open);
-    bar_offer_close(bar, other->last_ns, other->last_rank, other->close);
+    bar_update_open(bar, other->first_ns, other->first_rank, other->open);
+    bar_update_close(bar, other->last_ns, other->last_rank, other->close);
     bar_widen(bar, other->high, other->low);
     bar->notional += other->notional;
     bar->count += other->count;

@@ -5,26 +5,46 @@
 #include "base/memory.h"
 #include "base/rule.h"
 
+#define AGE_COUNT_MAX 1000000
+
+/* By enum interval_unit, followed by the year, which only an age can have. */
 static const struct {
     const char *suffix;
     int64_t seconds;
-} units[] = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", DAY_S}, {"w", 7 * DAY_S}, {"mo", 31 * DAY_S}};
+} units[] = {{"s", 1},         {"m", 60},          {"h", 3600},       {"d", DAY_S},
+             {"w", 7 * DAY_S}, {"mo", 31 * DAY_S}, {"y", 366 * DAY_S}};
+
+static bool parse_count_and_unit(struct text text, int64_t *count, size_t *unit)
+{
+    for (*unit = 0; *unit < COUNT_OF(units); ++*unit) {
+        if (text_drop(&text, units[*unit].suffix)) {
+            return text_to_integer(text, count) && *count >= 1;
+        }
+    }
+    return false;
+}
 
 bool interval_parse(struct text text, struct interval *out, struct error *err)
 {
-    for (size_t unit = 0; unit < COUNT_OF(units); unit++) {
-        struct text digits = text;
-        int64_t count;
-        int64_t most = unit < UNIT_DAY ? DAY_S / units[unit].seconds : 1000;
-        if (text_drop(&digits, units[unit].suffix) && text_to_integer(digits, &count) &&
-            count >= 1 && count <= most) {
-            *out = (struct interval){(int32_t)count, (enum interval_unit)unit};
-            return true;
-        }
+    int64_t count;
+    size_t unit;
+    if (!parse_count_and_unit(text, &count, &unit) || unit > UNIT_MONTH ||
+        count > (unit < UNIT_DAY ? DAY_S / units[unit].seconds : 1000)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' is not an interval: use Ns, Nm or Nh up to 24 hours, 1d, 1w or 1mo",
+                         SHOWN(text));
     }
-    return error_set(err, ERROR_CONFIG,
-                     "'%s' is not an interval: use Ns, Nm or Nh up to 24 hours, 1d, 1w or 1mo",
-                     SHOWN(text));
+    *out = (struct interval){(int32_t)count, (enum interval_unit)unit};
+    return true;
+}
+
+bool interval_parse_age(struct text text, int64_t *age_s)
+{
+    int64_t count;
+    size_t unit;
+    bool valid = parse_count_and_unit(text, &count, &unit) && count <= AGE_COUNT_MAX;
+    *age_s = valid ? count * units[unit].seconds : 0;
+    return valid;
 }
 
 struct interval_name interval_name(struct interval interval)

@@ -9,7 +9,7 @@
 
 enum interval_unit { UNIT_SECOND, UNIT_MINUTE, UNIT_HOUR, UNIT_DAY, UNIT_WEEK, UNIT_MONTH };
 
-/* Keeps the spelling that it was given: 60m and 1h hold the same bars under two names. */
+/* Units are not normalized: 60m and 1h hold the same bars under two names. */
 struct interval {
     int32_t count; /* 0 for no interval. */
     enum interval_unit unit;
@@ -27,8 +27,12 @@ struct interval_name {
 
 #define INTERVAL_DAY ((struct interval){1, UNIT_DAY})
 
-/* Any count of any unit, as reading allows. Intraday intervals last at most 24 hours. */
+/* Accepts multiples such as 3d, which can be queried but not stored. Intraday intervals last at
+ * most 24 hours. */
 MUST_USE bool interval_parse(struct text text, struct interval *out, struct error *err);
+
+/* An age such as 90d or 2y, in nominal seconds. */
+bool interval_parse_age(struct text text, int64_t *age_s);
 
 struct interval_name interval_name(struct interval interval);
 
@@ -45,7 +49,7 @@ static inline bool interval_is_intraday(struct interval interval)
 /* Whether every bar of `fine` lies within one of `coarse`, in any market. */
 bool interval_nests(struct interval fine, struct interval coarse);
 
-/* A comma-separated list of intervals to store. Weeks and months bring 1d with them. */
+/* Parses a comma-separated list of intervals to store. 1w and 1mo also add 1d. */
 MUST_USE bool intervals_parse(struct text text, struct intervals *out, struct error *err);
 
 /* False if the list is full. */

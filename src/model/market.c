@@ -147,7 +147,7 @@ bool market_equal(const struct market *a, const struct market *b)
            memcmp(a->holidays, b->holidays, a->holiday_count * sizeof *a->holidays) == 0;
 }
 
-static int64_t instant(const struct market *market, int32_t date, int32_t clock_s)
+static int64_t local_to_utc(const struct market *market, int32_t date, int32_t clock_s)
 {
     return zone_to_utc(market->zone, date * DAY_S + clock_s, NULL);
 }
@@ -155,9 +155,10 @@ static int64_t instant(const struct market *market, int32_t date, int32_t clock_
 struct period market_usual_session(const struct market *market, int32_t date)
 {
     /* A clock change can move the close past the next open, as when a zone skips a date. */
-    int64_t close_s = instant(market, date, market->close_s);
-    int64_t next_open_s = instant(market, date + 1, market->open_s);
-    return (struct period){instant(market, date, market->open_s), MIN(close_s, next_open_s), date};
+    int64_t close_s = local_to_utc(market, date, market->close_s);
+    int64_t next_open_s = local_to_utc(market, date + 1, market->open_s);
+    return (struct period){local_to_utc(market, date, market->open_s), MIN(close_s, next_open_s),
+                           date};
 }
 
 bool market_session(const struct market *market, int32_t date, struct period *session)
@@ -171,13 +172,13 @@ bool market_session(const struct market *market, int32_t date, struct period *se
     }
     *session = market_usual_session(market, date);
     if (holiday != NULL) {
-        int64_t early_s = instant(market, date, holiday->close_s);
+        int64_t early_s = local_to_utc(market, date, holiday->close_s);
         session->end_s = MIN(session->end_s, early_s);
     }
     return session->start_s < session->end_s;
 }
 
-static bool holds(const struct period *period, int64_t time_s)
+static bool period_contains(const struct period *period, int64_t time_s)
 {
     return time_s >= period->start_s && time_s < period->end_s;
 }
@@ -194,7 +195,7 @@ static bool find_session(const struct market *market, int64_t time_s, struct per
     const int32_t dates[] = {likely, likely - 1, likely + 1};
     for (size_t i = 0; i < COUNT_OF(dates); i++) {
         struct period found;
-        if (market_session(market, dates[i], &found) && holds(&found, time_s)) {
+        if (market_session(market, dates[i], &found) && period_contains(&found, time_s)) {
             *session = found;
             return true;
         }
@@ -205,7 +206,7 @@ static bool find_session(const struct market *market, int64_t time_s, struct per
 bool market_locate(const struct market *market, int64_t time_ns, struct period *session)
 {
     int64_t time_s = floor_div(time_ns, SECOND_NS);
-    if (holds(session, time_s) || find_session(market, time_s, session)) {
+    if (period_contains(session, time_s) || find_session(market, time_s, session)) {
         return true;
     }
     return market->terms.closing_print && time_ns == time_s * SECOND_NS &&

@@ -5,7 +5,8 @@
 #include "model/time_range.h"
 #include "model/zone.h"
 
-/* A market in words, as options give it and the database keeps it. NULL or empty is the default. */
+/* A market's options as text, which is how the database keeps them. NULL or empty is the
+ * default. */
 struct market_terms {
     const char *hours;    /* "09:30-16:00"; "17:00-16:00" opens the evening before. */
     const char *weekdays; /* "mon-fri" or "sun,tue-thu", of the trading date. */
@@ -17,7 +18,7 @@ struct market_terms {
 
 struct holiday {
     int32_t date;
-    int32_t close_s; /* Like the market's, or HOLIDAY_CLOSED. */
+    int32_t close_s; /* An early close, or HOLIDAY_CLOSED. */
 };
 
 struct market {
@@ -43,17 +44,18 @@ struct market *market_copy(const struct market *market);
 void market_destroy(struct market *market);
 bool market_equal(const struct market *a, const struct market *b);
 
-/* Where a date's session would be, were the market open for its usual hours. */
+/* A date's session by the usual hours, ignoring weekdays and holidays. */
 struct period market_usual_session(const struct market *market, int32_t date);
 
-/* The date whose usual open the local clock last showed. A clock change can put it a day out. */
+/* The trading date with the latest usual open at or before `time_s`, in local time. May be off by a
+ * day near a clock change. */
 int32_t market_date(const struct market *market, int64_t time_s);
 
 /* False on a date without a session. */
 bool market_session(const struct market *market, int32_t date, struct period *session);
 
-/* Finds the session that takes a tick; false if it is outside. `session` comes in zeroed or holding
- * an earlier answer for this market, which is tried first. */
+/* Finds the session that contains a tick; false if there is none. `session` is also a cache: pass
+ * it zeroed, or holding an earlier result for this market. */
 bool market_locate(const struct market *market, int64_t time_ns, struct period *session);
 
 /* The date of that session or, for a tick that is outside, market_date(). */
@@ -67,6 +69,7 @@ struct date_range {
 /* The market_day() of each end. */
 struct date_range market_days(const struct market *market, struct time_range times);
 
-/* The bar that takes a tick of `session`. Multiples of days, weeks and months count from 1970. */
+/* The bar that contains a tick of `session`. Multiples of days, weeks and months count from
+ * 1970. */
 struct period market_bar(const struct market *market, struct interval interval,
                          const struct period *session, int64_t time_ns);

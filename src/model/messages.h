@@ -14,7 +14,8 @@ struct share {
     const char *stream, *subject;
 };
 
-/* What tells a stream from another of its name. Times are by the broker's clock; 0 is unknown. */
+/* Distinguishes a stream from a re-created one with the same name. Times are by the broker's clock;
+ * 0 is unknown. */
 struct stream_mark {
     int64_t created_ns;        /* As last reported. A server's restart can move it forward. */
     int64_t seen_ns;           /* The stream still existed then. */

@@ -1,7 +1,5 @@
 #include "model/notices.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -18,10 +16,7 @@ void notices_add(struct notices *notices, enum notice_kind kind, const char *sub
     }
     if (notices->count < NOTICES_MAX) {
         char text[sizeof(struct error){0}.text];
-        va_list arguments;
-        va_start(arguments, format);
-        vsnprintf(text, sizeof text, format, arguments);
-        va_end(arguments);
+        FORMAT_INTO(text, format);
         notices->items[notices->count++] =
             (struct notice){kind, hash, memory_string(text, strlen(text))};
     }

@@ -1,5 +1,5 @@
-/* What a source's owner should be told, each thing once however many bars and commits show it.
- * Zeroed is empty. */
+/* Warnings and information for the user about one source. Each is listed once, however many bars
+ * and commits trigger it. Zeroed is empty. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 #define NOTICES_MAX 32
 
 enum notice_kind {
-    NOTICE_BUILT, /* The only one that is no warning. */
+    NOTICE_BUILT, /* Information; all the others are warnings. */
     NOTICE_STARTS_NOW,
     NOTICE_SKIPPED_INTERVAL,
     NOTICE_STRADDLE,

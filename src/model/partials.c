@@ -6,13 +6,13 @@
 
 #define LOOK_AHEAD 8
 
-/* Sparse while that fits the cache, for the reason given in symbols.c. */
+/* The index is kept sparse while it fits the cache, for the reason given in symbols.c. */
 static size_t slots_for(size_t count)
 {
     return count * (count < PARTIALS_CACHED ? 16 : 4);
 }
 
-static void place(struct partials *partials, size_t position)
+static void add_to_index(struct partials *partials, size_t position)
 {
     size_t at = partials_hash(partials->items[position].symbol, partials->items[position].cell);
     while (partials->index[at & partials->mask] != 0) {
@@ -28,7 +28,7 @@ static void grow(struct partials *partials)
     partials->index = memory_new(slots, sizeof *partials->index);
     partials->mask = slots - 1;
     for (size_t position = 0; position < partials->count; position++) {
-        place(partials, position);
+        add_to_index(partials, position);
     }
 }
 
@@ -51,7 +51,7 @@ struct partial *partials_insert(struct partials *partials, uint32_t symbol, int6
     partial->symbol = symbol;
     partial->run = 0;
     bar_clear(&partial->bar);
-    place(partials, partials->count++);
+    add_to_index(partials, partials->count++);
     return partial;
 }
 
@@ -84,7 +84,8 @@ void partials_merge(struct partials *into, const struct partials *from,
     for (size_t i = 0; i < from->count; i++) {
         const struct partial *partial = &from->items[i];
         if (into->count > PARTIALS_CACHED && i + LOOK_AHEAD < from->count) {
-            partials_expect(into, ids[partial[LOOK_AHEAD].symbol] - 1, partial[LOOK_AHEAD].cell);
+            partials_prefetch_cell(into, ids[partial[LOOK_AHEAD].symbol] - 1,
+                                   partial[LOOK_AHEAD].cell);
         }
         bar_merge(partials_bar(into, ids[partial->symbol] - 1, partial->cell), &partial->bar);
     }

@@ -16,13 +16,12 @@ struct partials {
     size_t count, capacity;
     uint32_t *index; /* 1 + a position in `items`, or 0. */
     size_t mask;
-    struct id_run
-        *runs; /* Of the ticks folded here, in order of first sight. Merging leaves them. */
+    struct id_run *runs; /* In order of first sight. partials_merge() ignores them. */
     size_t run_count, run_capacity;
 };
 
-#define PARTIALS_CACHED 2048       /* So many bars, with their index, stay in a core's cache. */
-#define PARTIALS_STRIDE 0x9e3779b1 /* Between probes: far, to get out of such a run at once. */
+#define PARTIALS_CACHED 2048       /* Up to this many bars and their index fit a core's cache. */
+#define PARTIALS_STRIDE 0x9e3779b1 /* A large probe step, to leave a cluster of slots at once. */
 
 void partials_begin_run(struct partials *partials, struct partial *partial, int64_t id);
 struct partial *partials_insert(struct partials *partials, uint32_t symbol, int64_t cell);
@@ -74,8 +73,9 @@ static inline void partials_prefetch(const struct partial *partial)
     __builtin_prefetch((const char *)(partial + 1) - 1);
 }
 
-/* Starts to load the bar that partials_bar() will most likely give. There must be some bar. */
-static inline void partials_expect(const struct partials *partials, uint32_t symbol, int64_t cell)
+/* Prefetches the bar that partials_bar() will most likely return. `partials` must not be empty. */
+static inline void partials_prefetch_cell(const struct partials *partials, uint32_t symbol,
+                                          int64_t cell)
 {
     uint32_t entry = partials->index[partials_hash(symbol, cell) & partials->mask];
     partials_prefetch(&partials->items[entry - (entry != 0)]);

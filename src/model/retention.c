@@ -1,35 +1,11 @@
 #include "model/retention.h"
 
-#include "base/memory.h"
-#include "base/rule.h"
-
-#define AGE_COUNT_MAX 1000000
-
-static bool parse_age(struct text text, int64_t *age_s)
-{
-    static const struct {
-        const char *suffix;
-        int64_t seconds;
-    } units[] = {{"s", 1},         {"m", 60},          {"h", 3600},       {"d", DAY_S},
-                 {"w", 7 * DAY_S}, {"mo", 31 * DAY_S}, {"y", 366 * DAY_S}};
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        struct text digits = text;
-        int64_t count;
-        if (text_drop(&digits, units[i].suffix) && text_to_integer(digits, &count) && count >= 1 &&
-            count <= AGE_COUNT_MAX) {
-            *age_s = count * units[i].seconds;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool retention_add(struct retention *retention, struct text item, struct error *err)
 {
     struct text age = item;
     struct text name = {0};
     struct retained retained;
-    if (!text_split(&age, ':', &name) || !parse_age(text_trim(age), &retained.keep_s)) {
+    if (!text_split(&age, ':', &name) || !interval_parse_age(text_trim(age), &retained.keep_s)) {
         return error_set(err, ERROR_CONFIG,
                          "'%s' is not like 1m:90d, with an age in s, m, h, d, w, mo or y",
                          SHOWN(item));

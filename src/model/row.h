@@ -1,5 +1,5 @@
-/* A bar with its period, and the one list of its fields, from which storing, reading, comparing and
- * printing follow. */
+/* A bar with its period, and the table of bar fields that drives storing, reading, comparing and
+ * printing. */
 #pragma once
 
 #include "model/date.h"
@@ -25,7 +25,7 @@ struct bar_field {
     const char *columns; /* In the tables; NULL if it is not stored. */
     enum bar_field_type type;
     size_t offset;    /* In struct bar. */
-    bool is_optional; /* Most bars have none of these fields, which is quicker to store. */
+    bool is_optional; /* Usually zero; a bar with no optional field is quicker to store. */
     double (*derive)(const struct bar *bar);
 };
 
@@ -36,7 +36,8 @@ extern const struct bar_field bar_fields[];
     for (const struct bar_field *field = bar_fields;                                               \
          (field)->name != NULL || (field)->columns != NULL; (field)++)
 
-/* The value of a BAR_REAL, BAR_VOLUME or BAR_DERIVED as the views give it, and of any other. */
+/* bar_real() is for BAR_REAL, BAR_VOLUME and BAR_DERIVED fields, and gives the value that the views
+ * show. bar_integer() is for the other types. */
 double bar_real(const struct bar *bar, const struct bar_field *field);
 int64_t bar_integer(const struct bar *bar, const struct bar_field *field);
 
@@ -47,5 +48,6 @@ double volume_shown(struct volume volume);
 /* Whether its volume is below 2^63 units, as the tables need. */
 bool row_fits(const struct row *row);
 
-/* Merges ticks that came after the row's own. Ids settle equal times only if both have one. */
+/* Merges ticks that arrived after the row's own. Trade ids break a tie in time only if both ticks
+ * have one. */
 void row_merge_later(struct row *row, struct bar later);

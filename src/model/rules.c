@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-static bool takes(const struct rule *rule, struct text symbol)
+static bool rule_matches(const struct rule *rule, struct text symbol)
 {
     char name[256];
     char pattern[256];
@@ -23,7 +23,7 @@ const struct rule *rules_match(const struct rules *rules, struct text symbol)
         rules = rules->successor;
     }
     size_t at = 0;
-    while (at + 1 < rules->count && !takes(&rules->items[at], symbol)) {
+    while (at + 1 < rules->count && !rule_matches(&rules->items[at], symbol)) {
         at++;
     }
     return &rules->items[at];

@@ -4,19 +4,19 @@
 #include "model/market.h"
 
 struct rule {
-    char *globs;                /* Separated by commas; NULL takes every symbol. */
-    struct market *market;      /* NULL leaves a symbol its stored market, and a new one UTC. */
-    struct intervals intervals; /* None leaves a symbol its own, and a new one the default. */
+    char *globs;                /* Separated by commas; NULL matches every symbol. */
+    struct market *market;      /* NULL: the stored market, or UTC for a new symbol. */
+    struct intervals intervals; /* Empty: the stored ones, or the default for a new symbol. */
 };
 
-/* The last rule takes every symbol. */
+/* The last rule matches every symbol. */
 struct rules {
     struct rule *items;
     size_t count;
-    const struct rules *_Atomic successor; /* Once set, it answers for these. */
+    const struct rules *_Atomic successor; /* If set, rules_match() uses it instead. */
 };
 
-/* The first rule that takes the symbol. */
+/* The first rule that matches the symbol. */
 const struct rule *rules_match(const struct rules *rules, struct text symbol);
 
 void rules_release(struct rules *rules);

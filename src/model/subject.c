@@ -7,10 +7,9 @@
 bool subject_is_valid(struct text subject, bool is_filter)
 {
     bool valid = subject.length > 0 && subject.length <= SUBJECT_MAX_BYTES &&
-                 text_is_printable(subject) && memchr(subject.data, ' ', subject.length) == NULL;
+                 text_is_printable(subject) && !text_contains(subject, ' ');
     for (struct text word; valid && text_split(&subject, '.', &word);) {
-        bool is_wild = memchr(word.data, '*', word.length) != NULL ||
-                       memchr(word.data, '>', word.length) != NULL;
+        bool is_wild = text_contains(word, '*') || text_contains(word, '>');
         bool may_be_wild = text_is(word, "*") || (text_is(word, ">") && subject.data == NULL);
         valid = word.length > 0 && (!is_wild || (is_filter && may_be_wild));
     }

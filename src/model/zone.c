@@ -15,7 +15,7 @@ struct tzif_counts {
 };
 
 /* "Mm.w.d/time": weekday d (0 is Sunday) of week w (5 is the last) of month m. */
-struct yearly {
+struct yearly_rule {
     int month, week, weekday;
     int32_t clock_s;
 };
@@ -45,12 +45,11 @@ static bool take_block(struct text *file, size_t time_bytes, struct tzif_counts 
     if (file->length < TZIF_HEADER_BYTES || memcmp(file->data, "TZif", 4) != 0) {
         return false;
     }
-    size_t fields[6];
+    size_t *fields[] = {&counts->ut,    &counts->standard, &counts->leaps,
+                        &counts->times, &counts->types,    &counts->characters};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        fields[i] = (uint32_t)big_endian(file->data + 20 + 4 * i, 4);
+        *fields[i] = (uint32_t)big_endian(file->data + 20 + 4 * i, 4);
     }
-    *counts =
-        (struct tzif_counts){fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]};
     size_t bytes = TZIF_HEADER_BYTES + counts->times * (time_bytes + 1) +
                    counts->types * TZIF_TYPE_BYTES + counts->characters +
                    counts->leaps * (time_bytes + 4) + counts->standard + counts->ut;
@@ -105,12 +104,10 @@ static void skip_abbreviation(struct text *rule)
     if (text_skip(rule, "<")) {
         text_split(rule, '>', &name);
     }
-    while (rule->length > 0 && is_letter(rule->data[0])) {
-        *rule = text_after(*rule, 1);
-    }
+    text_take_while(rule, is_letter);
 }
 
-static bool take_yearly(struct text *rule, struct yearly *out)
+static bool take_yearly(struct text *rule, struct yearly_rule *out)
 {
     if (!text_skip(rule, ",M")) {
         return false;
@@ -123,7 +120,7 @@ static bool take_yearly(struct text *rule, struct yearly *out)
            out->weekday <= 6;
 }
 
-static int64_t yearly_local_s(const struct yearly *rule, int year)
+static int64_t yearly_local_s(const struct yearly_rule *rule, int year)
 {
     int32_t first = date_of(year, rule->month, 1);
     int day = (rule->weekday + 6 - date_weekday(first) + 7) % 7 + (rule->week - 1) * 7;
@@ -135,23 +132,23 @@ static int64_t yearly_local_s(const struct yearly *rule, int year)
 static bool unroll_rule(struct zone *zone, struct text rule, int64_t last_s)
 {
     skip_abbreviation(&rule);
-    int32_t winter_s = -take_clock(&rule);
+    int32_t standard_s = -take_clock(&rule);
     skip_abbreviation(&rule);
     if (rule.length == 0 || memmem(rule.data, rule.length, ",J365/", 6) != NULL) {
-        return true; /* Winter or summer time for good, which the last transition gave. */
+        return true; /* No further clock changes: the last transition's offset stays. */
     }
-    int32_t summer_s = rule.data[0] == ',' ? winter_s + 3600 : -take_clock(&rule);
-    struct yearly start, end;
+    int32_t daylight_s = rule.data[0] == ',' ? standard_s + 3600 : -take_clock(&rule);
+    struct yearly_rule start, end;
     if (!take_yearly(&rule, &start) || !take_yearly(&rule, &end)) {
         return false;
     }
     for (int year = 1970; year <= YEAR_MAX; year++) {
-        int64_t at_s[2] = {yearly_local_s(&start, year) - winter_s,
-                           yearly_local_s(&end, year) - summer_s};
+        int64_t at_s[2] = {yearly_local_s(&start, year) - standard_s,
+                           yearly_local_s(&end, year) - daylight_s};
         for (int i = 0; i < 2; i++) {
             int which = i ^ (at_s[1] < at_s[0]);
             if (at_s[which] > last_s) {
-                add_transition(zone, at_s[which], which == 0 ? summer_s : winter_s);
+                add_transition(zone, at_s[which], which == 0 ? daylight_s : standard_s);
             }
         }
     }

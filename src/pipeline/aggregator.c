@@ -18,69 +18,70 @@ struct folder {
     struct lane *cpu, *device;
     struct reader *reader;
     struct id_filter *filter;
-    bool expects_ids; /* The last chunk that may have had deduplicated symbols did have some. */
+    bool expects_ids; /* The last chunk that could have deduplicated symbols had some. */
     struct scan_result scanned;
     struct tick ticks[FOLD_TICKS_MAX];
     size_t tick_count;
 
-    /* Of the chunk in hand. */
+    /* State for the current chunk. */
     const struct feed_setup *setup;
     struct chunk *chunk;
     struct lane *lane;
     struct naming naming;
     bool may_have_ids;
-    struct trade_id numbering; /* Of the ids that a scan reads. */
+    struct trade_id numbering; /* The kind and venue of the ids that the scan reads. */
     struct error fault;
 };
 
 struct folder *folder_create(struct engine *engine, struct store *store)
 {
-    struct folder *folder = memory_new(1, sizeof *folder);
-    folder->engine = engine;
-    folder->store = store;
-    folder->cpu = cpu_lane_create(cpu_best_path());
-    folder->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
-    folder->reader = reader_create();
-    folder->filter = id_filter_create();
-    return folder;
+    struct folder *aggregator = memory_new(1, sizeof *aggregator);
+    aggregator->engine = engine;
+    aggregator->store = store;
+    aggregator->cpu = cpu_lane_create(cpu_best_path());
+    aggregator->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
+    aggregator->reader = reader_create();
+    aggregator->filter = id_filter_create();
+    return aggregator;
 }
 
-static void drop_device(struct folder *folder)
+static void drop_device(struct folder *aggregator)
 {
-    if (folder->device != NULL) {
-        folder->device->destroy(folder->device);
-        folder->device = NULL;
+    if (aggregator->device != NULL) {
+        aggregator->device->destroy(aggregator->device);
+        aggregator->device = NULL;
     }
-    folder->lane = folder->cpu;
+    aggregator->lane = aggregator->cpu;
 }
 
-void folder_destroy(struct folder *folder)
+void folder_destroy(struct folder *aggregator)
 {
-    drop_device(folder);
-    folder->cpu->destroy(folder->cpu);
-    reader_destroy(folder->reader);
-    id_filter_destroy(folder->filter);
-    scan_result_release(&folder->scanned);
-    free(folder);
+    drop_device(aggregator);
+    aggregator->cpu->destroy(aggregator->cpu);
+    reader_destroy(aggregator->reader);
+    id_filter_destroy(aggregator->filter);
+    scan_result_release(&aggregator->scanned);
+    free(aggregator);
 }
 
-bool folder_works_alone(const struct folder *folder)
+bool folder_works_alone(const struct folder *aggregator)
 {
-    return folder->lane != folder->cpu;
+    return aggregator->lane != aggregator->cpu;
 }
 
-static const struct zone *zone_to_scan_in(const struct folder *folder)
+static const struct zone *scan_zone(const struct folder *aggregator)
 {
-    const struct layout *layout = folder->setup->layout;
-    if (folder->setup->input_zone != NULL || layout_has(layout, ROLE_SYMBOL) ||
-        layout_names_by_venue(layout)) {
-        return folder->setup->input_zone != NULL ? folder->setup->input_zone
-                                                 : folder->chunk->view->common_zone;
+    const struct layout *layout = aggregator->setup->layout;
+    if (aggregator->setup->input_zone != NULL) {
+        return aggregator->setup->input_zone;
     }
-    return naming_find_market(&folder->naming, text_of(layout->symbol))->zone;
+    if (layout_has(layout, ROLE_SYMBOL) || layout_names_by_venue(layout)) {
+        return aggregator->chunk->view->common_zone;
+    }
+    return naming_find_market(&aggregator->naming, text_of(layout->symbol))->zone;
 }
 
-/* A scan hands back only what passes its own limit. */
+/* A scan enforces only SCAN_LINE_MAX_BYTES, so a lower limit must be checked beforehand. */
 static bool has_long_line(struct text text, size_t max_bytes)
 {
     while (max_bytes < SCAN_LINE_MAX_BYTES && text.length > max_bytes) {
@@ -98,11 +99,11 @@ static bool always_uses_ids(const struct source *source)
     return source->dedup == DEDUP_REQUIRED || source->dedup == DEDUP_IF_GIVEN;
 }
 
-/* A scan reads no venue. Where that matters, it takes a chunk only if all its lines have the same.
- */
-static bool plan_venue(struct folder *folder, struct chunk *chunk)
+/* A scan does not read the venue column. If the venue affects symbol names or trade ids, the chunk
+ * can be scanned only if all its lines have the same venue. Returns whether it can be. */
+static bool plan_venue(struct folder *aggregator, struct chunk *chunk)
 {
-    const struct layout *layout = folder->setup->layout;
+    const struct layout *layout = aggregator->setup->layout;
     struct scan_plan *plan = &chunk->job.plan;
     struct fields common = {0};
     bool names = layout_names_by_venue(layout);
@@ -110,7 +111,7 @@ static bool plan_venue(struct folder *folder, struct chunk *chunk)
         !identity_find_common_venue(layout, chunk->job.text, &common)) {
         return false;
     }
-    folder->numbering = identity_numbering(layout, &common);
+    aggregator->numbering = identity_numbering(layout, &common);
     if (names) {
         chunk->venue = identity_venue_name(layout, &common);
         int room = reader_room_beside_venue(layout, chunk->venue);
@@ -120,229 +121,240 @@ static bool plan_venue(struct folder *folder, struct chunk *chunk)
     return true;
 }
 
-static void plan_scan(struct folder *folder, struct chunk *chunk)
+static void plan_scan(struct folder *aggregator, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
-    *plan = layout_scan_plan(folder->setup->layout);
+    *plan = layout_scan_plan(aggregator->setup->layout);
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
-    if (folder->may_have_ids && (always_uses_ids(&folder->setup->source) || folder->expects_ids)) {
-        layout_plan_ids(folder->setup->layout, plan);
+    if (aggregator->may_have_ids &&
+        (always_uses_ids(&aggregator->setup->source) || aggregator->expects_ids)) {
+        layout_plan_ids(aggregator->setup->layout, plan);
     }
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning =
         !chunk->screened && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
         (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
-        plan_venue(folder, chunk);
-    folder->naming = (struct naming){folder->setup->layout, folder->store,
-                                     folder->setup->source.rules, chunk->venue};
-    const struct zone *zone = zone_to_scan_in(folder);
+        plan_venue(aggregator, chunk);
+    aggregator->naming = (struct naming){aggregator->setup->layout, aggregator->store,
+                                         aggregator->setup->source.rules, chunk->venue};
+    const struct zone *zone = scan_zone(aggregator);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
 }
 
-static void fall_back(struct folder *folder)
+static void fall_back_to_cpu(struct folder *aggregator)
 {
-    engine_give_up_device(folder->engine, &folder->fault);
-    drop_device(folder);
+    engine_give_up_device(aggregator->engine, &aggregator->fault);
+    drop_device(aggregator);
 }
 
-void folder_start(struct folder *folder, const struct feed_setup *setup, struct chunk *chunk)
+void folder_start(struct folder *aggregator, const struct feed_setup *setup, struct chunk *chunk)
 {
-    folder->setup = setup;
-    folder->chunk = chunk;
-    folder->lane = folder->device;
-    if (folder->device == NULL || engine_has_given_up(folder->engine)) {
-        drop_device(folder);
+    aggregator->setup = setup;
+    aggregator->chunk = chunk;
+    aggregator->lane = aggregator->device;
+    if (aggregator->device == NULL || engine_has_given_up(aggregator->engine)) {
+        drop_device(aggregator);
     }
-    folder->may_have_ids = setup->source.dedup == DEDUP_REQUIRED || chunk->screened ||
-                           (layout_has(setup->layout, ROLE_ID) &&
-                            (always_uses_ids(&setup->source) || store_dedups_any(folder->store)));
-    folder->lane = folder->may_have_ids ? folder->cpu : folder->lane;
-    plan_scan(folder, chunk);
-    if (chunk->scanning && !folder->lane->scan_start(folder->lane, &chunk->job, &folder->fault)) {
-        fall_back(folder);
+    aggregator->may_have_ids =
+        setup->source.dedup == DEDUP_REQUIRED || chunk->screened ||
+        (layout_has(setup->layout, ROLE_ID) &&
+         (always_uses_ids(&setup->source) || store_dedups_any(aggregator->store)));
+    aggregator->lane = aggregator->may_have_ids ? aggregator->cpu : aggregator->lane;
+    plan_scan(aggregator, chunk);
+    if (chunk->scanning &&
+        !aggregator->lane->scan_start(aggregator->lane, &chunk->job, &aggregator->fault)) {
+        fall_back_to_cpu(aggregator);
     }
 }
 
-static bool fold_ticks(struct folder *folder)
+static bool fold_ticks(struct folder *aggregator)
 {
-    size_t count = folder->tick_count;
-    folder->tick_count = 0;
-    return count == 0 || folder->lane->fold(folder->lane, folder->chunk->job.grid, folder->ticks,
-                                            count, &folder->chunk->batch.partials, &folder->fault);
+    size_t count = aggregator->tick_count;
+    aggregator->tick_count = 0;
+    return count == 0 ||
+           aggregator->lane->fold(aggregator->lane, aggregator->chunk->job.grid, aggregator->ticks,
+                                  count, &aggregator->chunk->batch.partials, &aggregator->fault);
 }
 
-static void keep_reject(struct folder *folder, struct text line, int64_t number, const char *reason)
+static void keep_reject(struct folder *aggregator, struct text line, int64_t number,
+                        const char *reason)
 {
-    struct reject *reject = rejects_add(&folder->chunk->batch.rejects);
+    struct reject *reject = rejects_add(&aggregator->chunk->batch.rejects);
     reject->line = number;
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
     if (hello_may_hold_secret(line)) {
-        /* A hello out of place. Whoever reads the database or the log must not learn its secret. */
+        /* A misplaced hello may hold a token, which must not reach the database or the log. */
         line = text_of(HELLO_WORD " ...");
         text_copy(text_of("a hello must be the first line"), reject->reason, sizeof reject->reason);
     }
     text_show(line, reject->text, sizeof reject->text);
-    if (outline_is_other_header(folder->setup->layout, line)) {
-        folder->chunk->failed = true;
-        error_set(&folder->chunk->error, ERROR_INPUT,
+    if (outline_is_other_header(aggregator->setup->layout, line)) {
+        aggregator->chunk->failed = true;
+        error_set(&aggregator->chunk->error, ERROR_INPUT,
                   "a second header, '%s', puts the columns in another order: split the input there",
                   SHOWN(line));
     }
 }
 
-/* Counts lines up to a place in the text, carrying on from the last. */
+/* Finds line numbers for increasing positions in the text, without recounting from the start. */
 struct line_counter {
     const char *at;
     int64_t lines;
 };
 
-static int64_t number_of(struct line_counter *counter, const struct layout *layout,
-                         const char *line)
+static int64_t line_number(struct line_counter *counter, const struct layout *layout,
+                           const char *line)
 {
     struct text rest = text_between(counter->at, line);
-    for (struct text passed; reader_next(layout, &rest, &passed);) {
+    for (struct text passed; format_next_record(layout->format, &rest, &passed);) {
         counter->lines++;
     }
     counter->at = line;
     return counter->lines + 1;
 }
 
-/* Unless an id is required, the store decides whether the tick's day can do without one. */
-static void judge_id(struct folder *folder, struct reading *reading)
+/* Unless ids are required, a tick without one passes here, and the store decides whether its day
+ * accepts it. */
+static void check_trade_id(struct folder *aggregator, struct reading *record)
 {
-    struct chunk *chunk = folder->chunk;
-    struct tick *tick = &reading->tick;
+    struct chunk *chunk = aggregator->chunk;
+    struct tick *tick = &record->tick;
     struct trade_id id;
     bool has_one_venue = true;
-    if ((!reading->has_id && folder->setup->source.dedup != DEDUP_REQUIRED) ||
-        !id_filter_uses_id(folder->filter, tick) || !reader_read_id(folder->reader, reading, &id)) {
+    if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
+        !id_filter_uses_id(aggregator->filter, tick) ||
+        !reader_read_id(aggregator->reader, record, &id)) {
         return;
     }
     if (!chunk->screened) {
-        id_filter_collect(folder->filter, tick, id, &chunk->batch.ids);
-    } else if (!id_filter_passes(folder->filter, tick, id, &has_one_venue)) {
-        reading->verdict = VERDICT_DUPLICATE;
+        id_filter_collect(aggregator->filter, tick, id, &chunk->batch.ids);
+    } else if (!id_filter_passes(aggregator->filter, tick, id, &has_one_venue)) {
+        record->verdict = VERDICT_DUPLICATE;
     }
     tick->rank = id.number >= 0 && has_one_venue ? rank_of_id(id.number) : tick->rank;
 }
 
-static bool read_line(struct folder *folder, struct text line, struct line_counter *counter)
+static bool read_line(struct folder *aggregator, struct text line, struct line_counter *counter)
 {
-    struct chunk *chunk = folder->chunk;
+    struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    struct reading reading;
-    if (!reader_read(folder->reader, line, &reading)) {
+    struct reading record;
+    if (!reader_read(aggregator->reader, line, &record)) {
         return true;
     }
-    reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
-    if (reading.verdict == VERDICT_ACCEPTED && folder->may_have_ids) {
-        judge_id(folder, &reading);
-        if (reading.verdict != VERDICT_ACCEPTED) {
+    record.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
+    if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
+        check_trade_id(aggregator, &record);
+        if (record.verdict != VERDICT_ACCEPTED) {
             kept_text_leave_out(&chunk->kept, line, chunk->job.text);
         }
     }
-    batch->counts.of[reading.verdict]++;
-    if (reading.verdict == VERDICT_REJECTED) {
-        keep_reject(folder, line, number_of(counter, folder->setup->layout, line.data),
-                    reading.reason);
+    batch->counts.of[record.verdict]++;
+    if (record.verdict == VERDICT_REJECTED) {
+        keep_reject(aggregator, line, line_number(counter, aggregator->setup->layout, line.data),
+                    record.reason);
     }
-    if (reading.verdict != VERDICT_ACCEPTED) {
+    if (record.verdict != VERDICT_ACCEPTED) {
         return true;
     }
-    batch->repeated_times += reading.local_kind == LOCAL_REPEATED;
-    batch->skipped_times += reading.local_kind == LOCAL_SKIPPED;
-    folder->ticks[folder->tick_count++] = reading.tick;
-    return folder->tick_count < (folder->lane == folder->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
-           fold_ticks(folder);
+    batch->repeated_times += record.local_kind == LOCAL_REPEATED;
+    batch->skipped_times += record.local_kind == LOCAL_SKIPPED;
+    aggregator->ticks[aggregator->tick_count++] = record.tick;
+    return aggregator->tick_count <
+               (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
+           fold_ticks(aggregator);
 }
 
-static bool read_lines(struct folder *folder, bool all)
+static bool read_lines(struct folder *aggregator, bool all)
 {
-    const struct feed_setup *setup = folder->setup;
-    struct chunk *chunk = folder->chunk;
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
     struct text text = chunk->job.text;
     struct line_counter counter = {text.data, 0};
     struct reader_setting setting = {
-        setup->layout,      setup->input_zone, chunk->now_ns,    source_is_live(&setup->source),
-        naming_find_market, &folder->naming,   &chunk->job.plan, chunk->line_max_bytes};
+        setup->layout,      setup->input_zone,   chunk->now_ns,    source_is_live(&setup->source),
+        naming_find_market, &aggregator->naming, &chunk->job.plan, chunk->line_max_bytes};
     struct text line;
     bool ok = true;
-    reader_begin(folder->reader, &setting, &chunk->batch.partials.symbols);
-    for (struct text rest = text; ok && all && reader_next(setup->layout, &rest, &line);) {
+    reader_begin(aggregator->reader, &setting, &chunk->batch.partials.symbols);
+    for (struct text rest = text;
+         ok && all && format_next_record(setup->layout->format, &rest, &line);) {
         chunk->batch.lines++;
-        ok = read_line(folder, line, &counter);
+        ok = read_line(aggregator, line, &counter);
     }
-    for (size_t i = 0; ok && !all && i < folder->scanned.count; i++) {
-        struct text rest = text_after(text, folder->scanned.handed_back[i]);
-        reader_next(setup->layout, &rest, &line);
-        ok = read_line(folder, line, &counter);
+    for (size_t i = 0; ok && !all && i < aggregator->scanned.count; i++) {
+        struct text rest = text_after(text, aggregator->scanned.handed_back[i]);
+        format_next_record(setup->layout->format, &rest, &line);
+        ok = read_line(aggregator, line, &counter);
     }
-    chunk->batch.handed_back = all ? chunk->batch.lines : (int64_t)folder->scanned.count;
-    return ok && fold_ticks(folder);
+    chunk->batch.handed_back = all ? chunk->batch.lines : (int64_t)aggregator->scanned.count;
+    return ok && fold_ticks(aggregator);
 }
 
-/* A scan reads ids for all symbols or for none, and which it should have is known only after it. */
-static bool scanned_rightly(struct folder *folder)
+/* A scan reads ids for all symbols or for none, but the symbols are known only afterwards. Returns
+ * whether the choice was right for all of them. */
+static bool scan_used_ids_correctly(struct folder *aggregator)
 {
-    const struct chunk *chunk = folder->chunk;
+    const struct chunk *chunk = aggregator->chunk;
     enum id_use planned = chunk->job.plan.column[FIELD_ID] >= 0 ? IDS_USED : IDS_UNUSED;
-    bool rightly = true;
-    folder->expects_ids = false;
+    bool correct = true;
+    aggregator->expects_ids = false;
     for (uint32_t symbol = 0; symbol < chunk->batch.partials.symbols.count; symbol++) {
-        enum id_use use = id_filter_use_of(folder->filter, symbol);
-        folder->expects_ids |= use == IDS_USED;
-        rightly &= use == planned;
+        enum id_use use = id_filter_use_of(aggregator->filter, symbol);
+        aggregator->expects_ids |= use == IDS_USED;
+        correct &= use == planned;
     }
-    return rightly;
+    return correct;
 }
 
-static void begin_folding(struct folder *folder)
+static void begin_folding(struct folder *aggregator)
 {
-    struct chunk *chunk = folder->chunk;
+    struct chunk *chunk = aggregator->chunk;
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->screened ? chunk->batch.ids.count : 0;
     chunk->kept.left_out_count = 0;
-    id_filter_begin(folder->filter, &folder->naming, folder->setup->source.dedup,
+    id_filter_begin(aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
-    folder->tick_count = 0;
+    aggregator->tick_count = 0;
 }
 
 /* False only if the lane failed. */
-static bool fold_chunk(struct folder *folder)
+static bool fold_chunk(struct folder *aggregator)
 {
-    struct chunk *chunk = folder->chunk;
+    struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    const struct layout *layout = folder->setup->layout;
-    begin_folding(folder);
+    const struct layout *layout = aggregator->setup->layout;
+    begin_folding(aggregator);
     if (!chunk->scanning) {
-        return read_lines(folder, true);
+        return read_lines(aggregator, true);
     }
     if (!layout_has(layout, ROLE_SYMBOL)) {
         symbols_intern(&batch->partials.symbols, text_of(layout->symbol));
     }
-    if (!folder->lane->scan_finish(folder->lane, &chunk->job, &batch->partials, &folder->scanned,
-                                   &folder->fault)) {
+    if (!aggregator->lane->scan_finish(aggregator->lane, &chunk->job, &batch->partials,
+                                       &aggregator->scanned, &aggregator->fault)) {
         return false;
     }
-    if (folder->may_have_ids && !scanned_rightly(folder)) {
-        begin_folding(folder);
-        return read_lines(folder, true);
+    if (aggregator->may_have_ids && !scan_used_ids_correctly(aggregator)) {
+        begin_folding(aggregator);
+        return read_lines(aggregator, true);
     }
-    id_filter_collect_scanned(folder->filter, &batch->partials, folder->numbering, &batch->ids);
-    if (!folder->scanned.declined) {
-        batch->lines = folder->scanned.lines;
-        batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)folder->scanned.count;
+    id_filter_collect_scanned(aggregator->filter, &batch->partials, aggregator->numbering,
+                              &batch->ids);
+    if (!aggregator->scanned.declined) {
+        batch->lines = aggregator->scanned.lines;
+        batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)aggregator->scanned.count;
     }
-    return read_lines(folder, folder->scanned.declined);
+    return read_lines(aggregator, aggregator->scanned.declined);
 }
 
 static uint64_t hash_last_record(const struct layout *layout, struct text text)
 {
-    if (layout->format == FORMAT_F64) {
-        return reader_hash_record(
-            text_after(text, text.length - MIN(text.length, F64_RECORD_BYTES)));
+    size_t record_bytes = format_spec(layout->format)->record_bytes;
+    if (record_bytes > 0) {
+        return reader_hash_record(text_after(text, text.length - MIN(text.length, record_bytes)));
     }
     while (text.length > 0) {
         const char *newline = memrchr(text.data, '\n', text.length - 1);
@@ -356,14 +368,14 @@ static uint64_t hash_last_record(const struct layout *layout, struct text text)
     return 0;
 }
 
-static void reject_cut(struct folder *folder, struct chunk *chunk)
+static void reject_unfinished_record(struct folder *aggregator, struct chunk *chunk)
 {
-    const struct layout *layout = folder->setup->layout;
-    bool binary = layout->format == FORMAT_F64;
+    const struct layout *layout = aggregator->setup->layout;
+    bool binary = !format_is_text(layout->format);
     if (chunk->cut.length > 0 && (binary || layout_is_record(layout, chunk->cut))) {
         chunk->batch.counts.of[VERDICT_REJECTED]++;
         chunk->batch.cut_lines += chunk->ending == ENDING_CUT;
-        keep_reject(folder, chunk->cut, chunk->batch.lines + 1,
+        keep_reject(aggregator, chunk->cut, chunk->batch.lines + 1,
                     binary ? "the last record is shorter than 48 bytes"
                            : "the last line has no newline, and may have been cut");
     }
@@ -383,28 +395,29 @@ static void keep_text(const struct feed_setup *setup, struct chunk *chunk)
         setup, text, copy, chunk->now_ns, chunk->first_rank, chunk->line_max_bytes};
 }
 
-void folder_finish(struct folder *folder)
+void folder_finish(struct folder *aggregator)
 {
-    const struct feed_setup *setup = folder->setup;
-    struct chunk *chunk = folder->chunk;
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
     if (chunk->screened) {
-        id_filter_admit(folder->filter, &chunk->batch.ids, &chunk->earlier_venues);
+        id_filter_admit(aggregator->filter, &chunk->batch.ids, &chunk->earlier_venues);
     }
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
         keep_text(setup, chunk);
     }
-    while (!fold_chunk(folder)) {
-        fall_back(folder);
+    while (!fold_chunk(aggregator)) {
+        fall_back_to_cpu(aggregator);
     }
     if (!chunk->screened) {
         chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }
-    chunk->awaits_venues = !naming_name_batch(&folder->naming, &chunk->batch);
+    chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);
     chunk->batch.ids_are_optional =
         setup->source.dedup == DEDUP_IF_GIVEN && layout_has(setup->layout, ROLE_ID);
-    chunk->batch.fallbacks = folder->lane == folder->cpu && engine_has_given_up(folder->engine);
+    chunk->batch.fallbacks =
+        aggregator->lane == aggregator->cpu && engine_has_given_up(aggregator->engine);
     if (setup->source.kind == SOURCE_STREAM) {
         chunk->batch.record_hash = hash_last_record(setup->layout, chunk->job.text);
     }
-    reject_cut(folder, chunk);
+    reject_unfinished_record(aggregator, chunk);
 }

@@ -7,11 +7,12 @@
 struct folder;
 
 struct folder *folder_create(struct engine *engine, struct store *store);
-void folder_destroy(struct folder *folder);
+void folder_destroy(struct folder *aggregator);
 
-/* Whether a chunk goes on between folder_start() and folder_finish(). */
-bool folder_works_alone(const struct folder *folder);
+/* Whether a device works on the chunk between aggregator_start() and aggregator_finish(), leaving
+ * the thread free. */
+bool folder_works_alone(const struct folder *aggregator);
 
 /* The chunk has been framed, and stays in place until it is finished. One chunk at a time. */
-void folder_start(struct folder *folder, const struct feed_setup *setup, struct chunk *chunk);
-void folder_finish(struct folder *folder);
+void folder_start(struct folder *aggregator, const struct feed_setup *setup, struct chunk *chunk);
+void folder_finish(struct folder *aggregator);

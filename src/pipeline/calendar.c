@@ -10,7 +10,7 @@ struct calendar {
     size_t market_count, market_capacity;
     struct interval *intervals;
     size_t interval_count, interval_capacity;
-    bool grew;
+    bool changed;
     struct cuts *cuts;
     struct calendar_view *view;
 };
@@ -48,7 +48,7 @@ void calendar_add(void *context, const struct market *market, struct interval in
     if (at == calendar->market_count) {
         RESERVE(calendar->markets, calendar->market_capacity, at + 1);
         calendar->markets[calendar->market_count++] = market_copy(market);
-        calendar->grew = true;
+        calendar->changed = true;
     }
     for (at = 0;
          at < calendar->interval_count && !interval_equal(calendar->intervals[at], interval);) {
@@ -57,7 +57,7 @@ void calendar_add(void *context, const struct market *market, struct interval in
     if (at == calendar->interval_count) {
         RESERVE(calendar->intervals, calendar->interval_capacity, at + 1);
         calendar->intervals[calendar->interval_count++] = interval;
-        calendar->grew = true;
+        calendar->changed = true;
     }
 }
 
@@ -81,13 +81,12 @@ const struct calendar_view *calendar_view(struct calendar *calendar)
     for (size_t m = 0; m < calendar->market_count; m++) {
         const struct market *market = calendar->markets[m];
         zone = zone != NULL && strcmp(zone->name, market->zone->name) == 0 ? zone : NULL;
-        /* A rule may give its market to a symbol with any stored intervals, and the other way
-         * round. */
-        for (size_t i = 0; calendar->grew && i < calendar->interval_count; i++) {
+        /* Add every pair, since rules can combine any market with any stored interval. */
+        for (size_t i = 0; calendar->changed && i < calendar->interval_count; i++) {
             finer |= cuts_add(calendar->cuts, market, calendar->intervals[i]);
         }
     }
-    calendar->grew = false;
+    calendar->changed = false;
     if (finer || calendar->view == NULL || zone != calendar->view->common_zone) {
         struct calendar_view *view = memory_new(1, sizeof *view);
         *view = (struct calendar_view){cuts_make_grid(calendar->cuts), zone, calendar->view};

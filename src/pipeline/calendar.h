@@ -1,5 +1,5 @@
-/* Every market and interval that the database or a command uses, and the grid that suits them all.
- * It only ever grows finer. Not thread-safe, but what it gives out never changes. */
+/* Collects the markets and intervals in use, and builds one grid for all of them. The grid only
+ * ever gets finer. Not thread-safe, but the views that it returns are immutable. */
 #pragma once
 
 #include "model/cell.h"
@@ -20,6 +20,6 @@ void calendar_destroy(struct calendar *calendar);
 void calendar_add(void *context, const struct market *market, struct interval interval);
 void calendar_add_rules(struct calendar *calendar, const struct rules *rules);
 
-/* The same view as before, unless additions call for a new one. It lasts as long as the calendar.
- */
+/* Returns the current view, rebuilt if additions require it. Views stay valid until the calendar is
+ * destroyed. */
 const struct calendar_view *calendar_view(struct calendar *calendar);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "model/fingerprint.h"
+#include "pipeline/pipeline.h"
 
 #define USUAL_LINE_BYTES 1024
 #define PIECE_BYTES (8 * BLOCK_BYTES) /* Hashed while it is still in the cache. */
@@ -14,8 +15,10 @@ static bool read_before(struct chunk *chunk, int fd, int64_t wanted, struct erro
                         chunk->offset - (int64_t)chunk->before, err);
 }
 
-bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err)
+bool chunk_read(struct chunk *chunk, struct error *err)
 {
+    int fd = chunk->setup->fd;
+    bool is_text = format_is_text(chunk->setup->layout->format);
 
     for (size_t at = 0; at < chunk->length; at += PIECE_BYTES) {
         struct text piece = {chunk->data + at, MIN(chunk->length - at, PIECE_BYTES)};
@@ -24,38 +27,34 @@ bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err)
             return false;
         }
 
-        fingerprint_add(&chunk->batch, offset, piece, binary);
+        fingerprint_add(&chunk->batch, offset, piece, !is_text);
     }
     return read_before(chunk, fd, USUAL_LINE_BYTES, err) &&
-           (binary || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
+           (!is_text || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
             read_before(chunk, fd, LOOK_BACK_BYTES, err));
 }
 
 /* Just past the last record that ends in [from, to), or `from` if none does. */
-static char *last_end(const struct chunk *chunk, char *from, char *to, bool binary)
+static char *last_end(const struct chunk *chunk, char *from, const char *to)
 {
-    if (binary) {
-        int64_t spare = (chunk->offset + (to - chunk->data)) % F64_RECORD_BYTES;
-        return to - MIN(spare, to - from);
-    }
-    char *newline = memrchr(from, '\n', (size_t)(to - from));
-    return newline == NULL ? from : newline + 1;
+    return from + format_whole_bytes(chunk->setup->layout->format,
+                                     chunk->offset + (from - chunk->data), text_between(from, to));
 }
 
-int64_t chunk_frame(struct chunk *chunk, int64_t start_bytes, bool binary)
+int64_t chunk_frame(struct chunk *chunk)
 {
     char *limit = chunk->data + chunk->length;
-    int64_t skipped = MIN(start_bytes - chunk->offset, (int64_t)chunk->length);
+    int64_t skipped = MIN(chunk->setup->position.bytes - chunk->offset, (int64_t)chunk->length);
     char *begin = chunk->data + MAX(skipped, -(int64_t)chunk->before);
     if (begin < chunk->data) {
-        begin = last_end(chunk, begin, chunk->data, binary);
+        begin = last_end(chunk, begin, chunk->data);
     }
-    char *end = last_end(chunk, begin, limit, binary);
+    char *end = last_end(chunk, begin, limit);
     int64_t end_bytes = end == begin ? 0 : chunk->offset + (end - chunk->data);
     chunk->cut = (struct text){0};
     if (end < limit && chunk->ending != ENDING_NONE) {
         end_bytes = chunk->offset + (int64_t)chunk->length;
-        if (chunk->ending == ENDING_FILE && !binary) {
+        if (chunk->ending == ENDING_FILE && format_is_text(chunk->setup->layout->format)) {
             *limit = '\n';
             end = limit + 1;
         } else {
@@ -66,13 +65,13 @@ int64_t chunk_frame(struct chunk *chunk, int64_t start_bytes, bool binary)
     return end_bytes;
 }
 
-void chunk_carry(struct chunk *chunk, struct buffer *carried, bool binary)
+void chunk_carry(struct chunk *chunk, struct buffer *carried)
 {
     chunk->before = MIN(carried->length, LOOK_BACK_BYTES);
     char *start = chunk->data - chunk->before;
     char *limit = chunk->data + chunk->length;
     memcpy(start, buffer_string(carried) + carried->length - chunk->before, chunk->before);
-    char *rest = last_end(chunk, start, limit, binary);
+    char *rest = last_end(chunk, start, limit);
     buffer_clear(carried);
     buffer_append_text(carried, text_between(limit - MIN(limit - rest, LOOK_BACK_BYTES), limit));
 }

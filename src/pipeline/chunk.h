@@ -60,12 +60,12 @@ static inline size_t chunk_buffer_bytes(size_t capacity)
 }
 
 /* Reads and fingerprints the chunk's bytes, and reads what it needs of those before. */
-MUST_USE bool chunk_read(struct chunk *chunk, int fd, bool binary, struct error *err);
+MUST_USE bool chunk_read(struct chunk *chunk, struct error *err);
 
-/* Sets the job's text, and `cut`, to the chunk's records from `start_bytes` of the source on.
+/* Sets the job's text, and `cut`, to the chunk's records from its feed's position on.
  * Returns where they end in the source, or 0 if none does. */
-int64_t chunk_frame(struct chunk *chunk, int64_t start_bytes, bool binary);
+int64_t chunk_frame(struct chunk *chunk);
 
 /* For a source that reads in order: puts the unfinished record that `carried` holds in front of the
  * chunk's data, and leaves there the one that the data ends with. */
-void chunk_carry(struct chunk *chunk, struct buffer *carried, bool binary);
+void chunk_carry(struct chunk *chunk, struct buffer *carried);

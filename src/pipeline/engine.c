@@ -74,7 +74,8 @@ static void *run_opencl_start(void *context)
     return NULL;
 }
 
-/* On a thread of ours, so that those which the runtime starts inherit its deafness to signals. */
+/* Starts OpenCL on a thread_start() thread, so that the runtime's own threads inherit its blocked
+ * signals. */
 static struct driver *start_opencl(const struct engine_settings *settings, struct error *err)
 {
     struct opencl_start start = {settings, NULL, err};
@@ -169,7 +170,7 @@ bool engine_allows_any_chunk(const struct engine *engine)
     return engine->allows_any_chunk;
 }
 
-/* A worker holds two chunks while it waits for a device, and others wait their turn to merge. */
+/* With a device, each worker holds two chunks, and more are waiting to be merged in order. */
 int engine_window(const struct engine *engine)
 {
     return (engine->driver != NULL ? 6 : 2) * engine->threads + 1;

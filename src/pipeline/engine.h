@@ -13,21 +13,21 @@ struct engine_settings {
     int device; /* Negative for the first that suits. */
     int threads;
     size_t chunk_bytes;  /* 0 for what suits the backend. */
-    int64_t input_bytes; /* Of an import, or INPUT_UNKNOWN; weighed against a GPU's start. */
+    int64_t input_bytes; /* An import's size, or INPUT_UNKNOWN; `auto` decides by it. */
 };
 
 struct engine;
 
-/* With `auto`, a GPU that cannot be had is no failure; engine_reason() says why. */
+/* With `auto`, an unavailable GPU is not an error; engine_reason() explains the choice. */
 MUST_USE bool engine_create(const struct engine_settings *settings, struct engine **out,
                             struct error *err);
 
-/* On a given driver, which it takes over; NULL for the CPU. */
+/* Takes ownership of `driver`, which is NULL for the CPU. */
 struct engine *engine_create_on(struct driver *driver, const struct engine_settings *settings);
 void engine_destroy(struct engine *engine);
 
-/* The rest suit any thread. "cpu", "cuda" or "opencl"; "avx2, 2 threads" or "NVIDIA H200, 16
- * threads". */
+/* The functions below are thread-safe. A backend is "cpu", "cuda" or "opencl", and its detail is
+ * like "avx2, 2 threads" or "NVIDIA H200, 16 threads". */
 const char *engine_backend(const struct engine *engine);
 const char *engine_detail(const struct engine *engine);
 const char *engine_reason(const struct engine *engine);
@@ -45,9 +45,9 @@ int engine_window(const struct engine *engine);
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);
 
-/* Sends all later work to the CPU, since most faults of a device last. Logs the first cause. */
+/* Sends all later work to the CPU, since most device faults are permanent. Logs the first cause. */
 void engine_give_up_device(struct engine *engine, const struct error *cause);
 bool engine_has_given_up(const struct engine *engine);
 
-/* The input from which the GPU repays its start, with this many threads. */
+/* The input size above which a GPU saves more time than it takes to start. */
 int64_t engine_threshold_bytes(enum backend_choice backend, int threads);

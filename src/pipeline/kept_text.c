@@ -83,7 +83,7 @@ static bool read_one(struct rereading *again, const struct kept_text *kept)
                  &again->keys);
     struct text rest = kept->text;
     struct single_tick single = {.line = kept->lines_before};
-    for (size_t next = 0; reader_next(setup->layout, &rest, &single.text);) {
+    for (size_t next = 0; format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;
         struct reading reading;
         single.line++;

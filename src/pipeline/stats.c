@@ -7,25 +7,25 @@
 
 const int64_t stats_lag_bounds_ms[LAG_BUCKETS] = {5, 10, 25, 50, 100, 250, 500, 1000, 5000, 30000};
 
-/* SIZE_MAX for a stream that is too many. */
+/* Returns SIZE_MAX for a new stream once STATS_STREAMS_MAX is reached. */
 static size_t find_or_add(struct stats *stats, const char *name, bool is_stream)
 {
-    struct tally fresh = {
+    struct tally added = {
         .is_stream = is_stream, .last_tick_ns = INT64_MIN, .last_commit_ns = INT64_MIN};
     size_t streams = 0;
-    text_show(text_of(name), fresh.name, sizeof fresh.name);
+    text_show(text_of(name), added.name, sizeof added.name);
     for (size_t i = 0; i < stats->tally_count; i++) {
         const struct tally *tally = &stats->tallies[i];
-        if (tally->is_stream == fresh.is_stream && strcmp(tally->name, fresh.name) == 0) {
+        if (tally->is_stream == added.is_stream && strcmp(tally->name, added.name) == 0) {
             return i;
         }
         streams += tally->is_stream;
     }
-    if (is_stream && streams == STREAM_TALLIES_MAX) {
+    if (is_stream && streams == STATS_STREAMS_MAX) {
         return SIZE_MAX;
     }
-    RESERVE(stats->tallies, stats->tally_capacity, stats->tally_count + 1);
-    stats->tallies[stats->tally_count] = fresh;
+    RESERVE(stats->tallies, stats->source_capacity, stats->tally_count + 1);
+    stats->tallies[stats->tally_count] = added;
     return stats->tally_count++;
 }
 
@@ -50,7 +50,7 @@ struct stats stats_copy(const struct stats *stats)
 {
     struct stats copy = *stats;
     copy.tallies = memory_new(stats->tally_count, sizeof *copy.tallies);
-    copy.tally_capacity = stats->tally_count;
+    copy.source_capacity = stats->tally_count;
     for (size_t i = 0; i < stats->tally_count; i++) {
         copy.tallies[i] = stats->tallies[i];
     }

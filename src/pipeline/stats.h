@@ -4,13 +4,14 @@
 #include "base/error.h"
 #include "model/batch.h"
 
-#define TALLY_NAME_BYTES 256
-#define STREAM_TALLIES_MAX 256 /* Further streams count under their listener. */
+#define STATS_NAME_BYTES 256
+#define STATS_STREAMS_MAX 256 /* Further streams count under their listener. */
 #define LAG_BUCKETS 10
 
-/* Of a listener, a folder, a [source] section or a named stream. Only what was committed. */
+/* Counters of a listener, a watched folder, a [source] section or a named stream. They cover only
+ * what was committed. */
 struct tally {
-    char name[TALLY_NAME_BYTES];
+    char name[STATS_NAME_BYTES];
     bool is_stream;
     int feeds; /* Open now. */
     struct counts counts;
@@ -20,21 +21,21 @@ struct tally {
 
 struct stats {
     struct tally *tallies;
-    size_t tally_count, tally_capacity;
+    size_t tally_count, source_capacity;
     int64_t commits, fallbacks;
 
-    /* From the folding of a live tick to its commit, for the oldest tick of each commit. */
-    int64_t lag_ns; /* Of the last one, or of the tick that waits if that is longer. */
-    int64_t lag_sum_ns, lag_counts[LAG_BUCKETS + 1]; /* The last is for those past all bounds. */
+    /* Commit lag: the time from aggregating a commit's oldest live tick to that commit. */
+    int64_t lag_ns; /* The last commit's, or the age of a waiting tick if that is greater. */
+    int64_t lag_sum_ns, lag_counts[LAG_BUCKETS + 1]; /* The last bucket has no upper bound. */
 
-    bool failing; /* The store refused the last commit, for this cause. */
+    bool failing; /* The last commit failed, with `failure`. */
     struct error failure;
 };
 
 /* The upper bound of each bucket. */
 extern const int64_t stats_lag_bounds_ms[LAG_BUCKETS];
 
-/* The position of a source's tally, which is added if need be. `stream` may be NULL. */
+/* The index of a source's counters, which are added if missing. `stream` may be NULL. */
 size_t stats_tally(struct stats *stats, const char *origin, const char *stream);
 
 void stats_add_lag(struct stats *stats, int64_t lag_ns);

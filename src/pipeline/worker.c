@@ -34,18 +34,18 @@ static struct feed *feed_of(const struct chunk *chunk)
 static void load(struct chunk *chunk)
 {
     const struct feed_setup *setup = chunk->setup;
-    bool binary = setup->layout->format == FORMAT_F64;
+
     batch_clear(&chunk->batch);
     if (chunk->data == NULL) {
         chunk_take_data(feed_of(chunk), chunk);
-        chunk->failed = !chunk_read(chunk, setup->fd, binary, &chunk->error);
+        chunk->failed = !chunk_read(chunk, &chunk->error);
         chunk->length = chunk->failed ? 0 : chunk->length;
         chunk->before = chunk->failed ? 0 : chunk->before;
     } else if (setup->source.kind == SOURCE_FILE) {
         fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
-                        binary);
+                        !format_is_text(setup->layout->format));
     }
-    chunk->batch.end_bytes = chunk_frame(chunk, setup->position.bytes, binary);
+    chunk->batch.end_bytes = chunk_frame(chunk);
 }
 
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)

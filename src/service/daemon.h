@@ -1,5 +1,5 @@
-/* What the parts of a running daemon share, and how a part that brings or serves data takes its
- * place in starting, reloading and stopping. */
+/* The state that a daemon's services share, and the interface through which they are started,
+ * reloaded and stopped. */
 #pragma once
 
 #include <uv.h>
@@ -11,6 +11,7 @@
 struct daemon {
     uv_loop_t loop;
     struct pipeline *pipeline;
+    const char *db_path;
     struct setup *_Atomic setup; /* The newest. Any thread. */
     struct stop stop;            /* Any thread. */
     int64_t started_ns;          /* By the wall clock. */
@@ -18,8 +19,7 @@ struct daemon {
     int holds;
 };
 
-/* A daemon that is stopping runs its loop until every hold has been released. For the loop's
- * thread. */
+/* A stopping daemon keeps its loop running until every hold is released. For the loop's thread. */
 static inline void daemon_hold(struct daemon *daemon)
 {
     daemon->holds++;
@@ -34,14 +34,17 @@ static inline void daemon_release(struct daemon *daemon)
 
 /* All but `check` are called on the loop's thread. Any but `start` may be NULL. */
 struct service {
-    /* Judges options, for `serve --check`, a start and a reload. It changes nothing. */
+    /* Validates options, for `serve --check`, a start or a reload. It has no side effects. */
     bool (*check)(const struct setup *setup, struct error *err);
-    /* Leaves `*self` NULL if the options do not ask for it; it is then tried again at each reload.
-     * The rest are called whenever `*self` was set, also after a failure. */
+    /* Leaves `*self` NULL if the options do not enable the service; it is then called again at each
+     * reload. The functions below are called if `*self` was set, even if this one failed. */
     bool (*start)(struct daemon *daemon, void **self, struct error *err);
     void (*reload)(void *self); /* The daemon has a new setup. */
     void (*stop)(void *self);   /* Takes no new work. It must not block. */
-    /* Once all holds are released and the store is no longer waited for. It may block, and must
-     * close its feeds and handles. */
+    /* Called once all holds are released and failed commits are no longer retried. It may block,
+     * and must close its feeds and handles. */
     void (*destroy)(void *self);
 };
+
+extern const struct service service_systemd, service_control, service_watch, service_broker,
+    service_http;

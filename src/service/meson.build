@@ -1,6 +1,7 @@
 layer_sources = files(
   'control/clients.c',
   'control/socket.c',
+  'handles.c',
   'http/body.c',
   'http/events.c',
   'http/exchange.c',
@@ -15,6 +16,7 @@ layer_sources = files(
   'http/write.c',
   'setup.c',
   'status.c',
+  'systemd.c',
   'tcp/connections.c',
   'tcp/listeners.c',
   'thread_pool.c',
@@ -32,10 +34,9 @@ layer_sources += custom_target(
 )
 
 layer_sources += nats.found() ? files(
-  'nats/bookmark.c',
   'nats/consumer.c',
   'nats/identity.c',
   'nats/link.c',
-  'nats/service.c',
+  'nats/position.c',
   'nats/source.c',
 ) : files('nats/absent.c')

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 
 static bool bind_name(struct setup *setup, const struct origin *origin, struct text name,
@@ -26,7 +27,7 @@ static bool add_folder(struct setup *setup, const struct origin *origin, struct 
 {
     char *path = memory_string(name.data, name.length);
     RESERVE(setup->folders, setup->folder_capacity, setup->folder_count + 1);
-    setup->folders[setup->folder_count++] = (struct folder){path, origin};
+    setup->folders[setup->folder_count++] = (struct watched_folder){path, origin};
     struct stat status;
     if (stat(path, &status) != 0) {
         return error_errno(err, ERROR_RESOURCE, "watch %s", path);
@@ -131,6 +132,17 @@ void setup_destroy(struct setup *setup)
     }
 }
 
+void setup_warn_of_restart(const struct setup *setup, const struct options *running,
+                           const enum option_id *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!text_is(text_of(options_text(&setup->config.options, ids[i])),
+                     options_text(running, ids[i]))) {
+            log_warning("reload: a change of '%s' takes a restart", option_specs[ids[i]].name);
+        }
+    }
+}
+
 const struct origin *setup_find_origin(const struct setup *setup, const char *name)
 {
     for (size_t i = 1; i < setup->origin_count; i++) {
@@ -141,8 +153,8 @@ const struct origin *setup_find_origin(const struct setup *setup, const char *na
     return NULL;
 }
 
-/* By what the paths name now, since a folder may have been made anew. */
-const struct folder *setup_find_folder(const struct setup *setup, const struct stat *status)
+/* Calls stat() each time, since a folder may have been recreated. */
+const struct watched_folder *setup_find_folder(const struct setup *setup, const struct stat *status)
 {
     for (size_t i = 0; i < setup->folder_count; i++) {
         struct stat other;

@@ -1,5 +1,5 @@
-/* All that a daemon's options say, read and checked. A reload makes a new one. The old ones last
- * until the daemon ends, since connections go on reading their lines as they began to. */
+/* A daemon's options, parsed and validated. A reload creates a new setup. Old ones are kept until
+ * the daemon exits, because open connections keep the settings that they started with. */
 #pragma once
 
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ struct binding {
 };
 
 /* A folder to watch. */
-struct folder {
+struct watched_folder {
     char *path;
     const struct origin *origin;
 };
@@ -38,18 +38,23 @@ struct setup {
     size_t origin_count;
     struct binding *bindings;
     size_t binding_count, binding_capacity;
-    struct folder *folders;
+    struct watched_folder *folders;
     size_t folder_count, folder_capacity;
 };
 
 /* Reads the files that `flags` name. It may block, and changes nothing. */
 MUST_USE bool setup_create(const struct options *flags, struct setup **out, struct error *err);
 
-/* With the older ones. */
+/* Also destroys the older ones. */
 void setup_destroy(struct setup *setup);
+
+/* Logs a warning for each of `ids` that a reload has changed from its value in `running`. */
+void setup_warn_of_restart(const struct setup *setup, const struct options *running,
+                           const enum option_id *ids, size_t count);
 
 /* NULL if no section has that name. */
 const struct origin *setup_find_origin(const struct setup *setup, const char *name);
 
 /* NULL if that folder is not one that the options name. It may block. */
-const struct folder *setup_find_folder(const struct setup *setup, const struct stat *status);
+const struct watched_folder *setup_find_folder(const struct setup *setup,
+                                               const struct stat *status);

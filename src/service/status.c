@@ -1,18 +1,17 @@
 #include "service/status.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/json.h"
-#include "model/date.h"
+#include "service/view/columns.h"
 
 int64_t status_file_bytes(const struct daemon *daemon, const char *suffix)
 {
-    char *real = realpath(store_path(pipeline_store(daemon->pipeline)), NULL);
+    char *real = realpath(daemon->db_path, NULL);
     struct buffer path = {0};
     struct stat status;
     buffer_printf(&path, "%s%s", real == NULL ? "" : real, suffix);
@@ -24,10 +23,7 @@ int64_t status_file_bytes(const struct daemon *daemon, const char *suffix)
 
 static struct date_text time_text(int64_t time_ns)
 {
-    struct date_text text = date_format_time(floor_div(time_ns, SECOND_NS), 'T');
-    size_t length = strlen(text.text);
-    snprintf(text.text + length, sizeof text.text - length, "Z");
-    return text;
+    return columns_time(floor_div(time_ns, SECOND_NS));
 }
 
 static void write_time(yajl_gen json, const char *key, int64_t time_ns)
@@ -35,17 +31,17 @@ static void write_time(yajl_gen json, const char *key, int64_t time_ns)
     json_string(json, key, time_ns == INT64_MIN ? NULL : time_text(time_ns).text);
 }
 
-static void write_tally_json(const struct tally *tally, yajl_gen json)
+static void write_source_json(const struct tally *source, yajl_gen json)
 {
     json_object(json, NULL);
-    json_string(json, "name", tally->name);
-    json_boolean(json, "stream", tally->is_stream);
-    json_integer(json, "open", tally->feeds);
+    json_string(json, "name", source->name);
+    json_boolean(json, "stream", source->is_stream);
+    json_integer(json, "open", source->feeds);
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        json_integer(json, verdict_name(verdict), tally->counts.of[verdict]);
+        json_integer(json, verdict_name(verdict), source->counts.of[verdict]);
     }
-    write_time(json, "last_tick", tally->last_tick_ns);
-    write_time(json, "last_commit", tally->last_commit_ns);
+    write_time(json, "last_tick", source->last_tick_ns);
+    write_time(json, "last_commit", source->last_commit_ns);
     yajl_gen_map_close(json);
 }
 
@@ -58,7 +54,7 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_string(json, "version", VERSION);
     json_integer(json, "pid", getpid());
     write_time(json, "started", daemon->started_ns);
-    json_string(json, "database", store_path(pipeline_store(daemon->pipeline)));
+    json_string(json, "database", daemon->db_path);
     json_integer(json, "database_bytes", status_file_bytes(daemon, ""));
     json_integer(json, "wal_bytes", status_file_bytes(daemon, "-wal"));
     json_string(json, "failure", stats->failing ? stats->failure.text : NULL);
@@ -73,23 +69,23 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_integer(json, "connections", connections_count(daemon->connections));
     json_array(json, "sources");
     for (size_t i = 0; i < stats->tally_count; i++) {
-        write_tally_json(&stats->tallies[i], json);
+        write_source_json(&stats->tallies[i], json);
     }
     yajl_gen_array_close(json);
     yajl_gen_map_close(json);
     json_end(json, out);
 }
 
-static void write_tally_text(const struct tally *tally, struct buffer *out)
+static void write_source_text(const struct tally *source, struct buffer *out)
 {
-    buffer_printf(out, "\n%s%s\n  ", tally->is_stream ? "stream " : "", tally->name);
-    counts_format(&tally->counts, out);
-    if (tally->last_tick_ns == INT64_MIN) {
+    buffer_printf(out, "\n%s%s\n  ", source->is_stream ? "stream " : "", source->name);
+    counts_format(&source->counts, out);
+    if (source->last_tick_ns == INT64_MIN) {
         buffer_printf(out, "\n  no tick yet\n");
     } else {
         buffer_printf(out, "\n  last tick %s, stored %" PRId64 " s ago\n",
-                      time_text(tally->last_tick_ns).text,
-                      MAX(clock_wall_ns() - tally->last_commit_ns, 0) / SECOND_NS);
+                      time_text(source->last_tick_ns).text,
+                      MAX(clock_wall_ns() - source->last_commit_ns, 0) / SECOND_NS);
     }
 }
 
@@ -100,11 +96,10 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
     char shown[1024];
     buffer_printf(out, "candled %s, process %d, since %s\n", VERSION, (int)getpid(),
                   time_text(daemon->started_ns).text);
-    buffer_printf(
-        out, "  database   %s: %.1f MB, WAL %.1f MB\n",
-        text_show(text_of(store_path(pipeline_store(daemon->pipeline))), shown, sizeof shown),
-        (double)status_file_bytes(daemon, "") / 1e6,
-        (double)status_file_bytes(daemon, "-wal") / 1e6);
+    buffer_printf(out, "  database   %s: %.1f MB, WAL %.1f MB\n",
+                  text_show(text_of(daemon->db_path), shown, sizeof shown),
+                  (double)status_file_bytes(daemon, "") / 1e6,
+                  (double)status_file_bytes(daemon, "-wal") / 1e6);
     buffer_printf(out, "  backend    %s (%s): %s; fallbacks=%" PRId64 "\n", engine_backend(engine),
                   engine_detail(engine), engine_reason(engine), stats->fallbacks);
     buffer_printf(out, "  pool       hits=%" PRId64 " misses=%" PRId64 "\n", pool.hits,
@@ -117,7 +112,7 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
                       text_show(text_of(stats->failure.text), shown, sizeof shown));
     }
     for (size_t i = 0; i < stats->tally_count; i++) {
-        write_tally_text(&stats->tallies[i], out);
+        write_source_text(&stats->tallies[i], out);
     }
 }
 

@@ -1,16 +1,16 @@
 #include "service/thread_pool.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/thread.h"
+#include "service/handles.h"
 
 struct queue {
     struct job *first, *last;
 };
 
-struct crew {
+struct thread_pool {
     pthread_mutex_t mutex;
     pthread_cond_t ready;
     struct queue waiting, done;
@@ -29,31 +29,31 @@ static void push(struct queue *queue, struct job *job)
 
 static void *run(void *context)
 {
-    struct crew *crew = context;
-    pthread_mutex_lock(&crew->mutex);
-    for (struct job *job; (job = crew->waiting.first) != NULL || !crew->closing;) {
+    struct thread_pool *pool = context;
+    pthread_mutex_lock(&pool->mutex);
+    for (struct job *job; (job = pool->waiting.first) != NULL || !pool->closing;) {
         if (job == NULL) {
-            pthread_cond_wait(&crew->ready, &crew->mutex);
+            pthread_cond_wait(&pool->ready, &pool->mutex);
             continue;
         }
-        crew->waiting.first = job->next;
-        pthread_mutex_unlock(&crew->mutex);
+        pool->waiting.first = job->next;
+        pthread_mutex_unlock(&pool->mutex);
         job->work(job->context);
-        pthread_mutex_lock(&crew->mutex);
-        push(&crew->done, job);
-        uv_async_send(&crew->async);
+        pthread_mutex_lock(&pool->mutex);
+        push(&pool->done, job);
+        uv_async_send(&pool->async);
     }
-    pthread_mutex_unlock(&crew->mutex);
+    pthread_mutex_unlock(&pool->mutex);
     return NULL;
 }
 
 static void on_jobs_done(uv_async_t *async)
 {
-    struct crew *crew = async->data;
-    pthread_mutex_lock(&crew->mutex);
-    struct job *job = crew->done.first;
-    crew->done.first = NULL;
-    pthread_mutex_unlock(&crew->mutex);
+    struct thread_pool *pool = async->data;
+    pthread_mutex_lock(&pool->mutex);
+    struct job *job = pool->done.first;
+    pool->done.first = NULL;
+    pthread_mutex_unlock(&pool->mutex);
     for (struct job *next; job != NULL; job = next) {
         next = job->next;
         if (job->on_done != NULL) {
@@ -62,43 +62,39 @@ static void on_jobs_done(uv_async_t *async)
     }
 }
 
-struct crew *crew_create(uv_loop_t *loop, const char *name, int threads)
+struct thread_pool *thread_pool_create(uv_loop_t *loop, const char *name, int threads)
 {
-    struct crew *crew = memory_new(1, sizeof *crew + (size_t)threads * sizeof *crew->threads);
-    pthread_mutex_init(&crew->mutex, NULL);
-    pthread_cond_init(&crew->ready, NULL);
-    uv_async_init(loop, &crew->async, on_jobs_done);
-    crew->async.data = crew;
-    while (crew->thread_count < threads) {
-        crew->threads[crew->thread_count++] = thread_start(name, run, crew);
+    struct thread_pool *pool =
+        memory_new(1, sizeof *pool + (size_t)threads * sizeof *pool->threads);
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->ready, NULL);
+    uv_async_init(loop, &pool->async, on_jobs_done);
+    pool->async.data = pool;
+    while (pool->thread_count < threads) {
+        pool->threads[pool->thread_count++] = thread_start(name, run, pool);
     }
-    return crew;
+    return pool;
 }
 
-void crew_add(struct crew *crew, struct job *job)
+void thread_pool_add(struct thread_pool *pool, struct job *job)
 {
-    pthread_mutex_lock(&crew->mutex);
-    push(&crew->waiting, job);
-    pthread_cond_signal(&crew->ready);
-    pthread_mutex_unlock(&crew->mutex);
+    pthread_mutex_lock(&pool->mutex);
+    push(&pool->waiting, job);
+    pthread_cond_signal(&pool->ready);
+    pthread_mutex_unlock(&pool->mutex);
 }
 
-static void on_closed(uv_handle_t *handle)
+void thread_pool_close(struct thread_pool *pool)
 {
-    free(handle->data);
-}
-
-void crew_close(struct crew *crew)
-{
-    pthread_mutex_lock(&crew->mutex);
-    crew->closing = true;
-    pthread_cond_broadcast(&crew->ready);
-    pthread_mutex_unlock(&crew->mutex);
-    for (int i = 0; i < crew->thread_count; i++) {
-        pthread_join(crew->threads[i], NULL);
+    pthread_mutex_lock(&pool->mutex);
+    pool->closing = true;
+    pthread_cond_broadcast(&pool->ready);
+    pthread_mutex_unlock(&pool->mutex);
+    for (int i = 0; i < pool->thread_count; i++) {
+        pthread_join(pool->threads[i], NULL);
     }
-    on_jobs_done(&crew->async);
-    pthread_cond_destroy(&crew->ready);
-    pthread_mutex_destroy(&crew->mutex);
-    uv_close((uv_handle_t *)&crew->async, on_closed);
+    on_jobs_done(&pool->async);
+    pthread_cond_destroy(&pool->ready);
+    pthread_mutex_destroy(&pool->mutex);
+    HANDLES_CLOSE(pool, &pool->async);
 }

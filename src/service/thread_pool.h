@@ -1,9 +1,9 @@
-/* Threads that do for the loop what would block it. All calls are for the loop's thread. */
+/* Runs blocking work off the loop's thread. All calls are for the loop's thread. */
 #pragma once
 
 #include <uv.h>
 
-/* The queue is as bounded as its jobs' owners are: a connection has one job at most. */
+/* Each job is embedded in its owner, such as a request, so the limit on owners bounds the queue. */
 struct job {
     void (*work)(void *context);    /* On one of the threads. */
     void (*on_done)(void *context); /* Then on the loop's. May be NULL. */
@@ -11,13 +11,13 @@ struct job {
     struct job *next;
 };
 
-struct crew;
+struct thread_pool;
 
 /* `name` has at most 15 bytes. */
-struct crew *crew_create(uv_loop_t *loop, const char *name, int threads);
+struct thread_pool *thread_pool_create(uv_loop_t *loop, const char *name, int threads);
 
 /* Jobs begin in order. */
-void crew_add(struct crew *crew, struct job *job);
+void thread_pool_add(struct thread_pool *pool, struct job *job);
 
 /* Waits for all jobs, and calls their `on_done`. */
-void crew_close(struct crew *crew);
+void thread_pool_close(struct thread_pool *pool);

@@ -77,7 +77,7 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
     reader_begin(readers[0], &setting, &symbols);
     setting.plan = plan;
     reader_begin(readers[1], &setting, &symbols);
-    for (struct text line; reader_next(setting.layout, &rest, &line);) {
+    for (struct text line; format_next_record(setting.layout->format, &rest, &line);) {
         struct reading slow = {0};
         struct reading fast = {0};
         REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));

@@ -75,7 +75,7 @@ static void read_records(const struct reader_setting *setting, struct text recor
     struct reader *reader = reader_create();
     struct symbols symbols = {0};
     reader_begin(reader, setting, &symbols);
-    for (struct text line; reader_next(setting->layout, &records, &line);) {
+    for (struct text line; format_next_record(setting->layout->format, &records, &line);) {
         struct reading reading;
         if (!reader_read(reader, line, &reading)) {
             continue;
@@ -102,7 +102,7 @@ static void follow(struct detection *detection, struct text records, bool live)
     }
     check_layout_survives_saving(layout);
     read_records(&setting, records);
-    if (layout->format != FORMAT_F64) {
+    if (format_is_text(layout->format)) {
         fuzz_scanning(&setting, records);
     }
     market_destroy(utc);

@@ -2,9 +2,9 @@
 #include "cli/client/publisher.h"
 #include "service/nats/broker.h"
 
-bool broker_publish(const struct options *options, struct sorter *sorter, struct buffer *done,
+bool broker_publish(const struct options *options, struct batcher *batcher, struct buffer *done,
                     struct error *err)
 {
-    (void)options, (void)sorter, (void)done;
+    (void)options, (void)batcher, (void)done;
     return broker_refuse(err);
 }

@@ -1,10 +1,13 @@
-/* Publishes a round of piles at a time. A symbol has one message in flight, so a retry cannot
- * overtake; and a message keeps its Nats-Msg-Id, so the broker drops one that it already has. */
+/* Publishes one round of batches at a time. Each symbol has at most one message in flight, so a
+ * retry cannot reorder its records. A retried message keeps its Nats-Msg-Id, so the broker drops it
+ * if it has it already. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "cli/client/publisher.h"
 #include "cli/client/resume.h"
@@ -19,24 +22,24 @@
 
 struct publisher {
     const struct options *options;
-    struct sorter *sorter;
-    struct link link;
+    struct batcher *batcher;
+    struct broker_link link;
     natsSubscription *answers;
     natsInbox *inbox;
-    struct stream_facts facts; /* As they were last seen. */
-    uint64_t run;              /* Sets its messages' ids apart from those of any other. */
+    struct stream_info facts; /* As they were last seen. */
+    uint64_t run;             /* Random. Makes this run's message ids unique. */
     bool is_file;
     struct resume resume; /* For a file. */
     struct checkpoint next;
-    int64_t records; /* That this run has published. */
+    int64_t records; /* Published by this run. */
     int64_t messages;
 
-    struct flight {
-        struct pile *pile;
+    struct pending_message {
+        struct symbol_batch *batch;
         size_t bytes;
         int64_t number;
         bool stored;
-    } flights[IN_FLIGHT_MAX];
+    } pending[IN_FLIGHT_MAX];
     size_t count, unanswered;
     struct buffer subject, body;
 };
@@ -50,7 +53,7 @@ static void disconnect(struct publisher *publisher)
     link_close(&publisher->link);
 }
 
-/* Whether anything in the stream counts as published. */
+/* Whether this run or an earlier one has stored any of the input. */
 static bool has_begun(const struct publisher *publisher)
 {
     return publisher->messages > 0 || publisher->count > publisher->unanswered ||
@@ -59,12 +62,12 @@ static bool has_begun(const struct publisher *publisher)
 
 static bool try_stream(struct publisher *publisher, struct error *err)
 {
-    struct stream_facts facts;
+    struct stream_info facts;
     struct stream_mark mark = identity_mark(&publisher->facts);
     enum identity identity = IDENTITY_SAME;
     if (!link_describe_stream(&publisher->link, &facts, err) ||
         (has_begun(publisher) &&
-         !identity_judge(&publisher->link, &facts, &mark, mark.sequence, &identity, err))) {
+         !identity_compare(&publisher->link, &facts, &mark, mark.sequence, &identity, err))) {
         return false;
     }
     if (identity > IDENTITY_LIKELY) {
@@ -75,7 +78,7 @@ static bool try_stream(struct publisher *publisher, struct error *err)
     return true;
 }
 
-static bool connect_anew(struct publisher *publisher, struct error *err)
+static bool reconnect(struct publisher *publisher, struct error *err)
 {
     if (!link_open(&publisher->link, publisher->options, err) || !try_stream(publisher, err) ||
         !link_succeeded(natsInbox_Create(&publisher->inbox), "subscribe", err)) {
@@ -89,47 +92,47 @@ static bool connect_anew(struct publisher *publisher, struct error *err)
 }
 
 /* Valid until the next call. */
-static struct text subject_of(struct publisher *publisher, const struct pile *pile)
+static struct text subject_of(struct publisher *publisher, const struct symbol_batch *batch)
 {
     struct buffer *subject = &publisher->subject;
     buffer_clear(subject);
     buffer_printf(subject, "%s", options_text(publisher->options, OPTION_SUBJECT));
-    subject_append_symbol(subject, sorter_symbol(publisher->sorter, pile),
+    subject_append_symbol(subject, batcher_symbol(publisher->batcher, batch),
                           (uint32_t)options_number(publisher->options, OPTION_PARTITIONS));
     return buffer_text(subject);
 }
 
-/* A file's message has the same id in every run, since one that a killed run sent may be stored
- * only after the next run has looked. */
-static natsStatus label(const struct publisher *publisher, const struct flight *flight,
-                        natsMsg *message)
+/* A file's messages have the same ids in every run. A message from a killed run may reach the
+ * stream after the next run has inspected it, and the id lets the broker drop the duplicate. */
+static natsStatus set_headers(const struct publisher *publisher,
+                              const struct pending_message *pending, natsMsg *message)
 {
     char id[ID_BYTES];
     if (!publisher->is_file) {
-        snprintf(id, sizeof id, "%016" PRIx64 "-%" PRId64, publisher->run, flight->number);
-        return link_identify(&publisher->link, message, id);
+        snprintf(id, sizeof id, "%016" PRIx64 "-%" PRId64, publisher->run, pending->number);
+        return link_set_message_id(&publisher->link, message, id);
     }
     const struct checkpoint *round = &publisher->resume.last;
-    size_t reach = flight->pile->sent_bytes + flight->bytes;
+    size_t offset = pending->batch->sent_bytes + pending->bytes;
     snprintf(id, sizeof id, "%016" PRIx64 "-%" PRId64 "-%td-%zu", round->file_hash, round->sequence,
-             flight->pile - publisher->sorter->piles, reach);
-    natsStatus status = link_identify(&publisher->link, message, id);
-    return status == NATS_OK ? resume_label(&publisher->resume, message, reach) : status;
+             pending->batch - publisher->batcher->batches, offset);
+    natsStatus status = link_set_message_id(&publisher->link, message, id);
+    return status == NATS_OK ? resume_label(&publisher->resume, message, offset) : status;
 }
 
-static bool launch(struct publisher *publisher, size_t which, struct error *err)
+static bool publish_message(struct publisher *publisher, size_t which, struct error *err)
 {
-    const struct flight *flight = &publisher->flights[which];
+    const struct pending_message *pending = &publisher->pending[which];
     struct buffer *body = &publisher->body;
     char reply[128];
     buffer_clear(body);
-    buffer_append_text(body, buffer_text(&publisher->sorter->opening));
-    buffer_append(body, flight->pile->records.data + flight->pile->sent_bytes, flight->bytes);
-    snprintf(reply, sizeof reply, "%s.%" PRId64, publisher->inbox, flight->number);
+    buffer_append_text(body, buffer_text(&publisher->batcher->prologue));
+    buffer_append(body, pending->batch->records.data + pending->batch->sent_bytes, pending->bytes);
+    snprintf(reply, sizeof reply, "%s.%" PRId64, publisher->inbox, pending->number);
     natsMsg *message = NULL;
-    natsStatus status = natsMsg_Create(&message, subject_of(publisher, flight->pile).data, reply,
+    natsStatus status = natsMsg_Create(&message, subject_of(publisher, pending->batch).data, reply,
                                        body->data, (int)body->length);
-    status = status == NATS_OK ? label(publisher, flight, message) : status;
+    status = status == NATS_OK ? set_headers(publisher, pending, message) : status;
     if (status == NATS_OK) {
         status = natsConnection_PublishMsg(publisher->link.connection, message);
     }
@@ -141,13 +144,13 @@ static bool await_answer(struct publisher *publisher, struct error *err)
 {
     natsMsg *answer = NULL;
     natsStatus status = natsSubscription_NextMsg(&answer, publisher->answers, LINK_TIMEOUT_MS);
-    bool ok = link_read_receipt(&publisher->link, status, answer, &(struct receipt){0}, err);
+    bool ok = link_read_ack(&publisher->link, status, answer, &(struct publish_ack){0}, err);
     if (ok) {
         int64_t number =
             strtoll(natsMsg_GetSubject(answer) + strlen(publisher->inbox) + 1, NULL, 10);
-        size_t which = (size_t)(number - publisher->flights[0].number);
-        if (which < publisher->count && !publisher->flights[which].stored) {
-            publisher->flights[which].stored = true;
+        size_t which = (size_t)(number - publisher->pending[0].number);
+        if (which < publisher->count && !publisher->pending[which].stored) {
+            publisher->pending[which].stored = true;
             publisher->unanswered--;
         }
     }
@@ -155,11 +158,11 @@ static bool await_answer(struct publisher *publisher, struct error *err)
     return ok;
 }
 
-static bool try_flights(struct publisher *publisher, struct error *err)
+static bool try_pending(struct publisher *publisher, struct error *err)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < publisher->count; i++) {
-        ok = publisher->flights[i].stored || launch(publisher, i, err);
+        ok = publisher->pending[i].stored || publish_message(publisher, i, err);
     }
     while (ok && publisher->unanswered > 0) {
         ok = await_answer(publisher, err);
@@ -169,8 +172,8 @@ static bool try_flights(struct publisher *publisher, struct error *err)
 
 static bool try_recovery(struct publisher *publisher, struct error *err)
 {
-    struct outbox *outbox = publisher->sorter->outbox;
-    return !publisher->is_file || resume_recover(&publisher->resume, &publisher->link, outbox, err);
+    struct send_buffer *buffer = publisher->batcher->buffer;
+    return !publisher->is_file || resume_recover(&publisher->resume, &publisher->link, buffer, err);
 }
 
 static bool try_checkpoint(struct publisher *publisher, struct error *err)
@@ -182,135 +185,138 @@ static bool try_checkpoint(struct publisher *publisher, struct error *err)
                           id, err);
 }
 
-/* A retry after the stream has forgotten the ids could store a message twice. */
-static int64_t patience_ns(const struct publisher *publisher)
+/* Retries end well within the stream's duplicate window, after which a message could be stored
+ * twice. */
+static int64_t retry_limit_ns(const struct publisher *publisher)
 {
     int64_t wanted_ns = options_number(publisher->options, OPTION_RETRY_S) * SECOND_NS;
     return publisher->count == 0 ? wanted_ns
                                  : MIN(wanted_ns, publisher->facts.duplicate_window_ns / 2);
 }
 
-/* Connects if need be, and repeats `attempt` while only the network fails. */
+/* Connects if necessary, and repeats `attempt` for as long as it fails with ERROR_NETWORK. */
 static bool retry(struct publisher *publisher, bool (*attempt)(struct publisher *, struct error *),
                   struct error *err)
 {
     int64_t since_ns = clock_steady_ns();
     for (int64_t back_off_ns = 0;; clock_sleep(back_off_ns)) {
-        if ((publisher->answers != NULL || connect_anew(publisher, err)) &&
-            attempt(publisher, err)) {
+        if ((publisher->answers != NULL || reconnect(publisher, err)) && attempt(publisher, err)) {
             return true;
         }
         disconnect(publisher);
-        if (err->kind != ERROR_NETWORK || clock_steady_ns() - since_ns >= patience_ns(publisher)) {
+        if (err->kind != ERROR_NETWORK ||
+            clock_steady_ns() - since_ns >= retry_limit_ns(publisher)) {
             return false;
         }
         if (back_off_ns == 0) {
             log_warning("%s; retrying for up to %" PRId64 " s", err->text,
-                        patience_ns(publisher) / SECOND_NS);
+                        retry_limit_ns(publisher) / SECOND_NS);
         }
         back_off_ns = link_back_off_ns(back_off_ns);
     }
 }
 
-static bool land_flights(struct publisher *publisher, struct error *err)
+static bool flush_pending(struct publisher *publisher, struct error *err)
 {
-    if (publisher->count > 0 && !retry(publisher, try_flights, err)) {
+    if (publisher->count > 0 && !retry(publisher, try_pending, err)) {
         return false;
     }
     for (size_t i = 0; i < publisher->count; i++) {
-        publisher->flights[i].pile->sent_bytes += publisher->flights[i].bytes;
+        publisher->pending[i].batch->sent_bytes += publisher->pending[i].bytes;
     }
     publisher->messages += (int64_t)publisher->count;
     publisher->count = 0;
     return true;
 }
 
-static bool add_flight(struct publisher *publisher, struct pile *pile, struct error *err)
+static bool add_pending(struct publisher *publisher, struct symbol_batch *batch, struct error *err)
 {
     int64_t room = MIN(publisher->facts.message_max_bytes, MESSAGE_BYTES) - HEADERS_BYTES -
-                   (int64_t)publisher->sorter->opening.length;
-    size_t bytes = sorter_cut(publisher->sorter, pile, (size_t)MAX(room, 0));
+                   (int64_t)publisher->batcher->prologue.length;
+    size_t bytes = batcher_fitting_bytes(publisher->batcher, batch, (size_t)MAX(room, 0));
     if (bytes == 0) {
         return error_set(err, ERROR_INPUT, "a record does not fit a message of %" PRId64 " bytes",
                          MIN(publisher->facts.message_max_bytes, MESSAGE_BYTES));
     }
-    publisher->flights[publisher->count] =
-        (struct flight){pile, bytes, publisher->messages + (int64_t)publisher->count};
+    publisher->pending[publisher->count] =
+        (struct pending_message){batch, bytes, publisher->messages + (int64_t)publisher->count};
     publisher->unanswered = ++publisher->count;
-    return publisher->count < IN_FLIGHT_MAX || land_flights(publisher, err);
+    return publisher->count < IN_FLIGHT_MAX || flush_pending(publisher, err);
 }
 
-static bool publish_piles(struct publisher *publisher, struct error *err)
+static bool publish_batches(struct publisher *publisher, struct error *err)
 {
     bool ok = true;
     for (bool more = true; ok && more;) {
         more = false;
-        for (size_t i = 0; ok && i < publisher->sorter->pile_count; i++) {
-            struct pile *pile = &publisher->sorter->piles[i];
-            if (pile->sent_bytes < pile->records.length) {
+        for (size_t i = 0; ok && i < publisher->batcher->batch_count; i++) {
+            struct symbol_batch *batch = &publisher->batcher->batches[i];
+            if (batch->sent_bytes < batch->records.length) {
                 more = true;
-                ok = add_flight(publisher, pile, err);
+                ok = add_pending(publisher, batch, err);
             }
         }
-        ok = ok && land_flights(publisher, err);
+        ok = ok && flush_pending(publisher, err);
     }
     /* A stream can be recreated under a connection that stays up. */
     return ok && retry(publisher, try_stream, err);
 }
 
-/* Says that all records before `first` are stored, and that those up to the sorter's place follow.
- */
+/* Stores a checkpoint: all records before `first` are in the stream, and the current round's come
+ * next. */
 static bool add_checkpoint(struct publisher *publisher, int64_t first, struct error *err)
 {
     publisher->next = publisher->resume.own;
     publisher->next.first_record = first;
-    publisher->next.end_record = publisher->sorter->outbox->dropped;
-    publisher->next.is_last = publisher->sorter->outbox->ended;
+    publisher->next.end_record = publisher->batcher->buffer->dropped;
+    publisher->next.is_last = publisher->batcher->buffer->ended;
     return !publisher->is_file || retry(publisher, try_checkpoint, err);
 }
 
-/* Finishes the round in which an earlier run ended. */
+/* Finishes the round during which an earlier run was interrupted. */
 static bool finish_earlier_round(struct publisher *publisher, struct error *err)
 {
-    struct sorter *sorter = publisher->sorter;
+    struct batcher *batcher = publisher->batcher;
     const struct checkpoint *round = &publisher->resume.last;
-    if (!sorter_refill(sorter, round->first_record, round->end_record, err)) {
+    if (!batcher_refill(batcher, round->first_record, round->end_record, err)) {
         return false;
     }
-    for (struct pile *pile = sorter->piles; pile < sorter->piles + sorter->pile_count; pile++) {
-        size_t reach = resume_reach(&publisher->resume, subject_of(publisher, pile));
-        pile->sent_bytes = MIN(reach, pile->records.length);
-        publisher->records += sorter_count_unsent(sorter, pile);
+    for (struct symbol_batch *batch = batcher->batches;
+         batch < batcher->batches + batcher->batch_count; batch++) {
+        size_t offset = resume_offset(&publisher->resume, subject_of(publisher, batch));
+        batch->sent_bytes = MIN(offset, batch->records.length);
+        publisher->records += batcher_count_unsent(batcher, batch);
     }
-    return publish_piles(publisher, err);
+    return publish_batches(publisher, err);
 }
 
 static bool publish_round(struct publisher *publisher, struct error *err)
 {
-    const struct outbox *outbox = publisher->sorter->outbox;
-    int64_t first = outbox->dropped;
-    if (!sorter_fill(publisher->sorter, err)) {
+    const struct send_buffer *buffer = publisher->batcher->buffer;
+    int64_t first = buffer->dropped;
+    if (!batcher_fill(publisher->batcher, err)) {
         return false;
     }
-    publisher->records += outbox->dropped - first;
-    return outbox->dropped == first ||
-           (add_checkpoint(publisher, first, err) && publish_piles(publisher, err));
+    publisher->records += buffer->dropped - first;
+    return buffer->dropped == first ||
+           (add_checkpoint(publisher, first, err) && publish_batches(publisher, err));
 }
 
 static bool publish_all(struct publisher *publisher, struct error *err)
 {
     const struct checkpoint *last = &publisher->resume.last;
+    const struct send_buffer *buffer = publisher->batcher->buffer;
     bool ok = last->sequence == 0 || finish_earlier_round(publisher, err);
-    while (ok && !sorter_is_done(publisher->sorter)) {
+    while (ok && (!buffer->ended || send_buffer_pending(buffer).length > 0)) {
         ok = publish_round(publisher, err);
     }
     return ok && (last->first_record == last->end_record ||
-                  add_checkpoint(publisher, publisher->sorter->outbox->dropped, err));
+                  add_checkpoint(publisher, buffer->dropped, err));
 }
 
 static void report(const struct publisher *publisher, struct buffer *done)
 {
-    int64_t earlier = publisher->sorter->outbox->total - publisher->records;
+    int64_t earlier = publisher->batcher->buffer->total - publisher->records;
     buffer_printf(done, "published records=%" PRId64 " messages=%" PRId64, publisher->records,
                   publisher->messages);
     if (earlier > 0) {
@@ -318,15 +324,15 @@ static void report(const struct publisher *publisher, struct buffer *done)
     }
 }
 
-bool broker_publish(const struct options *options, struct sorter *sorter, struct buffer *done,
+bool broker_publish(const struct options *options, struct batcher *batcher, struct buffer *done,
                     struct error *err)
 {
-    struct publisher publisher = {options, sorter,
-                                  .is_file = input_file_bytes(sorter->outbox->input) >= 0};
+    struct publisher publisher = {options, batcher,
+                                  .is_file = input_file_bytes(batcher->buffer->input) >= 0};
     if (!link_check(options, false, err)) {
         return false;
     }
-    resume_init(&publisher.resume, options, sorter);
+    resume_init(&publisher.resume, options, batcher);
     bool is_ready = (getrandom(&publisher.run, sizeof publisher.run, 0) == sizeof publisher.run ||
                      error_errno(err, ERROR_RESOURCE, "get random bytes")) &&
                     retry(&publisher, try_recovery, err);

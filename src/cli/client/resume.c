@@ -12,17 +12,17 @@
 
 #define CHECKPOINT_HEADER "Candled-Checkpoint"
 #define PREVIOUS_HEADER "Candled-Previous" /* The sequence and time of the message before. */
-#define REACH_HEADER "Candled-Reach"
+#define OFFSET_HEADER "Candled-Reach"
 #define NUMBERS_MAX 6
 
 #define PIPE_ADVICE "`cat FILE | candled send ... -`"
 
-void resume_init(struct resume *out, const struct options *options, const struct sorter *sorter)
+void resume_init(struct resume *out, const struct options *options, const struct batcher *batcher)
 {
     struct buffer text = {0};
     *out = (struct resume){0};
-    buffer_printf(&text, "%s\n%s\n%" PRIx64, sorter->layout->prefix, sorter->layout->symbol,
-                  sorter->outbox->first_hash);
+    buffer_printf(&text, "%s\n%s\n%" PRIx64, batcher->layout->prefix, batcher->layout->symbol,
+                  batcher->buffer->first_hash);
     buffer_printf(&out->subject, "%s.0.%%file-%016" PRIx64, options_text(options, OPTION_SUBJECT),
                   fingerprint_hash(buffer_text(&text)));
     buffer_clear(&text);
@@ -36,7 +36,7 @@ void resume_release(struct resume *resume)
 {
     buffer_release(&resume->subject);
     symbols_release(&resume->subjects);
-    free(resume->reaches);
+    free(resume->offsets);
 }
 
 static natsStatus write_numbers(natsMsg *message, const char *key, const int64_t *numbers,
@@ -50,25 +50,10 @@ static natsStatus write_numbers(natsMsg *message, const char *key, const int64_t
     return natsMsgHeader_Set(message, key, text + 1);
 }
 
-static bool read_numbers(natsMsg *message, const char *key, int64_t *numbers, size_t count)
-{
-    const char *value;
-    if (natsMsgHeader_Get(message, key, &value) != NATS_OK) {
-        return false;
-    }
-    struct text rest = text_of(value);
-    struct text word;
-    size_t at = 0;
-    while (at < count && text_split(&rest, ' ', &word) && text_to_integer(word, &numbers[at])) {
-        at++;
-    }
-    return at == count;
-}
-
 static bool read_checkpoint(natsMsg *message, struct checkpoint *out, struct error *err)
 {
     int64_t n[NUMBERS_MAX];
-    if (!read_numbers(message, CHECKPOINT_HEADER, n, COUNT_OF(n)) || n[0] <= 0 || n[3] < 0 ||
+    if (!link_read_numbers(message, CHECKPOINT_HEADER, n, COUNT_OF(n)) || n[0] <= 0 || n[3] < 0 ||
         n[4] < n[3]) {
         return error_set(err, ERROR_INPUT,
                          "the last message on %s is not a checkpoint of `candled send`: delete it",
@@ -93,7 +78,7 @@ static natsStatus write_checkpoint(natsMsg *message, const struct checkpoint *ch
     return write_numbers(message, CHECKPOINT_HEADER, numbers, COUNT_OF(numbers));
 }
 
-static bool find_last(struct resume *resume, struct link *link, struct error *err)
+static bool find_last(struct resume *resume, struct broker_link *link, struct error *err)
 {
     natsMsg *message;
     resume->last = (struct checkpoint){0};
@@ -103,37 +88,38 @@ static bool find_last(struct resume *resume, struct link *link, struct error *er
     return ok;
 }
 
-/* No message that the stream has dropped is later than `*out_ns`. */
-static bool find_horizon(struct link *link, const struct stream_facts *facts, int64_t *out_ns,
-                         struct error *err)
+/* Finds an upper bound on the times of the messages that the stream has dropped. */
+static bool find_dropped_until(struct broker_link *link, const struct stream_info *facts,
+                               int64_t *out_ns, struct error *err)
 {
     if (facts->first_sequence > facts->last_sequence) {
         *out_ns = facts->last_ns != 0 ? facts->last_ns : INT64_MAX;
         return true;
     }
-    /* A stream that had run empty may have dropped its last message long before this one. */
+    /* If the stream was once empty, the last dropped message may be much older than the oldest
+     * remaining one. A checkpoint's header gives the exact time. */
     natsMsg *oldest;
     int64_t previous[2];
     bool ok = link_find_message(link, facts->first_sequence, &oldest, err);
-    bool tells = oldest != NULL && read_numbers(oldest, PREVIOUS_HEADER, previous, 2) &&
-                 previous[0] == facts->first_sequence - 1 && previous[1] != 0;
-    *out_ns = tells ? previous[1] : facts->first_ns;
+    bool has_previous = oldest != NULL && link_read_numbers(oldest, PREVIOUS_HEADER, previous, 2) &&
+                        previous[0] == facts->first_sequence - 1 && previous[1] != 0;
+    *out_ns = has_previous ? previous[1] : facts->first_ns;
     natsMsg_Destroy(oldest);
     return ok;
 }
 
-/* A file without a checkpoint is new, unless the stream has dropped that. */
-static bool check_new(struct link *link, const struct stream_facts *facts, int64_t file_ns,
+/* A file without a checkpoint is new, unless the stream may have dropped its checkpoint. */
+static bool check_new(struct broker_link *link, const struct stream_info *facts, int64_t file_ns,
                       struct error *err)
 {
-    int64_t horizon_ns;
+    int64_t dropped_until_ns;
     if (facts->first_sequence <= 1) {
         return true;
     }
-    if (!find_horizon(link, facts, &horizon_ns, err)) {
+    if (!find_dropped_until(link, facts, &dropped_until_ns, err)) {
         return false;
     }
-    if (file_ns <= horizon_ns) {
+    if (file_ns <= dropped_until_ns) {
         return error_set(
             err, ERROR_INPUT,
             "the stream %s has dropped messages since this file was made, so it cannot "
@@ -146,7 +132,8 @@ static bool check_new(struct link *link, const struct stream_facts *facts, int64
     return true;
 }
 
-static bool check_known(const struct resume *resume, const struct digest *digest, struct error *err)
+static bool check_known(const struct resume *resume, const struct file_digest *digest,
+                        struct error *err)
 {
     const struct checkpoint *last = &resume->last;
     if (digest->bytes < last->file_bytes || digest->prefix_hash != last->file_hash) {
@@ -167,13 +154,14 @@ static bool check_known(const struct resume *resume, const struct digest *digest
                      last->end_record);
 }
 
-static void note_reach(struct resume *resume, natsMsg *message)
+static void note_offset(struct resume *resume, natsMsg *message)
 {
     int64_t numbers[2];
-    if (read_numbers(message, REACH_HEADER, numbers, 2) && numbers[0] == resume->last.sequence) {
+    if (link_read_numbers(message, OFFSET_HEADER, numbers, 2) &&
+        numbers[0] == resume->last.sequence) {
         uint32_t id = symbols_intern(&resume->subjects, text_of(natsMsg_GetSubject(message)));
-        RESERVE(resume->reaches, resume->reach_capacity, (size_t)id + 1);
-        resume->reaches[id] = (size_t)numbers[1];
+        RESERVE(resume->offsets, resume->offset_capacity, (size_t)id + 1);
+        resume->offsets[id] = (size_t)numbers[1];
     }
 }
 
@@ -187,7 +175,7 @@ static bool read_round(struct resume *resume, struct consumer *consumer, int64_t
             return false;
         }
         if (consumed.kind == CONSUMED_MESSAGE && consumed.sequence == next) {
-            note_reach(resume, consumer->held);
+            note_offset(resume, consumer->held);
             next++;
         } else if (consumed.sequence >= next) {
             return error_set(
@@ -202,8 +190,8 @@ static bool read_round(struct resume *resume, struct consumer *consumer, int64_t
     return true;
 }
 
-static bool recover_round(struct resume *resume, struct link *link,
-                          const struct stream_facts *facts, struct error *err)
+static bool recover_round(struct resume *resume, struct broker_link *link,
+                          const struct stream_info *facts, struct error *err)
 {
     const struct checkpoint *last = &resume->last;
     symbols_clear(&resume->subjects);
@@ -211,44 +199,44 @@ static bool recover_round(struct resume *resume, struct link *link,
         return true;
     }
     struct consumer consumer;
-    bool ok = consumer_open_headers(&consumer, link, last->sequence + 1, err) &&
+    bool ok = consumer_open(&consumer, link, NULL, last->sequence + 1, err) &&
               read_round(resume, &consumer, facts->last_sequence, err);
     consumer_close(&consumer);
     return ok;
 }
 
-bool resume_recover(struct resume *resume, struct link *link, struct outbox *outbox,
+bool resume_recover(struct resume *resume, struct broker_link *link, struct send_buffer *buffer,
                     struct error *err)
 {
-    struct stream_facts facts;
-    struct digest digest;
+    struct stream_info facts;
+    struct file_digest digest;
     if (!find_last(resume, link, err) ||
-        !outbox_digest(outbox, resume->last.file_bytes, &digest, err) ||
+        !send_buffer_digest(buffer, resume->last.file_bytes, &digest, err) ||
         !link_describe_stream(link, &facts, err)) {
         return false;
     }
     resume->own.file_bytes = digest.bytes;
     resume->own.file_hash = digest.hash;
     return resume->last.sequence == 0
-               ? check_new(link, &facts, outbox->made_ns, err)
+               ? check_new(link, &facts, buffer->created_ns, err)
                : check_known(resume, &digest, err) && recover_round(resume, link, &facts, err);
 }
 
-size_t resume_reach(const struct resume *resume, struct text subject)
+size_t resume_offset(const struct resume *resume, struct text subject)
 {
     uint32_t id = symbols_find(&resume->subjects, subject);
-    return id == SYMBOL_NONE ? 0 : resume->reaches[id];
+    return id == SYMBOL_NONE ? 0 : resume->offsets[id];
 }
 
-static bool offer(const struct resume *resume, struct link *link, const struct stream_facts *facts,
-                  const struct checkpoint *next, const char *id, struct receipt *out,
-                  struct error *err)
+static bool publish_checkpoint(const struct resume *resume, struct broker_link *link,
+                               const struct stream_info *facts, const struct checkpoint *next,
+                               const char *id, struct publish_ack *out, struct error *err)
 {
     const int64_t previous[] = {facts->last_sequence, facts->last_ns};
     natsMsg *message = NULL;
     natsMsg *answer = NULL;
     natsStatus status = natsMsg_Create(&message, resume->subject.data, NULL, NULL, 0);
-    status = status == NATS_OK ? link_identify(link, message, id) : status;
+    status = status == NATS_OK ? link_set_message_id(link, message, id) : status;
     status = status == NATS_OK ? write_checkpoint(message, next) : status;
     status = status == NATS_OK ? write_numbers(message, PREVIOUS_HEADER, previous, 2) : status;
     if (status == NATS_OK) {
@@ -258,15 +246,16 @@ static bool offer(const struct resume *resume, struct link *link, const struct s
     if (status == NATS_OK) {
         status = natsConnection_RequestMsg(&answer, link->connection, message, LINK_TIMEOUT_MS);
     }
-    bool ok = link_read_receipt(link, status, answer, out, err);
+    bool ok = link_read_ack(link, status, answer, out, err);
     natsMsg_Destroy(answer);
     natsMsg_Destroy(message);
     return ok;
 }
 
-/* The subject's last message is not the expected one. Gives its sequence if it is an earlier try of
- * this checkpoint, and 0 if the stream has dropped them all. */
-static bool explain_conflict(const struct resume *resume, struct link *link, const char *id,
+/* Called when the subject's last message is not the expected one. Gives that message's sequence if
+ * it is an earlier attempt at this checkpoint, or 0 if the subject is now empty. Fails
+ * otherwise. */
+static bool explain_conflict(const struct resume *resume, struct broker_link *link, const char *id,
                              int64_t *sequence, struct error *err)
 {
     natsMsg *message;
@@ -284,28 +273,29 @@ static bool explain_conflict(const struct resume *resume, struct link *link, con
     return ok;
 }
 
-bool resume_advance(struct resume *resume, struct link *link, const struct stream_facts *facts,
-                    struct checkpoint next, const char *id, struct error *err)
+bool resume_advance(struct resume *resume, struct broker_link *link,
+                    const struct stream_info *facts, struct checkpoint next, const char *id,
+                    struct error *err)
 {
-    struct receipt receipt;
-    bool ok = offer(resume, link, facts, &next, id, &receipt, err);
-    if (!ok && receipt.code == JSStreamWrongLastSequenceErr) {
-        ok = explain_conflict(resume, link, id, &receipt.sequence, err);
+    struct publish_ack ack;
+    bool ok = publish_checkpoint(resume, link, facts, &next, id, &ack, err);
+    if (!ok && ack.code == JSStreamWrongLastSequenceErr) {
+        ok = explain_conflict(resume, link, id, &ack.sequence, err);
     }
-    if (ok && receipt.sequence == 0) {
+    if (ok && ack.sequence == 0) {
         resume->last.sequence = 0;
-        ok = offer(resume, link, facts, &next, id, &receipt, err);
+        ok = publish_checkpoint(resume, link, facts, &next, id, &ack, err);
     }
     if (ok) {
         resume->last = next;
-        resume->last.sequence = receipt.sequence;
+        resume->last.sequence = ack.sequence;
         symbols_clear(&resume->subjects);
     }
     return ok;
 }
 
-natsStatus resume_label(const struct resume *resume, natsMsg *message, size_t reach)
+natsStatus resume_label(const struct resume *resume, natsMsg *message, size_t offset)
 {
-    return write_numbers(message, REACH_HEADER, (int64_t[]){resume->last.sequence, (int64_t)reach},
-                         2);
+    return write_numbers(message, OFFSET_HEADER,
+                         (int64_t[]){resume->last.sequence, (int64_t)offset}, 2);
 }

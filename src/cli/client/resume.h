@@ -1,20 +1,20 @@
-/* How much of a file a stream holds, by the stream's own account.
+/* Works out from the stream itself how much of a file has been published.
  *
- * `send` publishes a file in rounds. Before each, and at the end, it stores a checkpoint: an empty
- * message on a subject that the file's first record and its symbol options decide. All records
- * before the round are then in the stream. Each message of the round names its checkpoint, and says
- * how far into its symbol's pile it reaches. */
+ * `send` publishes a file in rounds. Before each round, and at the end, it stores a checkpoint: an
+ * empty message on a subject derived from the file's first record and its symbol options. A
+ * checkpoint means that all records before its round are in the stream. Each message of the round
+ * carries its checkpoint's sequence, and the offset in its symbol's batch at which it ends. */
 #pragma once
 
-#include "cli/client/sorter.h"
+#include "cli/client/batcher.h"
 #include "service/nats/link.h"
 
 struct checkpoint {
     int64_t file_bytes; /* Of the content, when that run began. */
     uint64_t file_hash, options_hash;
     int64_t first_record, end_record; /* The round. It is empty once the run has finished. */
-    bool is_last;                     /* It ends with the last of those bytes. */
-    int64_t sequence;                 /* Where the stream has it; 0 for none. */
+    bool is_last;                     /* The round reaches `file_bytes`. */
+    int64_t sequence;                 /* Of this checkpoint in the stream; 0 for none. */
 };
 
 /* Zeroed is released. */
@@ -23,29 +23,29 @@ struct resume {
     struct checkpoint own; /* This run's file and options, with no round. */
     struct checkpoint last;
 
-    /* How many bytes of each pile the stream has, of the round of an earlier run's `last`. */
+    /* For the round `last` of an earlier run: the published bytes of each subject's batch. */
     struct symbols subjects;
-    size_t *reaches;
-    size_t reach_capacity;
+    size_t *offsets;
+    size_t offset_capacity;
 };
 
 /* The caller releases `out`. */
-void resume_init(struct resume *out, const struct options *options, const struct sorter *sorter);
+void resume_init(struct resume *out, const struct options *options, const struct batcher *batcher);
 void resume_release(struct resume *resume);
 
-/* Finds what earlier runs have published, and reads the file through to compare it. Refuses where
- * going on might double or drop ticks. May be repeated after ERROR_NETWORK. */
-MUST_USE bool resume_recover(struct resume *resume, struct link *link, struct outbox *outbox,
-                             struct error *err);
+/* Finds what earlier runs have published, and hashes the file to compare it. Fails if continuing
+ * might duplicate or lose ticks. May be repeated after ERROR_NETWORK. */
+MUST_USE bool resume_recover(struct resume *resume, struct broker_link *link,
+                             struct send_buffer *buffer, struct error *err);
 
-/* How many bytes of that subject's pile an earlier run has published of the round `last`. */
-size_t resume_reach(const struct resume *resume, struct text subject);
+/* How many bytes of that subject's batch an earlier run published in the round `last`. */
+size_t resume_offset(const struct resume *resume, struct text subject);
 
 /* Stores `next` and makes it `last`, unless another run has stored one meanwhile. `facts` are from
  * before the call. May be repeated after ERROR_NETWORK, with the same `id`. */
-MUST_USE bool resume_advance(struct resume *resume, struct link *link,
-                             const struct stream_facts *facts, struct checkpoint next,
+MUST_USE bool resume_advance(struct resume *resume, struct broker_link *link,
+                             const struct stream_info *facts, struct checkpoint next,
                              const char *id, struct error *err);
 
-/* Makes a message one of the round `last`, with its pile's bytes up to `reach`. */
-natsStatus resume_label(const struct resume *resume, natsMsg *message, size_t reach);
+/* Labels a message as part of the round `last`, ending at `offset` in its batch. */
+natsStatus resume_label(const struct resume *resume, natsMsg *message, size_t offset);

@@ -15,13 +15,13 @@
 #define BACK_OFF_MIN_NS (20 * MILLISECOND_NS)
 #define BACK_OFF_MAX_NS (2 * SECOND_NS)
 
-/* One connection. ERROR_NETWORK is the failure that another may not have. */
-struct attempt {
+/* One connection. Only ERROR_NETWORK is worth retrying on a new one. */
+struct sender_connection {
     const struct sender_settings *settings;
-    struct outbox *outbox;
+    struct send_buffer *buffer;
     int fd;
-    struct buffer opening, replies; /* The hello and header still to send; unread reply bytes. */
-    size_t sent_bytes;              /* Of the outbox's waiting records. */
+    struct buffer prologue, replies; /* The hello and header still to send; unread reply bytes. */
+    size_t sent_bytes;               /* Of the send buffer's waiting records. */
     bool ready, shut_down, finished, write_failed;
     struct buffer *done;
 };
@@ -32,73 +32,73 @@ static int64_t value_after(const char *line, const char *key)
     return found == NULL ? 0 : strtoll(found + strlen(key), NULL, 10);
 }
 
-static bool resume(struct attempt *attempt, const char *reply, struct error *err)
+static bool resume(struct sender_connection *connection, const char *reply, struct error *err)
 {
-    struct outbox *outbox = attempt->outbox;
+    struct send_buffer *buffer = connection->buffer;
     char *rest;
     int64_t count = strtoll(reply, &rest, 10);
     uint64_t hash = strtoull(rest, NULL, 16);
-    if (count < outbox->dropped) {
+    if (count < buffer->dropped) {
         return error_set(err, ERROR_INPUT,
                          "the daemon has %" PRId64
                          " records, fewer than it acknowledged: run this again",
                          count);
     }
-    for (outbox_drop(outbox, count); outbox->dropped < count && !outbox->ended;
-         outbox_drop(outbox, count)) {
-        if (!outbox_fill(outbox, err)) {
+    for (send_buffer_drop(buffer, count); buffer->dropped < count && !buffer->ended;
+         send_buffer_drop(buffer, count)) {
+        if (!send_buffer_fill(buffer, err)) {
             return false;
         }
     }
-    if (outbox->dropped < count || (count > 0 && outbox->dropped_hash != hash)) {
+    if (buffer->dropped < count || (count > 0 && buffer->dropped_hash != hash)) {
         return error_set(err, ERROR_INPUT,
                          "the stream has %" PRId64
                          " records already, and they are not the start of "
                          "this file: send it under another --stream name",
                          count);
     }
-    attempt->ready = true;
-    buffer_append_text(&attempt->opening, buffer_text(&outbox->heading));
+    connection->ready = true;
+    buffer_append_text(&connection->prologue, buffer_text(&buffer->heading));
     return true;
 }
 
-static bool take_reply(struct attempt *attempt, struct text line, struct error *err)
+static bool take_reply(struct sender_connection *connection, struct text line, struct error *err)
 {
     struct text whole = line;
     if (text_skip(&line, "ready ")) {
-        return resume(attempt, line.data, err);
+        return resume(connection, line.data, err);
     }
     if (text_skip(&line, "ack ")) {
-        size_t dropped = outbox_drop(attempt->outbox, strtoll(line.data, NULL, 10));
-        attempt->sent_bytes -= MIN(dropped, attempt->sent_bytes);
+        size_t dropped = send_buffer_drop(connection->buffer, strtoll(line.data, NULL, 10));
+        connection->sent_bytes -= MIN(dropped, connection->sent_bytes);
         return true;
     }
     if (text_skip(&line, "done ")) {
-        buffer_append_text(attempt->done, whole);
-        attempt->finished = true;
+        buffer_append_text(connection->done, whole);
+        connection->finished = true;
         return true;
     }
     if (!text_skip(&line, "error ")) {
         return error_set(err, ERROR_INPUT, "the answer '%s' is not candled's", SHOWN(whole));
     }
     struct text cause = line;
-    bool passes = text_skip(&cause, "stopping") || text_skip(&cause, "busy:");
-    return error_set(err, passes ? ERROR_NETWORK : ERROR_INPUT, "the daemon says: %.*s",
+    bool is_transient = text_skip(&cause, "stopping") || text_skip(&cause, "busy:");
+    return error_set(err, is_transient ? ERROR_NETWORK : ERROR_INPUT, "the daemon says: %.*s",
                      TEXT_ARGS(line));
 }
 
-static bool read_replies(struct attempt *attempt, struct error *err)
+static bool read_replies(struct sender_connection *connection, struct error *err)
 {
     char bytes[REPLY_MAX_BYTES];
-    struct buffer *replies = &attempt->replies;
-    ssize_t length = recv(attempt->fd, bytes, sizeof bytes, 0);
+    struct buffer *replies = &connection->replies;
+    ssize_t length = recv(connection->fd, bytes, sizeof bytes, 0);
     if (length <= 0) {
         return length == 0 ? error_set(err, ERROR_NETWORK, "the daemon closed the connection")
                            : error_errno(err, ERROR_NETWORK, "read from the daemon");
     }
     buffer_append(replies, bytes, (size_t)length);
     for (const char *newline; (newline = memchr(replies->data, '\n', replies->length)) != NULL;) {
-        if (!take_reply(attempt, text_between(replies->data, newline), err)) {
+        if (!take_reply(connection, text_between(replies->data, newline), err)) {
             return false;
         }
         buffer_consume(replies, (size_t)(newline + 1 - replies->data));
@@ -107,85 +107,86 @@ static bool read_replies(struct attempt *attempt, struct error *err)
            error_set(err, ERROR_INPUT, "the answer is not candled's");
 }
 
-static struct text unsent(const struct attempt *attempt)
+static struct text unsent(const struct sender_connection *connection)
 {
-    if (attempt->opening.length > 0 || !attempt->ready) {
-        return buffer_text(&attempt->opening);
+    if (connection->prologue.length > 0 || !connection->ready) {
+        return buffer_text(&connection->prologue);
     }
-    return text_after(outbox_waiting(attempt->outbox), attempt->sent_bytes);
+    return text_after(send_buffer_pending(connection->buffer), connection->sent_bytes);
 }
 
-/* After a failed write the daemon's last line may still be there to read, and says more. */
-static void write_some(struct attempt *attempt)
+/* A failed write is not reported: the daemon's last line may still be readable, and explains
+ * more. */
+static void write_some(struct sender_connection *connection)
 {
-    struct text bytes = unsent(attempt);
-    ssize_t length = send(attempt->fd, bytes.data, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    struct text bytes = unsent(connection);
+    ssize_t length = send(connection->fd, bytes.data, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (length < 0) {
-        attempt->write_failed = errno != EAGAIN && errno != EINTR;
-    } else if (attempt->opening.length > 0) {
-        buffer_consume(&attempt->opening, (size_t)length);
+        connection->write_failed = errno != EAGAIN && errno != EINTR;
+    } else if (connection->prologue.length > 0) {
+        buffer_consume(&connection->prologue, (size_t)length);
     } else {
-        attempt->sent_bytes += (size_t)length;
+        connection->sent_bytes += (size_t)length;
     }
-    if (!attempt->settings->named && attempt->ready && unsent(attempt).length == 0) {
-        attempt->sent_bytes -= outbox_drop(attempt->outbox, INT64_MAX);
+    if (!connection->settings->named && connection->ready && unsent(connection).length == 0) {
+        connection->sent_bytes -= send_buffer_drop(connection->buffer, INT64_MAX);
     }
 }
 
-static bool step(struct attempt *attempt, struct error *err)
+static bool step(struct sender_connection *connection, struct error *err)
 {
-    struct outbox *outbox = attempt->outbox;
-    bool idle = attempt->ready && unsent(attempt).length == 0 && !attempt->write_failed;
-    if (idle && !outbox->ended && attempt->sent_bytes < WINDOW_BYTES) {
-        return outbox_fill(outbox, err);
+    struct send_buffer *buffer = connection->buffer;
+    bool idle = connection->ready && unsent(connection).length == 0 && !connection->write_failed;
+    if (idle && !buffer->ended && connection->sent_bytes < WINDOW_BYTES) {
+        return send_buffer_fill(buffer, err);
     }
-    if (idle && outbox->ended && !attempt->shut_down) {
-        attempt->shut_down = true;
-        shutdown(attempt->fd, SHUT_WR);
+    if (idle && buffer->ended && !connection->shut_down) {
+        connection->shut_down = true;
+        shutdown(connection->fd, SHUT_WR);
     }
-    bool writing = unsent(attempt).length > 0 && !attempt->write_failed;
-    struct pollfd watched = {attempt->fd, (short)(POLLIN | (writing ? POLLOUT : 0)), 0};
+    bool writing = unsent(connection).length > 0 && !connection->write_failed;
+    struct pollfd watched = {connection->fd, (short)(POLLIN | (writing ? POLLOUT : 0)), 0};
     poll(&watched, 1, -1);
-    if ((watched.revents & ~POLLOUT) != 0 && !read_replies(attempt, err)) {
+    if ((watched.revents & ~POLLOUT) != 0 && !read_replies(connection, err)) {
         return false;
     }
     if ((watched.revents & POLLOUT) != 0) {
-        write_some(attempt);
+        write_some(connection);
     }
     return true;
 }
 
-static bool try_once(struct attempt *attempt, struct error *err)
+static bool try_once(struct sender_connection *connection, struct error *err)
 {
-    if (!address_connect(attempt->settings->address, &attempt->fd, err)) {
-        attempt->fd = -1;
+    if (!address_connect(connection->settings->address, &connection->fd, err)) {
+        connection->fd = -1;
         return false;
     }
-    buffer_append_text(&attempt->opening, text_of(attempt->settings->hello));
-    bool ok = attempt->settings->named || resume(attempt, "0", err);
-    while (ok && !attempt->finished) {
-        ok = step(attempt, err);
+    buffer_append_text(&connection->prologue, text_of(connection->settings->hello));
+    bool ok = connection->settings->named || resume(connection, "0", err);
+    while (ok && !connection->finished) {
+        ok = step(connection, err);
     }
-    close(attempt->fd);
-    buffer_release(&attempt->opening);
-    buffer_release(&attempt->replies);
+    close(connection->fd);
+    buffer_release(&connection->prologue);
+    buffer_release(&connection->replies);
     return ok;
 }
 
-bool sender_run(const struct sender_settings *settings, struct outbox *outbox, struct buffer *done,
-                bool *rejected, struct error *err)
+bool sender_run(const struct sender_settings *settings, struct send_buffer *buffer,
+                struct buffer *done, bool *rejected, struct error *err)
 {
     int64_t since_ns = clock_steady_ns();
     int64_t back_off_ns = 0;
     bool interrupted = false;
     for (;;) {
-        struct attempt attempt = {settings, outbox, .done = done};
-        if (try_once(&attempt, err)) {
+        struct sender_connection connection = {settings, buffer, .done = done};
+        if (try_once(&connection, err)) {
             *rejected =
                 value_after(done->data, interrupted ? " stream_rejected=" : " rejected=") > 0;
             return true;
         }
-        if (attempt.ready) {
+        if (connection.ready) {
             interrupted = true;
             since_ns = clock_steady_ns();
             back_off_ns = 0;

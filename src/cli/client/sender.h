@@ -1,8 +1,9 @@
-/* The reference client. A named stream resumes where the daemon says, and retries after any failure
- * of the connection; a plain one is tried once, since the daemon cannot say what it has. */
+/* The reference client of the wire protocol. A named stream retries after any connection failure,
+ * and resumes at the position that the daemon reports. A plain connection is not retried once it
+ * has begun, because the daemon cannot report what it received. */
 #pragma once
 
-#include "cli/client/outbox.h"
+#include "cli/client/send_buffer.h"
 
 struct sender_settings {
     const char *address;
@@ -12,5 +13,5 @@ struct sender_settings {
 };
 
 /* Gives the daemon's `done` line, and whether any of the lines sent were rejected. */
-MUST_USE bool sender_run(const struct sender_settings *settings, struct outbox *outbox,
+MUST_USE bool sender_run(const struct sender_settings *settings, struct send_buffer *buffer,
                          struct buffer *done, bool *rejected, struct error *err);

@@ -22,75 +22,77 @@ struct tape {
     struct date_text formatted;
 };
 
-struct trade {
+struct generated_trade {
     int64_t time_us, cents, size; /* The size is in ten-thousandths. */
     int symbol;
     bool buy;
 };
 
 /* SplitMix64. */
-static uint64_t next_random(struct tape *tape)
+static uint64_t next_random(struct tape *generator)
 {
-    uint64_t value = tape->random += UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t value = generator->random += UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
     return value ^ value >> 31;
 }
 
-static int64_t below(struct tape *tape, int64_t limit)
+static int64_t random_below(struct tape *generator, int64_t limit)
 {
-    return (int64_t)((__uint128_t)next_random(tape) * (uint64_t)limit >> 64);
+    return (int64_t)((__uint128_t)next_random(generator) * (uint64_t)limit >> 64);
 }
 
 struct tape *tape_create(const struct tape_settings *settings)
 {
-    struct tape *tape = memory_new(1, sizeof *tape);
-    tape->settings = *settings;
-    tape->settings.symbols =
+    struct tape *generator = memory_new(1, sizeof *generator);
+    generator->settings = *settings;
+    generator->settings.symbols =
         settings->style == STYLE_OHLC || settings->style == STYLE_F64 ? 1 : settings->symbols;
-    tape->random = settings->seed;
-    tape->formatted_s = INT64_MIN;
-    tape->last_ids = memory_new((size_t)settings->symbols, sizeof *tape->last_ids);
-    tape->cents = memory_new((size_t)settings->symbols, sizeof *tape->cents);
+    generator->random = settings->seed;
+    generator->formatted_s = INT64_MIN;
+    generator->last_ids = memory_new((size_t)settings->symbols, sizeof *generator->last_ids);
+    generator->cents = memory_new((size_t)settings->symbols, sizeof *generator->cents);
     for (int i = 0; i < settings->symbols; i++) {
-        tape->cents[i] = 2000 + below(tape, 60000);
+        generator->cents[i] = 2000 + random_below(generator, 60000);
     }
-    return tape;
+    return generator;
 }
 
-void tape_destroy(struct tape *tape)
+void tape_destroy(struct tape *generator)
 {
-    free(tape->cents);
-    free(tape->last_ids);
-    free(tape);
+    free(generator->cents);
+    free(generator->last_ids);
+    free(generator);
 }
 
-static int64_t step_price(struct tape *tape, int symbol)
+static int64_t step_price(struct tape *generator, int symbol)
 {
-    int64_t *cents = &tape->cents[symbol];
-    *cents += below(tape, 5) - 2;
+    int64_t *cents = &generator->cents[symbol];
+    *cents += random_below(generator, 5) - 2;
     *cents += *cents < 100 ? 3 : 0;
     return *cents;
 }
 
-static struct trade next_trade(struct tape *tape, int64_t now_us)
+static struct generated_trade next_trade(struct tape *generator, int64_t now_us)
 {
-    const struct tape_settings *settings = &tape->settings;
-    struct trade trade;
-    int64_t slot_us = (int64_t)((__uint128_t)tape->written++ * (uint64_t)settings->length_us /
+    const struct tape_settings *settings = &generator->settings;
+    struct generated_trade trade;
+    int64_t slot_us = (int64_t)((__uint128_t)generator->written++ * (uint64_t)settings->length_us /
                                 (uint64_t)settings->ticks);
     trade.time_us =
         settings->start_us +
-        (settings->shuffle ? below(tape, settings->length_us)
-                           : slot_us + below(tape, settings->length_us / settings->ticks + 1));
+        (settings->shuffle
+             ? random_below(generator, settings->length_us)
+             : slot_us + random_below(generator, settings->length_us / settings->ticks + 1));
     trade.time_us =
         now_us != 0 ? now_us : MIN(trade.time_us, settings->start_us + settings->length_us - 1);
-    int64_t favoured =
-        below(tape, 4) == 0 ? 1 + below(tape, settings->symbols) / 8 : settings->symbols;
-    trade.symbol = (int)below(tape, favoured);
-    trade.cents = step_price(tape, trade.symbol);
-    trade.size = 1 + below(tape, INT64_C(20000) << below(tape, 7));
-    trade.buy = below(tape, 2) == 0;
+    int64_t favoured = random_below(generator, 4) == 0
+                           ? 1 + random_below(generator, settings->symbols) / 8
+                           : settings->symbols;
+    trade.symbol = (int)random_below(generator, favoured);
+    trade.cents = step_price(generator, trade.symbol);
+    trade.size = 1 + random_below(generator, INT64_C(20000) << random_below(generator, 7));
+    trade.buy = random_below(generator, 2) == 0;
     return trade;
 }
 
@@ -133,24 +135,25 @@ static char *put_symbol(char *at, int symbol)
     return at;
 }
 
-static char *put_iso_time(struct tape *tape, char *at, int64_t time_us)
+static char *put_iso_time(struct tape *generator, char *at, int64_t time_us)
 {
-    if (floor_div(time_us, MILLION) != tape->formatted_s) {
-        tape->formatted_s = floor_div(time_us, MILLION);
-        tape->formatted = date_format_time(tape->formatted_s, 'T');
+    if (floor_div(time_us, MILLION) != generator->formatted_s) {
+        generator->formatted_s = floor_div(time_us, MILLION);
+        generator->formatted = date_format_time(generator->formatted_s, 'T');
     }
-    return put(put_digits(put(put(at, tape->formatted.text), "."), floor_mod(time_us, MILLION), 6),
-               "Z");
+    return put(
+        put_digits(put(put(at, generator->formatted.text), "."), floor_mod(time_us, MILLION), 6),
+        "Z");
 }
 
-static char *put_record(struct tape *tape, char *at, const struct trade *trade)
+static char *put_record(struct tape *generator, char *at, const struct generated_trade *trade)
 {
-    int64_t close = step_price(tape, 0);
-    int64_t high = MAX(trade->cents, close) + below(tape, 4);
-    int64_t low = MIN(trade->cents, close) - below(tape, 4);
+    int64_t close = step_price(generator, 0);
+    int64_t high = MAX(trade->cents, close) + random_below(generator, 4);
+    int64_t low = MIN(trade->cents, close) - random_below(generator, 4);
     const int64_t cents[] = {trade->cents, high, low, close};
     int64_t time_ms = floor_div(trade->time_us, 1000);
-    if (tape->settings.style == STYLE_F64) {
+    if (generator->settings.style == STYLE_F64) {
         double values[] = {(double)time_ms / 1e3, (double)cents[0] / 100,
                            (double)high / 100,    (double)low / 100,
                            (double)close / 100,   (double)trade->size / 1e4};
@@ -163,17 +166,17 @@ static char *put_record(struct tape *tape, char *at, const struct trade *trade)
     return put_decimal(put(at, ","), trade->size, 4);
 }
 
-static char *put_trade(struct tape *tape, char *at, const struct trade *trade)
+static char *put_trade(struct tape *generator, char *at, const struct generated_trade *trade)
 {
-    switch (tape->settings.style) {
+    switch (generator->settings.style) {
     case STYLE_TAPE:
     case STYLE_ISO:
-        at = tape->settings.style == STYLE_ISO ? put_iso_time(tape, at, trade->time_us)
-                                               : put_integer(at, trade->time_us);
+        at = generator->settings.style == STYLE_ISO ? put_iso_time(generator, at, trade->time_us)
+                                                    : put_integer(at, trade->time_us);
         at = put_decimal(put(put_symbol(put(at, ","), trade->symbol), ","), trade->cents, 2);
         return put_decimal(put(at, ","), trade->size, 4);
     case STYLE_EXCHANGE:
-        at = put_decimal(put(put_integer(at, ++tape->last_ids[trade->symbol]), ","),
+        at = put_decimal(put(put_integer(at, ++generator->last_ids[trade->symbol]), ","),
                          trade->cents * MILLION, 8);
         at = put_decimal(put(at, ","), trade->size * 10000, 8);
         at = put_decimal(put(at, ","), trade->cents * trade->size * 100, 8);
@@ -191,16 +194,16 @@ static char *put_trade(struct tape *tape, char *at, const struct trade *trade)
         return put_integer(put(put_decimal(put(at, ",size="), trade->size, 4), " "),
                            trade->time_us * 1000);
     default:
-        return put_record(tape, at, trade);
+        return put_record(generator, at, trade);
     }
 }
 
-static const char *line_end(const struct tape *tape)
+static const char *line_end(const struct tape *generator)
 {
-    return tape->settings.style == STYLE_F64 ? "" : tape->settings.crlf ? "\r\n" : "\n";
+    return generator->settings.style == STYLE_F64 ? "" : generator->settings.crlf ? "\r\n" : "\n";
 }
 
-void tape_write_header(const struct tape *tape, struct buffer *out)
+void tape_write_header(const struct tape *generator, struct buffer *out)
 {
     static const char *const headers[] = {
         [STYLE_TAPE] = "time,symbol,price,size",
@@ -209,18 +212,18 @@ void tape_write_header(const struct tape *tape, struct buffer *out)
         [STYLE_OHLC] = "time,open,high,low,close,volume",
         [STYLE_LINE] = NULL,
     };
-    if (headers[tape->settings.style] != NULL) {
-        buffer_printf(out, "%s%s", headers[tape->settings.style], line_end(tape));
+    if (headers[generator->settings.style] != NULL) {
+        buffer_printf(out, "%s%s", headers[generator->settings.style], line_end(generator));
     }
 }
 
-void tape_write(struct tape *tape, int64_t count, int64_t now_us, struct buffer *out)
+void tape_write(struct tape *generator, int64_t count, int64_t now_us, struct buffer *out)
 {
     RESERVE(out->data, out->capacity, out->length + (size_t)count * TICK_MAX_BYTES + 1);
     char *at = out->data + out->length;
     for (int64_t i = 0; i < count; i++) {
-        struct trade trade = next_trade(tape, now_us);
-        at = put(put_trade(tape, at, &trade), line_end(tape));
+        struct generated_trade trade = next_trade(generator, now_us);
+        at = put(put_trade(generator, at, &trade), line_end(generator));
     }
     *at = '\0';
     out->length = (size_t)(at - out->data);

@@ -1,5 +1,5 @@
-/* Made-up ticks: each symbol's price walks at random, some symbols trade far more than others, and
- * sizes are mostly small. The same settings give the same bytes. No I/O. */
+/* Generates synthetic ticks: each symbol's price is a random walk, some symbols trade far more than
+ * others, and sizes are mostly small. The same settings give the same bytes. No I/O. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,7 +18,7 @@ struct tape_settings {
     enum tape_style style;
     uint64_t seed;
     int64_t ticks;
-    int symbols; /* OHLC records have one, which they do not name. */
+    int symbols; /* Ignored for OHLC records, which have one unnamed symbol. */
     int64_t start_us, length_us;
     bool shuffle, crlf;
 };
@@ -26,9 +26,9 @@ struct tape_settings {
 struct tape;
 
 struct tape *tape_create(const struct tape_settings *settings);
-void tape_destroy(struct tape *tape);
+void tape_destroy(struct tape *generator);
 
-void tape_write_header(const struct tape *tape, struct buffer *out);
+void tape_write_header(const struct tape *generator, struct buffer *out);
 
 /* Appends the next ticks. They take `now_us` as their time if it is not 0. */
-void tape_write(struct tape *tape, int64_t count, int64_t now_us, struct buffer *out);
+void tape_write(struct tape *generator, int64_t count, int64_t now_us, struct buffer *out);

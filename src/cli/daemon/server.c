@@ -1,19 +1,20 @@
 #include "cli/daemon/server.h"
 
+#include <inttypes.h>
+#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/memory.h"
-#include "cli/daemon/reload.h"
-#include "cli/daemon/supervisor.h"
-#include "service/control/clients.h"
-#include "service/http/service.h"
-#include "service/nats/broker.h"
-#include "service/watch/watch.h"
+#include "ingest/limits.h"
+#include "service/tcp/listeners.h"
+#include "service/thread_pool.h"
+
+#define OWN_DESCRIPTORS 96 /* The database, listeners, control clients and refused clients. */
 
 // clang-format off
 static const struct service *const services[] = {
-    &service_supervisor,
-    &service_guests,
+    &service_systemd,
+    &service_control,
     &service_watch,
     &service_broker,
     &service_http,
@@ -25,11 +26,21 @@ static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
 struct server {
     struct daemon daemon;
     struct listeners *listeners;
-    struct reloader *reloader;
+    const struct options *flags;
     void *running[COUNT_OF(services)];
     uv_signal_t signals[COUNT_OF(signal_numbers)];
     uv_timer_t deadline;
     bool emptied;
+
+    /* A reload reads the new setup on this pool's thread, opens its sockets on the loop's, and
+     * adopts it on the pool's again. If a step fails, the old setup stays in force. */
+    struct {
+        struct thread_pool *pool;
+        struct job job;
+        bool running, again, ok;
+        struct setup *setup;
+        struct error error;
+    } reload;
 };
 
 bool server_read_setup(const struct options *flags, struct setup **out, struct error *err)
@@ -48,9 +59,8 @@ bool server_read_setup(const struct options *flags, struct setup **out, struct e
     return true;
 }
 
-static void on_reloaded(void *context)
+static void reload_services(struct server *server)
 {
-    struct server *server = context;
     for (size_t i = 0; i < COUNT_OF(services); i++) {
         struct error err;
         if (server->running[i] != NULL && services[i]->reload != NULL) {
@@ -59,6 +69,150 @@ static void on_reloaded(void *context)
                    !services[i]->start(&server->daemon, &server->running[i], &err)) {
             log_error("reload: %s", err.text);
         }
+    }
+}
+
+struct adoption {
+    struct daemon *daemon;
+    struct setup *setup;
+};
+
+/* Runs between commits, so that no commit sees a mix of old and new rules. */
+static bool adopt_in_store(struct store *store, void *context, struct error *err)
+{
+    const struct adoption *adoption = context;
+    struct setup *setup = adoption->setup;
+    struct setup *old = adoption->daemon->setup;
+    if (!store_adopt(store, &setup->config, &setup->rules, &setup->retention, err)) {
+        return false;
+    }
+    struct store_settings settings = tuning_store(&setup->config.options);
+    store_configure(store, &settings);
+    if (old != setup) {
+        setup->older = old;
+        old->rules.successor = &setup->rules;
+        adoption->daemon->setup = setup;
+    }
+    return true;
+}
+
+static bool adopt(struct daemon *daemon, struct setup *setup, struct error *err)
+{
+    pipeline_adopt(daemon->pipeline, &setup->rules);
+    return pipeline_run(daemon->pipeline, adopt_in_store, &(struct adoption){daemon, setup}, err);
+}
+
+/* Raises the soft limit on open files, which is low by default only to protect users of
+ * select(). */
+static int64_t connections_allowed(int64_t wanted)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) {
+        return wanted;
+    }
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    int64_t descriptors = (int64_t)MIN(limit.rlim_max, INT32_MAX);
+    int64_t allowed = MIN(wanted, MAX(descriptors - OWN_DESCRIPTORS, descriptors / 4));
+    if (allowed < wanted) {
+        log_warning("the limit of %" PRId64 " open files leaves room for only %" PRId64
+                    " connections",
+                    descriptors, allowed);
+    }
+    return allowed;
+}
+
+static void apply_setup(struct server *server)
+{
+    struct daemon *daemon = &server->daemon;
+    const struct setup *setup = daemon->setup;
+    const struct options *options = &setup->config.options;
+    struct pipeline_settings settings = tuning_pipeline(options);
+    pipeline_configure(daemon->pipeline, &settings);
+    connections_limit(daemon->connections,
+                      &(struct connection_limits){
+                          connections_allowed(options_number(options, OPTION_MAX_CONNECTIONS)),
+                          options_number(options, OPTION_FIRST_LINE_S),
+                          tuning_unfinished_bytes(options)});
+    listeners_finish_change(server->listeners, true);
+}
+
+static void warn_of_fixed_options(const struct setup *setup)
+{
+    static const enum option_id fixed[] = {OPTION_DB, OPTION_BACKEND, OPTION_DEVICE, OPTION_THREADS,
+                                           OPTION_CHUNK_KIB};
+    const struct setup *first = setup;
+    while (first->older != NULL) {
+        first = first->older;
+    }
+    setup_warn_of_restart(setup, &first->config.options, fixed, COUNT_OF(fixed));
+}
+
+static void request_reload(struct server *server);
+
+static void on_reload_done(void *context)
+{
+    struct server *server = context;
+    if (!server->reload.ok) {
+        listeners_finish_change(server->listeners, false);
+        setup_destroy(server->reload.setup);
+        log_error("reload: %s; the old settings stay", server->reload.error.text);
+    } else if (!stop_is_requested(&server->daemon.stop)) {
+        apply_setup(server);
+        reload_services(server);
+        warn_of_fixed_options(server->reload.setup);
+        log_info("reloaded");
+    }
+    server->reload.setup = NULL;
+    server->reload.running = false;
+    if (!stop_is_requested(&server->daemon.stop)) {
+        sd_notify(0, "READY=1");
+    }
+    if (server->reload.again) {
+        request_reload(server);
+    }
+    daemon_release(&server->daemon);
+}
+
+static void run_adopt(void *context)
+{
+    struct server *server = context;
+    server->reload.ok = adopt(&server->daemon, server->reload.setup, &server->reload.error);
+}
+
+static void on_setup_read(void *context)
+{
+    struct server *server = context;
+    server->reload.ok =
+        server->reload.ok &&
+        (stop_is_requested(&server->daemon.stop)
+             ? error_set(&server->reload.error, ERROR_INPUT, "stopping")
+             : listeners_prepare(server->listeners, server->reload.setup, &server->reload.error));
+    if (server->reload.ok) {
+        server->reload.job = (struct job){run_adopt, on_reload_done, server};
+        thread_pool_add(server->reload.pool, &server->reload.job);
+    } else {
+        on_reload_done(server);
+    }
+}
+
+static void run_read(void *context)
+{
+    struct server *server = context;
+    server->reload.ok =
+        server_read_setup(server->flags, &server->reload.setup, &server->reload.error);
+}
+
+/* If a reload is running, another follows it. */
+static void request_reload(struct server *server)
+{
+    server->reload.again = server->reload.running;
+    if (!server->reload.again && !stop_is_requested(&server->daemon.stop)) {
+        sd_notify(0, "RELOADING=1");
+        daemon_hold(&server->daemon);
+        server->reload.running = true;
+        server->reload.job = (struct job){run_read, on_setup_read, server};
+        thread_pool_add(server->reload.pool, &server->reload.job);
     }
 }
 
@@ -78,8 +232,8 @@ static void on_deadline(uv_timer_t *timer)
     connections_stop(server->daemon.connections);
 }
 
-/* The order of stopping: no new clients; imports and named streams end, since they can resume;
- * plain connections, which cannot, get DRAIN_MS to finish. */
+/* Stops accepting clients, and ends imports and named streams, which can resume later. Plain
+ * connections cannot resume, so they get DRAIN_MS to finish. */
 static void begin_stopping(struct server *server)
 {
     stop_request(&server->daemon.stop);
@@ -97,24 +251,23 @@ static void on_signal(uv_signal_t *signal, int number)
 {
     struct server *server = signal->data;
     if (number == SIGHUP) {
-        reloader_request(server->reloader);
+        request_reload(server);
     } else if (!stop_is_requested(&server->daemon.stop)) {
         log_info("stopping on SIG%s", sigabbrev_np(number));
         sd_notify(0, "STOPPING=1");
         begin_stopping(server);
     } else if (number == SIGINT) {
-        on_deadline(&server->deadline); /* Someone at a terminal will not wait. */
+        on_deadline(&server->deadline); /* A second Ctrl-C skips the drain. */
     }
 }
 
-static bool start(struct server *server, const struct options *flags, struct error *err)
+static bool start(struct server *server, struct error *err)
 {
     struct daemon *daemon = &server->daemon;
     daemon_hold(daemon); /* For the connections. */
     daemon->connections = connections_create(&daemon->loop, on_empty, server);
     server->listeners = listeners_create(daemon);
-    server->reloader = reloader_create(&(struct reloader_terms){
-        daemon, server->listeners, flags, server_read_setup, on_reloaded, server});
+    server->reload.pool = thread_pool_create(&daemon->loop, "candled-reload", 1);
     uv_timer_init(&daemon->loop, &server->deadline);
     server->deadline.data = server;
     for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
@@ -122,7 +275,12 @@ static bool start(struct server *server, const struct options *flags, struct err
         server->signals[i].data = server;
         uv_signal_start(&server->signals[i], on_signal, signal_numbers[i]);
     }
-    bool ok = reload_first(daemon, server->listeners, err);
+    if (!listeners_prepare(server->listeners, daemon->setup, err) ||
+        !adopt(daemon, daemon->setup, err)) {
+        return false;
+    }
+    apply_setup(server);
+    bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(services); i++) {
         ok = services[i]->start(daemon, &server->running[i], err);
     }
@@ -131,7 +289,8 @@ static bool start(struct server *server, const struct options *flags, struct err
 
 static void tear_down(struct server *server)
 {
-    /* Closing their handles would let another signal end the process, short of its checkpoint. */
+    /* Closing the handles restores the default actions, so another signal would kill the process
+     * before its final checkpoint. */
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
@@ -145,7 +304,7 @@ static void tear_down(struct server *server)
         }
     }
     uv_close((uv_handle_t *)&server->deadline, NULL);
-    reloader_close(server->reloader);
+    thread_pool_close(server->reload.pool);
     connections_close(server->daemon.connections);
     uv_run(&server->daemon.loop, UV_RUN_DEFAULT);
     listeners_destroy(server->listeners);
@@ -154,17 +313,20 @@ static void tear_down(struct server *server)
 bool server_run(struct pipeline *pipeline, const struct options *flags, struct setup **setup,
                 struct error *err)
 {
-    struct server server = {
-        .daemon = {.pipeline = pipeline, .setup = *setup, .started_ns = clock_wall_ns()}};
+    struct server server = {.daemon = {.pipeline = pipeline,
+                                       .db_path = store_path(pipeline_store(pipeline)),
+                                       .setup = *setup,
+                                       .started_ns = clock_wall_ns()},
+                            .flags = flags};
     int status = uv_loop_init(&server.daemon.loop);
     if (status != 0) {
         return error_set(err, ERROR_RESOURCE, "start the loop: %s", uv_strerror(status));
     }
-    bool ok = start(&server, flags, err);
+    bool ok = start(&server, err);
     if (ok) {
         const struct engine *engine = pipeline_engine(pipeline);
-        log_info("ready: %s, on %s (%s): %s", store_path(pipeline_store(pipeline)),
-                 engine_backend(engine), engine_detail(engine), engine_reason(engine));
+        log_info("ready: %s, on %s (%s): %s", server.daemon.db_path, engine_backend(engine),
+                 engine_detail(engine), engine_reason(engine));
         sd_notify(0, "READY=1");
     } else {
         begin_stopping(&server);

@@ -7,6 +7,7 @@
 MUST_USE bool server_read_setup(const struct options *flags, struct setup **out, struct error *err);
 
 /* Listens, tells systemd that it is ready, and serves until SIGTERM or SIGINT. By the time it
- * returns, all that it took has been committed or reported. `*setup` follows the reloads. */
+ * returns, everything received has been committed or reported as failed. `*setup` is updated to the
+ * newest setup. */
 MUST_USE bool server_run(struct pipeline *pipeline, const struct options *flags,
                          struct setup **setup, struct error *err);

@@ -132,7 +132,7 @@ enum detect_result detect_layout(const struct request *request, struct text samp
         return has_text || kind == SAMPLE_FILE_START ? DETECT_REFUSED : DETECT_NO_RECORD;
     }
     enum detect_result result = DETECT_DONE;
-    if (out->layout.format == FORMAT_F64) {
+    if (!format_is_text(out->layout.format)) {
         out->layout.shape = SHAPE_RECORD;
     } else {
         result = detect_text(request, kind, out, err);
@@ -170,7 +170,7 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
     int64_t line_number = detection->outline.skipped_lines;
     struct text rest = detection->outline.records;
     for (struct text line; (records < TRIAL_RECORDS || detection->first_tick.data == NULL) &&
-                           reader_next(setting.layout, &rest, &line);) {
+                           format_next_record(setting.layout->format, &rest, &line);) {
         struct reading reading;
         line_number++;
         if (!reader_read(reader, line, &reading)) {

@@ -1,5 +1,5 @@
-/* Works out a source's layout from its first bytes, once. What could be read two ways is refused,
- * with the option that settles it. */
+/* Detects a source's layout from its first bytes. Ambiguous input is refused, and the error names
+ * the option that would resolve it. */
 #pragma once
 
 #include "format/detect/outline.h"
@@ -8,7 +8,7 @@
 
 enum detect_result {
     DETECT_DONE,
-    DETECT_NO_RECORD,   /* Nothing to go by yet: an empty file, or a socket that must say more. */
+    DETECT_NO_RECORD,   /* An empty file, or a socket that has not sent a record yet. */
     DETECT_NEEDS_ORDER, /* Refused, unless later dates show whether the day comes first. */
     DETECT_REFUSED,
 };
@@ -21,7 +21,7 @@ struct detection {
     bool needs_ids;
     bool needs_symbol;     /* Records have no symbol of their own. */
     bool local_times;      /* The first time has no zone of its own. */
-    int first_unit_digits; /* Its unit if it is a number, else UNIT_BY_MAGNITUDE. */
+    int first_unit_digits; /* The first time's unit if it is a number, else UNIT_BY_MAGNITUDE. */
 };
 
 /* A socket's layout must not depend on how its bytes were cut into packets. So its sample grows a

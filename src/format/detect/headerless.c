@@ -6,7 +6,7 @@
 
 #define KNOWN_WIDTH_MAX 7
 
-static const struct known {
+static const struct known_layout {
     int width;
     enum role roles[KNOWN_WIDTH_MAX];
 } known_layouts[] = {
@@ -30,24 +30,23 @@ int headerless_width(const struct table *table, bool trimmed)
     return best;
 }
 
-static bool is_name(struct text cell)
-{
-    return !number_is_any(cell) && !stamp_is_any(cell) &&
-           text_choice(cell, "buy|sell|true|false") < 0;
-}
-
-static bool is_bare_date(struct text cell)
-{
-    return stamp_is_any(cell) && cell.length <= 11 && memchr(cell.data, ':', cell.length) == NULL &&
-           (cell.length == 8 || !number_is_any(cell));
-}
-
 static bool is_time_or_number(struct text cell)
 {
     return number_is_any(cell) || stamp_is_any(cell);
 }
 
-static bool fits(const struct table *table, const struct known *known)
+static bool is_name(struct text cell)
+{
+    return !is_time_or_number(cell) && text_choice(cell, "buy|sell|true|false") < 0;
+}
+
+static bool is_bare_date(struct text cell)
+{
+    return stamp_is_any(cell) && cell.length <= 11 && !text_contains(cell, ':') &&
+           (cell.length == 8 || !number_is_any(cell));
+}
+
+static bool fits(const struct table *table, const struct known_layout *known)
 {
     for (int column = 0; column < known->width; column++) {
         enum role role = known->roles[column];
@@ -56,7 +55,7 @@ static bool fits(const struct table *table, const struct known *known)
                                     : role == ROLE_TIME ? is_time_or_number
                                                         : number_is_any;
         bool unfilled = role != ROLE_TIME && role != ROLE_SYMBOL && table_is_void(table, column);
-        /* An odd time is left to the reader, whose message says more. */
+        /* An unreadable time is left to the reader, which gives a better message. */
         bool odd_time = role == ROLE_TIME && column == 0;
         if (!unfilled && !odd_time && !table_mostly(table, column, test)) {
             return false;
@@ -80,7 +79,8 @@ static bool prices_form_ranges(const struct table *table, int open)
     return balance >= 0;
 }
 
-/* A round lot may happen to be near the price, but it does not follow it or have its decimals. */
+/* Whether the size column looks like an ask. A round lot may be near the price by chance, but it
+ * would be a whole number and would not move with the price. */
 static bool sizes_track_prices(const struct table *table, int price_column)
 {
     double tolerance = table->rows >= 5 ? 0.05 : 0.002;
@@ -97,7 +97,7 @@ static bool sizes_track_prices(const struct table *table, int price_column)
     return near * 10 >= table->rows * 9 && (fractional > 0 || changes >= 3);
 }
 
-/* Prices creep and sizes jump. */
+/* Detects swapped columns: prices change in small steps, while sizes vary widely. */
 static bool sizes_look_like_prices(const struct table *table, int price_column)
 {
     int jumps = 0;
@@ -116,7 +116,7 @@ static bool sizes_look_like_prices(const struct table *table, int price_column)
     return steps >= 3 && jumps * 3 >= table->rows;
 }
 
-static const struct known *find_known(const struct table *table, int width)
+static const struct known_layout *find_known(const struct table *table, int width)
 {
     for (size_t i = 0; i < COUNT_OF(known_layouts); i++) {
         if (known_layouts[i].width == width && fits(table, &known_layouts[i])) {
@@ -129,7 +129,7 @@ static const struct known *find_known(const struct table *table, int width)
 bool headerless_recognise(const struct table *table, struct layout *layout, struct error *err)
 {
     int width = headerless_width(table, false);
-    const struct known *known = find_known(table, headerless_width(table, true));
+    const struct known_layout *known = find_known(table, headerless_width(table, true));
     known = known != NULL ? known : find_known(table, width);
     for (int column = 0; known != NULL && column < known->width; column++) {
         layout->column[known->roles[column]] = column;

@@ -7,49 +7,49 @@
 
 #define SPAN_RECORDS_MIN 10
 
-/* Steps through the well-formed records. */
-struct walk {
+/* Iterates over the well-formed records. The user destroys `splitter`. */
+struct record_iterator {
     const struct layout *layout;
     struct splitter *splitter;
     struct text rest;
     struct fields fields;
 };
 
-static struct walk walk_begin(const struct layout *layout, struct text records)
+static struct record_iterator iterator_begin(const struct layout *layout, struct text records)
 {
-    struct walk walk = {layout, splitter_create(), records, .fields = {{{0}}}};
-    splitter_use(walk.splitter, layout);
-    return walk;
+    struct record_iterator iterator = {layout, splitter_create(), records, .fields = {{{0}}}};
+    splitter_use(iterator.splitter, layout);
+    return iterator;
 }
 
-static bool walk_next(struct walk *walk)
+static bool iterator_next(struct record_iterator *iterator)
 {
-    for (struct text line; text_line(&walk->rest, &line);) {
-        if (splitter_split(walk->splitter, line, &walk->fields) == NULL &&
-            layout_is_record(walk->layout, line)) {
+    for (struct text line; outline_next_record(iterator->layout, &iterator->rest, &line);) {
+        if (splitter_split(iterator->splitter, line, &iterator->fields) == NULL) {
             return true;
         }
     }
     return false;
 }
 
-static bool walk_next_stamp(struct walk *walk, struct stamp *stamp)
+static bool iterator_next_stamp(struct record_iterator *iterator, struct stamp *stamp)
 {
-    const struct layout *layout = walk->layout;
-    for (struct text record; layout->format == FORMAT_F64;) {
-        double seconds;
-        if (!reader_next(layout, &walk->rest, &record) || record.length < sizeof seconds) {
+    const struct layout *layout = iterator->layout;
+    for (struct text record; !format_is_text(layout->format);) {
+        const struct format_spec *spec = format_spec(layout->format);
+        if (!format_next_record(layout->format, &iterator->rest, &record) ||
+            record.length < spec->record_bytes) {
             return false;
         }
-        memcpy(&seconds, record.data, sizeof seconds);
+        double seconds = spec->decode(record.data).time_s;
         *stamp = (struct stamp){.kind = STAMP_INSTANT};
         if (f64_time(seconds, &stamp->written_ns)) {
             return true;
         }
     }
-    while (walk_next(walk)) {
+    while (iterator_next(iterator)) {
         if (stamp_parse(&layout->time, (enum decimal_mark)layout->decimal_mark,
-                        walk->fields.of[ROLE_DATE], walk->fields.of[ROLE_TIME],
+                        iterator->fields.of[ROLE_DATE], iterator->fields.of[ROLE_TIME],
                         stamp) == STAMP_OK) {
             return true;
         }
@@ -57,22 +57,19 @@ static bool walk_next_stamp(struct walk *walk, struct stamp *stamp)
     return false;
 }
 
-static void walk_end(struct walk *walk)
-{
-    splitter_destroy(walk->splitter);
-}
-
 struct mark_votes {
-    int point, comma;                    /* Values that only this mark can read. */
-    char with_point[72], with_comma[72]; /* Examples that either can: 1.234 and 1,234. */
-    bool ungrouped;                      /* A price or size shows that thousands are not marked. */
+    /* Counts of values that parse only with this decimal mark. */
+    int point, comma;
+    char with_point[72], with_comma[72]; /* Ambiguous examples: 1.234 and 1,234. */
+    /* A price or size of 1000 or more has no thousands separator. */
+    bool ungrouped;
 };
 
 static void vote(struct mark_votes *votes, struct text value)
 {
     struct number number;
-    bool has_comma = value.length > 0 && memchr(value.data, ',', value.length) != NULL;
-    if (!has_comma && (value.length == 0 || memchr(value.data, '.', value.length) == NULL)) {
+    bool has_comma = text_contains(value, ',');
+    if (!has_comma && !text_contains(value, '.')) {
         return;
     }
     bool point = number_parse(value, MARK_POINT, &number);
@@ -92,16 +89,16 @@ bool habits_decimal_mark(struct layout *layout, struct text records, struct buff
         return true;
     }
     struct mark_votes votes = {0};
-    struct walk walk = walk_begin(layout, records);
-    while (walk_next(&walk)) {
-        vote(&votes, walk.fields.of[ROLE_TIME]);
+    struct record_iterator iterator = iterator_begin(layout, records);
+    while (iterator_next(&iterator)) {
+        vote(&votes, iterator.fields.of[ROLE_TIME]);
         for (enum role role = ROLE_PRICE; role <= ROLE_CLOSE; role++) {
             int64_t whole;
-            vote(&votes, walk.fields.of[role]);
-            votes.ungrouped |= text_to_integer(walk.fields.of[role], &whole) && whole >= 1000;
+            vote(&votes, iterator.fields.of[role]);
+            votes.ungrouped |= text_to_integer(iterator.fields.of[role], &whole) && whole >= 1000;
         }
     }
-    walk_end(&walk);
+    splitter_destroy(iterator.splitter);
     bool points_likely = votes.with_point[0] != '\0' && layout->delimiter != ';';
     if (votes.point > 0 || votes.comma > 0) {
         layout->decimal_mark = votes.comma > votes.point ? MARK_COMMA : MARK_POINT;
@@ -124,7 +121,7 @@ bool habits_decimal_mark(struct layout *layout, struct text records, struct buff
 }
 
 struct packed_clocks {
-    size_t widest, narrowest; /* In digits; a lone zero is not narrow. */
+    size_t widest, narrowest; /* In digits. `narrowest` ignores the value 0. */
     int count;
     int impossible; /* With 60 or more in the place of the minutes or the seconds. */
     bool padded;
@@ -134,13 +131,13 @@ struct packed_clocks {
 static struct packed_clocks measure_clocks(const struct layout *layout, struct text records)
 {
     struct packed_clocks clocks = {.narrowest = SIZE_MAX};
-    struct walk walk = walk_begin(layout, records);
-    while (walk_next(&walk)) {
-        struct text clock = walk.fields.of[ROLE_TIME];
+    struct record_iterator iterator = iterator_begin(layout, records);
+    while (iterator_next(&iterator)) {
+        struct text clock = iterator.fields.of[ROLE_TIME];
         struct text whole;
         int64_t value;
         if (text_split(&clock, '.', &whole) && text_to_integer(whole, &value) &&
-            (clock.data == NULL || memchr(clock.data, '.', clock.length) == NULL)) {
+            !text_contains(clock, '.')) {
             int64_t pairs = whole.length > 6 ? value / 1000 : value;
             clocks.widest = MAX(clocks.widest, whole.length);
             clocks.narrowest = MIN(clocks.narrowest, value == 0 ? SIZE_MAX : whole.length);
@@ -150,7 +147,7 @@ static struct packed_clocks measure_clocks(const struct layout *layout, struct t
             clocks.largest = MAX(clocks.largest, value);
         }
     }
-    walk_end(&walk);
+    splitter_destroy(iterator.splitter);
     return clocks;
 }
 
@@ -189,15 +186,16 @@ bool habits_clock_digits(struct layout *layout, struct text records, struct buff
 enum date_order habits_date_order(const struct layout *layout, struct text records, bool *needed)
 {
     int balance = 0;
-    struct walk walk = walk_begin(layout, records);
-    while (walk_next(&walk)) {
-        struct text date = walk.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
+    struct record_iterator iterator = iterator_begin(layout, records);
+    while (iterator_next(&iterator)) {
+        struct text date =
+            iterator.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
         enum date_order order = stamp_order_of(date);
         balance += order == ORDER_DMY ? 1 : order == ORDER_MDY ? -1 : 0;
         *needed = *needed || stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date,
                                          &(struct stamp){0}) == STAMP_NEEDS_ORDER;
     }
-    walk_end(&walk);
+    splitter_destroy(iterator.splitter);
     return balance > 0 ? ORDER_DMY : balance < 0 ? ORDER_MDY : ORDER_UNKNOWN;
 }
 
@@ -213,56 +211,59 @@ static bool begins_with_three_pairs(struct text date)
 bool habits_year_may_be_first(const struct layout *layout, struct text records)
 {
     int balance = 0;
-    struct walk walk = walk_begin(layout, records);
+    struct record_iterator iterator = iterator_begin(layout, records);
     int64_t previous = INT64_MIN;
-    for (struct stamp stamp; walk_next_stamp(&walk, &stamp);) {
-        struct text date = walk.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
+    for (struct stamp stamp; iterator_next_stamp(&iterator, &stamp);) {
+        struct text date =
+            iterator.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
         int64_t day = floor_div(stamp.written_ns, DAY_NS);
         if (previous != INT64_MIN && day != previous) {
             balance += llabs(day - previous) >= 365 && begins_with_three_pairs(date) ? 1 : -1;
         }
         previous = day;
     }
-    walk_end(&walk);
+    splitter_destroy(iterator.splitter);
     return balance > 0;
 }
 
-struct rhythm {
+struct time_spacing {
     int records, dates, midnights;
     int repeats;          /* Records at the time of the one before. */
-    int64_t grid_ns;      /* Divides every gap between records. */
-    int64_t least_gap_ns; /* That is not 0. */
+    int64_t grid_ns;      /* The greatest common divisor of the gaps. */
+    int64_t least_gap_ns; /* The smallest gap above 0. */
 };
 
-static struct rhythm measure_rhythm(const struct layout *layout, struct text records)
+static struct time_spacing measure_spacing(const struct layout *layout, struct text records)
 {
-    struct rhythm rhythm = {.least_gap_ns = INT64_MAX};
-    struct walk walk = walk_begin(layout, records);
+    struct time_spacing spacing = {.least_gap_ns = INT64_MAX};
+    struct record_iterator iterator = iterator_begin(layout, records);
     int64_t previous_ns = 0;
-    for (struct stamp stamp; walk_next_stamp(&walk, &stamp); previous_ns = stamp.written_ns) {
+    for (struct stamp stamp; iterator_next_stamp(&iterator, &stamp);
+         previous_ns = stamp.written_ns) {
         int64_t gap_ns = 0;
-        if (rhythm.records++ > 0 &&
+        if (spacing.records++ > 0 &&
             !__builtin_sub_overflow(stamp.written_ns, previous_ns, &gap_ns)) {
             gap_ns = llabs(gap_ns);
-            rhythm.repeats += gap_ns == 0;
-            rhythm.least_gap_ns =
-                gap_ns == 0 ? rhythm.least_gap_ns : MIN(rhythm.least_gap_ns, gap_ns);
-            rhythm.grid_ns = common_divisor(rhythm.grid_ns, gap_ns);
+            spacing.repeats += gap_ns == 0;
+            spacing.least_gap_ns =
+                gap_ns == 0 ? spacing.least_gap_ns : MIN(spacing.least_gap_ns, gap_ns);
+            spacing.grid_ns = common_divisor(spacing.grid_ns, gap_ns);
         }
-        rhythm.dates += stamp.kind == STAMP_DATE;
-        rhythm.midnights += floor_mod(stamp.written_ns, DAY_NS) == 0;
+        spacing.dates += stamp.kind == STAMP_DATE;
+        spacing.midnights += floor_mod(stamp.written_ns, DAY_NS) == 0;
     }
-    walk_end(&walk);
-    return rhythm;
+    splitter_destroy(iterator.splitter);
+    return spacing;
 }
 
-static struct interval span_of(const struct rhythm *rhythm)
+static struct interval span_of(const struct time_spacing *spacing)
 {
     /* Days that open at a local time are 23 or 25 hours apart when the clocks change. */
-    if (rhythm->grid_ns > 0 && rhythm->least_gap_ns >= 23 * 3600 * SECOND_NS) {
+    if (spacing->grid_ns > 0 && spacing->least_gap_ns >= 23 * 3600 * SECOND_NS) {
         return INTERVAL_DAY;
     }
-    int32_t grid_s = rhythm->grid_ns % SECOND_NS == 0 ? (int32_t)(rhythm->grid_ns / SECOND_NS) : 0;
+    int32_t grid_s =
+        spacing->grid_ns % SECOND_NS == 0 ? (int32_t)(spacing->grid_ns / SECOND_NS) : 0;
     return grid_s % 3600 == 0 ? (struct interval){grid_s / 3600, UNIT_HOUR}
            : grid_s % 60 == 0 ? (struct interval){grid_s / 60, UNIT_MINUTE}
                               : (struct interval){grid_s, UNIT_SECOND};
@@ -281,27 +282,27 @@ bool habits_span(struct layout *layout, struct text records, bool look_ahead,
         layout->stamped_end = false;
         return true;
     }
-    struct rhythm rhythm = measure_rhythm(layout, records);
-    if (rhythm.repeats * 4 > rhythm.records && layout->column[ROLE_SYMBOL] < 0) {
+    struct time_spacing spacing = measure_spacing(layout, records);
+    if (spacing.repeats * 4 > spacing.records && layout->column[ROLE_SYMBOL] < 0) {
         buffer_printf(warnings, "many records share a time, and are merged; if a column has the "
                                 "symbol or the time of day, name it with --columns\n");
     }
-    bool enough = look_ahead && rhythm.records >= SPAN_RECORDS_MIN;
+    bool enough = look_ahead && spacing.records >= SPAN_RECORDS_MIN;
     bool given = layout->span.count > 0;
-    bool all_midnight = rhythm.records > 0 && rhythm.midnights == rhythm.records;
-    if (!given && rhythm.records > 0 && rhythm.dates == rhythm.records) {
+    bool all_midnight = spacing.records > 0 && spacing.midnights == spacing.records;
+    if (!given && spacing.records > 0 && spacing.dates == spacing.records) {
         layout->span = INTERVAL_DAY;
     } else if (!given && enough) {
-        layout->span = span_of(&rhythm);
+        layout->span = span_of(&spacing);
     }
     bool daily = layout->span.count > 0 && !interval_is_intraday(layout->span);
     layout->midnights_are_dates = daily && all_midnight && !layout->stamped_end;
-    if (!given && daily && rhythm.records > 2 && rhythm.least_gap_ns >= 5 * DAY_NS &&
-        rhythm.grid_ns > 0) {
+    if (!given && daily && spacing.records > 2 && spacing.least_gap_ns >= 5 * DAY_NS &&
+        spacing.grid_ns > 0) {
         buffer_printf(warnings,
                       "records are %d or more days apart but are read as single days; "
                       "for longer ones give --span 1w or --span 1mo\n",
-                      (int)(rhythm.least_gap_ns / DAY_NS));
+                      (int)(spacing.least_gap_ns / DAY_NS));
     }
     return !layout->stamped_end || (layout->span.count > 0 && layout->span.unit != UNIT_MONTH) ||
            error_set(err, ERROR_INPUT, "--stamped end needs a fixed length of record: give --span");
@@ -310,8 +311,8 @@ bool habits_span(struct layout *layout, struct text records, bool look_ahead,
 struct stamp habits_first_stamp(const struct layout *layout, struct text records)
 {
     struct stamp stamp;
-    struct walk walk = walk_begin(layout, records);
-    bool found = walk_next_stamp(&walk, &stamp);
-    walk_end(&walk);
+    struct record_iterator iterator = iterator_begin(layout, records);
+    bool found = iterator_next_stamp(&iterator, &stamp);
+    splitter_destroy(iterator.splitter);
     return found ? stamp : (struct stamp){0};
 }

@@ -1,10 +1,10 @@
-/* Infers what no single value says from a source's first records: the decimal mark, the order of
- * day and month, the width of clocks, and the length of OHLC records. */
+/* Infers from a source's first records what one value alone cannot show: the decimal mark, the
+ * order of day and month, the number of digits in a time of day, and the length of OHLC records. */
 #pragma once
 
 #include "format/detect/outline.h"
 
-/* Each leaves alone what the request gave, and appends warnings, a line each. */
+/* Both keep any setting that the user gave, and append one line for each warning. */
 MUST_USE bool habits_decimal_mark(struct layout *layout, struct text records,
                                   struct buffer *warnings, struct error *err);
 MUST_USE bool habits_clock_digits(struct layout *layout, struct text records,
@@ -14,10 +14,12 @@ MUST_USE bool habits_clock_digits(struct layout *layout, struct text records,
  * a date was seen that cannot be read without one. */
 enum date_order habits_date_order(const struct layout *layout, struct text records, bool *needed);
 
-/* Whether dates such as 25/01/13 mostly move by years, as they would if their end were the day. */
+/* Whether dates such as 25/01/13 mostly jump by a year or more, which suggests that they are really
+ * YY/MM/DD. */
 bool habits_year_may_be_first(const struct layout *layout, struct text records);
 
-/* Without `look_ahead`, only a bare date gives a span. */
+/* Infers the length of OHLC records. Without `look_ahead`, it only recognises daily records, by
+ * their dates having no time. */
 MUST_USE bool habits_span(struct layout *layout, struct text records, bool look_ahead,
                           struct buffer *warnings, struct error *err);
 

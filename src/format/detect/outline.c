@@ -11,7 +11,7 @@
 #define DELIMITERS "\t;|,"
 
 /* What kinds of cell a row has. */
-struct census {
+struct row_summary {
     int cells, filled;
     int values; /* Numbers and times. */
     int names;  /* Of roles. */
@@ -32,43 +32,43 @@ static bool is_requested_name(const struct request *request, struct text cell)
     return false;
 }
 
-static struct census take_census(const struct request *request, struct text line, char delimiter,
-                                 struct csv_row *row)
+static struct row_summary summarize_row(const struct request *request, struct text line,
+                                        char delimiter, struct csv_row *row)
 {
-    struct census census = {0};
+    struct row_summary summary = {0};
     if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != CSV_OK) {
-        return (struct census){.has_digit = true};
+        return (struct row_summary){.has_digit = true};
     }
-    census.cells = row->count;
-    census.uniform = row->count > 2 && row->fields[0].length == 0;
+    summary.cells = row->count;
+    summary.uniform = row->count > 2 && row->fields[0].length == 0;
     for (int i = 0; i < row->count; i++) {
         struct text cell = row->fields[i];
         enum role role = names_meaning(cell).role;
         bool requested = is_requested_name(request, cell);
-        census.uniform &= i == 0 || text_equal(cell, row->fields[1]);
-        census.filled += cell.length > 0;
-        census.values += number_is_any(cell) || stamp_is_any(cell);
-        census.names += role != ROLE_NONE || requested;
-        census.names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
-        census.labelled |= i == 0 && role >= ROLE_TIME && role <= ROLE_SYMBOL && cell.length > 1;
+        summary.uniform &= i == 0 || text_equal(cell, row->fields[1]);
+        summary.filled += cell.length > 0;
+        summary.values += number_is_any(cell) || stamp_is_any(cell);
+        summary.names += role != ROLE_NONE || requested;
+        summary.names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
+        summary.labelled |= i == 0 && role >= ROLE_TIME && role <= ROLE_SYMBOL && cell.length > 1;
         for (size_t at = 0; at < cell.length; at++) {
-            census.has_digit |= is_digit(cell.data[at]);
+            summary.has_digit |= is_digit(cell.data[at]);
         }
     }
-    return census;
+    return summary;
 }
 
-static bool is_header(const struct census *census)
+static bool is_header(const struct row_summary *summary)
 {
-    return census->names >= 2 && census->names_price && census->values == 0;
+    return summary->names >= 2 && summary->names_price && summary->values == 0;
 }
 
-static bool is_data(const struct census *census)
+static bool is_data(const struct row_summary *summary)
 {
-    return census->values >= 2;
+    return summary->values >= 2;
 }
 
-static bool next_record(const struct layout *layout, struct text *rest, struct text *line)
+bool outline_next_record(const struct layout *layout, struct text *rest, struct text *line)
 {
     while (text_line(rest, line)) {
         if (layout_is_record(layout, *line)) {
@@ -78,7 +78,7 @@ static bool next_record(const struct layout *layout, struct text *rest, struct t
     return false;
 }
 
-/* The right delimiter is the one that leaves the most cells with a meaning. */
+/* Picks the delimiter that yields the most recognisable cells: numbers, times and column names. */
 static char choose_delimiter(const struct request *request, struct text sample,
                              enum sample_kind kind, struct csv_row *row)
 {
@@ -89,9 +89,9 @@ static char choose_delimiter(const struct request *request, struct text sample,
         struct text line;
         int score = 0;
         int lines = kind == SAMPLE_SOCKET ? 1 : PREAMBLE_LINES_MAX;
-        while (lines-- > 0 && next_record(&request->given, &rest, &line)) {
-            struct census census = take_census(request, line, *delimiter, row);
-            score += census.cells > 1 ? 2 * (census.values + census.names) + 1 : 0;
+        while (lines-- > 0 && outline_next_record(&request->given, &rest, &line)) {
+            struct row_summary summary = summarize_row(request, line, *delimiter, row);
+            score += summary.cells > 1 ? 2 * (summary.values + summary.names) + 1 : 0;
         }
         if (score > best_score) {
             best = *delimiter;
@@ -117,7 +117,8 @@ static enum format choose_format(const struct layout *layout, struct text sample
                                  enum sample_kind kind, struct csv_row *row)
 {
     struct text line = text_of("");
-    while (next_record(layout, &sample, &line) && line.data[0] == '#' && kind != SAMPLE_SOCKET) {
+    while (outline_next_record(layout, &sample, &line) && line.data[0] == '#' &&
+           kind != SAMPLE_SOCKET) {
     }
     struct text start = text_trim(line);
     if (text_skip(&start, "{") ||
@@ -128,19 +129,19 @@ static enum format choose_format(const struct layout *layout, struct text sample
         return FORMAT_CSV;
     }
     /* A title such as "Export symbol=AAPL" is line protocol too, but what follows it is not. */
-    bool alone = kind == SAMPLE_SOCKET || !next_record(layout, &sample, &line);
+    bool alone = kind == SAMPLE_SOCKET || !outline_next_record(layout, &sample, &line);
     for (int tries = 0; !alone && tries < 3; tries++) {
         if (line.data[0] == '#' || is_line_protocol(line, row)) {
             return FORMAT_LINE;
         }
-        next_record(layout, &sample, &line);
+        outline_next_record(layout, &sample, &line);
     }
     return alone ? FORMAT_LINE : FORMAT_CSV;
 }
 
 struct preamble {
     struct text lines[PREAMBLE_LINES_MAX];
-    struct census census[PREAMBLE_LINES_MAX];
+    struct row_summary summary[PREAMBLE_LINES_MAX];
     int count;
 };
 
@@ -149,16 +150,16 @@ static int find_header(const struct preamble *preamble)
 {
     int best = -1;
     for (int i = 0; i < preamble->count; i++) {
-        const struct census *census = &preamble->census[i];
-        if (best >= 0 && is_data(census)) {
+        const struct row_summary *summary = &preamble->summary[i];
+        if (best >= 0 && is_data(summary)) {
             break;
         }
-        if (is_header(census) && (best < 0 || census->names > preamble->census[best].names)) {
+        if (is_header(summary) && (best < 0 || summary->names > preamble->summary[best].names)) {
             best = i;
         }
         /* A title may hold a date and a number, but three such rows alike are records. */
-        if (i >= 2 && is_data(census) && is_data(census - 1) && is_data(census - 2) &&
-            census->cells == census[-1].cells && census->cells == census[-2].cells) {
+        if (i >= 2 && is_data(summary) && is_data(summary - 1) && is_data(summary - 2) &&
+            summary->cells == summary[-1].cells && summary->cells == summary[-2].cells) {
             break;
         }
     }
@@ -170,10 +171,10 @@ static int find_data(const struct preamble *preamble)
 {
     int first = -1;
     for (int i = 0; i < preamble->count; i++) {
-        const struct census *census = &preamble->census[i];
-        if (is_data(census) || (census->values > 0 && census->filled > 2)) {
-            if (census->filled > 2 || i + 1 == preamble->count ||
-                census[1].cells == census->cells) {
+        const struct row_summary *summary = &preamble->summary[i];
+        if (is_data(summary) || (summary->values > 0 && summary->filled > 2)) {
+            if (summary->filled > 2 || i + 1 == preamble->count ||
+                summary[1].cells == summary->cells) {
                 return i;
             }
             first = first < 0 ? i : first;
@@ -182,23 +183,24 @@ static int find_data(const struct preamble *preamble)
     return first < 0 ? MIN(preamble->count, 1) : first;
 }
 
-/* More rows of a header: tickers, units, or the name of an index. */
-static bool continues_header(const struct census *census, const struct census *header)
+/* Whether a row is a further header row: tickers, units, or the name of an index. */
+static bool continues_header(const struct row_summary *summary, const struct row_summary *header)
 {
-    return census->cells == header->cells &&
-           ((census->labelled && (census->values == 0 || census->values == census->filled - 1)) ||
-            census->uniform || !census->has_digit);
+    return summary->cells == header->cells &&
+           ((summary->labelled &&
+             (summary->values == 0 || summary->values == summary->filled - 1)) ||
+            summary->uniform || !summary->has_digit);
 }
 
 /* Returns the number of rows above the records. */
-static int divide(const struct preamble *preamble, struct outline *out)
+static int find_header_rows(const struct preamble *preamble, struct outline *out)
 {
     int header = find_header(preamble);
     int end = header + 1;
     if (header < 0) {
         end = find_data(preamble);
-        const struct census *above = &preamble->census[MAX(end - 1, 0)];
-        int width = end < preamble->count ? preamble->census[end].cells : above->cells;
+        const struct row_summary *above = &preamble->summary[MAX(end - 1, 0)];
+        int width = end < preamble->count ? preamble->summary[end].cells : above->cells;
         bool unknown_names =
             end > 0 && above->values == 0 && above->filled > 1 && above->cells == width;
         header = unknown_names ? end - 1 : -1;
@@ -207,13 +209,13 @@ static int divide(const struct preamble *preamble, struct outline *out)
     if (header < 0) {
         return end;
     }
-    const struct census *names = &preamble->census[header];
+    const struct row_summary *names = &preamble->summary[header];
     out->header[out->header_rows++] = preamble->lines[header];
     if (header > 0 && names[-1].labelled && continues_header(names - 1, names)) {
         out->header[out->header_rows++] = preamble->lines[--out->title_rows];
     }
     while (end < preamble->count && out->header_rows < HEADER_ROWS_MAX &&
-           continues_header(&preamble->census[end], names)) {
+           continues_header(&preamble->summary[end], names)) {
         out->header[out->header_rows++] = preamble->lines[end++];
     }
     return end;
@@ -225,11 +227,12 @@ static void outline_csv(const struct request *request, struct text sample, struc
     struct preamble preamble = {0};
     struct text rest = sample;
     for (struct text line;
-         preamble.count < PREAMBLE_LINES_MAX && next_record(layout, &rest, &line);) {
-        preamble.census[preamble.count] = take_census(request, line, (char)layout->delimiter, row);
+         preamble.count < PREAMBLE_LINES_MAX && outline_next_record(layout, &rest, &line);) {
+        preamble.summary[preamble.count] =
+            summarize_row(request, line, (char)layout->delimiter, row);
         preamble.lines[preamble.count++] = line;
     }
-    int above = divide(&preamble, out);
+    int above = find_header_rows(&preamble, out);
     out->records =
         above < preamble.count ? text_between(preamble.lines[above].data, text_end(sample)) : rest;
     out->title = text_between(sample.data, out->title_rows < preamble.count
@@ -285,7 +288,7 @@ static bool outline_text(const struct request *request, struct text sample, enum
     } else {
         struct text line;
         struct text rest = sample;
-        bool found = next_record(layout, &rest, &line);
+        bool found = outline_next_record(layout, &rest, &line);
         out->records = found ? text_between(line.data, text_end(sample)) : rest;
     }
     for (const char *at = sample.data; at < out->records.data; at++) {
@@ -300,8 +303,10 @@ bool outline_find(const struct request *request, struct text sample, enum sample
 {
     *layout = request->given;
     *out = (struct outline){.records = sample};
-    if (layout->format == FORMAT_F64) {
-        out->records.length -= kind == SAMPLE_WHOLE_FILE ? 0 : sample.length % F64_RECORD_BYTES;
+    if (!format_is_text(layout->format)) {
+        out->records.length = kind == SAMPLE_WHOLE_FILE
+                                  ? sample.length
+                                  : format_whole_bytes(layout->format, 0, sample);
         return true;
     }
     text_skip(&sample, BYTE_ORDER_MARK);
@@ -319,9 +324,9 @@ bool outline_is_other_header(const struct layout *layout, struct text line)
     }
     struct request none = request_default();
     struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
-    struct census census = take_census(&none, line, (char)layout->delimiter, row);
+    struct row_summary summary = summarize_row(&none, line, (char)layout->delimiter, row);
     bool moved = false;
-    for (int role = 0; role < ROLE_ID && is_header(&census); role++) {
+    for (int role = 0; role < ROLE_ID && is_header(&summary); role++) {
         int column = layout->column[role];
         moved |= column >= 0 && layout->keys[role][0] != '\0' &&
                  (column >= row->count ||

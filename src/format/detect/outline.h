@@ -1,5 +1,6 @@
-/* The outward form of a source's first bytes: format, delimiter, header, and where records begin.
- * It needs no roles, so a client can count records exactly as the daemon will. */
+/* Finds the structure of a source's first bytes: format, delimiter, header, and where records
+ * begin. It does not need column roles, so a client can use it to count records exactly as the
+ * daemon will. */
 #pragma once
 
 #include "format/request.h"
@@ -27,6 +28,9 @@ struct outline {
 /* Sets the format, delimiter and header hashes of `layout`, which starts as the request's. */
 MUST_USE bool outline_find(const struct request *request, struct text sample, enum sample_kind kind,
                            struct layout *layout, struct outline *out, struct error *err);
+
+/* Takes the next line from `rest`, skipping blank lines, comments and repeated headers. */
+bool outline_next_record(const struct layout *layout, struct text *rest, struct text *line);
 
 /* Whether a rejected CSV line is a header that puts the layout's roles in other columns. */
 bool outline_is_other_header(const struct layout *layout, struct text line);

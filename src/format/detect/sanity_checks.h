@@ -1,9 +1,8 @@
-/* Looks in the first records for signs that a layout which fits them would still give wrong bars.
- */
+/* Checks the first records for signs that a layout would parse them but give wrong bars. */
 #pragma once
 
 #include "format/detect/table.h"
 
-/* Refuses what could be read two ways, and appends a line to `warnings` for what is only odd. */
+/* Refuses ambiguous input, and appends a line to `warnings` for input that is only suspicious. */
 MUST_USE bool doubts_check(const struct request *request, const struct table *table,
                            const struct layout *layout, struct buffer *warnings, struct error *err);

@@ -7,14 +7,14 @@
 #include "format/read/csv.h"
 #include "format/read/keyed.h"
 
-static struct cell_place keep(struct table *table, struct text text)
+static struct cell_place store_cell(struct table *table, struct text text)
 {
     struct cell_place place = {(uint32_t)table->bytes.length, (uint32_t)text.length};
     buffer_append_text(&table->bytes, text);
     return place;
 }
 
-static struct text recall(const struct table *table, struct cell_place place)
+static struct text load_cell(const struct table *table, struct cell_place place)
 {
     return (struct text){place.offset == 0 ? NULL : table->bytes.data + place.offset, place.length};
 }
@@ -32,10 +32,10 @@ static void on_value(void *context, struct text key, struct text value)
         column++;
     }
     if (column == table->columns && column < FIELDS_MAX) {
-        table->names[0][table->columns++] = keep(table, key);
+        table->names[0][table->columns++] = store_cell(table, key);
     }
     if (column < FIELDS_MAX) {
-        row_cells(table, table->rows)[column] = keep(table, text_trim(value));
+        row_cells(table, table->rows)[column] = store_cell(table, text_trim(value));
     }
 }
 
@@ -47,7 +47,7 @@ static const char *split_into(struct table *table, struct text line, char delimi
         return csv_fault_text(fault);
     }
     for (int i = 0; i < row->count; i++) {
-        cells[i] = keep(table, row->fields[i]);
+        cells[i] = store_cell(table, row->fields[i]);
     }
     table->columns = MAX(table->columns, row->count);
     return NULL;
@@ -96,11 +96,9 @@ const char *table_fill(struct table *table, const struct layout *layout,
     table->header_width = table->columns;
     const char *first_fault = NULL;
     struct text rest = outline->records;
-    for (struct text line; table->rows < max_rows && text_line(&rest, &line);) {
-        if (layout_is_record(layout, line)) {
-            const char *fault = add_row(table, layout, line, row, json);
-            first_fault = first_fault == NULL ? fault : first_fault;
-        }
+    for (struct text line; table->rows < max_rows && outline_next_record(layout, &rest, &line);) {
+        const char *fault = add_row(table, layout, line, row, json);
+        first_fault = first_fault == NULL ? fault : first_fault;
     }
     json_parser_destroy(json);
     free(row);
@@ -116,12 +114,12 @@ void table_release(struct table *table)
 
 struct text table_cell(const struct table *table, int row, int column)
 {
-    return column < 0 ? (struct text){0} : recall(table, row_cells(table, row)[column]);
+    return column < 0 ? (struct text){0} : load_cell(table, row_cells(table, row)[column]);
 }
 
 struct text table_name(const struct table *table, int header_row, int column)
 {
-    struct text name = recall(table, table->names[header_row][column]);
+    struct text name = load_cell(table, table->names[header_row][column]);
     return name.data == NULL ? text_of("") : name;
 }
 

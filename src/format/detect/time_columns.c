@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 /* Spreadsheets and databases put a lone time of day on their day zero. */
-static bool is_stand_in_date(int64_t written_ns)
+static bool is_placeholder_date(int64_t written_ns)
 {
     int64_t date = floor_div(written_ns, DAY_NS);
     return date == 0 || (date >= date_of(1899, 12, 30) && date <= date_of(1900, 1, 1));
@@ -15,7 +15,7 @@ bool timing_is_whole_stamp(struct text cell)
     style.date_order = stamp_order_of(cell) == ORDER_MDY ? ORDER_MDY : ORDER_DMY;
     struct stamp stamp;
     return stamp_parse(&style, MARK_POINT, (struct text){0}, cell, &stamp) == STAMP_OK &&
-           stamp.kind != STAMP_DATE && !is_stand_in_date(stamp.written_ns);
+           stamp.kind != STAMP_DATE && !is_placeholder_date(stamp.written_ns);
 }
 
 static bool is_clock(struct text cell)

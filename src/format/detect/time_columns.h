@@ -1,4 +1,4 @@
-/* Finds the columns of the time by their values, where names do not settle them. */
+/* Finds the time and date columns by their values, when their names are not enough. */
 #pragma once
 
 #include "format/detect/names.h"
@@ -7,13 +7,14 @@
 /* Whether a cell has both a date and a time of day. */
 bool timing_is_whole_stamp(struct text cell);
 
-/* The first column, or else the only one that both its name and its values suggest, or -1. */
+/* Column 0 of a CSV if it is unused and holds times. Otherwise the only column whose name and
+ * values both suggest a time, or -1. */
 int timing_find_unnamed(const struct table *table, const struct layout *layout);
 
-/* In CSV, a date and a clock in the next column belong together, if either has its role. */
+/* If a date column is followed by a time-of-day column and one of them has a role, assigns both. */
 void timing_pair_date_and_clock(const struct table *table, struct layout *layout);
 
-/* By the names of the time and the date, or by a column of zones. */
+/* The zone mentioned in the name of the time or date column, or in a time zone column. */
 enum named_zone timing_find_zone(const struct table *table, const struct layout *layout);
 
 /* As in a row "Time zone: America/New_York". */

@@ -64,28 +64,3 @@ const char *csv_fault_text(enum csv_fault fault)
     };
     return texts[fault];
 }
-
-size_t csv_join_lines(struct csv_joiner *joiner, char *data, size_t length)
-{
-    size_t joined = 0;
-    for (char *at = data; at < data + length; at++) {
-        if (joiner->state == JOIN_QUOTED) {
-            if (*at == '"') {
-                joiner->state = JOIN_AFTER_QUOTE;
-            } else if (++joiner->quoted_bytes > LINE_MAX_BYTES) {
-                joiner->state = JOIN_BARE; /* A quote that never closes spoils only one record. */
-            } else if (*at == '\n' || *at == '\r') {
-                joined += *at == '\n';
-                *at = ' ';
-            }
-        } else if (*at == joiner->delimiter || *at == '\n') {
-            joiner->state = JOIN_FIELD_START;
-            joiner->quoted_bytes = 0;
-        } else if (*at == '"' && joiner->state != JOIN_BARE) {
-            joiner->state = JOIN_QUOTED;
-        } else if (*at != ' ' || joiner->state != JOIN_FIELD_START) {
-            joiner->state = JOIN_BARE;
-        }
-    }
-    return joined;
-}

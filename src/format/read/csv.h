@@ -15,13 +15,3 @@ struct csv_row {
 enum csv_fault csv_split(struct text line, char delimiter, struct csv_row *row);
 
 const char *csv_fault_text(enum csv_fault fault);
-
-/* Follows quotes through a stream, to turn the line breaks within them into spaces. */
-struct csv_joiner {
-    char delimiter;
-    enum { JOIN_FIELD_START, JOIN_BARE, JOIN_QUOTED, JOIN_AFTER_QUOTE } state;
-    size_t quoted_bytes;
-};
-
-/* Rewrites the next bytes of the stream in place, and returns how many breaks it joined. */
-size_t csv_join_lines(struct csv_joiner *joiner, char *data, size_t length);

@@ -9,17 +9,17 @@
 
 #define KEY_SLOTS 512
 
-struct key {
+struct role_key {
     struct text name; /* Absent in a free slot. */
     int role;
-    int rank; /* Among the role's alternatives; the lowest that a record has is taken. */
+    int rank; /* Position among the role's alternative keys. The lowest one present wins. */
 };
 
 struct splitter {
     const struct layout *layout;
     struct csv_row row;
     struct json_parser *json;
-    struct key keys[KEY_SLOTS];
+    struct role_key keys[KEY_SLOTS];
     size_t key_count;
     struct fields *fields;
     int ranks[ROLE_COUNT];
@@ -47,7 +47,7 @@ static size_t hash_key(struct text name)
            (size_t)(uint8_t)name.data[name.length - 1] * 3;
 }
 
-static void add_key(struct splitter *splitter, struct key key)
+static void add_key(struct splitter *splitter, struct role_key key)
 {
     if (key.name.length > 0 && splitter->key_count < KEY_SLOTS - 1) {
         size_t at = hash_key(key.name);
@@ -71,7 +71,7 @@ void splitter_use(struct splitter *splitter, const struct layout *layout)
         struct text rest = text_of(layout->keys[role]);
         struct text name;
         for (int rank = 0; text_split(&rest, '|', &name); rank++) {
-            add_key(splitter, (struct key){name, role, rank});
+            add_key(splitter, (struct role_key){name, role, rank});
         }
     }
 }
@@ -83,7 +83,7 @@ static void on_value(void *context, struct text name, struct text value)
         return;
     }
     for (size_t at = hash_key(name); splitter->keys[at % KEY_SLOTS].name.data != NULL; at++) {
-        const struct key *key = &splitter->keys[at % KEY_SLOTS];
+        const struct role_key *key = &splitter->keys[at % KEY_SLOTS];
         struct text *field = &splitter->fields->of[key->role];
         if (text_equal(key->name, name) &&
             (field->data == NULL || key->rank < splitter->ranks[key->role])) {

@@ -1,5 +1,4 @@
-/* Takes a line apart into the text of each role, in any of the text formats. One for each thread.
- */
+/* Splits a line of any text format into the field for each role. One splitter per thread. */
 #pragma once
 
 #include "format/layout.h"

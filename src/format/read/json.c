@@ -7,23 +7,23 @@
 
 #define DEPTH_MAX 32
 
-struct level {
+struct json_level {
     size_t path_bytes;  /* Of the container's own path, with its dot. */
     int64_t next_index; /* -1 in an object. */
 };
 
 struct json_parser {
     yajl_handle handle; /* Kept from line to line, since making one allocates. */
-    struct skeleton skeleton;
+    struct json_template template;
     struct keyed_sink sink;
     struct text line;
-    bool whole;
-    struct level levels[DEPTH_MAX];
+    bool complete;
+    struct json_level levels[DEPTH_MAX];
     int depth;
     char path[KEYS_BYTES];
-    size_t path_bytes; /* Past the size of `path` for a key too long to be wanted. */
-    char spare[LINE_MAX_BYTES];
-    size_t spare_bytes;
+    size_t path_bytes; /* Exceeds the size of `path` if the key is too long to match any role. */
+    char decoded[LINE_MAX_BYTES];
+    size_t decoded_bytes;
 };
 
 static void set_key(struct json_parser *parser, const void *key, size_t length)
@@ -37,7 +37,7 @@ static void set_key(struct json_parser *parser, const void *key, size_t length)
 
 static void begin_value(struct json_parser *parser)
 {
-    struct level *level = &parser->levels[parser->depth - 1];
+    struct json_level *level = &parser->levels[parser->depth - 1];
     if (level->next_index >= 0) {
         char digits[24];
         char *at = digits + sizeof digits;
@@ -60,12 +60,12 @@ static int take_value(struct json_parser *parser, struct text value, struct text
     if (parser->path_bytes < sizeof parser->path) {
         struct text key = {parser->path, parser->path_bytes};
         parser->sink.take(parser->sink.context, key, value);
-        skeleton_note(&parser->skeleton, key, written, quoted);
+        json_template_add_value(&parser->template, key, written, quoted);
     }
     return true;
 }
 
-static int take_bare(struct json_parser *parser, struct text value, size_t written_bytes)
+static int take_unquoted(struct json_parser *parser, struct text value, size_t written_bytes)
 {
     const char *end = parser->line.data + yajl_get_bytes_consumed(parser->handle);
     return parser->depth > 0 &&
@@ -74,7 +74,7 @@ static int take_bare(struct json_parser *parser, struct text value, size_t writt
 
 static int on_number(void *context, const char *data, size_t length)
 {
-    return take_bare(context, (struct text){data, length}, length);
+    return take_unquoted(context, (struct text){data, length}, length);
 }
 
 static int on_string(void *context, const unsigned char *string, size_t length)
@@ -85,22 +85,22 @@ static int on_string(void *context, const unsigned char *string, size_t length)
     struct text written = {data, length};
     if ((uintptr_t)data - (uintptr_t)parser->line.data > parser->line.length) {
         written = (struct text){0};
-        length = MIN(length, sizeof parser->spare - parser->spare_bytes);
-        data = memcpy(parser->spare + parser->spare_bytes, data, length);
-        parser->spare_bytes += length;
+        length = MIN(length, sizeof parser->decoded - parser->decoded_bytes);
+        data = memcpy(parser->decoded + parser->decoded_bytes, data, length);
+        parser->decoded_bytes += length;
     }
     return take_value(parser, (struct text){data, length}, written, true);
 }
 
 static int on_null(void *context)
 {
-    return take_bare(context, text_of(""), strlen("null"));
+    return take_unquoted(context, text_of(""), strlen("null"));
 }
 
 static int on_boolean(void *context, int value)
 {
     struct text word = text_of(value ? "true" : "false");
-    return take_bare(context, word, word.length);
+    return take_unquoted(context, word, word.length);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length)
@@ -120,7 +120,7 @@ static int enter(struct json_parser *parser, int64_t first_index)
         parser->path[MIN(parser->path_bytes, sizeof parser->path - 1)] = '.';
         path_bytes = parser->path_bytes + 1;
     }
-    parser->levels[parser->depth++] = (struct level){path_bytes, first_index};
+    parser->levels[parser->depth++] = (struct json_level){path_bytes, first_index};
     return true;
 }
 
@@ -140,8 +140,8 @@ static int on_end(void *context)
     if (--parser->depth > 0) {
         return true;
     }
-    parser->whole = yajl_get_bytes_consumed(parser->handle) == parser->line.length;
-    return parser->whole;
+    parser->complete = yajl_get_bytes_consumed(parser->handle) == parser->line.length;
+    return parser->complete;
 }
 
 static void restart(struct json_parser *parser)
@@ -183,18 +183,18 @@ void json_parser_destroy(struct json_parser *parser)
 const char *json_parse(struct json_parser *parser, struct text line, struct keyed_sink sink)
 {
     parser->line = line = text_trim(line);
-    if (skeleton_match(&parser->skeleton, line, sink)) {
+    if (json_template_match(&parser->template, line, sink)) {
         return NULL;
     }
-    skeleton_begin(&parser->skeleton, line);
+    json_template_begin(&parser->template, line);
     parser->sink = sink;
-    parser->whole = false;
+    parser->complete = false;
     parser->depth = 0;
-    parser->spare_bytes = 0;
+    parser->decoded_bytes = 0;
     if (yajl_parse(parser->handle, (const unsigned char *)line.data, line.length) ==
             yajl_status_ok &&
-        parser->whole) {
-        skeleton_end(&parser->skeleton);
+        parser->complete) {
+        json_template_end(&parser->template);
         return NULL;
     }
     restart(parser);

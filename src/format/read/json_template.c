@@ -1,46 +1,47 @@
 #include "format/read/json_template.h"
 
-void skeleton_begin(struct skeleton *skeleton, struct text line)
+void json_template_begin(struct json_template *template, struct text line)
 {
-    skeleton->usable = false;
-    skeleton->count = skeleton->used = 0;
-    skeleton->unread = line;
+    template->usable = false;
+    template->count = template->used = 0;
+    template->unread = line;
 }
 
-static bool keep(struct skeleton *skeleton, struct text text, struct text *kept)
+static bool keep(struct json_template *template, struct text text, struct text *kept)
 {
-    if (text.length > sizeof skeleton->bytes - skeleton->used) {
+    if (text.length > sizeof template->bytes - template->used) {
         return false;
     }
-    *kept = (struct text){memcpy(skeleton->bytes + skeleton->used, text.data, text.length),
+    *kept = (struct text){memcpy(template->bytes + template->used, text.data, text.length),
                           text.length};
-    skeleton->used += text.length;
+    template->used += text.length;
     return true;
 }
 
-void skeleton_note(struct skeleton *skeleton, struct text key, struct text value, bool quoted)
+void json_template_add_value(struct json_template *template, struct text key, struct text value,
+                             bool quoted)
 {
-    struct text unread = skeleton->unread;
-    skeleton->unread = (struct text){0};
-    if (unread.data == NULL || value.data == NULL || skeleton->count == SKELETON_VALUES_MAX) {
+    struct text unread = template->unread;
+    template->unread = (struct text){0};
+    if (unread.data == NULL || value.data == NULL || template->count == JSON_TEMPLATE_VALUES_MAX) {
         return;
     }
-    struct joint *joint = &skeleton->joints[skeleton->count++];
-    joint->quoted = quoted;
-    if (keep(skeleton, text_between(unread.data, value.data), &joint->before) &&
-        keep(skeleton, key, &joint->key)) {
-        skeleton->unread = text_between(text_end(value), text_end(unread));
+    struct template_field *field = &template->fields[template->count++];
+    field->quoted = quoted;
+    if (keep(template, text_between(unread.data, value.data), &field->before) &&
+        keep(template, key, &field->key)) {
+        template->unread = text_between(text_end(value), text_end(unread));
     }
 }
 
-void skeleton_end(struct skeleton *skeleton)
+void json_template_end(struct json_template *template)
 {
-    skeleton->usable =
-        skeleton->unread.data != NULL && keep(skeleton, skeleton->unread, &skeleton->after);
+    template->usable =
+        template->unread.data != NULL &&keep(template, template->unread, &template->after);
 }
 
 /* These return the end of the value at `at`, or NULL. */
-static const char *pass_digits(const char *at, const char *end)
+static const char *skip_digits(const char *at, const char *end)
 {
     const char *start = at;
     while (at < end && is_digit(*at)) {
@@ -49,23 +50,23 @@ static const char *pass_digits(const char *at, const char *end)
     return at == start ? NULL : at;
 }
 
-static const char *pass_number(const char *at, const char *end)
+static const char *skip_number(const char *at, const char *end)
 {
     at += at < end && *at == '-';
-    at = at < end && *at == '0' ? at + 1 : pass_digits(at, end);
-    return at != NULL && at < end && *at == '.' ? pass_digits(at + 1, end) : at;
+    at = at < end && *at == '0' ? at + 1 : skip_digits(at, end);
+    return at != NULL && at < end && *at == '.' ? skip_digits(at + 1, end) : at;
 }
 
-static const char *pass_bare(const char *at, const char *end)
+static const char *skip_unquoted(const char *at, const char *end)
 {
     struct text rest = text_between(at, end);
-    if (at<end && * at> '9') {
+    if (at != end && *at > '9') {
         return text_skip(&rest, "true") || text_skip(&rest, "false") ? rest.data : NULL;
     }
-    return pass_number(at, end);
+    return skip_number(at, end);
 }
 
-static const char *pass_string(const char *at, const char *end)
+static const char *skip_string(const char *at, const char *end)
 {
     while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= ' ') {
         at++;
@@ -73,32 +74,33 @@ static const char *pass_string(const char *at, const char *end)
     return at;
 }
 
-bool skeleton_match(const struct skeleton *skeleton, struct text line, struct keyed_sink sink)
+bool json_template_match(const struct json_template *template, struct text line,
+                         struct keyed_sink sink)
 {
-    struct text values[SKELETON_VALUES_MAX];
+    struct text values[JSON_TEMPLATE_VALUES_MAX];
     const char *at = line.data;
     const char *end = text_end(line);
-    if (!skeleton->usable) {
+    if (!template->usable) {
         return false;
     }
-    for (size_t i = 0; i < skeleton->count; i++) {
-        const struct joint *joint = &skeleton->joints[i];
-        if ((size_t)(end - at) < joint->before.length ||
-            memcmp(at, joint->before.data, joint->before.length) != 0) {
+    for (size_t i = 0; i < template->count; i++) {
+        const struct template_field *field = &template->fields[i];
+        if ((size_t)(end - at) < field->before.length ||
+            memcmp(at, field->before.data, field->before.length) != 0) {
             return false;
         }
-        const char *start = at + joint->before.length;
-        at = joint->quoted ? pass_string(start, end) : pass_bare(start, end);
+        const char *start = at + field->before.length;
+        at = field->quoted ? skip_string(start, end) : skip_unquoted(start, end);
         if (at == NULL) {
             return false;
         }
         values[i] = text_between(start, at);
     }
-    if (!text_equal(text_between(at, end), skeleton->after)) {
+    if (!text_equal(text_between(at, end), template->after)) {
         return false;
     }
-    for (size_t i = 0; i < skeleton->count; i++) {
-        sink.take(sink.context, skeleton->joints[i].key, values[i]);
+    for (size_t i = 0; i < template->count; i++) {
+        sink.take(sink.context, template->fields[i].key, values[i]);
     }
     return true;
 }

@@ -1,33 +1,35 @@
-/* The outline of the last JSON line that yajl accepted: all its text but the values. A feed's lines
- * mostly share one, and a line that has it, with simple values, needs no parsing. That is several
- * times faster, and yajl stays the judge of anything else. Zeroed matches nothing. */
+/* A fast path for JSON lines. The template is the last line that yajl accepted, with its values
+ * removed. Most lines of a feed match it, and their values can then be extracted several times
+ * faster than by parsing. Any other line goes to yajl. A zeroed template matches nothing. */
 #pragma once
 
 #include "format/read/keyed.h"
 
-#define SKELETON_VALUES_MAX 64
-#define SKELETON_BYTES 4096
+#define JSON_TEMPLATE_VALUES_MAX 64
+#define JSON_TEMPLATE_BYTES 4096
 
-struct skeleton {
+struct json_template {
     bool usable;
-    struct joint {
-        struct text before; /* Since the last value. */
+    struct template_field {
+        struct text before; /* The text since the previous value. */
         struct text key;
         bool quoted;
-    } joints[SKELETON_VALUES_MAX];
+    } fields[JSON_TEMPLATE_VALUES_MAX];
     size_t count;
     struct text after;
 
-    char bytes[SKELETON_BYTES];
+    char bytes[JSON_TEMPLATE_BYTES];
     size_t used;
-    struct text unread; /* Of the line being learnt; absent once that has proved impossible. */
+    struct text unread; /* The rest of the line being recorded; absent if that line is unusable. */
 };
 
-/* Learns a line: each value is noted in order, and the end only if the line was valid. A value that
- * is absent, as one with escapes must be, makes the line unfit to learn from. */
-void skeleton_begin(struct skeleton *skeleton, struct text line);
-void skeleton_note(struct skeleton *skeleton, struct text key, struct text value, bool quoted);
-void skeleton_end(struct skeleton *skeleton);
+/* To record a template, call begin, add each value in order, and call end if the line was valid.
+ * Pass a value that has escapes as absent text, which makes the template unusable. */
+void json_template_begin(struct json_template *template, struct text line);
+void json_template_add_value(struct json_template *template, struct text key, struct text value,
+                             bool quoted);
+void json_template_end(struct json_template *template);
 
-/* Gives the sink the line's values, or nothing if it does not match. */
-bool skeleton_match(const struct skeleton *skeleton, struct text line, struct keyed_sink sink);
+/* Passes the line's values to the sink. Returns false, passing none, if the line does not match. */
+bool json_template_match(const struct json_template *template, struct text line,
+                         struct keyed_sink sink);

@@ -11,7 +11,7 @@
 static const char *const currencies[] = {"$",   "US$", "R$",  "€",  "£",   "¥",   "₹",
                                          "₽", "₩",   "₿", "₺",  "HK$", "NT$", "A$",
                                          "C$",  "S$",  "CHF", "zł", "Kč",  "kr"};
-static const char *const spacers[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
+static const char *const group_separators[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
 
 static bool skip_any(struct text *text, const char *const *choices, size_t count)
 {
@@ -56,7 +56,7 @@ static bool skip_separator(struct text *text, enum decimal_mark mark)
     struct text rest = *text;
     bool found = (mark == MARK_POINT && text_skip(&rest, ",")) ||
                  (mark == MARK_COMMA && text_skip(&rest, ".")) ||
-                 skip_any(&rest, spacers, COUNT_OF(spacers));
+                 skip_any(&rest, group_separators, COUNT_OF(group_separators));
     if (!found || rest.length == 0 || !is_digit(rest.data[0])) {
         return false;
     }
@@ -65,7 +65,7 @@ static bool skip_separator(struct text *text, enum decimal_mark mark)
 }
 
 /* Groups of three, or of two before the last as in India. Returns the digits taken, or -1. */
-static int take_whole(struct text *text, enum decimal_mark mark, struct number *number)
+static int take_integer_part(struct text *text, enum decimal_mark mark, struct number *number)
 {
     int length = take_digits(text, number);
     char point = mark == MARK_COMMA ? ',' : '.';
@@ -100,7 +100,7 @@ static bool take_exponent(struct text *text, struct number *number)
     return true;
 }
 
-static bool take_ending(struct text text, bool had_currency, struct number *number)
+static bool take_suffix(struct text text, bool had_currency, struct number *number)
 {
     if (!take_exponent(&text, number)) {
         return false;
@@ -116,7 +116,7 @@ static bool take_ending(struct text text, bool had_currency, struct number *numb
 }
 
 /* What may stand before the digits: a sign and a currency in either order, or a parenthesis. */
-static bool take_beginning(struct text *text, bool *negative)
+static bool take_prefix(struct text *text, bool *negative)
 {
     bool had_currency = skip_currency(text);
     if (text->length > 2 && text->data[0] == '(' && text_drop(text, ")")) {
@@ -136,14 +136,14 @@ bool number_parse(struct text text, enum decimal_mark mark, struct number *out)
     if (text.length == 0) {
         return false;
     }
-    bool had_currency = !is_digit(text.data[0]) && take_beginning(&text, &out->negative);
-    int whole = take_whole(&text, mark, out);
+    bool had_currency = !is_digit(text.data[0]) && take_prefix(&text, &out->negative);
+    int whole = take_integer_part(&text, mark, out);
     if (text.length > 0 && text.data[0] == (mark == MARK_COMMA ? ',' : '.')) {
         text = text_after(text, 1);
         out->exponent = -take_digits(&text, out);
     }
     return whole >= 0 && whole - out->exponent > 0 && out->count <= NUMBER_DIGITS_MAX &&
-           (text.length == 0 || take_ending(text, had_currency, out));
+           (text.length == 0 || take_suffix(text, had_currency, out));
 }
 
 bool number_is_any(struct text text)

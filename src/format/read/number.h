@@ -6,7 +6,7 @@
 
 #define NUMBER_DIGITS_MAX 100
 
-/* Until a point is known to be the decimal mark, a comma is not taken for a thousands separator. */
+/* With MARK_UNKNOWN, a point is the decimal mark but a comma is not a thousands separator. */
 enum decimal_mark { MARK_UNKNOWN, MARK_POINT, MARK_COMMA };
 
 /* digits x 10^exponent, exactly. */

@@ -439,7 +439,7 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
-static bool read_f64_prices(struct reader *reader, const double values[4], struct tick *tick)
+static bool read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick)
 {
     double *prices[] = {&tick->open, &tick->high, &tick->low, &tick->close};
     double scale = reader->scale_factor * pow(10, reader->scale_exponent);
@@ -454,7 +454,7 @@ static bool read_f64_prices(struct reader *reader, const double values[4], struc
     return check_range(reader, tick);
 }
 
-static bool read_f64_time(struct reader *reader, double seconds, struct reading *out)
+static bool read_decoded_time(struct reader *reader, double seconds, struct reading *out)
 {
     struct stamp stamp = {.kind = STAMP_INSTANT};
     const char *fault = NULL;
@@ -469,24 +469,26 @@ static bool read_f64_time(struct reader *reader, double seconds, struct reading 
     return fault == NULL || reject(reader, "time %.17g %s", seconds, fault);
 }
 
-static enum verdict judge_f64(struct reader *reader, struct text record, struct reading *out)
+static enum verdict judge_decoded(struct reader *reader, struct text bytes, struct reading *out)
 {
-    double values[6];
-    if (record.length != sizeof values) {
-        reject(reader, "the last record has %zu of its %zu bytes", record.length, sizeof values);
+    const struct format_spec *spec = format_spec(reader->layout->format);
+    if (bytes.length != spec->record_bytes) {
+        reject(reader, "the last record has %zu of its %zu bytes", bytes.length,
+               spec->record_bytes);
         return VERDICT_REJECTED;
     }
-    memcpy(values, record.data, sizeof values);
-    if (isnan(values[1]) && isnan(values[2]) && isnan(values[3]) && isnan(values[4])) {
+    struct decoded_record record = spec->decode(bytes.data);
+    const double *prices = record.prices;
+    if (isnan(prices[0]) && isnan(prices[1]) && isnan(prices[2]) && isnan(prices[3])) {
         return VERDICT_EMPTY;
     }
     struct tick *tick = &out->tick;
     tick->side = SIDE_NONE;
-    bool valid = read_f64_prices(reader, &values[1], tick) &&
-                 (f64_size(isnan(values[5]) ? 0 : values[5], &tick->size) ||
-                  reject(reader, "volume %g is negative or too large", values[5])) &&
+    bool valid = read_decoded_prices(reader, prices, tick) &&
+                 (f64_size(isnan(record.volume) ? 0 : record.volume, &tick->size) ||
+                  reject(reader, "volume %g is negative or too large", record.volume)) &&
                  read_symbol(reader, (struct text){0}, &tick->symbol) &&
-                 read_f64_time(reader, values[0], out);
+                 read_decoded_time(reader, record.time_s, out);
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
@@ -495,8 +497,8 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
     out->has_id = false;
-    if (reader->layout->format == FORMAT_F64) {
-        out->verdict = judge_f64(reader, line, out);
+    if (!format_is_text(reader->layout->format)) {
+        out->verdict = judge_decoded(reader, line, out);
         return true;
     }
     bool comment = reader->layout->format == FORMAT_LINE &&
@@ -517,16 +519,6 @@ bool reader_read_id(struct reader *reader, struct reading *reading, struct trade
     return reading->has_id ? reject_field(reader, ROLE_ID, reader->fields.of[ROLE_ID], fault)
                            : reject(reader, "the id is missing, and --dedup needs one; --columns "
                                             "id=NAME says where it is");
-}
-
-bool reader_next(const struct layout *layout, struct text *rest, struct text *line)
-{
-    if (layout->format != FORMAT_F64) {
-        return text_line(rest, line);
-    }
-    *line = (struct text){rest->data, MIN(rest->length, F64_RECORD_BYTES)};
-    *rest = text_after(*rest, line->length);
-    return line->length > 0;
 }
 
 uint64_t reader_hash_record(struct text line)

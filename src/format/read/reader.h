@@ -39,7 +39,7 @@ void reader_destroy(struct reader *reader);
 void reader_begin(struct reader *reader, const struct reader_setting *setting,
                   struct symbols *symbols);
 
-/* Judges a line without its newline, or the bytes of an f64 record. False if it is not a record. */
+/* Judges what format_next_record() gave. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct reading *out);
 
 /* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
@@ -50,9 +50,6 @@ struct text reader_split_key(struct text key, struct text *venue);
 
 /* How long a symbol of this venue may be; negative if the venue cannot be part of a name. */
 int reader_room_beside_venue(const struct layout *layout, struct text venue);
-
-/* Takes the next line or f64 record from `rest`. False when nothing is left. */
-bool reader_next(const struct layout *layout, struct text *rest, struct text *line);
 
 /* What a stream's `ready` line says of a record: a hash of it, or of its last 64 KiB. */
 uint64_t reader_hash_record(struct text line);

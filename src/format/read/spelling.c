@@ -9,12 +9,12 @@
 #define WEEKDAYS_LONG "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
 #define CENTURY_PIVOT 69 /* As in POSIX: 69 is 1969 and 68 is 2068. */
 
-/* A run of digits, or a month's name, which has none. */
-struct part {
+/* A number in a date. For a month's name, `digits` is 0. */
+struct date_part {
     int value, digits;
 };
 
-struct clock {
+struct time_of_day {
     int hour, minute, second;
     int64_t fraction_ns;
 };
@@ -39,9 +39,9 @@ static void skip_spaces(struct text *text)
 }
 
 /* Takes at most `most` digits. */
-static struct part take_number(struct text *text, int most)
+static struct date_part take_number(struct text *text, int most)
 {
-    struct part part = {0};
+    struct date_part part = {0};
     while (part.digits < most && text->length > 0 && is_digit(text->data[0])) {
         part.value = part.value * 10 + (text->data[0] - '0');
         part.digits++;
@@ -50,23 +50,13 @@ static struct part take_number(struct text *text, int most)
     return part;
 }
 
-static struct text take_word(struct text *text)
-{
-    struct text word = {text->data, 0};
-    while (word.length < text->length && is_letter(text->data[word.length])) {
-        word.length++;
-    }
-    *text = text_after(*text, word.length);
-    return word;
-}
-
-static bool take_part(struct text *text, struct part *part)
+static bool take_part(struct text *text, struct date_part *part)
 {
     *part = take_number(text, 9);
     if (part->digits > 0) {
         return true;
     }
-    struct text word = take_word(text);
+    struct text word = text_take_while(text, is_letter);
     int month = word.length == 3 ? text_choice(word, MONTHS_SHORT) : text_choice(word, MONTHS_LONG);
     part->value = text_choice(word, "sept") == 0 ? 9 : month + 1;
     return part->value > 0;
@@ -75,7 +65,7 @@ static bool take_part(struct text *text, struct part *part)
 static void skip_weekday(struct text *text)
 {
     struct text rest = *text;
-    struct text word = take_word(&rest);
+    struct text word = text_take_while(&rest, is_letter);
     if (word.length > 0 && text_choice(word, WEEKDAY_NAMES "|" WEEKDAYS_LONG) >= 0) {
         skip_one_of(&rest, ",");
         skip_spaces(&rest);
@@ -83,8 +73,8 @@ static void skip_weekday(struct text *text)
     }
 }
 
-static enum stamp_fault make_date(struct part year, struct part month, struct part day,
-                                  int32_t *date)
+static enum stamp_fault make_date(struct date_part year, struct date_part month,
+                                  struct date_part day, int32_t *date)
 {
     if (year.digits == 2) {
         year.value += year.value < CENTURY_PIVOT ? 2000 : 1900;
@@ -105,7 +95,8 @@ static enum stamp_fault make_date(struct part year, struct part month, struct pa
     return STAMP_OK;
 }
 
-static enum stamp_fault arrange(const struct part parts[3], enum date_order order, int32_t *date)
+static enum stamp_fault order_date_parts(const struct date_part parts[3], enum date_order order,
+                                         int32_t *date)
 {
     if (parts[0].digits == 4) {
         return make_date(parts[0], parts[1], parts[2], date);
@@ -126,9 +117,9 @@ static enum stamp_fault arrange(const struct part parts[3], enum date_order orde
     return is_date ? STAMP_NEEDS_ORDER : STAMP_UNREADABLE;
 }
 
-enum stamp_fault spelling_take_date(struct text *text, enum date_order order, int32_t *date)
+enum stamp_fault time_syntax_take_date(struct text *text, enum date_order order, int32_t *date)
 {
-    struct part parts[3];
+    struct date_part parts[3];
     if (text->length == 0) {
         return STAMP_UNREADABLE;
     }
@@ -138,8 +129,8 @@ enum stamp_fault spelling_take_date(struct text *text, enum date_order order, in
     }
     if (parts[0].digits == 8) {
         int all = parts[0].value;
-        return make_date((struct part){all / 10000, 4}, (struct part){all / 100 % 100, 2},
-                         (struct part){all % 100, 2}, date);
+        return make_date((struct date_part){all / 10000, 4}, (struct date_part){all / 100 % 100, 2},
+                         (struct date_part){all % 100, 2}, date);
     }
     for (int i = 1; i < 3; i++) {
         bool marked = skip_one_of(text, "-/.,") || text_skip(text, i == 1 ? "年" : "月");
@@ -150,19 +141,19 @@ enum stamp_fault spelling_take_date(struct text *text, enum date_order order, in
         }
     }
     (void)(text_skip(text, "日") || (parts[0].digits == 4 && text_skip(text, ".")));
-    return arrange(parts, order, date);
+    return order_date_parts(parts, order, date);
 }
 
-struct text spelling_skip_gap(struct text text)
+struct text time_syntax_skip_separator(struct text text)
 {
     skip_one_of(&text, "TtD_,;-:");
     skip_spaces(&text);
     return text;
 }
 
-bool spelling_take_fraction(struct text *text, int64_t *fraction_ns)
+bool time_syntax_take_fraction(struct text *text, int64_t *fraction_ns)
 {
-    struct part part = take_number(text, 9);
+    struct date_part part = take_number(text, 9);
     *fraction_ns = part.value * (int64_t)power_of_ten(9 - part.digits);
     while (take_number(text, 9).digits > 0) {
     }
@@ -170,15 +161,15 @@ bool spelling_take_fraction(struct text *text, int64_t *fraction_ns)
 }
 
 /* HHMM, HHMMSS or HHMMSSmmm. */
-static bool unpack_clock(struct part packed, int digits, struct clock *clock)
+static bool unpack_clock(struct date_part packed, int digits, struct time_of_day *clock)
 {
     digits = digits == 0 ? packed.digits : digits;
     if (packed.digits > digits || (digits != 4 && digits != 6 && digits != 9)) {
         return false;
     }
     int64_t all = packed.value * (int64_t)power_of_ten(9 - digits);
-    *clock = (struct clock){(int)(all / 10000000), (int)(all / 100000 % 100),
-                            (int)(all / 1000 % 100), all % 1000 * 1000000};
+    *clock = (struct time_of_day){(int)(all / 10000000), (int)(all / 100000 % 100),
+                                  (int)(all / 1000 % 100), all % 1000 * 1000000};
     return true;
 }
 
@@ -188,44 +179,44 @@ static bool skip_fraction_mark(struct text *text)
     return skip_one_of(text, text->length == 8 && is_digit(text->data[1]) ? "., " : ".,");
 }
 
-static bool take_clock(struct text *text, int digits, struct clock *clock)
+static bool take_clock(struct text *text, int digits, struct time_of_day *clock)
 {
-    struct part first = take_number(text, 9);
-    *clock = (struct clock){.hour = first.value};
+    struct date_part first = take_number(text, 9);
+    *clock = (struct time_of_day){.hour = first.value};
     if (first.digits == 0) {
         return false;
     }
-    /* Points part a Finnish clock, but 14.30 alone may be a number. */
+    /* Finnish times use points, as in 14.30.00, but 14.30 alone may be a number. */
     const char *mark =
         text->length >= 6 && text->data[0] == '.' && text->data[3] == '.' ? "." : ":";
     if (first.digits > 2 || !skip_one_of(text, mark)) {
         struct text rest = *text;
         skip_one_of(&rest, "- ");
-        if (first.digits <= 2 && text_choice(take_word(&rest), "am|pm") >= 0) {
+        if (first.digits <= 2 && text_choice(text_take_while(&rest, is_letter), "am|pm") >= 0) {
             skip_one_of(text, "-");
             return true;
         }
         return unpack_clock(first, digits, clock) &&
                ((digits == 0 ? first.digits : digits) != 6 || !skip_fraction_mark(text) ||
-                spelling_take_fraction(text, &clock->fraction_ns));
+                time_syntax_take_fraction(text, &clock->fraction_ns));
     }
-    struct part minute = take_number(text, 2);
+    struct date_part minute = take_number(text, 2);
     clock->minute = minute.value;
     if (minute.digits != 2 || !skip_one_of(text, mark)) {
         return minute.digits == 2;
     }
-    struct part second = take_number(text, 2);
+    struct date_part second = take_number(text, 2);
     clock->second = second.value;
     return second.digits == 2 &&
-           (!skip_one_of(text, ".,:") || spelling_take_fraction(text, &clock->fraction_ns));
+           (!skip_one_of(text, ".,:") || time_syntax_take_fraction(text, &clock->fraction_ns));
 }
 
-static bool take_half_day(struct text *text, struct clock *clock)
+static bool take_am_pm(struct text *text, struct time_of_day *clock)
 {
     struct text rest = *text;
     int half = text_skip(&rest, "a.m.")   ? 0
                : text_skip(&rest, "p.m.") ? 1
-                                          : text_choice(take_word(&rest), "am|pm");
+                                          : text_choice(text_take_while(&rest, is_letter), "am|pm");
     if (half < 0) {
         return true;
     }
@@ -236,21 +227,20 @@ static bool take_half_day(struct text *text, struct clock *clock)
     return valid;
 }
 
-/* What Go, Java and JavaScript put after an offset: CET, [Europe/Paris], (Central European Time).
- */
-static bool is_zone_remark(struct text text)
+/* Go, Java and JavaScript follow an offset with CET, [Europe/Paris] or (Central European Time). */
+static bool is_zone_suffix(struct text text)
 {
     if (text_skip(&text, "[") || text_skip(&text, " (")) {
         return text_drop(&text, "]") || text_drop(&text, ")");
     }
-    return text.length == 0 ||
-           (text_skip(&text, " ") && take_word(&text).length >= 3 && text.length == 0);
+    return text.length == 0 || (text_skip(&text, " ") &&
+                                text_take_while(&text, is_letter).length >= 3 && text.length == 0);
 }
 
 /* Abbreviations such as CST and IST each name several zones, so only UTC's own are read. */
 static bool read_offset(struct text text, int32_t *offset_s)
 {
-    struct text word = take_word(&text);
+    struct text word = text_take_while(&text, is_letter);
     if (word.length > 0 && text_choice(word, "z|utc|gmt") < 0) {
         return false;
     }
@@ -261,26 +251,26 @@ static bool read_offset(struct text text, int32_t *offset_s)
     if (!skip_one_of(&text, "+-")) {
         return false;
     }
-    struct part hours = take_number(&text, 2);
+    struct date_part hours = take_number(&text, 2);
     bool colon = skip_one_of(&text, ":");
-    struct part minutes = take_number(&text, 2);
+    struct date_part minutes = take_number(&text, 2);
     *offset_s = sign * (hours.value * 3600 + minutes.value * 60);
-    return is_zone_remark(text) && hours.digits > 0 && hours.value <= 14 && minutes.value <= 59 &&
+    return is_zone_suffix(text) && hours.digits > 0 && hours.value <= 14 && minutes.value <= 59 &&
            (minutes.digits == 2 || (minutes.digits == 0 && !colon));
 }
 
-bool spelling_add_clock(struct text text, int digits, struct stamp *stamp)
+bool time_syntax_add_clock(struct text text, int digits, struct stamp *stamp)
 {
-    struct clock clock;
+    struct time_of_day clock;
     if (!take_clock(&text, digits, &clock)) {
         return false;
     }
     skip_spaces(&text);
-    if (text.length > 1 && !take_half_day(&text, &clock)) {
+    if (text.length > 1 && !take_am_pm(&text, &clock)) {
         return false;
     }
     if (clock.second == 60) { /* Unix time has no leap second; it stays in its minute. */
-        clock = (struct clock){clock.hour, clock.minute, 59, SECOND_NS - 1};
+        clock = (struct time_of_day){clock.hour, clock.minute, 59, SECOND_NS - 1};
     }
     int64_t clock_s = ((int64_t)clock.hour * 60 + clock.minute) * 60 + clock.second;
     int64_t clock_ns = clock_s * SECOND_NS + clock.fraction_ns;

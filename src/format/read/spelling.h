@@ -1,18 +1,19 @@
-/* The grammar of written dates and clocks, for stamp.c. */
+/* The grammar of written dates and times of day. */
 #pragma once
 
 #include "format/read/stamp.h"
 
-/* Takes a date from the front: 2025-01-06, 20250106, 6/1/2025, 6-Jan-25, Mon, Jan 6, 2025 and their
- * kin. A date that needs an order that was not given is taken too, but not stored. */
-enum stamp_fault spelling_take_date(struct text *text, enum date_order order, int32_t *date);
+/* Takes a date from the front of `text`: 2025-01-06, 20250106, 6/1/2025, 6-Jan-25, "Mon, Jan 6,
+ * 2025" and the like. An ambiguous date is consumed too, but gives STAMP_NEEDS_ORDER. */
+enum stamp_fault time_syntax_take_date(struct text *text, enum date_order order, int32_t *date);
 
-/* Without what parts a date from its clock. */
-struct text spelling_skip_gap(struct text text);
+/* Skips the separator between a date and its time of day. */
+struct text time_syntax_skip_separator(struct text text);
 
-/* Adds a whole field such as 14:30, 2:30:00.5 PM or 143000+0100 to a stamp at midnight, and sets
- * its kind. A clock without colons has `digits` digits, less leading zeros; 0 means all of them. */
-bool spelling_add_clock(struct text text, int digits, struct stamp *stamp);
+/* Parses all of `text`, such as 14:30, 2:30:00.5 PM or 143000+0100, adds it to a stamp at midnight,
+ * and sets the stamp's kind. A time without colons is padded with leading zeros to `digits` digits;
+ * 0 means no padding. */
+bool time_syntax_add_clock(struct text text, int digits, struct stamp *stamp);
 
 /* Takes the digits of a fraction of a second. Those past the ninth are dropped. */
-bool spelling_take_fraction(struct text *text, int64_t *fraction_ns);
+bool time_syntax_take_fraction(struct text *text, int64_t *fraction_ns);

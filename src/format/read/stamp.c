@@ -22,15 +22,15 @@ static bool parse_compact(struct text text, struct stamp *out)
     bool fits = text.length == 8 || text.length == 12 || text.length == 14 || text.length == 17;
     struct text digits = {text.data, 8};
     if (!fits || (memcmp(text.data, "19", 2) != 0 && memcmp(text.data, "20", 2) != 0) ||
-        spelling_take_date(&digits, ORDER_UNKNOWN, &date) != STAMP_OK) {
+        time_syntax_take_date(&digits, ORDER_UNKNOWN, &date) != STAMP_OK) {
         return false;
     }
     *out = (struct stamp){STAMP_DATE, .written_ns = date * DAY_NS};
-    return text.length == 8 || spelling_add_clock(text_after(text, 8), 0, out);
+    return text.length == 8 || time_syntax_add_clock(text_after(text, 8), 0, out);
 }
 
-static enum stamp_fault count_from(int32_t date, int unit_digits, const struct number *number,
-                                   struct stamp *out)
+static enum stamp_fault parse_offset_from_midnight(int32_t date, int unit_digits,
+                                                   const struct number *number, struct stamp *out)
 {
     int64_t elapsed_ns;
     if (unit_digits == UNIT_BY_MAGNITUDE) {
@@ -58,20 +58,20 @@ static enum stamp_fault parse_epoch(int unit_digits, const struct number *number
         return unit_digits == UNIT_BY_MAGNITUDE ? STAMP_NEEDS_UNIT : STAMP_OUT_OF_RANGE;
     }
     *out = (struct stamp){STAMP_INSTANT, number->negative ? -time_ns : time_ns, 0, true, unit};
-    bool guessed_badly = unit_digits == UNIT_BY_MAGNITUDE && out->written_ns < EPOCH_GUESS_MIN_NS;
-    return guessed_badly ? STAMP_NEEDS_UNIT : STAMP_OK;
+    bool is_implausible = unit_digits == UNIT_BY_MAGNITUDE && out->written_ns < EPOCH_GUESS_MIN_NS;
+    return is_implausible ? STAMP_NEEDS_UNIT : STAMP_OK;
 }
 
-/* A clock, or a count from midnight, on a date that came from elsewhere. */
+/* Parses a time of day, or a count of units since midnight, on a given date. */
 static enum stamp_fault parse_on_date(const struct stamp_style *style, enum decimal_mark mark,
                                       int32_t date, struct text time, struct stamp *out)
 {
     struct number number;
     if (style->clock_digits == 0 && number_parse(time, mark, &number) && !number.abbreviated) {
-        return count_from(date, style->unit_digits, &number, out);
+        return parse_offset_from_midnight(date, style->unit_digits, &number, out);
     }
     *out = (struct stamp){STAMP_DATE, .written_ns = date * DAY_NS};
-    return spelling_add_clock(time, style->clock_digits, out) ? STAMP_OK : STAMP_UNREADABLE;
+    return time_syntax_add_clock(time, style->clock_digits, out) ? STAMP_OK : STAMP_UNREADABLE;
 }
 
 static bool ends_with_zone_name(struct text text)
@@ -85,31 +85,32 @@ static enum stamp_fault parse_field(const struct stamp_style *style, enum decima
                                     struct text text, struct stamp *out)
 {
     struct number number;
-    bool spelled = text.length >= 10 && text.data[4] == '-';
-    if (!spelled && style->unit_digits == UNIT_BY_MAGNITUDE && parse_compact(text, out)) {
+    bool looks_iso = text.length >= 10 && text.data[4] == '-';
+    if (!looks_iso && style->unit_digits == UNIT_BY_MAGNITUDE && parse_compact(text, out)) {
         return STAMP_OK;
     }
-    if (!spelled && number_parse(text, mark, &number) && !number.abbreviated) {
+    if (!looks_iso && number_parse(text, mark, &number) && !number.abbreviated) {
         return parse_epoch(style->unit_digits, &number, out);
     }
     int32_t date;
     struct text rest = text;
-    enum stamp_fault fault = spelling_take_date(&rest, (enum date_order)style->date_order, &date);
+    enum stamp_fault fault =
+        time_syntax_take_date(&rest, (enum date_order)style->date_order, &date);
     if (fault == STAMP_UNREADABLE) {
         *out = (struct stamp){0};
         bool is_clock =
-            !(text.length > 4 && text.data[4] == '-') && spelling_add_clock(text, 0, out);
+            !(text.length > 4 && text.data[4] == '-') && time_syntax_add_clock(text, 0, out);
         return is_clock ? STAMP_NEEDS_DATE : fault;
     }
     *out = (struct stamp){STAMP_DATE, .written_ns = fault == STAMP_OK ? date * DAY_NS : 0};
-    if (rest.length == 0 || spelling_add_clock(spelling_skip_gap(rest), 0, out)) {
+    if (rest.length == 0 || time_syntax_add_clock(time_syntax_skip_separator(rest), 0, out)) {
         return fault;
     }
     return ends_with_zone_name(text) ? STAMP_NAMES_ZONE : STAMP_UNREADABLE;
 }
 
-/* A column of dates may hold a spreadsheet's day numbers. Smaller ones may count from 1960 or 1970
- * instead, and fractions are too coarse to be times. */
+/* A date column may hold spreadsheet day numbers. Those before 1980 are not accepted, since they
+ * may count from 1960 or 1970 instead. Nor are fractions, which are too imprecise as times. */
 static enum stamp_fault parse_date_field(const struct stamp_style *style, enum decimal_mark mark,
                                          struct text text, struct stamp *out)
 {
@@ -142,11 +143,13 @@ static bool run_strptime(const char *format, const char *text, struct tm *parts,
     const char *rest = strptime(text, before, parts);
     if (rest != NULL && mark != NULL) {
         struct text digits = text_of(rest);
-        rest = spelling_take_fraction(&digits, fraction_ns) ? strptime(digits.data, mark + 2, parts)
-                                                            : NULL;
+        rest = time_syntax_take_fraction(&digits, fraction_ns)
+                   ? strptime(digits.data, mark + 2, parts)
+                   : NULL;
     }
     if (rest != NULL && mark != NULL && format_has(mark + 2, "p") && format_has(before, "I")) {
-        parts->tm_hour += strcasestr(text, "pm") != NULL ? 12 : 0; /* Forgotten between calls. */
+        /* strptime() keeps no state between calls, so %p was not applied. */
+        parts->tm_hour += strcasestr(text, "pm") != NULL ? 12 : 0;
     }
     return rest != NULL && *rest == '\0';
 }
@@ -247,7 +250,7 @@ enum date_order stamp_order_of(struct text text)
 {
     int32_t date;
     bool day_first =
-        spelling_take_date(&(struct text){text.data, text.length}, ORDER_DMY, &date) == STAMP_OK;
-    bool month_first = spelling_take_date(&text, ORDER_MDY, &date) == STAMP_OK;
+        time_syntax_take_date(&(struct text){text.data, text.length}, ORDER_DMY, &date) == STAMP_OK;
+    bool month_first = time_syntax_take_date(&text, ORDER_MDY, &date) == STAMP_OK;
     return day_first == month_first ? ORDER_UNKNOWN : day_first ? ORDER_DMY : ORDER_MDY;
 }

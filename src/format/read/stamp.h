@@ -9,7 +9,7 @@
 
 enum date_order { ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY };
 
-/* What a time's own text does not say. */
+/* The settings needed to read times that are ambiguous or incomplete. */
 struct stamp_style {
     int unit_digits;  /* Of numbers: 9 for seconds to 0 for nanoseconds, or UNIT_BY_MAGNITUDE. */
     int date_order;   /* enum date_order, for 01/02/2025. */
@@ -26,7 +26,7 @@ enum stamp_kind {
 
 struct stamp {
     enum stamp_kind kind;
-    int64_t written_ns; /* As the clock on the wall showed it. */
+    int64_t written_ns; /* The time as written, before any offset is applied. */
     int32_t offset_s;   /* How far that is ahead of UTC, for an instant. */
     bool counted;       /* It was a number of units, 10^unit_digits nanoseconds each. */
     int unit_digits;
@@ -50,7 +50,7 @@ enum stamp_fault stamp_parse(const struct stamp_style *style, enum decimal_mark 
 /* Continues "time 'TEXT' ...", and names the option that would help. */
 const char *stamp_fault_text(enum stamp_fault fault);
 
-/* Whether it spells a time or a date, given the right options. Bare numbers must be epochs. */
+/* Whether some options would make it a valid time or date. A bare number must be an epoch. */
 bool stamp_is_any(struct text text);
 
 /* The one order in which a date can be read, if there is only one. */

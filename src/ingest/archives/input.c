@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 #include "base/transcoder.h"
-#include "format/read/csv.h"
+#include "format/read/line_joiner.h"
+#include "ingest/session.h"
 
 #define PIECE_BYTES 65536
 #define PATIENCE_NS SECOND_NS
@@ -14,14 +15,15 @@ struct input {
     struct input_spec spec;
     int64_t file_bytes;
     struct unpacker *unpacker;
-    struct transcoder *transcoder;
+    struct transcoder transcoder;
     struct buffer decoded; /* Not yet given out. */
+    size_t ready_bytes;    /* Of those. The rest may be the start of a record of several lines. */
     bool compressed;
     int64_t hole_bytes; /* Zeros before the content. */
     atomic_llong progress;
 
-    bool returns_end_lines;   /* As on old Macs. */
-    struct csv_joiner joiner; /* In use if it has a delimiter. */
+    bool returns_end_lines; /* As on old Macs. */
+    char join_delimiter;    /* Of CSV that has line breaks within quotes, or 0. */
 
     char *sample;
     size_t sample_bytes, sample_given;
@@ -29,13 +31,49 @@ struct input {
     enum sample_kind sample_kind;
 };
 
+static void replace_returns(char *data, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        data[i] = (char)(data[i] == '\r' ? '\n' : data[i]);
+    }
+}
+
+static bool is_rewritten(const struct input *input)
+{
+    return input->transcoder.state != TRANSCODER_VERBATIM || input->returns_end_lines ||
+           input->join_delimiter != '\0';
+}
+
+/* Adds UTF-8 text to `decoded`, and makes one line of each record. */
+static void add_decoded(struct input *input, struct text text)
+{
+    struct buffer *decoded = &input->decoded;
+    buffer_append_text(decoded, text);
+    char *added = decoded->data + input->ready_bytes;
+    size_t length = decoded->length - input->ready_bytes;
+    if (input->returns_end_lines) {
+        replace_returns(added, length);
+    }
+    input->ready_bytes +=
+        input->join_delimiter == '\0'
+            ? length
+            : lines_join(FORMAT_CSV, input->join_delimiter, added, length, input->flow >= FLOW_END)
+                  .settled_bytes;
+}
+
+static bool decode(struct input *input, struct text bytes, struct error *err)
+{
+    bool ok = transcoder_push(&input->transcoder, &bytes, input->flow == FLOW_END, err);
+    add_decoded(input, bytes);
+    return ok;
+}
+
 static bool read_decoded(struct input *input, char *data, size_t capacity, size_t *length,
                          struct error *err)
 {
-    bool waiting = false;
-    while (input->decoded.length == 0 && input->flow <= FLOW_IDLE && !waiting) {
+    for (bool waits = false; input->ready_bytes == 0 && input->flow <= FLOW_IDLE && !waits;) {
         char piece[PIECE_BYTES];
-        bool direct = input->transcoder == NULL;
+        bool direct = !is_rewritten(input);
         if (!unpacker_read(input->unpacker, direct ? data : piece, direct ? capacity : sizeof piece,
                            length, &input->flow, err)) {
             return false;
@@ -44,26 +82,16 @@ static bool read_decoded(struct input *input, char *data, size_t capacity, size_
         if (direct) {
             return true;
         }
-        waiting = input->flow == FLOW_IDLE || input->flow == FLOW_STOPPED;
-        if (!waiting && !transcoder_convert(input->transcoder, (struct text){piece, *length},
-                                            &input->decoded, err)) {
+        waits = input->flow == FLOW_IDLE;
+        if (!decode(input, (struct text){piece, *length}, err)) {
             return false;
         }
     }
-    *length = MIN(capacity, input->decoded.length);
+    *length = MIN(capacity, input->ready_bytes);
     memcpy(data, buffer_string(&input->decoded), *length);
     buffer_consume(&input->decoded, *length);
+    input->ready_bytes -= *length;
     return true;
-}
-
-static void tidy_lines(struct input *input, char *data, size_t length)
-{
-    for (size_t i = 0; input->returns_end_lines && i < length; i++) {
-        data[i] = (char)(data[i] == '\r' ? '\n' : data[i]);
-    }
-    if (input->joiner.delimiter != '\0') {
-        csv_join_lines(&input->joiner, data, length);
-    }
 }
 
 static bool is_drained(const struct input *input)
@@ -81,7 +109,7 @@ static bool fill(struct input *input, char *data, size_t capacity, size_t *lengt
         if (!read_decoded(input, data + *length, capacity - *length, &got, err)) {
             return false;
         }
-        tidy_lines(input, data + *length, got);
+
         since_ns = *length == 0 ? clock_steady_ns() : since_ns;
         *length += got;
         if (input->file_bytes < 0 && !input->compressed && *length > 0 &&
@@ -111,7 +139,7 @@ static bool pass_hole(struct input *input, struct error *err)
         for (; rest.length > 0 && rest.data[0] == '\0'; input->hole_bytes++) {
             rest = text_after(rest, 1);
         }
-        buffer_append_text(&input->decoded, rest);
+        add_decoded(input, rest);
     }
     return true;
 }
@@ -120,11 +148,12 @@ static bool open_content(struct input *input, struct error *err)
 {
     const struct input_spec *spec = &input->spec;
     unpacker_destroy(input->unpacker);
-    transcoder_destroy(input->transcoder);
-    input->transcoder = NULL;
+    transcoder_release(&input->transcoder);
+    input->transcoder = session_transcoder(spec->request, spec->encoding);
     buffer_clear(&input->decoded);
+    input->ready_bytes = 0;
     input->flow = FLOW_MORE;
-    input->joiner = (struct csv_joiner){.delimiter = input->joiner.delimiter};
+
     if (!unpacker_create(spec->fd, spec->member, input->file_bytes, spec->stop, &input->unpacker,
                          err)) {
         return false;
@@ -139,18 +168,13 @@ static bool open_content(struct input *input, struct error *err)
         }
     }
     struct text first = {start, length};
-    bool is_text = spec->request->given.format != FORMAT_F64;
-    const char *encoding = is_text ? transcoder_choose(first, spec->encoding) : NULL;
-    if (spec->visible_bytes > 0 && is_text && encoding == NULL &&
+    if (spec->visible_bytes > 0 && format_is_text(spec->request->given.format) &&
+        !transcoder_converts(&input->transcoder, first) &&
         text_equal(first, (struct text){(char[MARK_BYTES]){0}, MARK_BYTES})) {
+        input->transcoder.state = TRANSCODER_VERBATIM;
         return pass_hole(input, err);
     }
-    if (encoding == NULL) {
-        buffer_append_text(&input->decoded, first);
-        return true;
-    }
-    return transcoder_create(encoding, &input->transcoder, err) &&
-           transcoder_convert(input->transcoder, first, &input->decoded, err);
+    return decode(input, first, err);
 }
 
 /* A pipe that pauses is sampled as far as it has come, once that shows a record. */
@@ -161,46 +185,54 @@ static bool shows_a_record(const struct input *input)
     return outline_find(input->spec.request, (struct text){input->sample, input->sample_bytes},
                         SAMPLE_FILE_START, &layout, &outline, &(struct error){0}) &&
            outline.records.length > 0 &&
-           (layout.format == FORMAT_F64 || text_end(outline.records)[-1] == '\n');
+           (!format_is_text(layout.format) || text_end(outline.records)[-1] == '\n');
 }
 
-/* Breaks within quotes are joined only if that mends every line of the sample. Otherwise a stray
- * quote would swallow the good records after it. */
-static bool needs_joining(struct text sample, char delimiter, bool whole)
-{
-    char *copy = memory_string(sample.data, sample.length);
-    struct csv_row *row = memory_new(1, sizeof *row);
-    bool mends =
-        csv_join_lines(&(struct csv_joiner){.delimiter = delimiter}, copy, sample.length) > 0;
-    struct text rest = {copy, sample.length};
-    for (struct text line; mends && text_line(&rest, &line) && (whole || rest.length > 0);) {
-        mends = line.length <= LINE_MAX_BYTES && csv_split(line, delimiter, row) == CSV_OK;
-    }
-    free(row);
-    free(copy);
-    return mends;
-}
-
-static void choose_tidying(struct input *input)
+/* Returns whether the sample shows that records must be rewritten to be one line each. */
+static bool choose_rewriting(struct input *input)
 {
     struct text sample = {input->sample, input->sample_bytes};
     struct layout layout;
     struct outline outline;
-    if (input->spec.request->given.format == FORMAT_F64) {
-        return;
-    }
     const char *first_return = memchr(sample.data, '\r', sample.length);
     input->returns_end_lines = first_return != NULL && first_return + 1 < text_end(sample) &&
                                memchr(sample.data, '\n', sample.length) == NULL;
-    tidy_lines(input, input->sample, sample.length);
+    if (input->returns_end_lines) {
+        replace_returns(input->sample, sample.length);
+    }
     if (memchr(sample.data, '"', sample.length) != NULL &&
         outline_find(input->spec.request, sample, input->sample_kind, &layout, &outline,
                      &(struct error){0}) &&
         layout.format == FORMAT_CSV &&
-        needs_joining(sample, (char)layout.delimiter, input->sample_kind == SAMPLE_WHOLE_FILE)) {
-        input->joiner.delimiter = (char)layout.delimiter;
-        tidy_lines(input, input->sample, sample.length);
+        lines_join(FORMAT_CSV, (char)layout.delimiter, input->sample, sample.length,
+                   is_drained(input))
+                .records > 0) {
+        input->join_delimiter = (char)layout.delimiter;
     }
+    return input->returns_end_lines || input->join_delimiter != '\0';
+}
+
+static bool take_sample(struct input *input, struct error *err)
+{
+    bool ok = true;
+    for (bool enough = false; ok && !enough;) {
+        ok = fill(input, input->sample, SAMPLE_BYTES, &input->sample_bytes, err);
+        enough = input->sample_bytes == SAMPLE_BYTES || is_drained(input) || shows_a_record(input);
+    }
+    input->sample_kind = is_drained(input) ? SAMPLE_WHOLE_FILE : SAMPLE_FILE_START;
+    return ok;
+}
+
+/* The sample's last record may go on in what follows, so the two are rewritten together. */
+static bool take_sample_again(struct input *input, struct error *err)
+{
+    struct buffer rest = input->decoded;
+    input->decoded = (struct buffer){0};
+    buffer_append(&input->decoded, input->sample, input->sample_bytes);
+    input->ready_bytes = input->sample_bytes = 0;
+    add_decoded(input, buffer_text(&rest));
+    buffer_release(&rest);
+    return take_sample(input, err);
 }
 
 bool input_create(const struct input_spec *spec, struct input **out, struct error *err)
@@ -209,17 +241,12 @@ bool input_create(const struct input_spec *spec, struct input **out, struct erro
     input->spec = *spec;
     input->file_bytes = spec->visible_bytes > 0 ? spec->visible_bytes : unpack_file_bytes(spec->fd);
     input->sample = memory_new(SAMPLE_BYTES, 1);
-    bool ok = open_content(input, err);
-    for (bool enough = false; ok && !enough;) {
-        ok = fill(input, input->sample, SAMPLE_BYTES, &input->sample_bytes, err);
-        enough = input->sample_bytes == SAMPLE_BYTES || is_drained(input) || shows_a_record(input);
-    }
-    if (!ok) {
+    if (!open_content(input, err) || !take_sample(input, err) ||
+        (format_is_text(spec->request->given.format) && choose_rewriting(input) &&
+         !take_sample_again(input, err))) {
         input_destroy(input);
         return false;
     }
-    input->sample_kind = is_drained(input) ? SAMPLE_WHOLE_FILE : SAMPLE_FILE_START;
-    choose_tidying(input);
     *out = input;
     return true;
 }
@@ -228,7 +255,7 @@ void input_destroy(struct input *input)
 {
     if (input != NULL) {
         unpacker_destroy(input->unpacker);
-        transcoder_destroy(input->transcoder);
+        transcoder_release(&input->transcoder);
         buffer_release(&input->decoded);
         free(input->sample);
         free(input);
@@ -254,8 +281,7 @@ bool input_read(struct input *input, char *data, size_t capacity, size_t *length
 
 static bool is_verbatim(const struct input *input)
 {
-    return input->file_bytes >= 0 && !input->compressed && input->transcoder == NULL &&
-           !input->returns_end_lines && input->joiner.delimiter == '\0';
+    return input->file_bytes >= 0 && !input->compressed && !is_rewritten(input);
 }
 
 bool input_seek(struct input *input, int64_t offset, struct error *err)
@@ -266,6 +292,7 @@ bool input_seek(struct input *input, int64_t offset, struct error *err)
     }
     if (is_verbatim(input) && offset > MARK_BYTES) {
         buffer_clear(&input->decoded);
+        input->ready_bytes = 0;
         input->flow = FLOW_MORE;
         unpacker_seek(input->unpacker, input->hole_bytes + offset);
         return true;

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/file.h"
+#include "base/gunzip.h"
 #include "base/memory.h"
 #include "ingest/archives/ignored_files.h"
 
@@ -28,8 +28,8 @@ struct unpacker {
     char raw[RAW_BYTES];
     struct text unread; /* In `raw`. */
 
-    z_stream gzip; /* libarchive does not check gzip's checksum. */
-    bool in_gzip_member;
+    struct gunzip *gunzip; /* libarchive does not check gzip's checksum. */
+
     struct archive *archive;
     struct error archive_cause;
     char last_member[256];
@@ -193,8 +193,8 @@ static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct un
     }
     unpacker->packing = recognise(unpacker->unread);
     if (unpacker->packing == PACKING_GZIP) {
-        return inflateInit2(&unpacker->gzip, MAX_WBITS + 16) == Z_OK ||
-               damaged("out of memory", err);
+        unpacker->gunzip = gunzip_create();
+        return true;
     }
     return unpacker->packing == PACKING_NONE || open_archive(unpacker, err);
 }
@@ -249,43 +249,26 @@ bool unpacker_create(int fd, int member, int64_t file_bytes, const struct stop *
 void unpacker_destroy(struct unpacker *unpacker)
 {
     if (unpacker != NULL) {
-        inflateEnd(&unpacker->gzip);
+        gunzip_destroy(unpacker->gunzip);
         archive_read_free(unpacker->archive);
         free(unpacker);
     }
 }
 
-/* A gzip file may be several joined, and may be padded with zeros. */
 static bool read_gzip(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
                       struct error *err)
 {
-    z_stream *stream = &unpacker->gzip;
-    stream->next_out = (Bytef *)data;
-    stream->avail_out = (uInt)capacity;
-    while (stream->avail_out == capacity) {
+    for (bool is_last = false; *length == 0 && !is_last;) {
         if (unpacker->unread.length == 0 && !fill(unpacker, 1, err)) {
             return false;
         }
-        struct text *unread = &unpacker->unread;
-        if (!unpacker->in_gzip_member && (unread->length == 0 || unread->data[0] == '\0')) {
-            if (unread->length == 0) {
-                break;
-            }
-            *unread = text_after(*unread, 1);
-            continue;
-        }
-        stream->next_in = (Bytef *)unread->data;
-        stream->avail_in = (uInt)unread->length;
-        int status = inflate(stream, Z_NO_FLUSH);
-        *unread = text_after(*unread, unread->length - stream->avail_in);
-        unpacker->in_gzip_member = status != Z_STREAM_END;
-        if (status == Z_STREAM_END) {
-            inflateReset(stream);
-        } else if (status != Z_OK) {
-            return damaged(status == Z_BUF_ERROR ? "it ends early" : stream->msg, err);
+        is_last = unpacker->unread.length == 0;
+        const char *fault =
+            gunzip_read(unpacker->gunzip, &unpacker->unread, is_last, data, capacity, length);
+        if (fault != NULL) {
+            return damaged(fault, err);
         }
     }
-    *length = capacity - stream->avail_out;
     return true;
 }
 

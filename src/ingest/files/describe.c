@@ -70,7 +70,7 @@ static void describe_time_unit(const struct detection *detection, struct facts *
     begin(facts, "time unit");
     if (detection->first_unit_digits != UNIT_BY_MAGNITUDE) {
         say(facts, "%s%s", units[detection->first_unit_digits / 3],
-            style->unit_digits == UNIT_BY_MAGNITUDE && detection->layout.format != FORMAT_F64
+            style->unit_digits == UNIT_BY_MAGNITUDE && format_is_text(detection->layout.format)
                 ? ", by magnitude"
                 : "");
     } else {
@@ -91,7 +91,7 @@ void describe_opening(const struct opening *opening, const char *market_zone, st
     const struct layout *layout = &opening->detection.layout;
     out->count = 0;
     describe_format(&opening->detection, out);
-    if (layout->format != FORMAT_F64) {
+    if (format_is_text(layout->format)) {
         describe_columns(layout, out);
     }
     begin(out, "symbol");

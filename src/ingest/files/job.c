@@ -29,14 +29,15 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
         buffer_release(&name);
         job->spec.name = NULL;
     }
-    job->replacements = store_replacements(pipeline_store(terms->pipeline));
+    job->session.pipeline = terms->pipeline;
+    job->session.setup.source.replacements = store_replacements(pipeline_store(terms->pipeline));
     job->started_ns = job->ended_ns = clock_steady_ns();
     job->failed = !opening_open(&job->spec, &job->opening, &job->error);
     if (!job->failed && job->opening.has_records) {
         bool is_file = input_file_bytes(job->opening.input) >= 0;
         job->reads_ranges = input_is_plain(job->opening.input);
         job->wants_company = is_file && !job->reads_ranges;
-        job->feed = feed_create(terms->pipeline, terms, is_file ? recognise_key(&job->opening) : 0);
+        session_queue(&job->session, terms, is_file ? recognise_key(&job->opening) : 0);
     }
     return job;
 }
@@ -82,49 +83,47 @@ static bool settle_layout(struct file_job *job, struct error *err)
         *err = bad_name;
         return false;
     }
-    layout_save(&opening->detection.layout, &job->layout_text);
-    return opening_load_zone(&opening->detection.layout, &job->input_zone, err);
+    return true;
 }
 
-static struct position start_feed(struct file_job *job)
+static bool start_session(struct file_job *job, struct error *err)
 {
-    const struct detection *detection = &job->opening.detection;
-    const struct layout *layout = &detection->layout;
+    const struct file_terms *terms = job->terms;
+    const struct outline *outline = &job->opening.detection.outline;
     struct text sample = input_sample(job->opening.input, &(enum sample_kind){0});
     bool is_file = input_file_bytes(job->opening.input) >= 0;
-    struct feed_setup setup = {
-        .source = {is_file ? SOURCE_FILE : SOURCE_PIPE, job->name, recognise_key(&job->opening),
-                   job->terms->reading, buffer_string(&job->layout_text), job->terms->rules,
-                   layout->shape == SHAPE_RECORD, layout->span,
-                   options_flag(job->terms->options, OPTION_ADD), job->terms->request->dedup},
-        .position = {.bytes = detection->outline.records.data - sample.data,
-                     .lines = detection->outline.skipped_lines},
-        .layout = layout,
-        .input_zone = job->input_zone,
+    struct feed_setup *setup = &job->session.setup;
+    *setup = (struct feed_setup){
+        .source = {.kind = is_file ? SOURCE_FILE : SOURCE_PIPE,
+                   .name = job->name,
+                   .key = recognise_key(&job->opening),
+                   .options = terms->reading,
+                   .rules = terms->rules,
+                   .add = options_flag(terms->options, OPTION_ADD),
+                   .dedup = terms->request->dedup,
+                   .daemon_rules = terms->daemon_rules,
+                   .daemon_is_running = terms->daemon_is_running,
+                   .replacements = setup->source.replacements,
+                   .stop = is_file ? terms->stop : NULL}, /* A pipe cannot be read again. */
+        .position = {.bytes = outline->records.data - sample.data, .lines = outline->skipped_lines},
         .fd = job->spec.fd,
     };
-    setup.source.daemon_rules = job->terms->daemon_rules;
-    setup.source.daemon_is_running = job->terms->daemon_is_running;
-    setup.source.replacements = job->replacements;
-    setup.source.stop = is_file ? job->terms->stop : NULL; /* A pipe cannot be read again. */
-    if (job->terms->following == NULL) {
-        setup.source.max_symbols = tuning_own_limit(job->terms->options, OPTION_MAX_SYMBOLS);
-        setup.line_max_bytes = (size_t)tuning_own_limit(job->terms->options, OPTION_MAX_LINE_BYTES);
-        setup.commit_bars = tuning_own_limit(job->terms->options, OPTION_COMMIT_BARS);
-    }
-    if (job->terms->following != NULL) {
-        setup.origin = job->terms->following->origin;
-        setup.source.growing = job->reads_ranges;
-    }
-    if (job->recognition.match != NULL) {
-        setup.position = job->recognition.match->position;
+    if (terms->following == NULL) {
+        setup->source.max_symbols = tuning_own_limit(terms->options, OPTION_MAX_SYMBOLS);
+        setup->line_max_bytes = (size_t)tuning_own_limit(terms->options, OPTION_MAX_LINE_BYTES);
+        setup->commit_bars = tuning_own_limit(terms->options, OPTION_COMMIT_BARS);
+    } else {
+        setup->origin = terms->following->origin;
+        setup->source.growing = job->reads_ranges;
     }
     if (job->recognition.acquaintance >= FILE_KNOWN) {
-        setup.source.kind = SOURCE_PIPE; /* It only brings its symbols the market and intervals. */
-        setup.position = (struct position){0};
+        setup->source.kind = SOURCE_PIPE; /* It only brings its symbols the market and intervals. */
+        setup->position = (struct position){0};
+    } else if (job->recognition.match != NULL) {
+        setup->position = job->recognition.match->position;
+        job->session.offset = setup->position.bytes / BLOCK_BYTES * BLOCK_BYTES;
     }
-    feed_start(job->feed, &setup);
-    return setup.position;
+    return session_start(&job->session, &job->opening.detection.layout, err);
 }
 
 static bool stopped(struct error *err)
@@ -133,79 +132,76 @@ static bool stopped(struct error *err)
 }
 
 /* Workers read the ranges themselves, side by side. */
-static bool feed_ranges(struct file_job *job, int64_t offset, struct error *err)
+static bool feed_ranges(struct file_job *job, struct error *err)
 {
+    struct session *session = &job->session;
     int64_t size = input_file_bytes(job->opening.input);
     for (bool last = false; !last;) {
         if (stop_is_requested(job->terms->stop)) {
             return stopped(err);
         }
-        struct chunk *chunk = feed_take(job->feed, TAKE_RANGE);
+        struct chunk *chunk = session_take(session, TAKE_RANGE);
         if (chunk == NULL) {
             break;
         }
-        chunk->offset = offset;
-        chunk->length = (size_t)MIN(size - offset, (int64_t)feed_range_bytes(job->feed));
-        offset += (int64_t)chunk->length;
-        last = offset == size;
+        chunk->length =
+            (size_t)MIN(size - session->offset, (int64_t)feed_range_bytes(session->feed));
+        last = session->offset + (int64_t)chunk->length == size;
         chunk->ending = last ? ENDING_FILE : ENDING_NONE;
-        feed_submit(job->feed, chunk);
+        session_submit(session, chunk);
     }
     return true;
 }
 
-static bool feed_in_order(struct file_job *job, int64_t offset, enum flow *flow, struct error *err)
+static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *err)
 {
     struct input *input = job->opening.input;
     bool is_file = input_file_bytes(input) >= 0;
-    struct buffer carried = {0};
-    bool ok = !job->recognition.has_read || input_seek(input, offset, err);
+
+    bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
     for (struct chunk *chunk;
-         ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->feed, TAKE_BUFFER)) != NULL;) {
+         ok && *flow <= FLOW_IDLE && (chunk = session_take(&job->session, TAKE_BUFFER)) != NULL;) {
         ok = !(is_file && stop_is_requested(job->terms->stop))
-                 ? input_read(input, chunk->data, feed_chunk_bytes(job->feed), &chunk->length, flow,
-                              err)
+                 ? input_read(input, chunk->data, feed_chunk_bytes(job->session.feed),
+                              &chunk->length, flow, err)
                  : stopped(err);
         if (!ok) {
-            feed_give_back(job->feed, chunk);
+            feed_give_back(job->session.feed, chunk);
             break;
         }
-        chunk->offset = offset;
+
         chunk->ending = *flow == FLOW_END       ? ENDING_FILE
                         : *flow == FLOW_STOPPED ? ENDING_CUT
                                                 : ENDING_NONE;
         chunk->flush = *flow == FLOW_IDLE ? FLUSH_IN_TURN : FLUSH_NONE;
-        offset += (int64_t)chunk->length;
-        chunk_carry(chunk, &carried, job->opening.detection.layout.format == FORMAT_F64);
-        feed_submit(job->feed, chunk);
+        session_submit(&job->session, chunk);
     }
-    buffer_release(&carried);
+
     return ok;
 }
 
 static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
 {
     const struct known_source *known = job->recognition.match;
-    struct position position = start_feed(job);
+
     if (known != NULL) {
         struct file_contents contents;
         bool ok = store_read_contents(pipeline_store(job->terms->pipeline),
                                       known->position.source_id, &contents, err);
-        feed_touch(job->feed, &contents.symbols);
+        feed_touch(job->session.feed, &contents.symbols);
         symbols_release(&contents.symbols);
         if (!ok || job->recognition.acquaintance >= FILE_KNOWN) {
             return ok;
         }
     }
-    int64_t offset = known == NULL ? 0 : position.bytes / BLOCK_BYTES * BLOCK_BYTES;
-    return job->reads_ranges ? feed_ranges(job, offset, err)
-                             : feed_in_order(job, offset, flow, err);
+
+    return job->reads_ranges ? feed_ranges(job, err) : feed_in_order(job, flow, err);
 }
 
 static void say_how_far(struct file_job *job)
 {
-    const struct feed_summary *summary = feed_summary(job->feed);
-    struct position position = feed_state(job->feed).position;
+    const struct feed_summary *summary = feed_summary(job->session.feed);
+    struct position position = feed_state(job->session.feed).position;
     if (job->terms->replaced != NULL) {
         return;
     }
@@ -233,19 +229,20 @@ void *file_job_run(void *context)
 {
     struct file_job *job = context;
     enum flow flow = FLOW_MORE;
-    if (job->feed == NULL) {
+    if (job->session.feed == NULL) {
         return NULL;
     }
-    if (settle_layout(job, &job->error) && feed_all(job, &flow, &job->error)) {
-        feed_finish(job->feed);
+    if (settle_layout(job, &job->error) && start_session(job, &job->error) &&
+        feed_all(job, &flow, &job->error)) {
+        feed_finish(job->session.feed);
     } else {
-        feed_fail(job->feed, &job->error);
+        feed_fail(job->session.feed, &job->error);
     }
-    feed_wait(job->feed);
-    struct feed_state state = feed_state(job->feed);
+    feed_wait(job->session.feed);
+    struct feed_state state = feed_state(job->session.feed);
     job->failed = state.failed || flow == FLOW_STOPPED;
     if (state.failed) {
-        job->error = feed_summary(job->feed)->error;
+        job->error = feed_summary(job->session.feed)->error;
         say_how_far(job);
     } else if (flow == FLOW_STOPPED) {
         error_set(&job->error, ERROR_INPUT, "stopping records=%" PRId64,
@@ -257,18 +254,16 @@ void *file_job_run(void *context)
 
 int64_t file_job_progress(const struct file_job *job)
 {
-    if (job->feed == NULL) {
+    if (job->session.feed == NULL) {
         return 0;
     }
-    return job->reads_ranges ? feed_state(job->feed).read_bytes
+    return job->reads_ranges ? feed_state(job->session.feed).read_bytes
                              : input_progress(job->opening.input);
 }
 
 void file_job_destroy(struct file_job *job)
 {
-    feed_close(job->feed);
-    zone_destroy(job->input_zone);
-    buffer_release(&job->layout_text);
+    session_close(&job->session);
     known_sources_release(&job->recognition.candidates);
     buffer_release(&job->recognition.warnings);
     opening_release(&job->opening);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/files/recognise.h"
-#include "pipeline/pipeline.h"
+#include "ingest/session.h"
 
 struct following {
     const char *origin;
@@ -33,12 +33,10 @@ struct file_job {
     struct opening_spec spec;
     struct opening opening;
     struct recognition recognition;
-    struct buffer layout_text;
-    struct zone *input_zone;
-    struct feed *feed;    /* NULL if it never came so far. */
-    bool reads_ranges;    /* The workers read it themselves. */
-    bool wants_company;   /* One thread decompresses it, so others may run beside it. */
-    int64_t replacements; /* As in struct source. */
+    struct session session; /* It has no feed if the file has no records or cannot be opened. */
+    bool reads_ranges;      /* The workers read it themselves. */
+    bool wants_company;     /* One thread decompresses it, so others may run beside it. */
+
     int64_t started_ns, ended_ns;
     bool failed;
     struct error error;

@@ -29,7 +29,7 @@ static enum likeness compare_with_original(const struct opening *opening,
         database_owns(db_path, &status)) {
         return LIKE_PRESUMED;
     }
-    bool binary = opening->detection.layout.format == FORMAT_F64;
+    bool binary = !format_is_text(opening->detection.layout.format);
     struct input_spec spec = input_spec_of(opening->input);
     struct input *original = NULL;
     struct error ignored;
@@ -75,13 +75,13 @@ static bool shares_a_tick(const struct opening *opening, const struct known_sour
     return start.length <= BLOCK_BYTES &&
            (int64_t)text_trim(start).length <= known->fingerprint.hashed_bytes &&
            fingerprint_compare(&known->fingerprint, 0, start,
-                               detection->layout.format == FORMAT_F64) != LIKE_DIFFERENT;
+                               !format_is_text(detection->layout.format)) != LIKE_DIFFERENT;
 }
 
 static bool compare(struct opening *opening, const struct known_source *known, bool trusts_start,
                     const char *db_path, struct comparison *out, struct error *err)
 {
-    bool binary = opening->detection.layout.format == FORMAT_F64;
+    bool binary = !format_is_text(opening->detection.layout.format);
     int64_t known_bytes = known->fingerprint.hashed_bytes;
     char data[BLOCK_BYTES];
     char previous = '\n';

@@ -8,7 +8,7 @@
 #include "config/preset.h"
 #include "format/detect/infer_values.h"
 #include "format/read/reader.h"
-#include "model/tzdata.h"
+#include "ingest/session.h"
 
 #define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
 #define EXTENSIONS                                                                                 \
@@ -59,7 +59,7 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
     enum detect_result result =
         continues_former(spec, out)
             ? DETECT_DONE
-            : detect_layout(spec->request, sample, kind, &out->detection, err);
+            : session_detect(spec->request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
         enum date_order order = ORDER_UNKNOWN;
         struct request request = *spec->request;
@@ -68,12 +68,10 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
         }
         request.given.time.date_order = order;
         buffer_release(&out->detection.warnings);
-        result = detect_layout(&request, sample, kind, &out->detection, err);
+        result = session_detect(&request, sample, kind, &out->detection, err);
     }
     out->has_records = result == DETECT_DONE;
-    if (out->has_records && !spec->request->venues_given) {
-        preset_settle_venues(sample, &out->detection.layout);
-    }
+
     out->symbol_origin = !out->detection.needs_symbol              ? SYMBOL_IN_RECORDS
                          : spec->request->given.symbol[0] != '\0'  ? SYMBOL_GIVEN
                          : out->detection.layout.symbol[0] != '\0' ? SYMBOL_FROM_HEADER
@@ -175,10 +173,4 @@ bool opening_name_symbol(const struct opening_spec *spec, struct opening *openin
         return error_set(err, ERROR_INPUT, "as a symbol, the file's name %s: give --symbol", fault);
     }
     return text_copy(symbol, layout->symbol, sizeof layout->symbol);
-}
-
-bool opening_load_zone(const struct layout *layout, struct zone **zone, struct error *err)
-{
-    *zone = NULL;
-    return layout->input_zone[0] == '\0' || tzdata_load(layout->input_zone, zone, err);
 }

@@ -43,6 +43,3 @@ struct text opening_unrotated(struct text name);
 /* Gives records without a symbol the one in the file's name. */
 MUST_USE bool opening_name_symbol(const struct opening_spec *spec, struct opening *opening,
                                   struct error *err);
-
-/* NULL in `*zone` if the layout leaves local times to the market. */
-MUST_USE bool opening_load_zone(const struct layout *layout, struct zone **zone, struct error *err);

@@ -19,7 +19,7 @@ uint64_t recognise_key(const struct opening *opening)
     struct text rest = detection->outline.records;
     struct text first = {0};
     struct buffer key = {0};
-    reader_next(&detection->layout, &rest, &first);
+    format_next_record(detection->layout.format, &rest, &first);
     buffer_printf(&key, "%s\n",
                   opening->symbol_origin == SYMBOL_GIVEN ? detection->layout.symbol : "");
     buffer_append_text(&key, first);

@@ -37,9 +37,9 @@ static const char *market_zone(const struct file_job *job, const struct symbols 
 static const char *outcome_of(const struct file_job *job)
 {
     static const char *const outcomes[] = {"imported", "continued", "known", "known"};
-    return job->failed         ? "failed"
-           : job->feed == NULL ? "empty"
-                               : outcomes[job->recognition.acquaintance];
+    return job->failed                 ? "failed"
+           : job->session.feed == NULL ? "empty"
+                                       : outcomes[job->recognition.acquaintance];
 }
 
 /* A retyped cell makes a symbol of its own, and takes its ticks out of the right one's bars. */
@@ -86,7 +86,7 @@ static void gather_notices(const struct report *report)
         notices_add(&summary->notices, NOTICE_LAYOUT, "",
                     "no record gave a tick; `candled inspect` shows how they are read");
     }
-    if (job->feed == NULL && !job->failed) {
+    if (job->session.feed == NULL && !job->failed) {
         notices_add(&summary->notices, NOTICE_LAYOUT, "", "there are no records");
     }
 }
@@ -220,9 +220,9 @@ int report_file(struct file_job *job, bool as_json, const struct import_client *
     struct feed_summary none = {.first_date = 1};
     struct report report = {job, pipeline_engine(job->terms->pipeline), &none,
                             .outcome = outcome_of(job)};
-    if (job->feed != NULL) {
-        report.summary = feed_summary(job->feed);
-        report.counts = feed_state(job->feed).counts;
+    if (job->session.feed != NULL) {
+        report.summary = feed_summary(job->session.feed);
+        report.counts = feed_state(job->session.feed).counts;
         describe_opening(&job->opening, market_zone(job, &report.summary->symbols), &report.facts);
     }
     gather_notices(&report);

@@ -1,5 +1,4 @@
-#include "service/control/clients.h"
-
+/* Accepts clients on the control sockets, and runs each one's command on a thread of its own. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,60 +7,62 @@
 #include "base/thread.h"
 #include "ingest/command.h"
 #include "service/control/socket.h"
+#include "service/daemon.h"
+#include "service/handles.h"
 #include "service/status.h"
 
-#define GUESTS_MAX 16 /* At each socket. Others wait in its queue. */
+#define CLIENTS_MAX 16 /* For each socket. Others wait in its backlog. */
 #define PAUSE_MS 50
 
-struct guest {
-    struct guest *next;
-    struct door *door;
-    struct pipeline *pipeline;
+struct control_client {
+    struct control_client *next;
+    struct control_socket *listener;
     int fd;
     pthread_t thread;
     struct stop stop;
     atomic_bool finished;
 };
 
-struct door {
+struct control_socket {
     struct daemon *daemon;
     enum control_kind kind;
     int fd;
     uv_poll_t poll;
     uv_timer_t pause;
-    struct guest *first;
-    int count, open_handles;
+    struct control_client *first;
+    int count;
 };
 
-struct guests {
-    struct door *doors[CONTROL_KINDS];
+struct control_service {
+    struct control_socket *listeners[CONTROL_KINDS];
 };
 
 static bool next_file(void *context, struct buffer *path, int *fd)
 {
-    struct guest *guest = context;
-    int kind = control_send(guest->fd, MESSAGE_NEXT, text_of(""), -1, &guest->stop)
-                   ? control_receive(guest->fd, path, fd, &guest->stop)
+    struct control_client *client = context;
+    int kind = control_send(client->fd, MESSAGE_NEXT, text_of(""), -1, &client->stop)
+                   ? control_receive(client->fd, path, fd, &client->stop)
                    : MESSAGE_NONE;
     bool has_file = kind == MESSAGE_FILE && *fd >= 0;
     if (!has_file && kind != MESSAGE_END) {
-        stop_request(&guest->stop);
+        stop_request(&client->stop);
     }
     return has_file;
 }
 
-static void say(void *context, enum channel channel, struct text text)
+static void on_output(void *context, enum channel channel, struct text text)
 {
-    struct guest *guest = context;
-    if (!control_send(guest->fd, channel, text, -1, &guest->stop)) {
-        stop_request(&guest->stop);
+    struct control_client *client = context;
+    if (!control_send(client->fd, channel, text, -1, &client->stop)) {
+        stop_request(&client->stop);
     }
 }
 
-static bool check_backend(const struct guest *guest, const struct config *config, struct error *err)
+static bool check_backend(const struct control_client *client, const struct config *config,
+                          struct error *err)
 {
     const char *wanted = options_text(&config->options, OPTION_BACKEND);
-    const char *running = engine_backend(pipeline_engine(guest->pipeline));
+    const char *running = engine_backend(pipeline_engine(client->listener->daemon->pipeline));
     return options_choice(&config->options, OPTION_BACKEND, BACKEND_AUTO) <= BACKEND_CPU ||
            text_choice(text_of(wanted), running) == 0 ||
            error_set(err, ERROR_DEVICE,
@@ -69,155 +70,149 @@ static bool check_backend(const struct guest *guest, const struct config *config
                      running);
 }
 
-static int run_command(struct guest *guest, struct text packed)
+static int run_command(struct control_client *client, struct text packed)
 {
-    struct import_client client = {next_file, say, guest, &guest->stop, true};
-
+    struct import_client importer = {next_file, on_output, client, &client->stop, true};
     struct config config = {0};
     struct error err;
     int status;
-    if (config_unpack(packed, &config, &err) && check_backend(guest, &config, &err)) {
-
-        status = task_run(guest->pipeline, &config, &client);
+    if (config_unpack(packed, &config, &err) && check_backend(client, &config, &err)) {
+        status = task_run(client->listener->daemon->pipeline, &config, &importer);
     } else {
-        import_say(&client, CHANNEL_ERROR, "%s", err.text);
+        import_say(&importer, CHANNEL_ERROR, "%s", err.text);
         status = status_of_error(&err);
     }
     config_release(&config);
     return status;
 }
 
-static int tell_status(struct guest *guest, bool as_json)
+static int send_status(struct control_client *client, bool as_json)
 {
     struct buffer out = {0};
-    status_write(guest->door->daemon, as_json, &out);
-    control_send(guest->fd, CHANNEL_OUTPUT, buffer_text(&out), -1, &guest->stop);
+    status_write(client->listener->daemon, as_json, &out);
+    control_send(client->fd, CHANNEL_OUTPUT, buffer_text(&out), -1, &client->stop);
     buffer_release(&out);
     return EXIT_DONE;
 }
 
-static void *serve_guest(void *context)
+static void *serve_client(void *context)
 {
-    struct guest *guest = context;
-    bool may_write = guest->door->kind == CONTROL_WRITE;
+    struct control_client *client = context;
+    bool may_write = client->listener->kind == CONTROL_WRITE;
     struct buffer text = {0};
     int passed_fd;
-    int kind = control_receive(guest->fd, &text, may_write ? &passed_fd : NULL, &guest->stop);
+    int kind = control_receive(client->fd, &text, may_write ? &passed_fd : NULL, &client->stop);
     if (kind == (may_write ? MESSAGE_CONFIG : MESSAGE_STATUS)) {
         char status =
-            (char)('0' + (may_write ? run_command(guest, buffer_text(&text))
-                                    : tell_status(guest, text_is(buffer_text(&text), "json"))));
-        control_send(guest->fd, MESSAGE_EXIT, (struct text){&status, 1}, -1, &guest->stop);
+            (char)('0' + (may_write ? run_command(client, buffer_text(&text))
+                                    : send_status(client, text_is(buffer_text(&text), "json"))));
+        control_send(client->fd, MESSAGE_EXIT, (struct text){&status, 1}, -1, &client->stop);
     } else if (may_write && passed_fd >= 0) {
         close(passed_fd);
     }
-    /* Closing over an unread message would reset the connection, and lose the last ones sent. */
-    shutdown(guest->fd, SHUT_RD);
-    while (recv(guest->fd, &(char){0}, 1, MSG_DONTWAIT) > 0) {
+    /* Closing with a message unread would reset the connection, and the client would lose our last
+     * messages. */
+    shutdown(client->fd, SHUT_RD);
+    while (recv(client->fd, &(char){0}, 1, MSG_DONTWAIT) > 0) {
     }
-    close(guest->fd);
+    close(client->fd);
     buffer_release(&text);
-    atomic_store(&guest->finished, true);
+    atomic_store(&client->finished, true);
     return NULL;
 }
 
-static void reap(struct door *door, bool all)
+static void reap(struct control_socket *listener, bool all)
 {
-    for (struct guest **link = &door->first, *guest; (guest = *link) != NULL;) {
-        if (all || atomic_load(&guest->finished)) {
-            pthread_join(guest->thread, NULL);
-            *link = guest->next;
-            door->count--;
-            free(guest);
+    for (struct control_client **link = &listener->first, *client; (client = *link) != NULL;) {
+        if (all || atomic_load(&client->finished)) {
+            pthread_join(client->thread, NULL);
+            *link = client->next;
+            listener->count--;
+            free(client);
         } else {
-            link = &guest->next;
+            link = &client->next;
         }
     }
 }
 
 static void on_pause_over(uv_timer_t *timer);
 
-static void on_guest(uv_poll_t *poll, int status, int events)
+static void on_connection(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    struct door *door = poll->data;
-    reap(door, false);
-    int fd = door->count < GUESTS_MAX ? accept4(door->fd, NULL, NULL, SOCK_CLOEXEC) : -1;
-    if (fd < 0) { /* The socket stays readable, as when no descriptor is left. */
+    struct control_socket *listener = poll->data;
+    reap(listener, false);
+    int fd = listener->count < CLIENTS_MAX ? accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC) : -1;
+    if (fd < 0) { /* Full, or out of descriptors. Polling on would spin. */
         uv_poll_stop(poll);
-        uv_timer_start(&door->pause, on_pause_over, PAUSE_MS, 0);
+        uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
         return;
     }
-    struct guest *guest = memory_new(1, sizeof *guest);
-    guest->next = door->first;
-    guest->door = door;
-    guest->pipeline = door->daemon->pipeline;
-    guest->fd = guest->stop.fd = fd;
-    guest->stop.has_left = stop_peer_has_hung_up;
-    if (door->kind == CONTROL_STATUS) {
-        stop_request(&guest->stop); /* Which gives it DRAIN_MS. */
+    struct control_client *client = memory_new(1, sizeof *client);
+    client->next = listener->first;
+    client->listener = listener;
+    client->fd = client->stop.fd = fd;
+    client->stop.has_left = stop_peer_has_hung_up;
+    if (listener->kind == CONTROL_STATUS) {
+        stop_request(&client->stop); /* Limits the request to DRAIN_MS. */
     }
-    guest->thread = thread_start("candled-guest", serve_guest, guest);
-    door->first = guest;
-    door->count++;
+    client->thread = thread_start("candled-guest", serve_client, client);
+    listener->first = client;
+    listener->count++;
 }
 
 static void on_pause_over(uv_timer_t *timer)
 {
-    struct door *door = timer->data;
-    uv_poll_start(&door->poll, UV_READABLE, on_guest);
+    struct control_socket *listener = timer->data;
+    uv_poll_start(&listener->poll, UV_READABLE, on_connection);
 }
 
 static bool start(struct daemon *daemon, void **self, struct error *err)
 {
-    struct guests *guests = *self = memory_new(1, sizeof *guests);
+    struct control_service *service = *self = memory_new(1, sizeof *service);
     for (enum control_kind kind = 0; kind < CONTROL_KINDS; kind++) {
         int fd;
-        if (!control_listen(store_path(pipeline_store(daemon->pipeline)), kind, &fd, err)) {
+        if (!control_listen(daemon->db_path, kind, &fd, err)) {
             return false;
         }
-        struct door *door = guests->doors[kind] = memory_new(1, sizeof *door);
-        *door = (struct door){daemon, kind, fd, .open_handles = 2};
-        uv_poll_init(&daemon->loop, &door->poll, fd);
-        uv_timer_init(&daemon->loop, &door->pause);
-        door->poll.data = door->pause.data = door;
-        on_pause_over(&door->pause);
+        struct control_socket *listener = service->listeners[kind] =
+            memory_new(1, sizeof *listener);
+        *listener = (struct control_socket){daemon, kind, fd};
+        uv_poll_init(&daemon->loop, &listener->poll, fd);
+        uv_timer_init(&daemon->loop, &listener->pause);
+        listener->poll.data = listener->pause.data = listener;
+        on_pause_over(&listener->pause);
     }
     return true;
 }
 
 static void stop(void *self)
 {
-    struct guests *guests = self;
-    for (enum control_kind kind = 0; kind < CONTROL_KINDS && guests->doors[kind] != NULL; kind++) {
-        struct door *door = guests->doors[kind];
-        control_remove(store_path(pipeline_store(door->daemon->pipeline)), kind);
-        uv_poll_stop(&door->poll);
-        uv_timer_stop(&door->pause);
-        for (struct guest *guest = door->first; guest != NULL; guest = guest->next) {
-            stop_request(&guest->stop);
+    struct control_service *service = self;
+    for (enum control_kind kind = 0; kind < CONTROL_KINDS && service->listeners[kind] != NULL;
+         kind++) {
+        struct control_socket *listener = service->listeners[kind];
+        control_remove(listener->daemon->db_path, kind);
+        uv_poll_stop(&listener->poll);
+        uv_timer_stop(&listener->pause);
+        for (struct control_client *client = listener->first; client != NULL;
+             client = client->next) {
+            stop_request(&client->stop);
         }
-    }
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct door *door = handle->data;
-    if (--door->open_handles == 0) {
-        close(door->fd);
-        free(door);
     }
 }
 
 static void destroy(void *self)
 {
-    struct guests *guests = self;
-    for (enum control_kind kind = 0; kind < CONTROL_KINDS && guests->doors[kind] != NULL; kind++) {
-        reap(guests->doors[kind], true);
-        uv_close((uv_handle_t *)&guests->doors[kind]->poll, on_closed);
-        uv_close((uv_handle_t *)&guests->doors[kind]->pause, on_closed);
+    struct control_service *service = self;
+    for (enum control_kind kind = 0; kind < CONTROL_KINDS && service->listeners[kind] != NULL;
+         kind++) {
+        struct control_socket *listener = service->listeners[kind];
+        reap(listener, true);
+        HANDLES_CLOSE(listener, &listener->poll, &listener->pause);
+        close(listener->fd);
     }
-    free(guests);
+    free(service);
 }
 
-const struct service service_guests = {.start = start, .stop = stop, .destroy = destroy};
+const struct service service_control = {.start = start, .stop = stop, .destroy = destroy};

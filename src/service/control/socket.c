@@ -18,18 +18,19 @@
 #define MESSAGE_MAX_BYTES (64 << 20)
 #define WAIT_MS 100
 
-/* The socket's place, by way of its open folder: its own path may be too long for an address. */
-struct place {
+/* A socket's address as /proc/self/fd/FOLDER/NAME, since its real path may be too long for
+ * sockaddr_un. */
+struct socket_path {
     int folder;
     struct sockaddr_un address;
 };
 
 static const char *const suffixes[] = {[CONTROL_WRITE] = "sock", [CONTROL_STATUS] = "status"};
 
-static bool find_place(const char *db_path, enum control_kind kind, struct place *out)
+static bool find_socket_path(const char *db_path, enum control_kind kind, struct socket_path *out)
 {
     char *path = realpath(db_path, NULL);
-    *out = (struct place){-1, {.sun_family = AF_UNIX}};
+    *out = (struct socket_path){-1, {.sun_family = AF_UNIX}};
     if (path == NULL) {
         return false;
     }
@@ -51,62 +52,62 @@ static void close_if_open(int fd)
     }
 }
 
-static void remove_socket(const struct place *place)
+static void remove_socket(const struct socket_path *where)
 {
     struct stat status;
-    if (lstat(place->address.sun_path, &status) == 0 && S_ISSOCK(status.st_mode)) {
-        unlink(place->address.sun_path);
+    if (lstat(where->address.sun_path, &status) == 0 && S_ISSOCK(status.st_mode)) {
+        unlink(where->address.sun_path);
     }
 }
 
-static bool bind_place(int fd, const struct place *place, const char *db_path,
-                       enum control_kind kind)
+static bool bind_socket(int fd, const struct socket_path *where, const char *db_path,
+                        enum control_kind kind)
 {
     struct stat database;
-    remove_socket(place); /* Only the holder of the lock comes here, so it is a dead daemon's. */
+    remove_socket(where); /* Left by a dead daemon, since we hold the database's lock. */
     if (stat(db_path, &database) != 0 ||
-        bind(fd, (const struct sockaddr *)&place->address, sizeof place->address) != 0) {
+        bind(fd, (const struct sockaddr *)&where->address, sizeof where->address) != 0) {
         return false;
     }
     mode_t writers = (kind == CONTROL_WRITE ? database.st_mode : database.st_mode >> 1) & 0222;
-    if (chown(place->address.sun_path, (uid_t)-1, database.st_gid) != 0) {
+    if (chown(where->address.sun_path, (uid_t)-1, database.st_gid) != 0) {
         writers &= ~(mode_t)S_IWGRP;
     }
-    return chmod(place->address.sun_path, writers | writers << 1) == 0 &&
+    return chmod(where->address.sun_path, writers | writers << 1) == 0 &&
            listen(fd, SOMAXCONN) == 0;
 }
 
 bool control_listen(const char *db_path, enum control_kind kind, int *fd, struct error *err)
 {
-    struct place place = {.folder = -1};
+    struct socket_path where = {.folder = -1};
     *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool ok =
-        (*fd >= 0 && find_place(db_path, kind, &place) && bind_place(*fd, &place, db_path, kind)) ||
-        error_errno(err, ERROR_NETWORK, "listen on %s.%s", db_path, suffixes[kind]);
-    close_if_open(place.folder);
+    bool ok = (*fd >= 0 && find_socket_path(db_path, kind, &where) &&
+               bind_socket(*fd, &where, db_path, kind)) ||
+              error_errno(err, ERROR_NETWORK, "listen on %s.%s", db_path, suffixes[kind]);
+    close_if_open(where.folder);
     close_if_open(ok ? -1 : *fd);
     return ok;
 }
 
 void control_remove(const char *db_path, enum control_kind kind)
 {
-    struct place place;
-    if (find_place(db_path, kind, &place)) {
-        remove_socket(&place);
+    struct socket_path where;
+    if (find_socket_path(db_path, kind, &where)) {
+        remove_socket(&where);
     }
-    close_if_open(place.folder);
+    close_if_open(where.folder);
 }
 
 bool control_connect(const char *db_path, enum control_kind kind, int *fd, struct error *err)
 {
-    struct place place = {.folder = -1};
+    struct socket_path where = {.folder = -1};
     *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool connected =
-        *fd >= 0 && find_place(db_path, kind, &place) &&
-        connect(*fd, (const struct sockaddr *)&place.address, sizeof place.address) == 0;
+        *fd >= 0 && find_socket_path(db_path, kind, &where) &&
+        connect(*fd, (const struct sockaddr *)&where.address, sizeof where.address) == 0;
     bool ok = connected || errno == ENOENT || errno == ECONNREFUSED ||
               error_errno(err, ERROR_NETWORK, "connect to %s.%s", db_path, suffixes[kind]);
-    close_if_open(place.folder);
+    close_if_open(where.folder);
     if (!connected) {
         close_if_open(*fd);
         *fd = -1;

@@ -1,17 +1,16 @@
-/* The Unix socket beside the database, through which commands that write reach the daemon that
- * holds it. A command hands over open descriptors, so the daemon needs no access to the user's
- * files.
+/* The Unix sockets beside the database, through which commands reach the daemon that holds it. A
+ * command passes open descriptors, so the daemon needs no access to the user's files.
  *
- * Each message is a letter and its text. The command sends its config; the daemon asks for each
- * file in turn, sends the lines of enum channel, and ends with the exit status. A command
- * withdraws by shutting its side down, as it also does by dying. */
+ * Each message is one letter for its kind, followed by text. The command sends its config. The
+ * daemon asks for each file in turn, sends output (see enum channel), and ends with the exit
+ * status. A command cancels by shutting down its side of the socket, or by exiting. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/stop.h"
 
 enum message_kind {
-    MESSAGE_NONE, /* The peer has gone, or the wait was given up. */
+    MESSAGE_NONE, /* The peer has gone, or the wait timed out. */
     MESSAGE_CONFIG = 'c',
     MESSAGE_NEXT = 'n',
     MESSAGE_FILE = 'f', /* A path, with a descriptor. */
@@ -35,7 +34,8 @@ void control_remove(const char *db_path, enum control_kind kind);
 MUST_USE bool control_connect(const char *db_path, enum control_kind kind, int *fd,
                               struct error *err);
 
-/* `passed_fd` may be -1, or NULL to take none. Both give up once `stop` is overdue. */
+/* `passed_fd` is -1 to send no descriptor, and NULL to accept none. Both give up once `stop` is
+ * overdue. */
 bool control_send(int fd, int kind, struct text text, int passed_fd, const struct stop *stop);
 int control_receive(int fd, struct buffer *text, int *passed_fd, const struct stop *stop);
 

@@ -1,14 +1,11 @@
 #include "service/http/body.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "base/memory.h"
-#include "base/transcoder.h"
+
+#include "base/gunzip.h"
 
 #define LARGEST_AT_ONCE 3
 #define PIECE_BYTES 65536
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 bool body_expect(struct body *body, uint64_t bytes, struct error *err)
 {
@@ -40,9 +37,9 @@ void body_release(struct body *body)
 }
 
 bool body_rewrite(struct body *body,
-                  bool (*rewrite)(struct text in, struct body *out, const void *context,
+                  bool (*rewrite)(struct text in, struct body *out, void *context,
                                   struct error *err),
-                  const void *context, struct error *err)
+                  void *context, struct error *err)
 {
     struct body old = *body;
     body->bytes = (struct buffer){0};
@@ -51,54 +48,40 @@ bool body_rewrite(struct body *body,
     return ok;
 }
 
-static bool gunzip(struct text in, struct body *out, const void *context, struct error *err)
+static bool decompress(struct text in, struct body *out, void *context, struct error *err)
 {
     (void)context;
-    z_stream stream = {.next_in = (const Bytef *)in.data, .avail_in = (uInt)in.length};
-    int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
+    struct gunzip *gunzip = gunzip_create();
     bool ok = true;
-    while (ok && status == Z_OK) {
+    for (size_t length = 1; ok && length > 0;) {
         char piece[PIECE_BYTES];
-        stream.next_out = (Bytef *)piece;
-        stream.avail_out = sizeof piece;
-        status = inflate(&stream, Z_NO_FLUSH);
-        ok = body_append(out, (struct text){piece, sizeof piece - stream.avail_out}, err);
-        if (status == Z_STREAM_END && stream.avail_in > 0) {
-            status = inflateReset(&stream); /* Another member follows. */
-        }
+        const char *fault = gunzip_read(gunzip, &in, true, piece, sizeof piece, &length);
+        ok = fault == NULL ? body_append(out, (struct text){piece, length}, err)
+                           : error_set(err, ERROR_INPUT, "the body is not valid gzip: %s", fault);
     }
-    ok = ok &&
-         (status == Z_STREAM_END || error_set(err, ERROR_INPUT, "the body is not valid gzip: %s",
-                                              stream.msg != NULL ? stream.msg : "it is cut short"));
-    inflateEnd(&stream);
+    gunzip_destroy(gunzip);
     return ok;
 }
 
 bool body_gunzip(struct body *body, struct error *err)
 {
-    return body->bytes.length == 0 || body_rewrite(body, gunzip, NULL, err);
+    return body_rewrite(body, decompress, NULL, err);
 }
 
-static bool transcode(struct text in, struct body *out, const void *encoding, struct error *err)
+static bool transcode(struct text in, struct body *out, void *transcoder, struct error *err)
 {
-    struct transcoder *transcoder = NULL;
-    struct buffer converted = {0};
-    bool ok = transcoder_create(encoding, &transcoder, err);
-    for (bool ended = false; ok && !ended;) {
+    bool ok = true;
+    while (ok && in.length > 0) {
         struct text piece = {in.data, MIN(in.length, PIECE_BYTES)};
         in = text_after(in, piece.length);
-        ended = piece.length == 0;
-        ok = transcoder_convert(transcoder, piece, &converted, err) &&
-             body_append(out, buffer_text(&converted), err);
-        buffer_clear(&converted);
+        ok = transcoder_push(transcoder, &piece, in.length == 0, err) &&
+             body_append(out, piece, err);
     }
-    buffer_release(&converted);
-    transcoder_destroy(transcoder);
     return ok;
 }
 
-bool body_transcode(struct body *body, const char *given, struct error *err)
+bool body_transcode(struct body *body, struct transcoder *transcoder, struct error *err)
 {
-    const char *encoding = transcoder_choose(buffer_text(&body->bytes), given);
-    return encoding == NULL || body_rewrite(body, transcode, encoding, err);
+    return !transcoder_converts(transcoder, buffer_text(&body->bytes)) ||
+           body_rewrite(body, transcode, transcoder, err);
 }

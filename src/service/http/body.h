@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/buffer.h"
+#include "base/transcoder.h"
 
 struct body {
     struct buffer bytes;
@@ -20,13 +20,12 @@ MUST_USE bool body_expect(struct body *body, uint64_t bytes, struct error *err);
 
 /* Replaces the bytes with those that `rewrite` appends to `out`, under the same limits. */
 MUST_USE bool body_rewrite(struct body *body,
-                           bool (*rewrite)(struct text in, struct body *out, const void *context,
+                           bool (*rewrite)(struct text in, struct body *out, void *context,
                                            struct error *err),
-                           const void *context, struct error *err);
+                           void *context, struct error *err);
 
 MUST_USE bool body_gunzip(struct body *body, struct error *err);
 
-/* To UTF-8, from the encoding that its byte order mark names, else from `given`, if any. */
-MUST_USE bool body_transcode(struct body *body, const char *given, struct error *err);
+MUST_USE bool body_transcode(struct body *body, struct transcoder *transcoder, struct error *err);
 
 void body_release(struct body *body);

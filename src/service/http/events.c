@@ -30,7 +30,7 @@ static void end_event(struct buffer *out, yajl_gen json)
     buffer_printf(out, "\n");
 }
 
-static void write_change(const struct follower *follower, const struct change *change,
+static void write_change(const struct follower *follower, const struct bar_change *change,
                          yajl_gen json)
 {
     columns_write_bar(
@@ -48,30 +48,31 @@ static void write_start(yajl_gen json, int64_t from_s)
     }
 }
 
-void events_write(const struct follower *follower, const struct news *news, struct buffer *out)
+void events_write(const struct follower *follower, const struct bar_changes *result,
+                  struct buffer *out)
 {
-    if (news->stale_from_s < news->stale_to_s) {
-        /* Its id leads back to it, should the client get no further. */
-        yajl_gen json = begin_event(out, "stale", news->stale_from_s);
-        write_start(json, news->stale_from_s);
-        json_integer(json, "to_s", news->stale_to_s);
+    if (result->stale_from_s < result->stale_to_s) {
+        /* With this id, a client that disconnects now gets the event again. */
+        yajl_gen json = begin_event(out, "stale", result->stale_from_s);
+        write_start(json, result->stale_from_s);
+        json_integer(json, "to_s", result->stale_to_s);
         yajl_gen_map_close(json);
         end_event(out, json);
     }
-    if (news->is_snapshot) {
-        yajl_gen json = begin_event(out, "snapshot", news->resume_s);
-        write_start(json, news->from_s);
+    if (result->is_snapshot) {
+        yajl_gen json = begin_event(out, "snapshot", result->resume_s);
+        write_start(json, result->from_s);
         json_array(json, "bars");
-        for (size_t i = 0; i < news->count; i++) {
-            write_change(follower, &news->changes[i], json);
+        for (size_t i = 0; i < result->count; i++) {
+            write_change(follower, &result->changes[i], json);
         }
         yajl_gen_array_close(json);
         yajl_gen_map_close(json);
         end_event(out, json);
     }
-    for (size_t i = 0; !news->is_snapshot && i < news->count; i++) {
-        yajl_gen json = begin_event(out, "bar", news->resume_s);
-        write_change(follower, &news->changes[i], json);
+    for (size_t i = 0; !result->is_snapshot && i < result->count; i++) {
+        yajl_gen json = begin_event(out, "bar", result->resume_s);
+        write_change(follower, &result->changes[i], json);
         end_event(out, json);
     }
 }

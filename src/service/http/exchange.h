@@ -1,5 +1,5 @@
-/* One request and its answer. While a job has it, only the job's thread may touch it, and that must
- * leave the connection alone. */
+/* One HTTP request and its response. While a job is running for it, only the job's thread may use
+ * it, and that thread must not use `connection`. */
 #pragma once
 
 #include "base/json.h"
@@ -7,14 +7,14 @@
 #include "service/http/http.h"
 
 #define PARAMETERS_MAX 32
-#define HTTP_TOO_LARGE 413 /* The library has renamed it twice. */
+#define HTTP_TOO_LARGE 413 /* libmicrohttpd's name for it differs between versions. */
 #define TYPE_JSON "application/json"
 #define TYPE_TEXT "text/plain; charset=utf-8"
 
 struct exchange {
     struct http *http;
     struct MHD_Connection *connection;
-    const struct setup *setup; /* The newest when it began. */
+    const struct setup *setup; /* The daemon's setup when the request began. */
     const struct route *route;
     int fd;
     struct address peer;
@@ -27,14 +27,14 @@ struct exchange {
     size_t received_bytes;
     int64_t began_ns, queued_ns; /* By the steady clock. */
     struct job job;
-    bool is_owed;
+    bool is_write;
     struct subscriber *subscriber;
 
     unsigned status; /* 0 until it has an answer. */
     const char *type;
     struct buffer reply;
-    struct buffer next; /* The address of the next page, if there is one. */
-    size_t held_bytes;  /* Its share of the bytes that all replies may have. */
+    struct buffer next; /* The URL of the next page, if there is one. */
+    size_t held_bytes;  /* Its part of http->reply_bytes. */
 };
 
 struct exchange *exchange_create(struct http *http, struct MHD_Connection *connection);
@@ -53,15 +53,15 @@ const char *exchange_parameter(const struct exchange *exchange, const char *name
 MUST_USE bool exchange_limit(const struct exchange *exchange, size_t most, size_t *limit,
                              struct error *err);
 
-/* Sets `next` to this request's address, with one parameter changed. */
+/* Sets `next` to this request's URL, with one parameter changed. */
 void exchange_link_next(struct exchange *exchange, const char *path, const char *name,
                         const char *value);
 
 /* The caller appends to `reply`. */
 void exchange_answer(struct exchange *exchange, unsigned status, const char *type);
 
-/* Begins an error's object, in the form that clients of line protocol show. `line` is from 1, or 0.
- */
+/* Begins a JSON error object, in the form that line protocol clients display. `line` counts from 1,
+ * and is 0 for none. */
 yajl_gen exchange_begin_error(struct exchange *exchange, unsigned status, int64_t line,
                               const char *message);
 

@@ -19,7 +19,8 @@ static struct text without_port(const char *authority)
     return host;
 }
 
-/* Another site can point its own name at this address, and its pages then count as ours. */
+/* Defends against DNS rebinding: another site can point its own name at this address, and a browser
+ * then treats its pages as ours. */
 static bool is_own_host(const struct http *http, const char *authority)
 {
     struct text given = without_port(options_text(http->options, OPTION_HTTP));
@@ -31,7 +32,8 @@ static bool is_own_host(const struct http *http, const char *authority)
             (strlen(host) == given.length && strncasecmp(host, given.data, given.length) == 0));
 }
 
-/* The scheme may differ, behind a proxy that adds TLS. A link to here is no harm. */
+/* The scheme is ignored, since a proxy may add TLS. Following a link from another site is
+ * allowed. */
 static bool is_from_other_site(const struct exchange *exchange, const char *host)
 {
     struct text origin = text_of(exchange_header(exchange, "Origin"));

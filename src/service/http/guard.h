@@ -1,4 +1,4 @@
-/* Who may make a request: the networks, the token, and no page of another site. */
+/* Access control for requests: allowed networks, the token, and cross-site checks. */
 #pragma once
 
 #include "service/http/exchange.h"

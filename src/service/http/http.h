@@ -1,5 +1,5 @@
-/* What the parts of the HTTP service share. For the loop's thread, but for the atomic members and
- * those that never change. */
+/* The state of the HTTP service. For the loop's thread, except for members that are atomic or
+ * constant. */
 #pragma once
 
 #include <microhttpd.h>
@@ -8,26 +8,26 @@
 #include "service/http/resends.h"
 #include "service/thread_pool.h"
 
-#define HTTP_ORIGIN "http" /* What its writes count under in the stats. */
+#define HTTP_ORIGIN "http" /* The name under which its writes are counted in the stats. */
 
 struct http {
     struct daemon *daemon;
     const struct options *options; /* Those that it started with. */
     bool is_loopback;
     struct MHD_Daemon *server;
-    struct crew *writers, *readers;
+    struct thread_pool *writers, *readers;
     struct streams *streams;
     struct resends resends; /* For the writers. */
 
-    int owed_answers; /* To writes that may have been committed. A stop waits for them. */
+    /* Writes that may have been committed and are not yet answered. Stopping waits for them. */
+    int unanswered_writes;
     atomic_size_t body_bytes, reply_bytes;
     atomic_int subscribers;
     atomic_llong answers[6]; /* By the first digit of their status. */
 
     uv_poll_t poll;
     uv_timer_t timer, deadline;
-    uv_idle_t soon;
-    int open_handles;
+    uv_idle_t idle;
     bool holds;
 };
 
@@ -36,5 +36,5 @@ static inline bool http_is_stopping(const struct http *http)
     return stop_is_requested(&http->daemon->stop);
 }
 
-/* Lets a suspended connection go on. */
+/* Resumes a suspended connection. */
 void http_resume(struct http *http, struct MHD_Connection *connection);

@@ -5,9 +5,6 @@
 #include "format/detect/detect.h"
 #include "service/http/body.h"
 
-/* Turns the newlines within quoted strings into spaces, so that each record is one line. */
-void lines_join_strings(struct buffer *bytes);
-
 /* Multiplies each line's own time, for the precisions that are no time unit. */
 MUST_USE bool lines_scale_times(struct body *body, int64_t factor, struct error *err);
 

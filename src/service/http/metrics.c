@@ -27,18 +27,18 @@ static void write_label(struct buffer *out, const char *before, const char *valu
     buffer_printf(out, "\"");
 }
 
-static void begin_source(struct buffer *out, const char *name, const struct tally *tally)
+static void begin_source(struct buffer *out, const char *name, const struct tally *source)
 {
     buffer_printf(out, "candled_%s", name);
-    write_label(out, "{source", tally->name);
-    write_label(out, ",kind", tally->is_stream ? "stream" : "origin");
+    write_label(out, "{source", source->name);
+    write_label(out, ",kind", source->is_stream ? "stream" : "origin");
 }
 
-static void write_age(struct buffer *out, const char *name, const struct tally *tally,
+static void write_age(struct buffer *out, const char *name, const struct tally *source,
                       int64_t time_ns)
 {
     if (time_ns != INT64_MIN) {
-        begin_source(out, name, tally);
+        begin_source(out, name, source);
         buffer_printf(out, "} %.3f\n", ((double)clock_wall_ns() - (double)time_ns) / 1e9);
     }
 }

@@ -10,9 +10,9 @@
 #define SYMBOLS_MAX 10000
 #define BARS_DEFAULT 10000
 #define BARS_MAX 100000
-#define REPLIES_MAX_BYTES ((size_t)256 << 20) /* Of all pages that clients have yet to read. */
+#define REPLIES_MAX_BYTES ((size_t)256 << 20) /* Total of the pages that are not yet sent. */
 
-struct listing_request {
+struct page_request {
     struct exchange *exchange;
     struct options options;
     struct query *query;
@@ -21,13 +21,13 @@ struct listing_request {
     struct buffer last_symbol;
 };
 
-static bool take_option(struct listing_request *request, enum option_id id, struct error *err)
+static bool take_option(struct page_request *request, enum option_id id, struct error *err)
 {
     const char *value = exchange_parameter(request->exchange, option_specs[id].name);
     return value == NULL || options_set(&request->options, id, text_of(value), err);
 }
 
-static bool begin(struct listing_request *request, size_t most, struct error *err)
+static bool begin(struct page_request *request, size_t most, struct error *err)
 {
     struct exchange *exchange = request->exchange;
     struct text output = text_of(exchange_parameter(exchange, "output"));
@@ -40,11 +40,10 @@ static bool begin(struct listing_request *request, size_t most, struct error *er
         return error_set(err, ERROR_RESOURCE, "other clients have yet to read their pages");
     }
     return exchange_limit(exchange, most, &request->limit, err) &&
-           query_open(store_path(pipeline_store(exchange->http->daemon->pipeline)), &request->query,
-                      err);
+           query_open(exchange->http->daemon->db_path, &request->query, err);
 }
 
-static void begin_list(struct listing_request *request, const char *name)
+static void begin_list(struct page_request *request, const char *name)
 {
     struct exchange *exchange = request->exchange;
     exchange_answer(exchange, MHD_HTTP_OK,
@@ -58,7 +57,7 @@ static void begin_list(struct listing_request *request, const char *name)
 }
 
 /* `failure` is NULL if all went well. */
-static void end(struct listing_request *request, const struct error *failure)
+static void end(struct page_request *request, const struct error *failure)
 {
     struct exchange *exchange = request->exchange;
     yajl_gen json = request->sink.json;
@@ -95,7 +94,7 @@ static void write_symbol(const struct symbol_summary *summary, struct columns_si
 
 static bool on_symbol(void *context, const struct symbol_summary *summary)
 {
-    struct listing_request *request = context;
+    struct page_request *request = context;
     if (request->count++ == request->limit) {
         exchange_link_next(request->exchange, "/symbols", "after", request->last_symbol.data);
         return false;
@@ -108,7 +107,7 @@ static bool on_symbol(void *context, const struct symbol_summary *summary)
 
 void read_symbols(struct exchange *exchange)
 {
-    struct listing_request request = {exchange, .limit = SYMBOLS_DEFAULT};
+    struct page_request request = {exchange, .limit = SYMBOLS_DEFAULT};
     const char *after = exchange_parameter(exchange, "after");
     const char *search = exchange_parameter(exchange, "search");
     struct error err;
@@ -125,7 +124,7 @@ void read_symbols(struct exchange *exchange)
     end(&request, ok ? NULL : &err);
 }
 
-static void write_bars(struct listing_request *request, struct bar_label label,
+static void write_bars(struct page_request *request, struct bar_label label,
                        const struct page *page)
 {
     begin_list(request, "bars");
@@ -139,7 +138,7 @@ static void write_bars(struct listing_request *request, struct bar_label label,
 }
 
 /* Without a start, pages go back from the newest bar. */
-static bool answer_bars(struct listing_request *request, const char *symbol, struct error *err)
+static bool answer_bars(struct page_request *request, const char *symbol, struct error *err)
 {
     struct exchange *exchange = request->exchange;
     const char *from = exchange_parameter(exchange, "from");
@@ -164,7 +163,7 @@ static bool answer_bars(struct listing_request *request, const char *symbol, str
 
 void read_bars(struct exchange *exchange)
 {
-    struct listing_request request = {exchange, .limit = BARS_DEFAULT};
+    struct page_request request = {exchange, .limit = BARS_DEFAULT};
     const char *symbol = exchange_parameter(exchange, "symbol");
     struct error err;
     bool ok = (symbol != NULL || error_set(&err, ERROR_CONFIG, "add ?symbol=NAME")) &&

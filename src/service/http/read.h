@@ -1,5 +1,5 @@
-/* Pages of symbols and of bars, as JSON or CSV. They block. A page is whole in memory before any of
- * it is sent, so no client's pace holds a transaction open. */
+/* /symbols and /bars, as JSON or CSV. They block. Each page is built in memory before it is sent,
+ * so a slow client cannot hold a transaction open. */
 #pragma once
 
 #include "service/http/exchange.h"

@@ -4,24 +4,11 @@
 #include <netinet/tcp.h>
 
 #define REMEMBERED_NS (600 * SECOND_NS)
-#define LOOK_NS (100 * MILLISECOND_NS)
+#define POLL_NS (100 * MILLISECOND_NS)
 
-/* A client that shuts its side down with its request still reads the answer. One that gives up
- * closes it later. */
+/* A client that half-closes right after its request still reads the response. One that closes later
+ * than this has given up. */
 #define HALF_CLOSE_MS 200
-
-void resends_init(struct resends *resends)
-{
-    *resends = (struct resends){0};
-    pthread_mutex_init(&resends->mutex, NULL);
-    pthread_cond_init(&resends->ended, NULL);
-}
-
-void resends_release(struct resends *resends)
-{
-    pthread_cond_destroy(&resends->ended);
-    pthread_mutex_destroy(&resends->mutex);
-}
 
 bool resends_client_has_left(int fd)
 {
@@ -46,7 +33,7 @@ bool resends_begin(struct resends *resends, struct write_attempt *attempt, struc
     bool is_stored = false;
     pthread_mutex_lock(&resends->mutex);
     while (is_being_stored(resends, attempt->hash) && !stop_is_requested(attempt->stop)) {
-        clock_wait_until(&resends->ended, &resends->mutex, clock_steady_ns() + LOOK_NS);
+        clock_wait_until(&resends->ended, &resends->mutex, clock_steady_ns() + POLL_NS);
     }
     int64_t now_ns = clock_steady_ns();
     for (size_t i = 0; !is_stored && i < UNANSWERED_MAX; i++) {

@@ -1,6 +1,6 @@
-/* Writes that were committed although their client had stopped waiting. It takes them for lost, and
- * sends them again with nothing to show that, so the same write is then answered and not stored.
- * Any thread. */
+/* Remembers writes that were committed after their client had timed out. The client assumes that
+ * such a write was lost, and sends an identical one, which must be acknowledged without being
+ * stored again. Any thread. */
 #pragma once
 
 #include <pthread.h>
@@ -29,15 +29,15 @@ struct resends {
     size_t next;
 };
 
-void resends_init(struct resends *resends);
-void resends_release(struct resends *resends);
+#define RESENDS_INITIALIZER ((struct resends){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
 
-/* Waits for an equal write whose client has left. True, with the counts, if one has been stored. */
+/* Waits for any identical write whose client has left. Returns true, with the counts, if one was
+ * stored. */
 bool resends_begin(struct resends *resends, struct write_attempt *attempt, struct counts *counts);
 
-/* `stored` is NULL if nothing was. */
+/* `stored` is NULL if nothing was stored. */
 void resends_end(struct resends *resends, struct write_attempt *attempt,
                  const struct counts *stored);
 
-/* Whether a client has stopped waiting for its answer, as struct stop asks. */
+/* Whether a client has stopped waiting for its response. For `has_left` in struct stop. */
 bool resends_client_has_left(int fd);

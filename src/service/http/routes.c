@@ -10,7 +10,7 @@
 #include "service/http/stream.h"
 #include "service/http/write.h"
 
-#define BODY_IDLE_TIMES 5            /* How many times --http-idle-s a whole body may take. */
+#define BODY_IDLE_TIMES 5            /* A body may take this many times --http-idle-s. */
 #define QUEUE_MAX_NS (4 * SECOND_NS) /* Telegraf gives up after 5 s, and sends its batch again. */
 
 extern const struct embedded embedded_page[]; /* page/ */
@@ -18,13 +18,13 @@ extern const struct embedded embedded_page[]; /* page/ */
 struct route {
     const char *methods, *path;
     void (*handle)(struct exchange *exchange);
-    enum { ON_LOOP, ON_READER, ON_WRITER } place;
+    enum { ON_LOOP, ON_READER, ON_WRITER } thread;
     bool is_open;           /* It needs no token. */
     const char *parameters; /* NULL for any. */
     const char *type, *text;
 };
 
-static void say_text(struct exchange *exchange)
+static void send_text(struct exchange *exchange)
 {
     const struct route *route = exchange->route;
     exchange_answer(exchange, route->text != NULL ? MHD_HTTP_OK : MHD_HTTP_NO_CONTENT, route->type);
@@ -48,7 +48,7 @@ static void answer_query(struct exchange *exchange)
     struct text form = buffer_text(&exchange->body.bytes);
     statement = statement != NULL ? statement : form.data;
     if (strcasestr(statement, "CREATE") != NULL && strcasestr(statement, "DATABASE") != NULL) {
-        say_text(exchange);
+        send_text(exchange);
     } else {
         exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "there is no InfluxQL here: read /bars");
     }
@@ -70,9 +70,9 @@ static const struct route routes[] = {
     {READ, "/status", metrics_write_status, ON_READER},
     {READ, "/healthz", metrics_write_health, ON_LOOP, .is_open = true},
 
-    {READ, "/ping", say_text, ON_LOOP, .is_open = true},
+    {READ, "/ping", send_text, ON_LOOP, .is_open = true},
     /* Later versions of QuestDB's protocol send binary doubles. */
-    {READ, "/settings", say_text, ON_LOOP, .is_open = true, .type = TYPE_JSON, .text =
+    {READ, "/settings", send_text, ON_LOOP, .is_open = true, .type = TYPE_JSON, .text =
         "{\"config\":{\"line.proto.support.versions\":[1],\"cairo.max.file.name.length\":127}}\n"},
     {"GET|POST", "/query", answer_query, ON_LOOP, .type = TYPE_JSON, .text = "{\"results\":[{}]}\n"},
 
@@ -116,8 +116,8 @@ static void read_headers(struct exchange *exchange)
     }
 }
 
-/* A client that is answered while it still sends may see only a reset. So the body of a refused
- * request is read and dropped, unless it is too large or the client waits to be asked for it. */
+/* A client that is answered while it is still sending may see only a reset. So a refused request's
+ * body is read and discarded, unless it is too large or the client sent an Expect header. */
 static enum MHD_Result begin(struct exchange *exchange, const char *method, const char *path)
 {
     const char *length = exchange_header(exchange, "Content-Length");
@@ -134,7 +134,8 @@ static enum MHD_Result begin(struct exchange *exchange, const char *method, cons
                : MHD_YES;
 }
 
-/* The library can answer only before a body or after it, so one that goes on is cut off. */
+/* libmicrohttpd cannot respond in the middle of a body, so a body that is far too long or too slow
+ * has its connection closed. */
 static enum MHD_Result receive(struct exchange *exchange, struct text bytes)
 {
     int64_t idle_s = options_number(exchange->http->options, OPTION_HTTP_IDLE_S);
@@ -159,7 +160,7 @@ static bool refuse_if_stopping(struct exchange *exchange)
 static void work(void *context)
 {
     struct exchange *exchange = context;
-    if (exchange->route->place == ON_WRITER &&
+    if (exchange->route->thread == ON_WRITER &&
         clock_steady_ns() - exchange->queued_ns > QUEUE_MAX_NS) {
         exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too many writes are waiting");
     } else if (!refuse_if_stopping(exchange)) {
@@ -174,7 +175,7 @@ static void on_work_done(void *context)
     http_resume(exchange->http, exchange->connection);
 }
 
-/* Returns whether the connection now waits. */
+/* Returns whether the connection was suspended. */
 static bool dispatch(struct exchange *exchange)
 {
     struct http *http = exchange->http;
@@ -182,16 +183,16 @@ static bool dispatch(struct exchange *exchange)
     if (refuse_if_stopping(exchange)) {
         return false;
     }
-    if (route->place == ON_LOOP) {
+    if (route->thread == ON_LOOP) {
         route->handle(exchange);
         return exchange->status == 0;
     }
-    exchange->is_owed = route->place == ON_WRITER;
-    http->owed_answers += exchange->is_owed;
+    exchange->is_write = route->thread == ON_WRITER;
+    http->unanswered_writes += exchange->is_write;
     exchange->queued_ns = clock_steady_ns();
     exchange->job = (struct job){work, on_work_done, exchange};
     MHD_suspend_connection(exchange->connection);
-    crew_add(route->place == ON_WRITER ? http->writers : http->readers, &exchange->job);
+    thread_pool_add(route->thread == ON_WRITER ? http->writers : http->readers, &exchange->job);
     return true;
 }
 
@@ -222,7 +223,7 @@ void routes_on_completed(void *http, struct MHD_Connection *connection, void **s
     (void)http, (void)connection, (void)code;
     struct exchange *exchange = *state;
     if (exchange != NULL) {
-        exchange->http->owed_answers -= exchange->is_owed;
+        exchange->http->unanswered_writes -= exchange->is_write;
         stream_unsubscribe(exchange);
         exchange_destroy(exchange);
         *state = NULL;

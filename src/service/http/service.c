@@ -1,10 +1,11 @@
-#include "service/http/service.h"
-
+/* `serve --http`: libmicrohttpd, run by the daemon's loop. */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "service/daemon.h"
+#include "service/handles.h"
 #include "service/http/guard.h"
 #include "service/http/routes.h"
 #include "service/http/stream.h"
@@ -45,7 +46,7 @@ static bool read_certificate(const struct options *options, struct buffer *certi
            file_read(key_path, PEM_MAX_BYTES, key, err);
 }
 
-/* With no `http`, and -1 for `fd`, it only shows whether the certificate can be used. */
+/* With a NULL `http` and an `fd` of -1, it only tests the certificate. */
 static bool start_server(struct http *http, const struct options *options, int fd,
                          struct MHD_Daemon **out, struct error *err)
 {
@@ -109,21 +110,21 @@ static void release_hold(struct http *http)
 }
 
 static void on_timer(uv_timer_t *timer);
-static void on_soon(uv_idle_t *idle);
+static void on_idle(uv_idle_t *idle);
 
 static void run_server(struct http *http)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms;
-    uv_idle_stop(&http->soon);
+    uv_idle_stop(&http->idle);
     MHD_run(http->server);
     if (MHD_get_timeout(http->server, &wait_ms) == MHD_NO) {
         uv_timer_stop(&http->timer);
     } else if (wait_ms > 0) {
         uv_timer_start(&http->timer, on_timer, wait_ms, 0);
-    } else { /* A timer of 0 would run again before the loop has looked at its sockets. */
-        uv_idle_start(&http->soon, on_soon);
+    } else { /* A timer of 0 would fire again before the loop polls its sockets. */
+        uv_idle_start(&http->idle, on_idle);
     }
-    if (http_is_stopping(http) && http->owed_answers == 0) {
+    if (http_is_stopping(http) && http->unanswered_writes == 0) {
         release_hold(http);
     }
 }
@@ -133,7 +134,7 @@ static void on_timer(uv_timer_t *timer)
     run_server(timer->data);
 }
 
-static void on_soon(uv_idle_t *idle)
+static void on_idle(uv_idle_t *idle)
 {
     run_server(idle->data);
 }
@@ -147,7 +148,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 void http_resume(struct http *http, struct MHD_Connection *connection)
 {
     MHD_resume_connection(connection);
-    uv_idle_start(&http->soon, on_soon);
+    uv_idle_start(&http->idle, on_idle);
 }
 
 static void join_loop(struct http *http)
@@ -157,14 +158,13 @@ static void join_loop(struct http *http)
                  MHD_get_daemon_info(http->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(loop, &http->timer);
     uv_timer_init(loop, &http->deadline);
-    uv_idle_init(loop, &http->soon);
-    http->poll.data = http->timer.data = http->deadline.data = http->soon.data = http;
-    http->open_handles = 4;
+    uv_idle_init(loop, &http->idle);
+    http->poll.data = http->timer.data = http->deadline.data = http->idle.data = http;
     uv_poll_start(&http->poll, UV_READABLE, on_readable);
-    uv_idle_start(&http->soon, on_soon);
-    resends_init(&http->resends);
-    http->writers = crew_create(loop, "candled-write", WRITER_THREADS);
-    http->readers = crew_create(loop, "candled-read", READER_THREADS);
+    uv_idle_start(&http->idle, on_idle);
+    http->resends = RESENDS_INITIALIZER;
+    http->writers = thread_pool_create(loop, "candled-write", WRITER_THREADS);
+    http->readers = thread_pool_create(loop, "candled-read", READER_THREADS);
     http->streams = streams_create(http);
     http->holds = true;
     daemon_hold(http->daemon);
@@ -203,13 +203,7 @@ static void reload(void *self)
     static const enum option_id fixed[] = {OPTION_HTTP, OPTION_TLS_CERT, OPTION_TLS_KEY,
                                            OPTION_MAX_SUBSCRIBERS, OPTION_HTTP_IDLE_S};
     const struct http *http = self;
-    const struct setup *setup = http->daemon->setup;
-    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-        if (!text_equal(text_of(options_text(&setup->config.options, fixed[i])),
-                        text_of(options_text(http->options, fixed[i])))) {
-            log_warning("reload: a change of '%s' takes a restart", option_specs[fixed[i]].name);
-        }
-    }
+    setup_warn_of_restart(http->daemon->setup, http->options, fixed, COUNT_OF(fixed));
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -223,32 +217,20 @@ static void stop(void *self)
     close(MHD_quiesce_daemon(http->server));
     streams_stop(http->streams);
     uv_timer_start(&http->deadline, on_deadline, DRAIN_MS, 0);
-    uv_idle_start(&http->soon, on_soon);
+    uv_idle_start(&http->idle, on_idle);
 }
 
-static void on_closed(uv_handle_t *handle)
-{
-    struct http *http = handle->data;
-    if (--http->open_handles == 0) {
-        free(http);
-    }
-}
-
-/* The library cannot stop while a connection is suspended, so all jobs finish first. */
+/* libmicrohttpd cannot stop while a connection is suspended, so all jobs finish first. */
 static void destroy(void *self)
 {
     struct http *http = self;
-    crew_close(http->writers);
-    resends_release(&http->resends);
-    crew_close(http->readers);
+    thread_pool_close(http->writers);
+    thread_pool_close(http->readers);
     streams_finish(http->streams);
     MHD_run(http->server);
-    uv_close((uv_handle_t *)&http->poll, on_closed);
+    HANDLES_CLOSE(http, &http->poll, &http->timer, &http->deadline, &http->idle);
     MHD_stop_daemon(http->server);
     streams_close(http->streams);
-    uv_close((uv_handle_t *)&http->timer, on_closed);
-    uv_close((uv_handle_t *)&http->deadline, on_closed);
-    uv_close((uv_handle_t *)&http->soon, on_closed);
 }
 
 const struct service service_http = {check, start, reload, stop, destroy};

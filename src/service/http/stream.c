@@ -5,14 +5,16 @@
 #include <sys/resource.h>
 
 #include "base/memory.h"
+#include "service/handles.h"
 #include "service/http/events.h"
 #include "service/view/range.h"
 
 #define FIRST_BARS_DEFAULT 100
-#define REST_MS 2 /* For each subscriber of a round, which bounds what they all cost the feeds. */
-#define REST_MAX_MS 1000
+/* The pause after a round, for each subscriber in it. Limits the CPU taken from ingestion. */
+#define PAUSE_MS 2
+#define PAUSE_MAX_MS 1000
 #define NICENESS 15
-#define LOOK_MS 1000 /* For subscribers that have hung up, and for steps of the wall clock. */
+#define CHECK_MS 1000 /* How often to check for hang-ups and for jumps of the wall clock. */
 #define HEARTBEAT_NS (15 * SECOND_NS)
 #define BLOCK_BYTES_MAX 16384
 
@@ -25,10 +27,10 @@ struct subscriber {
     bool is_waiting;           /* Its connection is suspended, and it is in no round. */
     int64_t woken_ns;
 
-    /* The thread's, during a round. */
+    /* Owned by the stream thread during a round. */
     struct time_range taken;
     struct follower follower;
-    struct buffer outbox;
+    struct buffer output;
     size_t sent_bytes;
     bool has_ended;
     struct error error;
@@ -36,32 +38,31 @@ struct subscriber {
 
 struct streams {
     struct http *http;
-    pthread_mutex_t mutex;    /* Keeps the writer's thread from the list while it changes. */
+    pthread_mutex_t mutex;    /* Guards the list and each `changed` against the writer's thread. */
     struct subscriber *first; /* Changed only by the loop. */
     uv_async_t committed;
-    uv_timer_t timer, look;
-    int open_handles;
-    struct crew *crew;
+    uv_timer_t timer, check_timer;
+    struct thread_pool *pool;
     struct job observing, reading;
     struct subscriber *round; /* NULL between rounds. */
-    uint64_t rested_ms;       /* When the next may begin, by the loop's clock. */
-    struct query *query;      /* The thread's. */
-    struct news news;
+    uint64_t next_round_ms;   /* When the next round may begin, by the loop's clock. */
+    struct query *query;      /* Owned by the stream thread. */
+    struct bar_changes changes;
 };
 
-/* The thread's part. */
+/* On the stream thread. */
 
-static bool read_news(struct streams *streams, struct subscriber *subscriber, struct error *err)
+static bool read_changes(struct streams *streams, struct subscriber *subscriber, struct error *err)
 {
-    const char *path = store_path(pipeline_store(streams->http->daemon->pipeline));
     if (http_is_stopping(streams->http)) {
         return error_set(err, ERROR_RESOURCE, "the daemon is stopping");
     }
-    if (streams->query == NULL && !query_open(path, &streams->query, err)) {
+    if (streams->query == NULL &&
+        !query_open(streams->http->daemon->db_path, &streams->query, err)) {
         return false;
     }
     bool ok = follower_update(&subscriber->follower, streams->query, subscriber->taken,
-                              clock_wall_ns(), &streams->news, err);
+                              clock_wall_ns(), &streams->changes, err);
     query_end(streams->query);
     return ok;
 }
@@ -70,14 +71,14 @@ static void read_round(void *context)
 {
     struct streams *streams = context;
     for (struct subscriber *at = streams->round; at != NULL; at = at->next_in_round) {
-        at->has_ended = !read_news(streams, at, &at->error);
+        at->has_ended = !read_changes(streams, at, &at->error);
         if (!at->has_ended) {
-            events_write(&at->follower, &streams->news, &at->outbox);
+            events_write(&at->follower, &streams->changes, &at->output);
         }
     }
 }
 
-/* The writer's part. */
+/* On the writer's thread. */
 
 static void on_commit(void *context, const struct symbols *symbols, const struct time_range *times)
 {
@@ -112,15 +113,15 @@ static void observe(struct streams *streams, struct store_observer observer)
     }
 }
 
-/* An import makes bars faster than they can be told, and must not lose a core to that. On Linux a
- * priority is the thread's own. */
+/* An import changes bars faster than they can be streamed, so this thread lowers its priority to
+ * avoid taking a core from it. On Linux, setpriority() affects only the calling thread. */
 static void start_observing(void *streams)
 {
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     observe(streams, (struct store_observer){on_commit, streams});
 }
 
-/* The loop's part. */
+/* On the loop's thread. */
 
 static void wake(struct subscriber *subscriber)
 {
@@ -129,25 +130,26 @@ static void wake(struct subscriber *subscriber)
     http_resume(subscriber->streams->http, subscriber->exchange->connection);
 }
 
-/* The library does not watch a suspended connection. */
-static void look_after(struct subscriber *subscriber)
+/* libmicrohttpd does not poll a suspended connection, so hang-ups are detected here. */
+static void check_idle_subscriber(struct subscriber *subscriber)
 {
     if (poll(&(struct pollfd){subscriber->exchange->fd, POLLRDHUP}, 1, 0) > 0) {
         subscriber->has_ended = true;
         wake(subscriber);
     } else if (clock_steady_ns() - subscriber->woken_ns >= HEARTBEAT_NS) {
-        buffer_printf(&subscriber->outbox, ":\n\n");
+        buffer_printf(&subscriber->output, ":\n\n");
         wake(subscriber);
     }
 }
 
 static void on_timer(uv_timer_t *timer);
 
-/* Returns the milliseconds until a bar of those that it leaves out will close. */
+/* Collects the subscribers that are due an update. Returns the milliseconds until one of the others
+ * has a bar that closes. */
 static int64_t gather_round(struct streams *streams)
 {
     int64_t now_ns = clock_wall_ns();
-    int64_t wait_ms = LOOK_MS;
+    int64_t wait_ms = CHECK_MS;
     pthread_mutex_lock(&streams->mutex);
     for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
         int64_t due_ns = at->is_waiting ? follower_due_ns(&at->follower) : INT64_MAX;
@@ -165,16 +167,16 @@ static int64_t gather_round(struct streams *streams)
     return wait_ms;
 }
 
-static void consider_round(struct streams *streams)
+static void schedule_round(struct streams *streams)
 {
     uint64_t now_ms = uv_now(streams->timer.loop);
     if (streams->round != NULL || streams->first == NULL || http_is_stopping(streams->http)) {
         return;
     }
-    uint64_t wait_ms =
-        now_ms < streams->rested_ms ? streams->rested_ms - now_ms : (uint64_t)gather_round(streams);
+    uint64_t wait_ms = now_ms < streams->next_round_ms ? streams->next_round_ms - now_ms
+                                                       : (uint64_t)gather_round(streams);
     if (streams->round != NULL) {
-        crew_add(streams->crew, &streams->reading);
+        thread_pool_add(streams->pool, &streams->reading);
     } else {
         uv_timer_start(&streams->timer, on_timer, wait_ms, 0);
     }
@@ -183,34 +185,34 @@ static void consider_round(struct streams *streams)
 static void on_round_read(void *context)
 {
     struct streams *streams = context;
-    uint64_t rest_ms = 0;
+    uint64_t pause_ms = 0;
     for (struct subscriber *at = streams->round; at != NULL; at = at->next_in_round) {
-        rest_ms += REST_MS;
+        pause_ms += PAUSE_MS;
         wake(at);
     }
     streams->round = NULL;
-    streams->rested_ms = uv_now(streams->timer.loop) + MIN(rest_ms, REST_MAX_MS);
-    consider_round(streams);
+    streams->next_round_ms = uv_now(streams->timer.loop) + MIN(pause_ms, PAUSE_MAX_MS);
+    schedule_round(streams);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    consider_round(timer->data);
+    schedule_round(timer->data);
 }
 
-static void on_look(uv_timer_t *timer)
+static void on_check(uv_timer_t *timer)
 {
     struct streams *streams = timer->data;
     for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
         if (at->is_waiting && at->follower.begun) {
-            look_after(at);
+            check_idle_subscriber(at);
         }
     }
 }
 
 static void on_committed(uv_async_t *async)
 {
-    consider_round(async->data);
+    schedule_round(async->data);
 }
 
 static void suspend(struct subscriber *subscriber)
@@ -221,18 +223,18 @@ static void suspend(struct subscriber *subscriber)
     uv_async_send(&streams->committed);
 }
 
-static ssize_t on_room(void *context, uint64_t position, char *out, size_t capacity)
+static ssize_t on_writable(void *context, uint64_t position, char *out, size_t capacity)
 {
     (void)position;
     struct subscriber *subscriber = context;
-    struct text rest = text_after(buffer_text(&subscriber->outbox), subscriber->sent_bytes);
+    struct text rest = text_after(buffer_text(&subscriber->output), subscriber->sent_bytes);
     if (rest.length > 0) {
         size_t bytes = MIN(rest.length, capacity);
         memcpy(out, rest.data, bytes);
         subscriber->sent_bytes += bytes;
         return (ssize_t)bytes;
     }
-    buffer_release(&subscriber->outbox);
+    buffer_release(&subscriber->output);
     subscriber->sent_bytes = 0;
     if (subscriber->has_ended || http_is_stopping(subscriber->streams->http)) {
         return MHD_CONTENT_READER_END_OF_STREAM;
@@ -250,7 +252,7 @@ enum MHD_Result stream_answer(struct exchange *exchange)
     }
     exchange_answer(exchange, MHD_HTTP_OK, "text/event-stream");
     return exchange_send_response(
-        exchange, MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES_MAX, on_room,
+        exchange, MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES_MAX, on_writable,
                                                     subscriber, NULL));
 }
 
@@ -295,7 +297,7 @@ void stream_subscribe(struct exchange *exchange)
                                       .symbol = text_of(follower.symbol),
                                       .changed = NO_TIMES,
                                       .follower = follower};
-    buffer_printf(&subscriber->outbox, "retry: 1000\n");
+    buffer_printf(&subscriber->output, "retry: 1000\n");
     pthread_mutex_lock(&streams->mutex);
     streams->first = subscriber;
     pthread_mutex_unlock(&streams->mutex);
@@ -319,7 +321,7 @@ void stream_unsubscribe(struct exchange *exchange)
     pthread_mutex_unlock(&streams->mutex);
     exchange->http->subscribers--;
     follower_release(&subscriber->follower);
-    buffer_release(&subscriber->outbox);
+    buffer_release(&subscriber->output);
     free(subscriber);
 }
 
@@ -331,15 +333,15 @@ struct streams *streams_create(struct http *http)
     pthread_mutex_init(&streams->mutex, NULL);
     uv_async_init(loop, &streams->committed, on_committed);
     uv_timer_init(loop, &streams->timer);
-    uv_timer_init(loop, &streams->look);
-    streams->committed.data = streams->timer.data = streams->look.data = streams;
-    streams->open_handles = 3;
-    uv_timer_start(&streams->look, on_look, LOOK_MS, LOOK_MS);
-    streams->crew = crew_create(loop, "candled-stream", 1);
+    uv_timer_init(loop, &streams->check_timer);
+    streams->committed.data = streams->timer.data = streams->check_timer.data = streams;
+    uv_timer_start(&streams->check_timer, on_check, CHECK_MS, CHECK_MS);
+    streams->pool = thread_pool_create(loop, "candled-stream", 1);
     streams->observing = (struct job){start_observing, .context = streams};
     streams->reading = (struct job){read_round, on_round_read, streams};
-    /* It waits for the writer, so not here. The one thread does it before any snapshot. */
-    crew_add(streams->crew, &streams->observing);
+    /* This blocks on the writer, so it runs as a job. The pool has one thread, so it finishes
+     * before any snapshot is read. */
+    thread_pool_add(streams->pool, &streams->observing);
     return streams;
 }
 
@@ -354,24 +356,14 @@ void streams_stop(struct streams *streams)
 
 void streams_finish(struct streams *streams)
 {
-    crew_close(streams->crew);
+    thread_pool_close(streams->pool);
     observe(streams, (struct store_observer){0});
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct streams *streams = handle->data;
-    if (--streams->open_handles == 0) {
-        free(streams);
-    }
+    query_destroy(streams->query);
+    bar_changes_release(&streams->changes);
 }
 
 void streams_close(struct streams *streams)
 {
-    query_destroy(streams->query);
-    news_release(&streams->news);
     pthread_mutex_destroy(&streams->mutex);
-    uv_close((uv_handle_t *)&streams->committed, on_closed);
-    uv_close((uv_handle_t *)&streams->timer, on_closed);
-    uv_close((uv_handle_t *)&streams->look, on_closed);
+    HANDLES_CLOSE(streams, &streams->committed, &streams->timer, &streams->check_timer);
 }

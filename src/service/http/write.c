@@ -5,10 +5,11 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "config/preset.h"
+
 #include "format/read/keyed.h"
-#include "ingest/files/opening.h"
+#include "format/read/line_joiner.h"
 #include "ingest/live_sample.h"
+#include "ingest/session.h"
 #include "model/fingerprint.h"
 #include "service/http/lines.h"
 
@@ -32,7 +33,7 @@ struct writing {
     struct request request;
     struct detection detection;
     struct error lack; /* Why no line of line protocol gave a layout. */
-    struct zone *input_zone;
+
     char name[sizeof(struct address_text) + sizeof HTTP_ORIGIN];
     sem_t changed;
     struct stop stop; /* Its client has left. */
@@ -75,7 +76,7 @@ static bool find_precision(struct writing *writing, struct error *err)
 
 /* The daemon's options may describe its sockets' CSV or JSON, which says nothing of line protocol.
  */
-static bool inherit_options(struct writing *writing, struct error *err)
+static bool apply_options(struct writing *writing, struct error *err)
 {
     const struct origin *general = writing->exchange->setup->origins;
     int format = general->request.given.format;
@@ -88,17 +89,11 @@ static bool inherit_options(struct writing *writing, struct error *err)
             options_unset(&defaults, id);
         }
     }
-    options_inherit(&writing->options, &defaults);
+    bool ok = (!writing->is_influx ||
+               options_set(&writing->options, OPTION_FORMAT, text_of("line"), err)) &&
+              session_options(&writing->options, &defaults, &writing->request, err);
     options_release(&defaults);
-    return !writing->is_influx ||
-           options_set(&writing->options, OPTION_FORMAT, text_of("line"), err);
-}
-
-static bool take_options(struct writing *writing, struct error *err)
-{
-    return take_parameters(writing, err) && find_precision(writing, err) &&
-           preset_apply(&writing->options, err) && inherit_options(writing, err) &&
-           settings_request(&writing->options, &writing->request, err);
+    return ok;
 }
 
 static bool find_lines_layout(struct writing *writing, struct error *err)
@@ -106,7 +101,9 @@ static bool find_lines_layout(struct writing *writing, struct error *err)
     struct body *body = &writing->exchange->body;
     struct layout *layout = &writing->detection.layout;
     const struct precision *precision = writing->precision;
-    lines_join_strings(&body->bytes);
+    if (memchr(buffer_string(&body->bytes), '"', body->bytes.length) != NULL) {
+        lines_join(FORMAT_LINE, 0, body->bytes.data, body->bytes.length, true);
+    }
     if (precision != NULL && precision->factor > 1 &&
         !lines_scale_times(body, precision->factor, err)) {
         return false;
@@ -128,13 +125,15 @@ static bool find_layout(struct writing *writing, struct error *err)
 {
     struct exchange *exchange = writing->exchange;
     struct detection *detection = &writing->detection;
-    int format = writing->request.given.format;
-    if ((exchange->is_gzip && !body_gunzip(&exchange->body, err)) ||
-        (format != FORMAT_F64 &&
-         !body_transcode(&exchange->body, options_text(&writing->options, OPTION_ENCODING), err))) {
+    struct transcoder transcoder =
+        session_transcoder(&writing->request, options_text(&writing->options, OPTION_ENCODING));
+    bool ok = (!exchange->is_gzip || body_gunzip(&exchange->body, err)) &&
+              body_transcode(&exchange->body, &transcoder, err);
+    transcoder_release(&transcoder);
+    if (!ok) {
         return false;
     }
-    if (format == FORMAT_LINE) {
+    if (writing->request.given.format == FORMAT_LINE) {
         return find_lines_layout(writing, err);
     }
     struct text bytes = buffer_text(&exchange->body.bytes);
@@ -145,25 +144,7 @@ static bool find_layout(struct writing *writing, struct error *err)
         return result == DETECT_NO_RECORD;
     }
     detection->outline.records = text_between(detection->outline.records.data, text_end(bytes));
-    return !detection->needs_symbol || detection->layout.symbol[0] != '\0' ||
-           error_set(err, ERROR_INPUT, "the records have no symbol: add ?symbol=NAME");
-}
-
-static void submit(struct feed *feed, struct text records, bool is_binary)
-{
-    struct buffer carried = {0};
-    struct chunk *chunk;
-    for (size_t at = 0; at < records.length && (chunk = feed_take(feed, TAKE_BUFFER)) != NULL;) {
-        chunk->offset = (int64_t)at;
-        chunk->length = MIN(records.length - at, feed_chunk_bytes(feed));
-        memcpy(chunk->data, records.data + at, chunk->length);
-        at += chunk->length;
-        chunk->ending = at == records.length ? ENDING_FILE : ENDING_NONE;
-        chunk_carry(chunk, &carried, is_binary);
-        feed_submit(feed, chunk);
-    }
-    buffer_release(&carried);
-    feed_finish(feed);
+    return session_check_symbol(detection, "add ?symbol=NAME", err);
 }
 
 static void on_change(void *writing)
@@ -241,38 +222,37 @@ static void answer(struct writing *writing, const struct counts *counts, const s
 
 static bool commit(struct writing *writing, struct counts *counts, struct error *err)
 {
-    const struct layout *layout = &writing->detection.layout;
     const struct outline *outline = &writing->detection.outline;
     if (outline->records.length == 0) {
         answer(writing, &(struct counts){0}, NULL);
         return true;
     }
-    if (!check_store(writing->pipeline, err) ||
-        !opening_load_zone(layout, &writing->input_zone, err)) {
-        return false;
-    }
+
     struct feed_setup setup = {
         .source = {.kind = SOURCE_CONNECTION,
                    .name = writing->name,
                    .options = "",
                    .layout = "",
                    .rules = &writing->exchange->setup->rules,
-                   .has_records = layout->shape == SHAPE_RECORD,
-                   .span = layout->span,
+
                    .dedup = writing->request.dedup,
                    .stop = &writing->stop},
         .position.lines = outline->skipped_lines,
-        .layout = layout,
-        .input_zone = writing->input_zone,
+
         .origin = HTTP_ORIGIN,
         .text = outline->records,
         .atomic = true,
         .on_change = on_change,
         .context = writing,
     };
-    struct feed *feed = feed_create(writing->pipeline, writing, 0);
-    feed_start(feed, &setup);
-    submit(feed, outline->records, layout->format == FORMAT_F64);
+    struct session session = {writing->pipeline, setup};
+    if (!check_store(writing->pipeline, err) ||
+        !session_start(&session, &writing->detection.layout, err)) {
+        return false;
+    }
+    struct feed *feed = session.feed;
+    session_push(&session, outline->records, TAKE_BUFFER, ENDING_FILE);
+    feed_finish(feed);
     struct feed_state state = await_commit(writing, feed);
     const struct feed_summary *summary = feed_summary(feed);
     if (state.failed) {
@@ -282,7 +262,7 @@ static bool commit(struct writing *writing, struct counts *counts, struct error 
         *counts = state.counts;
         answer(writing, &state.counts, summary->reject_count > 0 ? summary->rejects : NULL);
     }
-    feed_close(feed);
+    session_close(&session);
     return !state.failed;
 }
 
@@ -324,7 +304,8 @@ static void write_body(struct exchange *exchange, bool is_influx)
     snprintf(writing.name, sizeof writing.name, HTTP_ORIGIN " %s",
              address_format(&exchange->peer).text);
     sem_init(&writing.changed, 0, 0);
-    if (!take_options(&writing, &err) || !find_layout(&writing, &err) ||
+    if (!take_parameters(&writing, &err) || !find_precision(&writing, &err) ||
+        !apply_options(&writing, &err) || !find_layout(&writing, &err) ||
         !commit_once(&writing, &err)) {
         error_advise(&err, "nothing was stored");
         log_gated(gate, LEVEL_WARNING, "%s: %s", writing.name, err.text);
@@ -335,7 +316,7 @@ static void write_body(struct exchange *exchange, bool is_influx)
         log_gated(gate, LEVEL_WARNING, "%s: %.*s", writing.name, TEXT_ARGS(line));
     }
     sem_destroy(&writing.changed);
-    zone_destroy(writing.input_zone);
+
     buffer_release(&writing.detection.warnings);
     options_release(&writing.options);
 }

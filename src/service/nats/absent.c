@@ -1,4 +1,5 @@
 /* Stands in for this folder in a build without libnats. */
+#include "service/daemon.h"
 #include "service/nats/broker.h"
 
 bool broker_refuse(struct error *err)

@@ -1,10 +1,7 @@
-/* NATS JetStream, as the rest of candled sees it. A build without it refuses by name. */
+/* Whether options ask for NATS JetStream. Available in every build. */
 #pragma once
 
-#include "service/daemon.h"
-
-/* Reads the stream of each [source] that names a broker. */
-extern const struct service service_broker;
+#include "config/options.h"
 
 static inline bool broker_is_named(const struct options *options)
 {
@@ -15,5 +12,5 @@ static inline bool broker_is_named(const struct options *options)
     return named;
 }
 
-/* Only in such a build. Returns false. */
+/* Defined only in a build without libnats. Sets an error that says so, and returns false. */
 bool broker_refuse(struct error *err);

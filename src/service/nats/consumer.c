@@ -6,8 +6,8 @@
 #define SILENCE_NS (6 * HEARTBEAT_NS)
 #define WAITING_MAX_BYTES (128 << 20) /* Flow control holds it to well under this. */
 
-static bool subscribe(struct consumer *consumer, struct link *link, const char *subject,
-                      bool headers_only, int64_t first_sequence, struct error *err)
+bool consumer_open(struct consumer *consumer, struct broker_link *link, const char *subject,
+                   int64_t first_sequence, struct error *err)
 {
     *consumer = (struct consumer){link};
     natsInbox *inbox = NULL;
@@ -19,7 +19,7 @@ static bool subscribe(struct consumer *consumer, struct link *link, const char *
     config.DeliverPolicy = js_DeliverByStartSequence;
     config.OptStartSeq = (uint64_t)first_sequence;
     config.FilterSubject = subject;
-    config.HeadersOnly = headers_only;
+    config.HeadersOnly = subject == NULL;
     config.AckPolicy = js_AckNone;
     config.FlowControl = true;
     config.Heartbeat = HEARTBEAT_NS;
@@ -35,20 +35,8 @@ static bool subscribe(struct consumer *consumer, struct link *link, const char *
     consumer->opened_ns = info == NULL ? 0 : info->Created;
     jsConsumerInfo_Destroy(info);
     natsInbox_Destroy(inbox);
-    consumer->heard_ns = clock_steady_ns();
+    consumer->received_ns = clock_steady_ns();
     return link_succeeded(status, "subscribe", err);
-}
-
-bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
-                   int64_t first_sequence, struct error *err)
-{
-    return subscribe(consumer, link, subject, false, first_sequence, err);
-}
-
-bool consumer_open_headers(struct consumer *consumer, struct link *link, int64_t first_sequence,
-                           struct error *err)
-{
-    return subscribe(consumer, link, NULL, true, first_sequence, err);
 }
 
 void consumer_close(struct consumer *consumer)
@@ -63,15 +51,9 @@ static bool lost_one(struct error *err)
     return error_set(err, ERROR_NETWORK, "a message was lost on its way from the broker");
 }
 
-static bool header_number(natsMsg *message, const char *key, int64_t *out)
-{
-    const char *value;
-    return natsMsgHeader_Get(message, key, &value) == NATS_OK &&
-           text_to_integer(text_of(value), out);
-}
-
-/* A request of the flow control, or a heartbeat, which repeats one that is still unanswered. */
-static bool take_signal(struct consumer *consumer, struct consumed *out, struct error *err)
+/* Handles a flow control request or a heartbeat. A heartbeat repeats any request that is still
+ * unanswered. */
+static bool take_control_message(struct consumer *consumer, struct consumed *out, struct error *err)
 {
     natsMsg *message = consumer->held;
     const char *reply = natsMsg_GetReply(message);
@@ -80,8 +62,8 @@ static bool take_signal(struct consumer *consumer, struct consumed *out, struct 
         return link_succeeded(natsConnection_Publish(consumer->link->connection, reply, NULL, 0),
                               "answer the broker", err);
     }
-    if (!header_number(message, "Nats-Last-Consumer", &delivered) ||
-        !header_number(message, "Nats-Last-Stream", &out->sequence)) {
+    if (!link_read_numbers(message, "Nats-Last-Consumer", &delivered, 1) ||
+        !link_read_numbers(message, "Nats-Last-Stream", &out->sequence, 1)) {
         return error_set(err, ERROR_NETWORK, "the broker has ended the subscription");
     }
     out->kind = CONSUMED_ALL;
@@ -91,17 +73,17 @@ static bool take_signal(struct consumer *consumer, struct consumed *out, struct 
 static bool take_message(struct consumer *consumer, struct consumed *out, struct error *err)
 {
     natsMsg *message = consumer->held;
-    jsMsgMetaData *facts = NULL;
-    if (!link_succeeded(natsMsg_GetMetaData(&facts, message), "read a message", err)) {
+    jsMsgMetaData *metadata = NULL;
+    if (!link_succeeded(natsMsg_GetMetaData(&metadata, message), "read a message", err)) {
         return false;
     }
-    bool is_next = facts->Sequence.Consumer == ++consumer->delivered;
+    bool is_next = metadata->Sequence.Consumer == ++consumer->delivered;
     size_t length = (size_t)natsMsg_GetDataLength(message);
     *out = (struct consumed){CONSUMED_MESSAGE,
-                             (int64_t)facts->Sequence.Stream,
+                             (int64_t)metadata->Sequence.Stream,
                              {length == 0 ? "" : natsMsg_GetData(message), length},
-                             facts->Timestamp};
-    jsMsgMetaData_Destroy(facts);
+                             metadata->Timestamp};
+    jsMsgMetaData_Destroy(metadata);
     return is_next || lost_one(err);
 }
 
@@ -113,14 +95,14 @@ bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *
     *out = (struct consumed){CONSUMED_NOTHING};
     natsStatus status = natsSubscription_NextMsg(&consumer->held, consumer->subscription, wait_ms);
     if (status == NATS_TIMEOUT) {
-        return clock_steady_ns() - consumer->heard_ns < SILENCE_NS ||
+        return clock_steady_ns() - consumer->received_ns < SILENCE_NS ||
                error_set(err, ERROR_NETWORK, "the broker has gone silent");
     }
     if (!link_succeeded(status, "read from the broker", err)) {
         return false;
     }
-    consumer->heard_ns = clock_steady_ns();
+    consumer->received_ns = clock_steady_ns();
     struct text reply = text_of(natsMsg_GetReply(consumer->held));
     return text_skip(&reply, "$JS.ACK.") ? take_message(consumer, out, err)
-                                         : take_signal(consumer, out, err);
+                                         : take_control_message(consumer, out, err);
 }

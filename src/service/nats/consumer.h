@@ -1,17 +1,17 @@
-/* A stream's messages in order, with none left out. The broker keeps nothing that matters for it:
- * it is an ephemeral consumer with no acknowledgements, and the broker's flow control bounds what
- * waits in memory. After any failure, make a new one. */
+/* Reads a stream's messages in order, with none missing. It is an ephemeral consumer without
+ * acknowledgements, so it depends on no state in the broker. Flow control bounds the messages
+ * waiting in memory. After any failure, open a new one. */
 #pragma once
 
 #include "service/nats/link.h"
 
 /* Zeroed is closed. */
 struct consumer {
-    struct link *link;
+    struct broker_link *link;
     natsSubscription *subscription;
     natsMsg *held;
     uint64_t delivered;
-    int64_t heard_ns;
+    int64_t received_ns;
     int64_t opened_ns; /* By the broker's clock. */
 };
 
@@ -26,12 +26,10 @@ struct consumed {
     int64_t time_ns;  /* When the broker stored it. */
 };
 
-/* consumer_close() follows, also after a failure. */
-MUST_USE bool consumer_open(struct consumer *consumer, struct link *link, const char *subject,
-                            int64_t first_sequence, struct error *err);
-/* The same for the messages of every subject, without their data. `held` has the headers. */
-MUST_USE bool consumer_open_headers(struct consumer *consumer, struct link *link,
-                                    int64_t first_sequence, struct error *err);
+/* With a NULL `subject` it reads every subject, but only the headers, which are in `held`. Call
+ * consumer_close() even after a failure. */
+MUST_USE bool consumer_open(struct consumer *consumer, struct broker_link *link,
+                            const char *subject, int64_t first_sequence, struct error *err);
 void consumer_close(struct consumer *consumer);
 
 MUST_USE bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *out,

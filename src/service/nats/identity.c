@@ -1,14 +1,15 @@
 #include "service/nats/identity.h"
 
-struct stream_mark identity_mark(const struct stream_facts *facts)
+struct stream_mark identity_mark(const struct stream_info *facts)
 {
     return (struct stream_mark){facts->created_ns, facts->last_ns,
                                 facts->last_ns == 0 ? 0 : facts->last_sequence, facts->last_ns};
 }
 
-/* A recreated stream is created after the old one was last seen, and before its own messages. */
-static enum identity judge_by_times(const struct stream_facts *facts,
-                                    const struct stream_mark *mark, int64_t position)
+/* A recreated stream's creation time is later than the old stream was last seen, and earlier than
+ * its own messages. If either does not hold, it is likely the same stream. */
+static enum identity compare_by_times(const struct stream_info *facts,
+                                      const struct stream_mark *mark, int64_t position)
 {
     if (facts->last_sequence < position) {
         return IDENTITY_OTHER;
@@ -24,9 +25,9 @@ static enum identity judge_by_times(const struct stream_facts *facts,
     return all_is_gone ? IDENTITY_UNKNOWN : IDENTITY_OTHER;
 }
 
-bool identity_judge(struct link *link, const struct stream_facts *facts,
-                    const struct stream_mark *mark, int64_t position, enum identity *out,
-                    struct error *err)
+bool identity_compare(struct broker_link *link, const struct stream_info *facts,
+                      const struct stream_mark *mark, int64_t position, enum identity *out,
+                      struct error *err)
 {
     int64_t time_ns;
     if (facts->created_ns == mark->created_ns) {
@@ -36,7 +37,7 @@ bool identity_judge(struct link *link, const struct stream_facts *facts,
     if (!link_find_time(link, facts, mark->sequence, &time_ns, err)) {
         return false;
     }
-    *out = time_ns == 0               ? judge_by_times(facts, mark, position)
+    *out = time_ns == 0               ? compare_by_times(facts, mark, position)
            : time_ns == mark->time_ns ? IDENTITY_SAME
                                       : IDENTITY_OTHER;
     return true;

@@ -1,5 +1,6 @@
-/* Whether a broker's stream is the one of its name that was seen before. Its creation time alone
- * cannot say: after a restart, an edit and a restart, nats-server reports the first restart's. */
+/* Decides whether a stream is the same one that was seen before under its name. The creation time
+ * alone is not enough: after a restart, an edit of the stream and another restart, nats-server
+ * reports the time of the first restart. */
 #pragma once
 
 #include "model/messages.h"
@@ -8,15 +9,15 @@
 enum identity {
     IDENTITY_SAME,
     IDENTITY_LIKELY,  /* The marked message is gone, and the times rule out a recreated stream. */
-    IDENTITY_UNKNOWN, /* All that was read is gone, and nothing else tells. */
+    IDENTITY_UNKNOWN, /* Every message that was read is gone, and the times do not decide. */
     IDENTITY_OTHER,
 };
 
 /* Marks a stream by its newest message. */
-struct stream_mark identity_mark(const struct stream_facts *facts);
+struct stream_mark identity_mark(const struct stream_info *facts);
 
-/* `facts` are the link's. `position` is a sequence that the marked stream had reached. It asks the
- * broker only if the creation time has changed. */
-MUST_USE bool identity_judge(struct link *link, const struct stream_facts *facts,
-                             const struct stream_mark *mark, int64_t position, enum identity *out,
-                             struct error *err);
+/* `facts` describe the link's stream. `position` is a sequence that the marked stream had reached.
+ * It queries the broker only if the creation time has changed. */
+MUST_USE bool identity_compare(struct broker_link *link, const struct stream_info *facts,
+                               const struct stream_mark *mark, int64_t position, enum identity *out,
+                               struct error *err);

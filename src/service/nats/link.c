@@ -99,15 +99,15 @@ bool link_succeeded(natsStatus status, const char *what, struct error *err)
         return true;
     }
     natsStatus last_status;
-    struct text words = text_of(nats_GetLastError(&last_status));
-    /* The library's words begin with their place in its source: "(js.c:123): ". */
-    const char *place_end = words.length == 0 ? NULL : strstr(words.data, "): ");
+    struct text detail = text_of(nats_GetLastError(&last_status));
+    /* libnats prefixes its messages with a source location: "(js.c:123): ". */
+    const char *place_end = detail.length == 0 ? NULL : strstr(detail.data, "): ");
     return error_set(err, ERROR_NETWORK, "%s: %s", what,
                      last_status == status && place_end != NULL ? place_end + strlen("): ")
                                                                 : natsStatus_GetText(status));
 }
 
-static natsStatus offer_credentials(natsOptions *settings, const char *path, struct text content)
+static natsStatus set_credentials(natsOptions *settings, const char *path, struct text content)
 {
     if (memmem(content.data, content.length, "-----BEGIN", strlen("-----BEGIN")) != NULL) {
         return natsOptions_SetUserCredentialsFromFiles(settings, path, NULL);
@@ -132,7 +132,7 @@ static bool secure(natsOptions *settings, const struct options *options, bool wi
     bool ok =
         read_file_of(options, OPTION_BROKER_CREDENTIALS, CREDENTIALS_MAX_BYTES, &content, err) &&
         (path == NULL ||
-         link_succeeded(offer_credentials(settings, path, text_trim(buffer_text(&content))),
+         link_succeeded(set_credentials(settings, path, text_trim(buffer_text(&content))),
                         "broker-credentials", err)) &&
         (!with_tls || link_succeeded(natsOptions_SetSecure(settings, true), "TLS", err)) &&
         (authority == NULL ||
@@ -145,15 +145,15 @@ static bool secure(natsOptions *settings, const struct options *options, bool wi
     return ok;
 }
 
-/* The default one prints. What it would say also comes back from the next call. */
+/* The default handler prints. The next call returns the same error, so it can be ignored here. */
 static void on_error(natsConnection *connection, natsSubscription *subscription, natsStatus status,
                      void *context)
 {
     (void)connection, (void)subscription, (void)status, (void)context;
 }
 
-static bool connect_with(struct link *link, natsOptions *settings, const struct brokers *brokers,
-                         struct error *err)
+static bool connect_with(struct broker_link *link, natsOptions *settings,
+                         const struct brokers *brokers, struct error *err)
 {
     const char *urls[BROKERS_MAX];
     for (int i = 0; i < brokers->count; i++) {
@@ -176,12 +176,12 @@ static bool connect_with(struct link *link, natsOptions *settings, const struct 
                           "open JetStream", err);
 }
 
-bool link_open(struct link *link, const struct options *options, struct error *err)
+bool link_open(struct broker_link *link, const struct options *options, struct error *err)
 {
     struct brokers brokers;
     natsOptions *settings = NULL;
-    *link = (struct link){.stream = options_text(options, OPTION_JETSTREAM),
-                          .subject = options_text(options, OPTION_SUBJECT)};
+    *link = (struct broker_link){.stream = options_text(options, OPTION_JETSTREAM),
+                                 .subject = options_text(options, OPTION_SUBJECT)};
     bool ok = list_brokers(options, &brokers, err) &&
               link_succeeded(natsOptions_Create(&settings), "start the NATS library", err) &&
               secure(settings, options, brokers.secure, err) &&
@@ -190,14 +190,14 @@ bool link_open(struct link *link, const struct options *options, struct error *e
     return ok;
 }
 
-void link_close(struct link *link)
+void link_close(struct broker_link *link)
 {
     jsCtx_Destroy(link->jetstream);
     natsConnection_Destroy(link->connection);
-    *link = (struct link){0};
+    *link = (struct broker_link){0};
 }
 
-bool link_describe_stream(struct link *link, struct stream_facts *out, struct error *err)
+bool link_describe_stream(struct broker_link *link, struct stream_info *out, struct error *err)
 {
     jsStreamInfo *info = NULL;
     jsErrCode code = 0;
@@ -210,7 +210,7 @@ bool link_describe_stream(struct link *link, struct stream_facts *out, struct er
     }
     const jsStreamConfig *config = info->Config;
     int64_t max_bytes = natsConnection_GetMaxPayload(link->connection);
-    *out = (struct stream_facts){
+    *out = (struct stream_info){
         .created_ns = info->Created,
         .first_sequence = (int64_t)info->State.FirstSeq,
         .last_sequence = (int64_t)info->State.LastSeq,
@@ -231,7 +231,7 @@ static bool found_or_absent(natsStatus status, jsErrCode code, struct error *err
     return code == JSNoMessageFoundErr || link_succeeded(status, "look a message up", err);
 }
 
-bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struct error *err)
+bool link_find_message(struct broker_link *link, int64_t sequence, natsMsg **out, struct error *err)
 {
     jsErrCode code = 0;
     *out = NULL;
@@ -240,7 +240,7 @@ bool link_find_message(struct link *link, int64_t sequence, natsMsg **out, struc
     return found_or_absent(status, code, err);
 }
 
-bool link_find_last(struct link *link, const char *subject, natsMsg **out, struct error *err)
+bool link_find_last(struct broker_link *link, const char *subject, natsMsg **out, struct error *err)
 {
     jsErrCode code = 0;
     *out = NULL;
@@ -248,7 +248,7 @@ bool link_find_last(struct link *link, const char *subject, natsMsg **out, struc
     return found_or_absent(status, code, err);
 }
 
-bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t sequence,
+bool link_find_time(struct broker_link *link, const struct stream_info *facts, int64_t sequence,
                     int64_t *time_ns, struct error *err)
 {
     *time_ns = sequence == facts->last_sequence ? facts->last_ns : 0;
@@ -262,11 +262,26 @@ bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t
     return ok;
 }
 
-natsStatus link_identify(const struct link *link, natsMsg *message, const char *id)
+natsStatus link_set_message_id(const struct broker_link *link, natsMsg *message, const char *id)
 {
     natsStatus status = natsMsgHeader_Set(message, "Nats-Msg-Id", id);
     return status == NATS_OK ? natsMsgHeader_Set(message, "Nats-Expected-Stream", link->stream)
                              : status;
+}
+
+bool link_read_numbers(natsMsg *message, const char *key, int64_t *numbers, size_t count)
+{
+    const char *value;
+    if (natsMsgHeader_Get(message, key, &value) != NATS_OK) {
+        return false;
+    }
+    struct text rest = text_of(value);
+    struct text word;
+    size_t at = 0;
+    while (at < count && text_split(&rest, ' ', &word) && text_to_integer(word, &numbers[at])) {
+        at++;
+    }
+    return at == count;
 }
 
 static int64_t integer_at(yajl_val root, const char *key, const char *inner_key)
@@ -275,10 +290,10 @@ static int64_t integer_at(yajl_val root, const char *key, const char *inner_key)
     return found == NULL ? 0 : YAJL_GET_INTEGER(found);
 }
 
-bool link_read_receipt(const struct link *link, natsStatus status, natsMsg *answer,
-                       struct receipt *out, struct error *err)
+bool link_read_ack(const struct broker_link *link, natsStatus status, natsMsg *answer,
+                   struct publish_ack *out, struct error *err)
 {
-    *out = (struct receipt){0};
+    *out = (struct publish_ack){0};
     if (status == NATS_NO_RESPONDERS) {
         return error_set(err, ERROR_NETWORK, "no stream takes the subjects %s.>", link->subject);
     }
@@ -289,11 +304,12 @@ bool link_read_receipt(const struct link *link, natsStatus status, natsMsg *answ
     yajl_val root = yajl_tree_parse(data == NULL ? "" : data, NULL, 0);
     yajl_val why =
         yajl_tree_get(root, (const char *[]){"error", "description", NULL}, yajl_t_string);
-    *out = (struct receipt){integer_at(root, "seq", NULL), integer_at(root, "error", "err_code")};
+    *out =
+        (struct publish_ack){integer_at(root, "seq", NULL), integer_at(root, "error", "err_code")};
     bool ok = why == NULL && out->sequence > 0;
     if (!ok) {
-        bool lasts = integer_at(root, "error", "code") / 100 == 4; /* As in HTTP. */
-        error_set(err, lasts ? ERROR_INPUT : ERROR_NETWORK, "the broker says: %s",
+        bool is_permanent = integer_at(root, "error", "code") / 100 == 4; /* As in HTTP. */
+        error_set(err, is_permanent ? ERROR_INPUT : ERROR_NETWORK, "the broker says: %s",
                   why != NULL ? why->u.string : "nothing that is understood");
     }
     yajl_tree_free(root);

@@ -1,6 +1,6 @@
 /* A connection to one of a cluster's brokers, for one thread. It never reconnects by itself: its
- * owner knows where to resume, and makes a new one. ERROR_NETWORK is the failure that a new one may
- * not have. No error shows a credential. */
+ * owner knows where to resume, and opens a new one. Only ERROR_NETWORK is worth retrying. No error
+ * message contains a credential. */
 #pragma once
 
 #include <nats/nats.h>
@@ -10,13 +10,13 @@
 #define LINK_TIMEOUT_MS 2000
 
 /* Zeroed is closed. */
-struct link {
+struct broker_link {
     natsConnection *connection;
     jsCtx *jetstream;
     const char *stream, *subject;
 };
 
-struct stream_facts {
+struct stream_info {
     int64_t created_ns;
     int64_t first_sequence, last_sequence;
     int64_t first_ns, last_ns; /* When those were stored, or 0. An emptied stream keeps the last. */
@@ -25,44 +25,50 @@ struct stream_facts {
     bool keeps_what_is_read, limits_each_subject;
 };
 
-/* Judges the options of a broker without reaching it. */
+/* Validates a broker's options without connecting to it. */
 MUST_USE bool link_check(const struct options *options, bool subject_is_filter, struct error *err);
 
-/* The options must outlast it. link_close() follows, also after a failure. */
-MUST_USE bool link_open(struct link *link, const struct options *options, struct error *err);
-void link_close(struct link *link);
+/* The options must outlast it. Call link_close() even after a failure. */
+MUST_USE bool link_open(struct broker_link *link, const struct options *options, struct error *err);
+void link_close(struct broker_link *link);
 
-MUST_USE bool link_describe_stream(struct link *link, struct stream_facts *out, struct error *err);
+MUST_USE bool link_describe_stream(struct broker_link *link, struct stream_info *out,
+                                   struct error *err);
 
 /* `*out` is NULL if the stream does not hold that message. The caller destroys it. */
-MUST_USE bool link_find_message(struct link *link, int64_t sequence, natsMsg **out,
+MUST_USE bool link_find_message(struct broker_link *link, int64_t sequence, natsMsg **out,
                                 struct error *err);
 
 /* The same for a subject's newest message. */
-MUST_USE bool link_find_last(struct link *link, const char *subject, natsMsg **out,
+MUST_USE bool link_find_last(struct broker_link *link, const char *subject, natsMsg **out,
                              struct error *err);
 
 /* When a message was stored, or 0 if the stream no longer knows. */
-MUST_USE bool link_find_time(struct link *link, const struct stream_facts *facts, int64_t sequence,
-                             int64_t *time_ns, struct error *err);
+MUST_USE bool link_find_time(struct broker_link *link, const struct stream_info *facts,
+                             int64_t sequence, int64_t *time_ns, struct error *err);
 
-/* Has the broker store a message only in this stream, and only once while it remembers the id. */
-natsStatus link_identify(const struct link *link, natsMsg *message, const char *id);
+/* Sets headers so that the message is stored only in this stream, and only once within its
+ * duplicate window. */
+natsStatus link_set_message_id(const struct broker_link *link, natsMsg *message, const char *id);
+
+/* Parses a header of `count` integers that are separated by spaces. */
+bool link_read_numbers(natsMsg *message, const char *key, int64_t *numbers, size_t count);
 
 /* The broker's answer to a published message. */
-struct receipt {
+struct publish_ack {
     int64_t sequence;
     int64_t code; /* The jsErrCode of a refusal. */
 };
 
 /* Fails unless the message is stored. `status` is that of the wait for the `answer`. */
-MUST_USE bool link_read_receipt(const struct link *link, natsStatus status, natsMsg *answer,
-                                struct receipt *out, struct error *err);
+MUST_USE bool link_read_ack(const struct broker_link *link, natsStatus status, natsMsg *answer,
+                            struct publish_ack *out, struct error *err);
 
-/* Whether a call of the library went well. Otherwise its words follow `what` in the error. */
+/* Whether a libnats call succeeded. If not, the error is `what` followed by the library's
+ * message. */
 MUST_USE bool link_succeeded(natsStatus status, const char *what, struct error *err);
 
-/* How long to wait after one more failure in a row. The first follows 0. */
+/* The delay before the next retry, given the last delay, or 0 after the first failure. */
 int64_t link_back_off_ns(int64_t last_ns);
 
 /* Ends the library's threads, once every link is closed. */

@@ -1,5 +1,5 @@
-#include "service/nats/source.h"
-
+/* Reads the stream of each [source] that names a broker, on a thread for each. A thread follows the
+ * daemon's newest setup, retries after any failure, and ends when the daemon stops. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,8 +7,10 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "ingest/message_feed.h"
+#include "service/daemon.h"
 #include "service/nats/broker.h"
 #include "service/nats/consumer.h"
+#include "service/nats/position.h"
 
 #define IDLE_MS 50
 #define GATHER_MS 2 /* How long a message waits for others to share its chunk. */
@@ -16,60 +18,68 @@
 #define REPEAT_NS (60 * SECOND_NS) /* Between two logs of the same failure. */
 #define NARROWING 16
 
-struct tap {
+struct jetstream_service {
     struct daemon *daemon;
-    struct claims *claims;
-    char *name;
+    struct subject_claims claims;
+    struct jetstream_source *first;
+};
+
+struct jetstream_source {
+    struct daemon *daemon;
+    struct subject_claims *claims;
+    const char *name; /* Borrowed from a setup, which lasts as long as the daemon. */
+    struct jetstream_source *next;
     pthread_t thread;
     int64_t back_off_ns, logged_ns;
     struct error logged;
 
-    /* The store refuses a commit whole. So that all before the message at fault is stored, those up
-     * to `suspects_end` are read again, and committed `stride` at a time. */
+    /* A refused commit does not say which message caused it. To find that message and store all
+     * before it, the messages up to `suspects_end` are read again and committed `stride` at a
+     * time. */
     int64_t suspects_end, stride;
-    int64_t refused; /* The message that it waits at; 0 for none. */
+    int64_t refused; /* The sequence of the message that cannot be stored; 0 for none. */
 };
 
-/* One connection's worth of reading. */
-struct session {
-    struct tap *tap;
+/* The state of reading over one connection. */
+struct jetstream_session {
+    struct jetstream_source *source;
     const struct setup *setup;
-    struct link link;
+    struct broker_link link;
     struct consumer consumer;
-    struct claim claim;
-    struct packer packer;
+    struct subject_claim claim;
+    struct packer feed;
     struct buffer reading;
     struct message_range committed; /* When the session began. */
-    int64_t sequence;               /* All up to here has been given to the packer. */
+    int64_t sequence;               /* All messages up to this one have been given to the feed. */
     int64_t first_skipped;          /* Since the stream was last inspected; 0 for none. */
     int64_t inspected_ns, gathering_since_ns;
 };
 
-static bool goes_on(const struct tap *tap, const struct setup *setup)
+static bool is_current(const struct jetstream_source *source, const struct setup *setup)
 {
-    return !stop_is_requested(&tap->daemon->stop) && tap->daemon->setup == setup;
+    return !stop_is_requested(&source->daemon->stop) && source->daemon->setup == setup;
 }
 
-static void report_dropped(struct session *session, int64_t first, int64_t last)
+static void report_dropped(struct jetstream_session *session, int64_t first, int64_t last)
 {
     char text[sizeof(struct reject){0}.reason];
     snprintf(text, sizeof text,
              "the stream has dropped messages %" PRId64 " to %" PRId64
              ", and any ticks of this subject that were still unread there are missing",
              first, last);
-    log_gated(pipeline_log_gate(session->tap->daemon->pipeline), LEVEL_ERROR, "%s: %s",
-              session->tap->name, text);
-    packer_remark(&session->packer, text);
-    packer_skip(&session->packer, session->sequence);
+    log_gated(pipeline_log_gate(session->source->daemon->pipeline), LEVEL_ERROR, "%s: %s",
+              session->source->name, text);
+    packer_remark(&session->feed, text);
+    packer_skip(&session->feed, session->sequence);
 }
 
-/* A new session will say what is wrong with another stream. */
-static bool confirm_stream(struct session *session, const struct stream_facts *facts,
+/* If the stream was replaced, this session ends and the next one reports the details. */
+static bool confirm_stream(struct jetstream_session *session, const struct stream_info *facts,
                            struct error *err)
 {
-    struct stream_mark *mark = &session->packer.mark;
+    struct stream_mark *mark = &session->feed.mark;
     enum identity identity;
-    if (!identity_judge(&session->link, facts, mark, session->sequence, &identity, err)) {
+    if (!identity_compare(&session->link, facts, mark, session->sequence, &identity, err)) {
         return false;
     }
     if (identity > IDENTITY_LIKELY) {
@@ -80,10 +90,11 @@ static bool confirm_stream(struct session *session, const struct stream_facts *f
     return true;
 }
 
-/* The broker passes over dropped messages as silently as over those of other subjects. */
-static bool inspect(struct session *session, struct error *err)
+/* A gap in the sequences may be other subjects' messages or dropped ones. The broker does not say
+ * which, so the stream's first sequence is checked. */
+static bool inspect(struct jetstream_session *session, struct error *err)
 {
-    struct stream_facts facts;
+    struct stream_info facts;
     if (!link_describe_stream(&session->link, &facts, err) ||
         !confirm_stream(session, &facts, err)) {
         return false;
@@ -97,7 +108,7 @@ static bool inspect(struct session *session, struct error *err)
     return true;
 }
 
-static bool check_stream(const struct session *session, const struct stream_facts *facts,
+static bool check_stream(const struct jetstream_session *session, const struct stream_info *facts,
                          struct error *err)
 {
     const char *stream = session->link.stream;
@@ -114,16 +125,17 @@ static bool check_stream(const struct session *session, const struct stream_fact
                      stream, session->sequence);
 }
 
-/* A row from format 1 has no message times. It works without them, so a failure is no matter. */
-static void learn_times(struct session *session, const struct stream_facts *facts)
+/* Fills in the message times that a row of database format 1 lacks. They are optional, so failures
+ * are ignored. */
+static void fill_missing_times(struct jetstream_session *session, const struct stream_info *facts)
 {
     struct message_range *read = &session->committed;
-    struct stream_mark *mark = &session->packer.mark;
+    struct stream_mark *mark = &session->feed.mark;
     struct error ignored;
     if (read->first_ns == 0 &&
         link_find_time(&session->link, facts, read->first_sequence, &read->first_ns, &ignored)) {
-        session->packer.notes.messages.first_sequence = read->first_sequence;
-        session->packer.notes.messages.first_ns = read->first_ns;
+        session->feed.session.notes.messages.first_sequence = read->first_sequence;
+        session->feed.session.notes.messages.first_ns = read->first_ns;
     }
     if (read->first_sequence != 0 && mark->sequence == 0 &&
         link_find_time(&session->link, facts, read->last_sequence, &mark->time_ns, &ignored)) {
@@ -131,7 +143,7 @@ static void learn_times(struct session *session, const struct stream_facts *fact
     }
 }
 
-static void pass_dropped(struct session *session, const struct stream_facts *facts)
+static void skip_dropped(struct jetstream_session *session, const struct stream_info *facts)
 {
     int64_t unread = session->sequence + 1;
     session->sequence = MAX(session->sequence, facts->first_sequence - 1);
@@ -140,31 +152,32 @@ static void pass_dropped(struct session *session, const struct stream_facts *fac
     } else if (unread <= session->sequence) {
         log_warning("%s: the stream no longer has its first %" PRId64
                     " messages, so the bars begin after those",
-                    session->tap->name, session->sequence);
+                    session->source->name, session->sequence);
     }
 }
 
-static void announce(struct session *session, const struct stream_facts *facts)
+static void log_start(struct jetstream_session *session, const struct stream_info *facts)
 {
-    struct tap *tap = session->tap;
-    const struct share *share = &session->packer.setup.source.share;
-    if (tap->refused != 0 || (session->sequence < tap->suspects_end && tap->logged.kind == 0)) {
+    struct jetstream_source *source = session->source;
+    const struct share *share = &session->feed.session.setup.source.share;
+    if (source->refused != 0 ||
+        (session->sequence < source->suspects_end && source->logged.kind == 0)) {
         return;
     }
     if (facts->limits_each_subject) {
         log_warning("%s: the stream limits each subject's messages, and what it drops for that "
                     "cannot be noticed",
-                    tap->name);
+                    source->name);
     }
-    log_info("%s: reading %s of the stream %s from message %" PRId64, tap->name, share->subject,
+    log_info("%s: reading %s of the stream %s from message %" PRId64, source->name, share->subject,
              share->stream, session->sequence + 1);
-    tap->logged.kind = 0;
+    source->logged.kind = 0;
 }
 
-static bool resume(struct session *session, const struct origin *origin,
-                   const struct stream_facts *facts, struct error *err)
+static bool resume(struct jetstream_session *session, const struct origin *origin,
+                   const struct stream_info *facts, struct error *err)
 {
-    struct feed_setup *setup = &session->packer.setup;
+    struct feed_setup *setup = &session->feed.session.setup;
     settings_describe_reading(&origin->options, false, &session->reading);
     buffer_printf(&session->reading, "symbol=%s\n", origin->request.given.symbol);
     setup->origin = origin->name;
@@ -178,17 +191,17 @@ static bool resume(struct session *session, const struct origin *origin,
     };
     struct known_sources all = {0};
     const struct known_source *own = NULL;
-    bool ok = claims_add(session->tap->claims, &session->claim, &session->link, facts, err) &&
-              bookmark_find(pipeline_store(session->packer.pipeline), &setup->source,
+    bool ok = claims_add(session->source->claims, &session->claim, &session->link, facts, err) &&
+              position_find(pipeline_store(session->feed.session.pipeline), &setup->source,
                             &session->link, facts, &all, &own, err);
     if (ok) {
         const struct known_source *known = own != NULL ? own : &(struct known_source){0};
         setup->position = known->position;
         session->committed = known->messages;
         session->sequence = known->messages.last_sequence;
-        session->packer.mark = known->messages.mark;
-        session->packer.mark.created_ns = facts->created_ns;
-        session->packer.decoder =
+        session->feed.mark = known->messages.mark;
+        session->feed.mark.created_ns = facts->created_ns;
+        session->feed.decoder =
             decoder_create(&origin->options, &origin->request, text_of(known->layout),
                            text_is(text_of(known->options), setup->source.options));
     }
@@ -196,63 +209,65 @@ static bool resume(struct session *session, const struct origin *origin,
     return ok;
 }
 
-static bool begin(struct session *session, const struct origin *origin, struct error *err)
+static bool begin(struct jetstream_session *session, const struct origin *origin, struct error *err)
 {
-    struct stream_facts facts;
+    struct stream_info facts;
     if (!link_open(&session->link, &origin->options, err) ||
         !link_describe_stream(&session->link, &facts, err) ||
         !resume(session, origin, &facts, err) || !check_stream(session, &facts, err) ||
         !consumer_open(&session->consumer, &session->link,
-                       session->packer.setup.source.share.subject, session->sequence + 1, err)) {
+                       session->feed.session.setup.source.share.subject, session->sequence + 1,
+                       err)) {
         return false;
     }
-    learn_times(session, &facts);
+    fill_missing_times(session, &facts);
     if (!inspect(session, err)) {
         return false;
     }
-    pass_dropped(session, &facts);
-    /* The mark is committed now, since no message may come before the creation time next moves. */
-    packer_skip(&session->packer, session->sequence);
-    packer_settle(&session->packer);
-    if (!session->packer.failed) {
-        announce(session, &facts);
+    skip_dropped(session, &facts);
+    /* The mark is committed now, because the creation time may change again before any message
+     * arrives. */
+    packer_skip(&session->feed, session->sequence);
+    packer_settle(&session->feed);
+    if (!session->feed.failed) {
+        log_start(session, &facts);
     }
     return true;
 }
 
-static void mark_message(struct session *session, const struct consumed *message)
+static void mark_message(struct jetstream_session *session, const struct consumed *message)
 {
-    struct stream_mark *mark = &session->packer.mark;
+    struct stream_mark *mark = &session->feed.mark;
     mark->sequence = message->sequence;
     mark->time_ns = message->time_ns;
     mark->seen_ns = MAX(mark->seen_ns, message->time_ns);
     claim_set_mark(&session->claim, *mark);
 }
 
-static void take_message(struct session *session, const struct consumed *message)
+static void take_message(struct jetstream_session *session, const struct consumed *message)
 {
-    const struct tap *tap = session->tap;
-    struct packer *packer = &session->packer;
-    bool is_suspect = message->sequence <= tap->suspects_end;
-    if (decoder_is_full(packer->decoder)) {
-        packer_settle(packer);
-        decoder_forget(packer->decoder);
+    const struct jetstream_source *source = session->source;
+    struct packer *feed = &session->feed;
+    bool is_suspect = message->sequence <= source->suspects_end;
+    if (decoder_is_full(feed->decoder)) {
+        packer_settle(feed);
+        decoder_forget(feed->decoder);
     }
     mark_message(session, message);
-    struct parcel parcel;
+    struct parcel decoded;
     struct error err;
-    if (decoder_open(packer->decoder, message->data, &parcel, &err) &&
-        (!is_suspect || decoder_check(&parcel, &err))) {
-        packer_add(packer, message->sequence, &parcel);
+    if (decoder_open(feed->decoder, message->data, &decoded, &err) &&
+        (!is_suspect || decoder_check(&decoded, &err))) {
+        packer_add(feed, message->sequence, &decoded);
     } else {
-        packer_reject(packer, message->sequence, parcel.records, err.text);
+        packer_reject(feed, message->sequence, decoded.records, err.text);
     }
-    if (is_suspect && packer->messages >= tap->stride) {
-        packer_settle(packer);
+    if (is_suspect && feed->messages >= source->stride) {
+        packer_settle(feed);
     }
 }
 
-static void take(struct session *session, const struct consumed *consumed)
+static void take(struct jetstream_session *session, const struct consumed *consumed)
 {
     /* A replica that lags may begin before the message that was asked for. */
     if (consumed->sequence <= session->sequence) {
@@ -266,21 +281,21 @@ static void take(struct session *session, const struct consumed *consumed)
     if (is_message) {
         take_message(session, consumed);
     } else {
-        packer_skip(&session->packer, consumed->sequence);
+        packer_skip(&session->feed, consumed->sequence);
     }
 }
 
 /* The refused message has been stored, or is no longer in the stream. */
-static void end_wait(struct tap *tap)
+static void end_wait(struct jetstream_source *source)
 {
-    log_info("%s: going on after message %" PRId64, tap->name, tap->refused);
-    tap->refused = 0;
-    tap->logged.kind = 0;
+    log_info("%s: going on after message %" PRId64, source->name, source->refused);
+    source->refused = 0;
+    source->logged.kind = 0;
 }
 
-static bool step(struct session *session, struct error *err)
+static bool step(struct jetstream_session *session, struct error *err)
 {
-    struct tap *tap = session->tap;
+    struct jetstream_source *source = session->source;
     struct consumed consumed;
     bool gathering = session->gathering_since_ns != 0;
     if (!consumer_next(&session->consumer, gathering ? 1 : IDLE_MS, &consumed, err)) {
@@ -288,27 +303,28 @@ static bool step(struct session *session, struct error *err)
     }
     if (consumed.kind != CONSUMED_NOTHING) {
         take(session, &consumed);
-        if (tap->refused != 0 && session->sequence >= tap->refused && !session->packer.failed) {
-            end_wait(tap);
+        if (source->refused != 0 && session->sequence >= source->refused && !session->feed.failed) {
+            end_wait(source);
         }
-        tap->back_off_ns = tap->refused != 0 ? tap->back_off_ns : 0;
+        source->back_off_ns = source->refused != 0 ? source->back_off_ns : 0;
     }
     int64_t now_ns = clock_steady_ns();
     session->gathering_since_ns = gathering ? session->gathering_since_ns : now_ns;
     if (consumed.kind != CONSUMED_MESSAGE ||
         now_ns - session->gathering_since_ns >= GATHER_MS * MILLISECOND_NS) {
-        packer_flush(&session->packer);
+        packer_flush(&session->feed);
         session->gathering_since_ns = 0;
     }
     return session->first_skipped == 0 || now_ns - session->inspected_ns < INSPECT_NS ||
            inspect(session, err);
 }
 
-static bool wait_at_refused(struct tap *tap, const struct packer *packer, struct error *err)
+static bool wait_at_refused(struct jetstream_source *source, const struct packer *feed,
+                            struct error *err)
 {
-    tap->refused = tap->suspects_end = packer->last_packed;
-    tap->stride = 0;
-    error_wrap(err, "waiting at message %" PRId64 ", which cannot be stored", tap->refused);
+    source->refused = source->suspects_end = feed->last_packed;
+    source->stride = 0;
+    error_wrap(err, "waiting at message %" PRId64 ", which cannot be stored", source->refused);
     return error_advise(err, "%s",
                         err->kind == ERROR_INPUT
                             ? "nothing is skipped: mend that and reload, or delete the message "
@@ -316,107 +332,144 @@ static bool wait_at_refused(struct tap *tap, const struct packer *packer, struct
                             : "nothing is skipped, and it goes on once the database is mended");
 }
 
-/* After the packer has failed. True if reading again will bring it nearer to the cause. */
-static bool narrow_down(struct tap *tap, const struct packer *packer, struct error *err)
+/* Called after the feed has failed. Returns true if reading again in smaller commits will narrow
+ * down the cause. */
+static bool narrow_down(struct jetstream_source *source, const struct packer *feed,
+                        struct error *err)
 {
-    *err = packer->error;
+    *err = feed->error;
     bool may_be_one_message = err->kind == ERROR_INPUT || err->kind == ERROR_DAMAGED;
-    if (packer->messages == 0 || (packer->messages > 1 && !may_be_one_message)) {
+    if (feed->messages == 0 || (feed->messages > 1 && !may_be_one_message)) {
         return false;
     }
-    if (packer->messages == 1 && packer->last_packed <= tap->suspects_end) {
-        return wait_at_refused(tap, packer, err);
+    if (feed->messages == 1 && feed->last_packed <= source->suspects_end) {
+        return wait_at_refused(source, feed, err);
     }
-    tap->suspects_end = MAX(tap->suspects_end, packer->last_packed);
-    tap->stride = MIN(packer->messages, NARROWING * NARROWING * NARROWING) / NARROWING;
+    source->suspects_end = MAX(source->suspects_end, feed->last_packed);
+    source->stride = MIN(feed->messages, NARROWING * NARROWING * NARROWING) / NARROWING;
     return true;
 }
 
 /* True if the next session may begin at once. */
-static bool run_session(struct tap *tap, const struct setup *setup, const struct origin *origin,
-                        struct error *err)
+static bool run_session(struct jetstream_source *source, const struct setup *setup,
+                        const struct origin *origin, struct error *err)
 {
-    struct session session = {tap, setup, .packer = {tap->daemon->pipeline}};
-    struct packer *packer = &session.packer;
-    claim_init(&session.claim, &packer->setup.source);
+    struct jetstream_session session = {source, setup, .feed = {{source->daemon->pipeline}}};
+    struct packer *feed = &session.feed;
+    session.claim = (struct subject_claim){&feed->session.setup.source, PTHREAD_MUTEX_INITIALIZER};
     bool ok = begin(&session, origin, err);
-    while (ok && !packer->failed && goes_on(tap, setup)) {
+    while (ok && !feed->failed && is_current(source, setup)) {
         ok = step(&session, err);
     }
-    ok = ok && (session.first_skipped == 0 || packer->failed || inspect(&session, err));
+    ok = ok && (session.first_skipped == 0 || feed->failed || inspect(&session, err));
     consumer_close(&session.consumer);
     link_close(&session.link);
-    packer_settle(packer);
-    claims_remove(tap->claims, &session.claim);
-    claim_release(&session.claim);
-    ok = packer->failed ? narrow_down(tap, packer, err) : ok;
-    if (packer->decoder != NULL) {
-        decoder_destroy(packer->decoder);
+    packer_settle(feed);
+    claims_remove(source->claims, &session.claim);
+    ok = feed->failed ? narrow_down(source, feed, err) : ok;
+    if (feed->decoder != NULL) {
+        decoder_destroy(feed->decoder);
     }
     buffer_release(&session.reading);
     return ok;
 }
 
-static void complain(struct tap *tap, const struct error *err)
+static void log_failure(struct jetstream_source *source, const struct error *err)
 {
     int64_t now_ns = clock_steady_ns();
-    if (tap->logged.kind == 0 || strcmp(tap->logged.text, err->text) != 0 ||
-        now_ns - tap->logged_ns >= REPEAT_NS) {
-        bool passes = err->kind == ERROR_NETWORK;
-        log_write(passes ? LEVEL_WARNING : LEVEL_ERROR, "%s: %s%s", tap->name, err->text,
-                  passes ? "; retrying" : "");
-        tap->logged = *err;
-        tap->logged_ns = now_ns;
+    if (source->logged.kind == 0 || strcmp(source->logged.text, err->text) != 0 ||
+        now_ns - source->logged_ns >= REPEAT_NS) {
+        bool is_transient = err->kind == ERROR_NETWORK;
+        log_write(is_transient ? LEVEL_WARNING : LEVEL_ERROR, "%s: %s%s", source->name, err->text,
+                  is_transient ? "; retrying" : "");
+        source->logged = *err;
+        source->logged_ns = now_ns;
     }
 }
 
-static void rest(const struct tap *tap, const struct setup *setup, int64_t until_ns)
+static void sleep_until(const struct jetstream_source *source, const struct setup *setup,
+                        int64_t until_ns)
 {
-    while (clock_steady_ns() < until_ns && goes_on(tap, setup)) {
+    while (clock_steady_ns() < until_ns && is_current(source, setup)) {
         clock_sleep(IDLE_MS * MILLISECOND_NS);
     }
 }
 
 static void *run(void *context)
 {
-    struct tap *tap = context;
-    while (!stop_is_requested(&tap->daemon->stop)) {
-        const struct setup *setup = tap->daemon->setup;
-        const struct origin *origin = setup_find_origin(setup, tap->name);
+    struct jetstream_source *source = context;
+    while (!stop_is_requested(&source->daemon->stop)) {
+        const struct setup *setup = source->daemon->setup;
+        const struct origin *origin = setup_find_origin(setup, source->name);
         struct error err;
         if (origin == NULL || !broker_is_named(&origin->options)) {
-            rest(tap, setup, INT64_MAX);
-        } else if (!run_session(tap, setup, origin, &err)) {
-            complain(tap, &err);
-            tap->back_off_ns = link_back_off_ns(tap->back_off_ns);
-            rest(tap, setup, clock_steady_ns() + tap->back_off_ns);
+            sleep_until(source, setup, INT64_MAX);
+        } else if (!run_session(source, setup, origin, &err)) {
+            log_failure(source, &err);
+            source->back_off_ns = link_back_off_ns(source->back_off_ns);
+            sleep_until(source, setup, clock_steady_ns() + source->back_off_ns);
         }
-        if (tap->daemon->setup != setup) { /* The sequences may now be another stream's. */
-            tap->suspects_end = tap->refused = tap->back_off_ns = 0;
+        if (source->daemon->setup != setup) { /* The sequences may now be another stream's. */
+            source->suspects_end = source->refused = source->back_off_ns = 0;
         }
     }
     return NULL;
 }
 
-struct tap *tap_create(struct daemon *daemon, struct claims *claims, const char *name)
+static bool check(const struct setup *setup, struct error *err)
 {
-    struct tap *tap = memory_new(1, sizeof *tap);
-    tap->daemon = daemon;
-    tap->claims = claims;
-    tap->name = memory_string(name, strlen(name));
-    pipeline_expect_origin(daemon->pipeline, name);
-    tap->thread = thread_start("candled-broker", run, tap);
-    return tap;
+    for (size_t i = 1; i < setup->origin_count; i++) {
+        const struct origin *origin = &setup->origins[i];
+        if (broker_is_named(&origin->options) && !link_check(&origin->options, true, err)) {
+            return error_wrap(err, "[source %s]", origin->name);
+        }
+    }
+    return true;
 }
 
-const char *tap_name(const struct tap *tap)
+static void add_sources(void *self)
 {
-    return tap->name;
+    struct jetstream_service *service = self;
+    const struct setup *setup = service->daemon->setup;
+    for (size_t i = 1; i < setup->origin_count; i++) {
+        const struct origin *origin = &setup->origins[i];
+        struct jetstream_source *source = service->first;
+        while (source != NULL && strcmp(source->name, origin->name) != 0) {
+            source = source->next;
+        }
+        if (source == NULL && broker_is_named(&origin->options)) {
+            source = memory_new(1, sizeof *source);
+            *source = (struct jetstream_source){service->daemon, &service->claims, origin->name,
+                                                service->first};
+            service->first = source;
+            pipeline_expect_origin(service->daemon->pipeline, source->name);
+            source->thread = thread_start("candled-broker", run, source);
+        }
+    }
 }
 
-void tap_destroy(struct tap *tap)
+static bool start(struct daemon *daemon, void **self, struct error *err)
 {
-    pthread_join(tap->thread, NULL);
-    free(tap->name);
-    free(tap);
+    (void)err;
+    struct jetstream_service *service = *self = memory_new(1, sizeof *service);
+    *service = (struct jetstream_service){daemon, {PTHREAD_MUTEX_INITIALIZER}};
+    add_sources(service);
+    return true;
 }
+
+static void destroy(void *self)
+{
+    struct jetstream_service *service = self;
+    bool used_library = service->first != NULL;
+    for (struct jetstream_source *source = service->first, *next; source != NULL; source = next) {
+        pthread_join(source->thread, NULL);
+        next = source->next;
+        free(source);
+    }
+    if (used_library) {
+        link_shut_down();
+    }
+    free(service);
+}
+
+const struct service service_broker = {check, start, .reload = add_sources, .destroy = destroy};

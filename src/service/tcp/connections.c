@@ -25,6 +25,7 @@ struct connection {
     size_t unfinished_bytes;
     uv_write_t write;
     uv_shutdown_t shutdown;
+    uv_work_t lookup; /* Of a named stream's position. Its data is NULL until it begins. */
     struct connections *all;
     struct connection *next;
     struct intake *intake;
@@ -32,7 +33,7 @@ struct connection {
     atomic_bool changed;
     struct buffer sending, unsent;
     bool reading, lent, heard_all, over, shut_down, closing;
-    int open_handles;
+    int users; /* Its handles, and a lookup under way. */
 };
 
 struct connections {
@@ -58,11 +59,10 @@ static void on_change(void *context)
     uv_async_send(&connection->all->wake);
 }
 
-static void on_closed(uv_handle_t *handle)
+static void let_go(struct connection *connection)
 {
-    struct connection *connection = handle->data;
     struct connections *all = connection->all;
-    if (--connection->open_handles > 0) {
+    if (--connection->users > 0) {
         return;
     }
     struct connection **link = &all->first;
@@ -80,6 +80,11 @@ static void on_closed(uv_handle_t *handle)
     if (all->draining && all->first == NULL) {
         all->on_empty(all->context);
     }
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    let_go(handle->data);
 }
 
 static void connection_close(struct connection *connection)
@@ -157,6 +162,22 @@ static bool share_a_stream(const struct connection *a, const struct connection *
            strcmp(intake_stream(a->intake), intake_stream(b->intake)) == 0;
 }
 
+static void look_up(uv_work_t *work)
+{
+    intake_look_up(((struct connection *)work->data)->intake);
+}
+
+static void on_looked_up(uv_work_t *work, int status)
+{
+    (void)status;
+    struct connection *connection = work->data;
+    if (intake_is_queued(connection->intake)) {
+        intake_admit(connection->intake);
+    }
+    pump(connection);
+    let_go(connection);
+}
+
 static void admit_when_alone(struct connection *connection)
 {
     bool alone = true;
@@ -171,8 +192,10 @@ static void admit_when_alone(struct connection *connection)
     }
     if (connection->all->draining) {
         intake_end(connection->intake, INTAKE_STOPPING);
-    } else if (alone) {
-        intake_admit(connection->intake);
+    } else if (alone && connection->lookup.data == NULL) {
+        connection->lookup.data = connection;
+        connection->users++;
+        uv_queue_work(connection->timer.loop, &connection->lookup, look_up, on_looked_up);
     }
 }
 
@@ -327,7 +350,7 @@ void connections_accept(struct connections *all, int fd, const struct intake_ter
     bool accepted = open_socket(connection, all->wake.loop, fd, is_tcp);
     uv_timer_init(all->wake.loop, &connection->timer);
     connection->socket.handle.data = connection->timer.data = connection;
-    connection->open_handles = 2;
+    connection->users = 2;
     connection->all = all;
     connection->next = all->first;
     all->first = connection;

@@ -1,5 +1,5 @@
-/* The clients of the tick listeners: moves bytes between their sockets and their intakes. For the
- * loop's thread. */
+/* The clients of the tick listeners: moves bytes between each socket and its session of the wire
+ * protocol. For the loop's thread. */
 #pragma once
 
 #include <uv.h>

@@ -6,36 +6,36 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "service/handles.h"
 
 #define ACCEPTS_AT_ONCE 64
 #define PAUSE_MS 100
 
-/* A connection keeps the terms that it came in under, so they outlast a reload and their listener.
- */
-struct kept_terms {
+/* A connection keeps the settings that it was accepted with, so they must outlast reloads and the
+ * listener. */
+struct retained_settings {
     struct intake_terms terms;
     struct address_text name;
-    struct kept_terms *older;
+    struct retained_settings *older;
 };
 
 struct listener {
     int fd;
     uv_poll_t poll;
     uv_timer_t pause;
-    int open_handles;
     struct listener *next;
     struct listeners *all;
-    struct address_text asked; /* Its port may be 0. */
+    struct address_text configured; /* As configured, so its port may be 0. */
     struct address address;
     char *systemd_name;               /* NULL if the daemon opened it. */
     const struct intake_terms *terms; /* NULL until it has started. */
-    const struct origin *planned;     /* Between the two steps; NULL if it is to go. */
+    const struct origin *planned;     /* Set by listeners_prepare(); NULL if it is to close. */
 };
 
 struct listeners {
     struct daemon *daemon;
     struct listener *first;
-    struct kept_terms *kept;
+    struct retained_settings *retained;
     bool has_inherited, activated;
 };
 
@@ -73,12 +73,12 @@ static void on_pause_over(uv_timer_t *timer)
 static struct listener *add(struct listeners *all, int fd, struct error *err)
 {
     struct listener *listener = memory_new(1, sizeof *listener);
-    *listener = (struct listener){fd, .open_handles = 2, .all = all};
+    *listener = (struct listener){fd, .all = all};
     listener->address = address_of(fd, false);
-    listener->asked = address_format(&listener->address);
+    listener->configured = address_format(&listener->address);
     int status = uv_poll_init(&all->daemon->loop, &listener->poll, fd);
     if (status != 0) {
-        error_set(err, ERROR_NETWORK, "listen on %s: %s", listener->asked.text,
+        error_set(err, ERROR_NETWORK, "listen on %s: %s", listener->configured.text,
                   uv_strerror(status));
         close(fd);
         free(listener);
@@ -119,10 +119,10 @@ static bool inherit(struct listeners *all, struct error *err)
 
 static bool plan_binding(struct listeners *all, const struct binding *binding, struct error *err)
 {
-    struct address_text asked = address_format(&binding->address);
+    struct address_text configured = address_format(&binding->address);
     struct listener *listener = all->first;
     while (listener != NULL &&
-           (listener->planned != NULL || strcmp(listener->asked.text, asked.text) != 0)) {
+           (listener->planned != NULL || strcmp(listener->configured.text, configured.text) != 0)) {
         listener = listener->next;
     }
     int fd;
@@ -130,13 +130,13 @@ static bool plan_binding(struct listeners *all, const struct binding *binding, s
         (!address_listen(&binding->address, &fd, err) || (listener = add(all, fd, err)) == NULL)) {
         return false;
     }
-    listener->asked = asked;
+    listener->configured = configured;
     listener->planned = binding->origin;
     return true;
 }
 
-/* One of systemd's goes to the section of its FileDescriptorName, else to whatever has its address.
- */
+/* A socket from systemd belongs to the section that its FileDescriptorName names, else to the
+ * section that lists its address, else to the general options. */
 static bool plan_inherited(struct listener *listener, const struct setup *setup, struct error *err)
 {
     const struct origin *named = setup_find_origin(setup, listener->systemd_name);
@@ -172,45 +172,36 @@ static void start(struct listener *listener)
     struct listeners *all = listener->all;
     const struct origin *origin = listener->planned;
     const struct setup *setup = all->daemon->setup;
-    struct kept_terms *kept = memory_new(1, sizeof *kept);
-    kept->name = address_format(&listener->address);
-    kept->terms = (struct intake_terms){all->daemon->pipeline, &origin->options, &setup->rules,
-                                        &origin->access,
-                                        origin->name != NULL ? origin->name : kept->name.text};
-    kept->older = all->kept;
-    all->kept = kept;
-    pipeline_expect_origin(all->daemon->pipeline, kept->terms.origin);
+    struct retained_settings *retained = memory_new(1, sizeof *retained);
+    retained->name = address_format(&listener->address);
+    retained->terms = (struct intake_terms){
+        all->daemon->pipeline, &origin->options, &setup->rules, &origin->access,
+        origin->name != NULL ? origin->name : retained->name.text};
+    retained->older = all->retained;
+    all->retained = retained;
+    pipeline_expect_origin(all->daemon->pipeline, retained->terms.origin);
     if (listener->terms == NULL) {
         on_pause_over(&listener->pause);
-        log_info("listening on %s%s%s", kept->name.text, origin->name != NULL ? " for " : "",
+        log_info("listening on %s%s%s", retained->name.text, origin->name != NULL ? " for " : "",
                  origin->name != NULL ? origin->name : "");
     }
-    listener->terms = &kept->terms;
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct listener *listener = handle->data;
-    if (--listener->open_handles == 0) {
-        free(listener->systemd_name);
-        free(listener);
-    }
+    listener->terms = &retained->terms;
 }
 
 static void drop(struct listener **link)
 {
     struct listener *listener = *link;
-    struct text path = text_of(listener->asked.text);
+    struct text path = text_of(listener->configured.text);
     *link = listener->next;
     if (listener->systemd_name == NULL && text_skip(&path, "unix:")) {
         unlink(path.data);
     }
-    uv_close((uv_handle_t *)&listener->poll, on_closed);
-    uv_close((uv_handle_t *)&listener->pause, on_closed);
+    free(listener->systemd_name);
+    HANDLES_CLOSE(listener, &listener->poll, &listener->pause);
     close(listener->fd);
 }
 
-void listeners_settle(struct listeners *all, bool apply)
+void listeners_finish_change(struct listeners *all, bool apply)
 {
     for (struct listener **link = &all->first, *listener; (listener = *link) != NULL;) {
         if (apply ? listener->planned == NULL : listener->terms == NULL) {
@@ -234,9 +225,10 @@ void listeners_close(struct listeners *all)
 
 void listeners_destroy(struct listeners *all)
 {
-    for (struct kept_terms *kept = all->kept, *older; kept != NULL; kept = older) {
-        older = kept->older;
-        free(kept);
+    for (struct retained_settings *retained = all->retained, *older; retained != NULL;
+         retained = older) {
+        older = retained->older;
+        free(retained);
     }
     free(all);
 }

@@ -1,5 +1,4 @@
-/* The sockets that ticks come to: those that the options name, and those that systemd hands over.
- */
+/* The listening sockets for ticks: those that the options name, and those from systemd. */
 #pragma once
 
 #include "service/daemon.h"
@@ -8,11 +7,12 @@ struct listeners;
 
 struct listeners *listeners_create(struct daemon *daemon);
 
-/* A change in two steps, so that one which fails leaves all as it was. The first opens the sockets
- * that the setup adds, and the second starts or drops them. For the loop's thread. */
+/* Changes the sockets in two steps, so that a failure leaves the old ones in place. The first opens
+ * the sockets that the setup adds. The second applies the change, or rolls it back if `apply` is
+ * false. For the loop's thread. */
 MUST_USE bool listeners_prepare(struct listeners *all, const struct setup *setup,
                                 struct error *err);
-void listeners_settle(struct listeners *all, bool apply);
+void listeners_finish_change(struct listeners *all, bool apply);
 
 void listeners_close(struct listeners *all);
 

@@ -1,5 +1,5 @@
-/* Tells one reader how a series has changed since it last asked. It remembers a hash of each of the
- * newest bars, so a reader that asks late gets the latest state, and nothing queues up. */
+/* Reports how a series has changed since one reader last asked. It keeps a hash of each of the
+ * newest bars, so a reader that asks late gets the latest state, and nothing is queued. */
 #pragma once
 
 #include "model/time_range.h"
@@ -11,22 +11,22 @@
 enum bar_state {
     BAR_OPEN,
     BAR_CLOSED,  /* Its time is over. */
-    BAR_REVISED, /* It changed, or appeared behind others, after that. */
+    BAR_REVISED, /* It changed after closing, or appeared late, before newer bars. */
     BAR_REMOVED, /* Its prices are NaN. */
 };
 
 const char *bar_state_name(enum bar_state state);
 
 /* Zeroed is empty. */
-struct news {
+struct bar_changes {
     bool is_snapshot; /* The changes are all the bars that start at `from_s` or later. */
     int64_t from_s;   /* INT64_MIN if there are no older ones. */
-    struct change {
+    struct bar_change {
         enum bar_state state;
         struct row row;
     } * changes; /* Oldest first, and a few times FOLLOWED_BARS at most. */
     size_t count, capacity;
-    /* Bars that start in this range, if it is not empty, may have changed and are not told. */
+    /* Bars that start in this range, if it is not empty, may have changed but are not listed. */
     int64_t stale_from_s, stale_to_s;
     int64_t resume_s;            /* For follower_begin(), to take over without missing a change. */
     const struct market *market; /* The query's; NULL while the symbol is unknown. */
@@ -37,12 +37,12 @@ struct follower {
     struct interval interval;
     size_t first_bars;
     bool begun;
-    int64_t floor_s; /* There is a mark for each bar that starts then or later. */
-    struct mark *marks;
+    int64_t floor_s; /* Every bar that starts at or after this is remembered. */
+    struct known_bar *known;
     size_t count, capacity;
 };
 
-/* Its first news is a snapshot: of the newest `first_bars`, or back to `resume_s`. */
+/* Its first update is a snapshot: the newest `first_bars` bars, or all back to `resume_s`. */
 struct follower follower_begin(const char *symbol, struct interval interval, size_t first_bars,
                                int64_t resume_s);
 void follower_release(struct follower *follower);
@@ -50,10 +50,11 @@ void follower_release(struct follower *follower);
 /* `changed` covers the ticks and days that were written since the last call. A symbol that is not
  * stored has no bars. The caller ends the query's snapshot. */
 MUST_USE bool follower_update(struct follower *follower, struct query *query,
-                              struct time_range changed, int64_t now_ns, struct news *out,
+                              struct time_range changed, int64_t now_ns, struct bar_changes *out,
                               struct error *err);
 
-/* When, by the wall clock, there will be news even if nothing is written; INT64_MAX for never. */
+/* The wall-clock time at which an update is due even if nothing is written, because a bar closes;
+ * INT64_MAX for never. */
 int64_t follower_due_ns(const struct follower *follower);
 
-void news_release(struct news *news);
+void bar_changes_release(struct bar_changes *result);

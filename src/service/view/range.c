@@ -31,7 +31,7 @@ static bool parse_bound(const struct market *market, const char *text, bool is_e
     return true;
 }
 
-/* A week's bar also holds its nights. */
+/* A bar longer than a day also covers the time between its sessions. */
 int64_t range_start_of_bar(const struct market *market, struct interval interval, int64_t time_s)
 {
     struct period session = {0};

@@ -10,121 +10,115 @@
 #include "base/transcoder.h"
 #include "ingest/files/report.h"
 
-#define HEAVY_BYTES (8 << 20)
+#define LARGE_BYTES (8 << 20)
 #define RETRY_NS SECOND_NS
-/* A growing file is compared whole at most this often, and for at most a share of the time. */
+/* A growing file's imported part is compared again at most every CHECK_PAUSE_NS, and for at most
+ * 1/CHECK_SHARE of the time. */
 #define CHECK_PAUSE_NS (2 * SECOND_NS)
 #define CHECK_SHARE 50
 #define TAIL_BYTES (LINE_MAX_BYTES + 2)
 
-struct attempt {
-    struct followed *file;
+struct follow_attempt {
+    struct followed_file *file;
     struct file_terms terms;
     struct following following;
     bool has_records;
 };
 
-static bool has_rested(const struct followed *file, int64_t quiet_ns)
+static bool is_quiet(const struct followed_file *file, int64_t quiet_ns)
 {
     return clock_steady_ns() - file->changed_ns >= quiet_ns;
 }
 
-static bool is_due_a_check(const struct followed *file)
+static bool is_due_a_check(const struct followed_file *file)
 {
     return clock_steady_ns() >= file->check_due_ns;
 }
 
-bool follow_look(struct followed *file, const struct stat *status, int64_t quiet_ns)
+bool follow_update(struct followed_file *file, const struct stat *status, int64_t quiet_ns)
 {
     int64_t now_ns = clock_steady_ns();
     int64_t modified_ns =
         MIN(status->st_mtim.tv_sec, TIME_MAX_S) * SECOND_NS + status->st_mtim.tv_nsec;
     if (status->st_size != file->size || modified_ns != file->modified_ns) {
         file->changed_ns =
-            now_ns; /* The file's own time may be another machine's, or have been copied. */
+            now_ns; /* Not its mtime, which may be another machine's or have been copied. */
         if (status->st_size <= file->size) { /* It was rewritten, so all of it must be compared. */
-            file->taken_bytes = file->check_due_ns = 0;
+            file->handled_bytes = file->check_due_ns = 0;
             file->failing = false;
         }
         file->size = status->st_size;
         file->modified_ns = modified_ns;
         file->tried = file->settled = false;
     }
-    bool has_news = !file->settled && (!file->tried || has_rested(file, quiet_ns));
+    bool has_changed = !file->settled && (!file->tried || is_quiet(file, quiet_ns));
     return file->size > 0 && now_ns >= file->retry_ns &&
-           (has_news || (file->start_is_unchecked && is_due_a_check(file)));
+           (has_changed || (file->start_is_unchecked && is_due_a_check(file)));
 }
 
-bool follow_is_heavy(const struct followed *file, int fd)
+bool follow_is_large(const struct followed_file *file, int fd)
 {
-    return file->size - (is_due_a_check(file) ? 0 : file->taken_bytes) > HEAVY_BYTES ||
+    return file->size - (is_due_a_check(file) ? 0 : file->handled_bytes) > LARGE_BYTES ||
            unpack_is_archive(fd);
 }
 
-/* Up to the end of the last whole record, or 0 if that cannot be told. */
-static int64_t whole_bytes(const struct followed *file, int fd, const struct file_terms *terms)
+/* The offset at which the last complete record ends, or 0 if it cannot be found. */
+static int64_t whole_bytes(const struct followed_file *file, int fd, const struct file_terms *terms)
 {
-    if (terms->request->given.format == FORMAT_F64) {
-        return file->size - file->size % F64_RECORD_BYTES;
-    }
+    enum format format = terms->request->given.format;
     char mark[MARK_BYTES];
     char *tail = memory_new(TAIL_BYTES, 1);
-    int64_t length = MIN(file->size, TAIL_BYTES);
-    struct error ignored; /* It has shrunk, which the next look sees. */
-    const char *newline = NULL;
-    if (file_read_at(fd, mark, sizeof mark, 0, &ignored) &&
-        file_read_at(fd, tail, (size_t)length, file->size - length, &ignored)) {
-        newline = memrchr(tail, '\n', (size_t)length);
-    }
-    int64_t bytes = newline == NULL ? 0 : file->size - length + (newline + 1 - tail);
+    size_t length = (size_t)MIN(file->size, TAIL_BYTES);
+    int64_t offset = file->size - (int64_t)length;
+    struct error ignored; /* A failure means that it has shrunk, which the next scan sees. */
+    bool is_readable =
+        file_read_at(fd, mark, sizeof mark, 0, &ignored) &&
+        file_read_at(fd, tail, length, offset, &ignored) &&
+        (!format_is_text(format) ||
+         transcoder_has_plain_newlines((struct text){mark, sizeof mark},
+                                       options_text(terms->options, OPTION_ENCODING)));
+    size_t whole =
+        is_readable ? format_whole_bytes(format, offset, (struct text){tail, length}) : 0;
     free(tail);
-    const char *encoding = bytes == 0
-                               ? NULL
-                               : transcoder_choose((struct text){mark, sizeof mark},
-                                                   options_text(terms->options, OPTION_ENCODING));
-    /* In these a newline's byte may be a part of another character. */
-    return encoding != NULL &&
-                   (strcasestr(encoding, "UTF") != NULL || strcasestr(encoding, "UCS") != NULL)
-               ? 0
-               : bytes;
+    return whole == 0 ? 0 : offset + (int64_t)whole;
 }
 
-static void say_once(struct followed *file, struct pipeline *pipeline, enum log_level level,
+static void log_once(struct followed_file *file, struct pipeline *pipeline, enum log_level level,
                      const char *text)
 {
-    size_t before = file->said.count;
-    notices_add(&file->said, NOTICE_LAYOUT, text, "%s", "");
-    if (file->said.count > before) {
+    size_t before = file->logged.count;
+    notices_add(&file->logged, NOTICE_LAYOUT, text, "%s", "");
+    if (file->logged.count > before) {
         log_gated(pipeline_log_gate(pipeline), level, "%s", text);
     }
 }
 
-/* It passes by the gate, which might swallow the only word that a file's ticks are missing. */
-void follow_complain(struct followed *file, const struct error *cause)
+/* Not rate-limited, since this may be the only sign that a file's ticks are missing. */
+void follow_log_failure(struct followed_file *file, const struct error *cause)
 {
-    uint64_t complaint = fingerprint_hash(text_of(cause->text));
-    if (!file->failing && complaint != file->complaint) {
+    uint64_t error_hash = fingerprint_hash(text_of(cause->text));
+    if (!file->failing && error_hash != file->error_hash) {
         log_error("%s: %s", file->path, cause->text);
-        file->complaint = complaint;
+        file->error_hash = error_hash;
     }
     file->failing = true;
 }
 
-static void on_said(void *context, enum channel channel, struct text text)
+static void on_output(void *context, enum channel channel, struct text text)
 {
-    struct attempt *attempt = context;
+    struct follow_attempt *attempt = context;
     if (channel == CHANNEL_INFO || channel == CHANNEL_WARNING) {
         char *line = memory_string(text.data, text.length);
-        say_once(attempt->file, attempt->terms.pipeline,
+        log_once(attempt->file, attempt->terms.pipeline,
                  channel == CHANNEL_INFO ? LEVEL_INFO : LEVEL_WARNING, line);
         free(line);
     }
 }
 
-static void note_success(struct attempt *attempt, struct file_job *job)
+static void note_success(struct follow_attempt *attempt, struct file_job *job)
 {
-    struct followed *file = attempt->file;
-    struct feed_state state = feed_state(job->feed);
+    struct followed_file *file = attempt->file;
+    struct feed_state state = feed_state(job->session.feed);
     if (job->recognition.acquaintance < FILE_KNOWN && (file->source_id == 0 || file->failing)) {
         struct buffer counts = {0};
         counts_format(&state.counts, &counts);
@@ -132,18 +126,18 @@ static void note_success(struct attempt *attempt, struct file_job *job)
                   counts.data);
         buffer_release(&counts);
     }
-    report_file(job, false, &(struct import_client){.say = on_said, .context = attempt});
+    report_file(job, false, &(struct import_client){.say = on_output, .context = attempt});
     const struct known_source *match = job->recognition.match;
     file->source_id = match == NULL                       ? state.position.source_id
                       : job->recognition.is_the_same_file ? match->position.source_id
                                                           : 0;
     file->failing = false;
-    file->complaint = 0;
+    file->error_hash = 0;
     attempt->has_records = true;
 }
 
-static bool take_member(struct attempt *attempt, int fd, int member, const char *name,
-                        struct error *err)
+static bool import_member(struct follow_attempt *attempt, int fd, int member, const char *name,
+                          struct error *err)
 {
     struct file_job *job = file_job_create(&attempt->terms, attempt->file->path,
                                            fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
@@ -151,27 +145,28 @@ static bool take_member(struct attempt *attempt, int fd, int member, const char 
     bool ok = !job->failed;
     if (!ok) {
         *err = job->error;
-    } else if (job->feed != NULL) {
+    } else if (job->session.feed != NULL) {
         note_success(attempt, job);
     }
     file_job_destroy(job);
     return ok || (name[0] != '\0' && error_wrap(err, "%s", name));
 }
 
-static bool take_members(struct attempt *attempt, int fd, struct error *err)
+static bool import_members(struct follow_attempt *attempt, int fd, struct error *err)
 {
     struct buffer names = {0};
     bool listed = unpack_list(fd, &names, err);
     bool ok = listed;
     int member = 0;
     for (size_t at = 0; listed && at < names.length; at += strlen(names.data + at) + 1) {
-        ok &= take_member(attempt, fd, member++, names.data + at, err);
+        ok &= import_member(attempt, fd, member++, names.data + at, err);
     }
     buffer_release(&names);
     return ok;
 }
 
-static bool find_former(struct attempt *attempt, struct layout *former, struct error *err)
+static bool find_previous_layout(struct follow_attempt *attempt, struct layout *former,
+                                 struct error *err)
 {
     struct store *store = pipeline_store(attempt->terms.pipeline);
     struct buffer saved = {0};
@@ -184,55 +179,51 @@ static bool find_former(struct attempt *attempt, struct layout *former, struct e
     return ok;
 }
 
-static bool has_shrunk(const struct followed *file, int fd)
+void follow_import(struct followed_file *file, int fd, struct file_terms terms, const char *origin,
+                   int64_t quiet_ns)
 {
-    return unpack_file_bytes(fd) < file->size;
-}
-
-void follow_take(struct followed *file, int fd, struct file_terms terms, const char *origin,
-                 int64_t quiet_ns)
-{
-    bool rested = has_rested(file, quiet_ns);
+    bool quiet = is_quiet(file, quiet_ns);
     bool is_archive = unpack_is_archive(fd);
-    int64_t bytes = rested || is_archive ? file->size : whole_bytes(file, fd, &terms);
+    int64_t bytes = quiet || is_archive ? file->size : whole_bytes(file, fd, &terms);
     bool checks = is_due_a_check(file) || file->failing || file->source_id == 0;
     int64_t began_ns = clock_steady_ns();
-    struct attempt attempt = {
+    struct follow_attempt attempt = {
         file, terms, {origin, bytes, is_archive ? 0 : file->source_id, checks}};
     struct layout former;
     struct error err;
     attempt.terms.following = &attempt.following;
-    /* Even where it has grown, it may have been emptied and filled again since the last look. */
-    bool ok =
-        bytes == 0 || (find_former(&attempt, &former, &err) && take_members(&attempt, fd, &err));
-    bool may_pass = !ok && (err.kind == ERROR_STORE || err.kind == ERROR_RESOURCE);
-    /* An archive or a first record may still be on its way, and a file that shrank is looked at
-     * afresh. */
-    bool is_early = ok ? !attempt.has_records && !rested
-                       : !may_pass && ((is_archive && !rested) || has_shrunk(file, fd));
-    if (ok && !attempt.has_records && rested) {
+    /* Even a file that has grown may have been truncated and refilled since the last scan. */
+    bool ok = bytes == 0 ||
+              (find_previous_layout(&attempt, &former, &err) && import_members(&attempt, fd, &err));
+    bool is_transient = !ok && (err.kind == ERROR_STORE || err.kind == ERROR_RESOURCE);
+    /* Too early to report: an archive or a first record may still be being written, and a file that
+     * shrank is read again at the next scan. */
+    bool is_early =
+        ok ? !attempt.has_records && !quiet
+           : !is_transient && ((is_archive && !quiet) || unpack_file_bytes(fd) < file->size);
+    if (ok && !attempt.has_records && quiet) {
         char line[1024];
         snprintf(line, sizeof line, "%s: there are no records", file->path);
-        say_once(file, terms.pipeline, LEVEL_WARNING, line);
+        log_once(file, terms.pipeline, LEVEL_WARNING, line);
     }
     if (!ok && !is_early && !stop_is_requested(terms.stop)) {
-        follow_complain(file, &err);
+        follow_log_failure(file, &err);
     }
-    file->retry_ns = may_pass ? clock_steady_ns() + RETRY_NS : 0;
-    file->tried = !may_pass;
+    file->retry_ns = is_transient ? clock_steady_ns() + RETRY_NS : 0;
+    file->tried = !is_transient;
     file->start_is_unchecked = !checks;
     if (checks) {
         int64_t now_ns = clock_steady_ns();
         file->check_due_ns = now_ns + MAX(CHECK_PAUSE_NS, CHECK_SHARE * (now_ns - began_ns));
     }
-    if (!may_pass && !is_early) {
-        file->taken_bytes = bytes;
+    if (!is_transient && !is_early) {
+        file->handled_bytes = bytes;
         file->settled = bytes == file->size;
     }
 }
 
-void follow_release(struct followed *file)
+void follow_release(struct followed_file *file)
 {
-    notices_truncate(&file->said, 0);
+    notices_truncate(&file->logged, 0);
     free(file->path);
 }

@@ -1,40 +1,39 @@
-/* One file of a watched folder: how much of it may be taken now, and taking that. What has been
- * taken is known from the database alone, by content, so renames, copies and restarts count nothing
- * twice. For one thread at a time. */
+/* Imports the complete records of one file in a watched folder. The database identifies what was
+ * imported by its content, so renames, copies and restarts count nothing twice. For one thread at a
+ * time. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "ingest/files/job.h"
 
-/* Zeroed but for `path`, it is new. */
-struct followed {
+/* A new one is zeroed, except for `path`. */
+struct followed_file {
     char *path;
-    int64_t size, modified_ns; /* At the last look. */
-    int64_t changed_ns;  /* Since when it has been seen so. This and later times are the steady
-                            clock's. */
-    int64_t taken_bytes; /* How much of that has been dealt with, for good or ill. */
-    bool tried, settled; /* Since it changed; and to its very end. */
-    int64_t retry_ns;    /* After a failure of the store. */
+    int64_t size, modified_ns; /* At the last scan. */
+    int64_t changed_ns;    /* When those last changed. Like the times below, by the steady clock. */
+    int64_t handled_bytes; /* How much has been imported or refused. */
+    bool tried, settled;   /* Since it changed: an import was tried; one reached its end. */
+    int64_t retry_ns;      /* After a failure of the store. */
     int64_t source_id;
     bool start_is_unchecked; /* It has grown since its earlier part was last compared. */
     int64_t check_due_ns;    /* When that may be done again. */
     bool failing;
-    uint64_t complaint;  /* Hash of the last failure logged since it was last read well. */
-    struct notices said; /* So that each thing is logged once. */
+    uint64_t error_hash;   /* Hash of the last error logged since the last success. */
+    struct notices logged; /* So that each message is logged once. */
 };
 
-/* Notes how the file is now. Returns whether follow_take() might find something to do. */
-bool follow_look(struct followed *file, const struct stat *status, int64_t quiet_ns);
+/* Records the file's size and time. Returns whether follow_import() may have work to do. */
+bool follow_update(struct followed_file *file, const struct stat *status, int64_t quiet_ns);
 
-/* Whether that would take long. */
-bool follow_is_heavy(const struct followed *file, int fd);
+/* Whether follow_import() would take long. */
+bool follow_is_large(const struct followed_file *file, int fd);
 
-/* Imports what is complete, and logs what goes wrong. `terms` has no `following` yet. */
-void follow_take(struct followed *file, int fd, struct file_terms terms, const char *origin,
-                 int64_t quiet_ns);
+/* Imports the complete records, and logs any failure. It sets `terms.following` itself. */
+void follow_import(struct followed_file *file, int fd, struct file_terms terms, const char *origin,
+                   int64_t quiet_ns);
 
-/* Logs a failure, unless it has been. */
-void follow_complain(struct followed *file, const struct error *cause);
+/* Logs a failure, unless it was logged already. */
+void follow_log_failure(struct followed_file *file, const struct error *cause);
 
-void follow_release(struct followed *file);
+void follow_release(struct followed_file *file);

@@ -1,5 +1,6 @@
-#include "service/watch/watch.h"
-
+/* `serve --watch`: finds the files in the watched folders, and imports what is new in each. It
+ * scans them several times a second. Unlike inotify, that works on network file systems and has no
+ * events to lose. */
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -10,86 +11,89 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "ingest/archives/ignored_files.h"
+#include "service/daemon.h"
 #include "service/watch/follow.h"
 #include "store/database.h"
 
-#define LOOK_NS (100 * MILLISECOND_NS)
-/* Looking takes at most a tenth of a core, however many files there are. */
-#define REST_FACTOR 10
-#define HELD_MAX 32 /* Open files, to be finished if they are moved away or deleted. */
+#define SCAN_NS (100 * MILLISECOND_NS)
+/* Scanning takes at most a tenth of a core, however many files there are. */
+#define SCAN_PAUSE_FACTOR 10
+#define OPEN_FILES_MAX 32 /* Files kept open, so that they can be finished if moved or deleted. */
 
-struct entry {
+struct watch_entry {
     dev_t device;
     ino_t inode;
-    struct followed file;
+    struct followed_file file;
     const struct setup *setup;
     const struct origin *origin;
     char *label; /* In the stats. */
     int fd;      /* Or -1. */
     bool present, is_database;
-    bool lent; /* To the thread for heavy files, which alone may touch all but the identity. */
+    /* To the large-file thread. Others may then use only `device`, `inode` and `present`. */
+    bool lent;
 };
 
 struct watch {
     struct daemon *daemon;
-    pthread_t thread, heavy_thread;
-    struct entry **entries; /* By identity, up to `sorted`. */
+    pthread_t thread, large_thread;
+    struct watch_entry **entries; /* The first `sorted` are in order of device and inode. */
     size_t count, capacity, sorted;
-    struct entry **due;
+    struct watch_entry **due;
     size_t due_count, due_capacity;
-    int held;
-    struct entry *heavy;
-    atomic_bool heavy_is_done;
-    struct notices said; /* About folders. */
+    int open_files;
+    struct watch_entry *large;
+    atomic_bool large_is_done;
+    struct notices logged; /* About folders. */
 };
 
-static int64_t quiet_ns_of(const struct entry *entry)
+static int64_t quiet_ns_of(const struct watch_entry *entry)
 {
     return options_number(&entry->setup->config.options, OPTION_WATCH_QUIET_S) * SECOND_NS;
 }
 
 static int compare_identities(const void *a, const void *b)
 {
-    const struct entry *first = *(struct entry *const *)a;
-    const struct entry *second = *(struct entry *const *)b;
+    const struct watch_entry *first = *(struct watch_entry *const *)a;
+    const struct watch_entry *second = *(struct watch_entry *const *)b;
     if (first->device != second->device) {
         return first->device < second->device ? -1 : 1;
     }
     return (first->inode > second->inode) - (first->inode < second->inode);
 }
 
-/* The rest of a rotated file comes before its successor, since equal times go by arrival. */
+/* Oldest first: a rotated file is finished before its successor, because ticks with equal times are
+ * ordered by arrival. */
 static int compare_ages(const void *a, const void *b)
 {
-    const struct followed *first = &(*(struct entry *const *)a)->file;
-    const struct followed *second = &(*(struct entry *const *)b)->file;
+    const struct followed_file *first = &(*(struct watch_entry *const *)a)->file;
+    const struct followed_file *second = &(*(struct watch_entry *const *)b)->file;
     if (first->modified_ns != second->modified_ns) {
         return first->modified_ns < second->modified_ns ? -1 : 1;
     }
     return strverscmp(first->path, second->path);
 }
 
-static struct entry *find_entry(struct watch *watch, const struct stat *status)
+static struct watch_entry *find_entry(struct watch *watch, const struct stat *status)
 {
-    struct entry *key = &(struct entry){status->st_dev, status->st_ino};
-    struct entry **found = watch->sorted == 0 ? NULL
-                                              : bsearch(&key, watch->entries, watch->sorted,
-                                                        sizeof(struct entry *), compare_identities);
+    struct watch_entry *key = &(struct watch_entry){status->st_dev, status->st_ino};
+    struct watch_entry **found = watch->sorted == 0
+                                     ? NULL
+                                     : bsearch(&key, watch->entries, watch->sorted,
+                                               sizeof(struct watch_entry *), compare_identities);
     if (found != NULL) {
         return *found;
     }
-    struct entry *entry = memory_new(1, sizeof *entry);
-    *entry = (struct entry){
-        status->st_dev, status->st_ino, .fd = -1,
-        .is_database = database_owns(store_path(pipeline_store(watch->daemon->pipeline)), status)};
+    struct watch_entry *entry = memory_new(1, sizeof *entry);
+    *entry = (struct watch_entry){status->st_dev, status->st_ino, .fd = -1,
+                                  .is_database = database_owns(watch->daemon->db_path, status)};
     RESERVE(watch->entries, watch->capacity, watch->count + 1);
     watch->entries[watch->count++] = entry;
     return entry;
 }
 
-static void look_at(struct watch *watch, struct entry *entry, const struct stat *status)
+static void update_entry(struct watch *watch, struct watch_entry *entry, const struct stat *status)
 {
-    if (!entry->is_database && follow_look(&entry->file, status, quiet_ns_of(entry))) {
+    if (!entry->is_database && follow_update(&entry->file, status, quiet_ns_of(entry))) {
         RESERVE(watch->due, watch->due_capacity, watch->due_count + 1);
         watch->due[watch->due_count++] = entry;
     }
@@ -106,7 +110,7 @@ static void replace_string(char **place, const char *value)
 static void see_file(struct watch *watch, const FTSENT *found, const struct setup *setup,
                      const struct origin *origin, const char *label)
 {
-    struct entry *entry = find_entry(watch, found->fts_statp);
+    struct watch_entry *entry = find_entry(watch, found->fts_statp);
     bool seen_already = entry->present;
     entry->present = true;
     if (entry->lent || seen_already) {
@@ -119,26 +123,27 @@ static void see_file(struct watch *watch, const FTSENT *found, const struct setu
     entry->origin = origin;
     replace_string(&entry->label, label);
     replace_string(&entry->file.path, found->fts_path);
-    look_at(watch, entry, found->fts_statp);
+    update_entry(watch, entry, found->fts_statp);
 }
 
-static void complain(struct watch *watch, const char *path, int cause)
+static void log_folder_error(struct watch *watch, const char *path, int cause)
 {
-    size_t before = watch->said.count;
-    notices_add(&watch->said, NOTICE_LAYOUT, path, "%s", "");
-    if (watch->said.count > before) {
+    size_t before = watch->logged.count;
+    notices_add(&watch->logged, NOTICE_LAYOUT, path, "%s", "");
+    if (watch->logged.count > before) {
         log_error("watch %s: %s", path, strerrordesc_np(cause));
     }
 }
 
-/* A folder within that the options name too is read by its own source. */
-static bool is_passed_over(const FTSENT *found, const struct setup *setup)
+/* Also skips a subfolder that is itself watched, since its own source reads it. */
+static bool is_skipped(const FTSENT *found, const struct setup *setup)
 {
     return companions_include(found->fts_name) ||
            (found->fts_info == FTS_D && setup_find_folder(setup, found->fts_statp) != NULL);
 }
 
-static void walk(struct watch *watch, const struct setup *setup, const struct folder *folder)
+static void walk(struct watch *watch, const struct setup *setup,
+                 const struct watched_folder *folder)
 {
     const struct origin *origin = folder->origin;
     const char *label = origin->name != NULL ? origin->name : folder->path;
@@ -146,12 +151,12 @@ static void walk(struct watch *watch, const struct setup *setup, const struct fo
     pipeline_expect_origin(watch->daemon->pipeline, label);
     for (FTSENT *found; tree != NULL && (found = fts_read(tree)) != NULL;) {
         bool is_root = found->fts_level == FTS_ROOTLEVEL;
-        if (!is_root && is_passed_over(found, setup)) {
+        if (!is_root && is_skipped(found, setup)) {
             fts_set(tree, found, FTS_SKIP);
         } else if (found->fts_info == FTS_F) {
             see_file(watch, found, setup, origin, label);
         } else if (found->fts_errno != 0 && (is_root || found->fts_errno != ENOENT)) {
-            complain(watch, found->fts_path, found->fts_errno);
+            log_folder_error(watch, found->fts_path, found->fts_errno);
         }
     }
     if (tree != NULL) {
@@ -159,36 +164,36 @@ static void walk(struct watch *watch, const struct setup *setup, const struct fo
     }
 }
 
-static void let_go(struct watch *watch, struct entry *entry)
+static void close_entry(struct watch *watch, struct watch_entry *entry)
 {
     if (entry->fd >= 0) {
         close(entry->fd);
         entry->fd = -1;
-        watch->held--;
+        watch->open_files--;
     }
 }
 
-static void destroy_entry(struct watch *watch, struct entry *entry)
+static void destroy_entry(struct watch *watch, struct watch_entry *entry)
 {
-    let_go(watch, entry);
+    close_entry(watch, entry);
     follow_release(&entry->file);
     free(entry->label);
     free(entry);
 }
 
-/* A file that has left the folder is followed through its descriptor until it has rested. */
-static void review(struct watch *watch)
+/* A file that has left the folder is followed through its descriptor until it stops changing. */
+static void sweep_entries(struct watch *watch)
 {
     size_t kept = 0;
     for (size_t i = 0; i < watch->count; i++) {
-        struct entry *entry = watch->entries[i];
+        struct watch_entry *entry = watch->entries[i];
         struct stat status;
         if (!entry->lent && !entry->present && entry->fd >= 0 && fstat(entry->fd, &status) == 0) {
-            look_at(watch, entry, &status);
+            update_entry(watch, entry, &status);
         }
         if (!entry->lent && (entry->file.settled || entry->file.size == 0) &&
             clock_steady_ns() - entry->file.changed_ns >= quiet_ns_of(entry)) {
-            let_go(watch, entry);
+            close_entry(watch, entry);
         }
         if (entry->lent || entry->present || entry->fd >= 0) {
             entry->present = false;
@@ -198,25 +203,25 @@ static void review(struct watch *watch)
         }
     }
     if (kept > 0) {
-        qsort(watch->entries, kept, sizeof(struct entry *), compare_identities);
+        qsort(watch->entries, kept, sizeof(struct watch_entry *), compare_identities);
     }
     watch->count = watch->sorted = kept;
 }
 
-static void look(struct watch *watch)
+static void scan(struct watch *watch)
 {
     const struct setup *setup = watch->daemon->setup;
     watch->due_count = 0;
     for (size_t i = 0; i < setup->folder_count; i++) {
         walk(watch, setup, &setup->folders[i]);
     }
-    review(watch);
+    sweep_entries(watch);
     if (watch->due_count > 0) {
-        qsort(watch->due, watch->due_count, sizeof(struct entry *), compare_ages);
+        qsort(watch->due, watch->due_count, sizeof(struct watch_entry *), compare_ages);
     }
 }
 
-static bool hold(struct watch *watch, struct entry *entry)
+static bool open_entry(struct watch *watch, struct watch_entry *entry)
 {
     struct stat status;
     if (entry->fd >= 0) {
@@ -226,19 +231,19 @@ static bool hold(struct watch *watch, struct entry *entry)
     if (entry->fd < 0) {
         struct error err;
         if (errno != ENOENT && !error_errno(&err, ERROR_RESOURCE, "open")) {
-            follow_complain(&entry->file, &err);
+            follow_log_failure(&entry->file, &err);
         }
         return false;
     }
-    watch->held++;
+    watch->open_files++;
     if (fstat(entry->fd, &status) != 0 ||
         status.st_ino != entry->inode) { /* It was rotated just now. */
-        let_go(watch, entry);
+        close_entry(watch, entry);
     }
     return entry->fd >= 0;
 }
 
-static void take(struct watch *watch, struct entry *entry)
+static void import_entry(struct watch *watch, struct watch_entry *entry)
 {
     const struct origin *origin = entry->origin;
     struct file_terms terms = {watch->daemon->pipeline,
@@ -247,48 +252,48 @@ static void take(struct watch *watch, struct entry *entry)
                                &entry->setup->rules,
                                buffer_string(&origin->reading),
                                &watch->daemon->stop};
-    follow_take(&entry->file, entry->fd, terms, entry->label, quiet_ns_of(entry));
+    follow_import(&entry->file, entry->fd, terms, entry->label, quiet_ns_of(entry));
 }
 
-static void *run_heavy(void *context)
+static void *run_large(void *context)
 {
     struct watch *watch = context;
-    take(watch, watch->heavy);
-    watch->heavy_is_done = true;
+    import_entry(watch, watch->large);
+    watch->large_is_done = true;
     return NULL;
 }
 
-static void collect_heavy(struct watch *watch, bool wait)
+static void join_large(struct watch *watch, bool wait)
 {
-    if (watch->heavy != NULL && (wait || watch->heavy_is_done)) {
-        pthread_join(watch->heavy_thread, NULL);
-        watch->heavy->lent = false;
-        if (watch->held > HELD_MAX) {
-            let_go(watch, watch->heavy);
+    if (watch->large != NULL && (wait || watch->large_is_done)) {
+        pthread_join(watch->large_thread, NULL);
+        watch->large->lent = false;
+        if (watch->open_files > OPEN_FILES_MAX) {
+            close_entry(watch, watch->large);
         }
-        watch->heavy = NULL;
+        watch->large = NULL;
     }
 }
 
-/* Heavy files go one at a time on a thread of their own, so that they keep no growing one waiting.
- */
-static void serve(struct watch *watch, struct entry *entry)
+/* Large files are imported one at a time on a separate thread, so that they do not delay the files
+ * that are growing. */
+static void process_entry(struct watch *watch, struct watch_entry *entry)
 {
-    collect_heavy(watch, false);
-    if (!hold(watch, entry)) {
+    join_large(watch, false);
+    if (!open_entry(watch, entry)) {
         return;
     }
-    if (!follow_is_heavy(&entry->file, entry->fd)) {
-        take(watch, entry);
-    } else if (watch->heavy == NULL) {
+    if (!follow_is_large(&entry->file, entry->fd)) {
+        import_entry(watch, entry);
+    } else if (watch->large == NULL) {
         entry->lent = true;
-        watch->heavy = entry;
-        watch->heavy_is_done = false;
-        watch->heavy_thread = thread_start("candled-file", run_heavy, watch);
+        watch->large = entry;
+        watch->large_is_done = false;
+        watch->large_thread = thread_start("candled-file", run_large, watch);
         return;
     }
-    if (watch->held > HELD_MAX) {
-        let_go(watch, entry);
+    if (watch->open_files > OPEN_FILES_MAX) {
+        close_entry(watch, entry);
     }
 }
 
@@ -298,18 +303,19 @@ static void *run(void *context)
     const struct stop *stop = &watch->daemon->stop;
     while (!stop_is_requested(stop)) {
         int64_t started_ns = clock_steady_ns();
-        collect_heavy(watch, false);
-        look(watch);
-        int64_t next_ns = started_ns + MAX(LOOK_NS, (clock_steady_ns() - started_ns) * REST_FACTOR);
+        join_large(watch, false);
+        scan(watch);
+        int64_t next_ns =
+            started_ns + MAX(SCAN_NS, (clock_steady_ns() - started_ns) * SCAN_PAUSE_FACTOR);
         for (size_t i = 0; i < watch->due_count && !stop_is_requested(stop); i++) {
-            serve(watch, watch->due[i]);
+            process_entry(watch, watch->due[i]);
         }
         while (clock_steady_ns() < next_ns && !stop_is_requested(stop) &&
-               !(watch->heavy != NULL && watch->heavy_is_done)) {
-            clock_sleep(LOOK_NS / 10);
+               !(watch->large != NULL && watch->large_is_done)) {
+            clock_sleep(SCAN_NS / 10);
         }
     }
-    collect_heavy(watch, true);
+    join_large(watch, true);
     return NULL;
 }
 
@@ -332,7 +338,7 @@ static void destroy(void *self)
     for (size_t i = 0; i < watch->count; i++) {
         destroy_entry(watch, watch->entries[i]);
     }
-    notices_truncate(&watch->said, 0);
+    notices_truncate(&watch->logged, 0);
     free(watch->entries);
     free(watch->due);
     free(watch);

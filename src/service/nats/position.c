@@ -1,4 +1,4 @@
-#include "service/nats/bookmark.h"
+#include "service/nats/position.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,50 +7,52 @@
 #include "model/subject.h"
 
 /* What the database has read from streams of one name. */
-struct history {
-    struct entry {
+struct saved_positions {
+    struct saved_position {
         const struct known_source *known;
         enum identity identity;
     } * entries;
     size_t count;
 };
 
-/* Entries that were last read under one creation time are of one stream. */
-static void accept_stream(struct history *history, int64_t created_ns)
+/* Positions that were saved with the same creation time belong to the same stream. */
+static void accept_stream(struct saved_positions *saved, int64_t created_ns)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        if (history->entries[i].known->messages.mark.created_ns == created_ns) {
-            history->entries[i].identity = IDENTITY_SAME;
+    for (size_t i = 0; i < saved->count; i++) {
+        if (saved->entries[i].known->messages.mark.created_ns == created_ns) {
+            saved->entries[i].identity = IDENTITY_SAME;
         }
     }
 }
 
-/* Times alone count only for the source's own entry: another source may read a stream of the same
- * name from another broker. */
-static bool judge(struct history *history, const char *name, struct link *link,
-                  const struct stream_facts *facts, struct error *err)
+/* IDENTITY_LIKELY is trusted only for the source's own position, because another source may read a
+ * stream of the same name from another broker. */
+static bool identify_streams(struct saved_positions *saved, const char *name,
+                             struct broker_link *link, const struct stream_info *facts,
+                             struct error *err)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        struct entry *entry = &history->entries[i];
+    for (size_t i = 0; i < saved->count; i++) {
+        struct saved_position *entry = &saved->entries[i];
         const struct message_range *read = &entry->known->messages;
-        if (!identity_judge(link, facts, &read->mark, read->last_sequence, &entry->identity, err)) {
+        if (!identity_compare(link, facts, &read->mark, read->last_sequence, &entry->identity,
+                              err)) {
             return false;
         }
     }
-    for (size_t i = 0; i < history->count; i++) {
-        const struct entry *entry = &history->entries[i];
+    for (size_t i = 0; i < saved->count; i++) {
+        const struct saved_position *entry = &saved->entries[i];
         if (entry->identity == IDENTITY_SAME ||
             (entry->identity == IDENTITY_LIKELY && text_is(text_of(entry->known->name), name))) {
-            accept_stream(history, entry->known->messages.mark.created_ns);
+            accept_stream(saved, entry->known->messages.mark.created_ns);
         }
     }
     return true;
 }
 
-static struct entry *find_own(const struct history *history, const char *subject)
+static struct saved_position *find_own(const struct saved_positions *saved, const char *subject)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        struct entry *entry = &history->entries[i];
+    for (size_t i = 0; i < saved->count; i++) {
+        struct saved_position *entry = &saved->entries[i];
         if (entry->identity == IDENTITY_SAME && text_is(text_of(entry->known->subject), subject)) {
             return entry;
         }
@@ -58,7 +60,8 @@ static struct entry *find_own(const struct history *history, const char *subject
     return NULL;
 }
 
-static bool check_overlap(const struct entry *entry, const struct share *share, struct error *err)
+static bool check_overlap(const struct saved_position *entry, const struct share *share,
+                          struct error *err)
 {
     struct text subject = text_of(entry->known->subject);
     return text_is(subject, share->subject) ||
@@ -70,9 +73,9 @@ static bool check_overlap(const struct entry *entry, const struct share *share, 
                      share->subject, subject.data);
 }
 
-/* For a source that would begin at the start, and an entry that may be of another stream. */
-static bool check_start(const struct entry *entry, const struct source *source,
-                        const struct stream_facts *facts, struct error *err)
+/* Checks a source that has no position against a saved one that may belong to another stream. */
+static bool check_start(const struct saved_position *entry, const struct source *source,
+                        const struct stream_info *facts, struct error *err)
 {
     const struct message_range *read = &entry->known->messages;
     if (text_is(text_of(entry->known->name), source->name)) {
@@ -95,12 +98,12 @@ static bool check_start(const struct entry *entry, const struct source *source,
                      source->share.stream, entry->known->name);
 }
 
-static bool check_others(const struct history *history, const struct source *source,
-                         const struct stream_facts *facts, bool is_new, struct error *err)
+static bool check_others(const struct saved_positions *saved, const struct source *source,
+                         const struct stream_info *facts, bool is_new, struct error *err)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < history->count; i++) {
-        const struct entry *entry = &history->entries[i];
+    for (size_t i = 0; ok && i < saved->count; i++) {
+        const struct saved_position *entry = &saved->entries[i];
         if (entry->known->messages.first_sequence != 0) {
             ok = entry->identity == IDENTITY_SAME
                      ? check_overlap(entry, &source->share, err)
@@ -110,43 +113,33 @@ static bool check_others(const struct history *history, const struct source *sou
     return ok;
 }
 
-bool bookmark_find(struct store *store, const struct source *source, struct link *link,
-                   const struct stream_facts *facts, struct known_sources *all,
+bool position_find(struct store *store, const struct source *source, struct broker_link *link,
+                   const struct stream_info *facts, struct known_sources *all,
                    const struct known_source **out, struct error *err)
 {
     bool ok = store_find_jetstream_sources(store, source->share.stream, all, err);
-    struct history history = {memory_new(all->count, sizeof *history.entries), all->count};
+    struct saved_positions saved = {memory_new(all->count, sizeof *saved.entries), all->count};
     for (size_t i = 0; i < all->count; i++) {
-        history.entries[i].known = &all->items[i];
+        saved.entries[i].known = &all->items[i];
     }
-    ok = ok && judge(&history, source->name, link, facts, err);
-    struct entry *own = ok ? find_own(&history, source->share.subject) : NULL;
-    ok = ok && check_others(&history, source, facts, own == NULL, err);
+    ok = ok && identify_streams(&saved, source->name, link, facts, err);
+    struct saved_position *own = ok ? find_own(&saved, source->share.subject) : NULL;
+    ok = ok && check_others(&saved, source, facts, own == NULL, err);
     *out = own == NULL ? NULL : own->known;
-    free(history.entries);
+    free(saved.entries);
     return ok;
 }
 
-void claim_init(struct claim *out, const struct source *source)
-{
-    *out = (struct claim){.source = source};
-    pthread_mutex_init(&out->mutex, NULL);
-}
-
-void claim_release(struct claim *claim)
-{
-    pthread_mutex_destroy(&claim->mutex);
-}
-
-void claim_set_mark(struct claim *claim, struct stream_mark mark)
+void claim_set_mark(struct subject_claim *claim, struct stream_mark mark)
 {
     pthread_mutex_lock(&claim->mutex);
     claim->mark = mark;
     pthread_mutex_unlock(&claim->mutex);
 }
 
-static bool check_claim(struct claim *other, const struct share *share, struct link *link,
-                        const struct stream_facts *facts, struct error *err)
+static bool check_claim(struct subject_claim *other, const struct share *share,
+                        struct broker_link *link, const struct stream_info *facts,
+                        struct error *err)
 {
     const struct share *taken = &other->source->share;
     if (strcmp(taken->stream, share->stream) != 0 ||
@@ -157,7 +150,7 @@ static bool check_claim(struct claim *other, const struct share *share, struct l
     struct stream_mark mark = other->mark;
     pthread_mutex_unlock(&other->mutex);
     enum identity identity;
-    return identity_judge(link, facts, &mark, mark.sequence, &identity, err) &&
+    return identity_compare(link, facts, &mark, mark.sequence, &identity, err) &&
            (identity != IDENTITY_SAME ||
             error_set(err, ERROR_INPUT,
                       "the subject %s overlaps %s, which [source %s] is reading. Nothing is read "
@@ -165,13 +158,13 @@ static bool check_claim(struct claim *other, const struct share *share, struct l
                       share->subject, taken->subject, other->source->name));
 }
 
-bool claims_add(struct claims *claims, struct claim *claim, struct link *link,
-                const struct stream_facts *facts, struct error *err)
+bool claims_add(struct subject_claims *claims, struct subject_claim *claim,
+                struct broker_link *link, const struct stream_info *facts, struct error *err)
 {
     bool ok = true;
     claim_set_mark(claim, identity_mark(facts));
     pthread_mutex_lock(&claims->mutex);
-    for (struct claim *other = claims->first; ok && other != NULL; other = other->next) {
+    for (struct subject_claim *other = claims->first; ok && other != NULL; other = other->next) {
         ok = check_claim(other, &claim->source->share, link, facts, err);
     }
     if (ok) {
@@ -182,10 +175,10 @@ bool claims_add(struct claims *claims, struct claim *claim, struct link *link,
     return ok;
 }
 
-void claims_remove(struct claims *claims, struct claim *claim)
+void claims_remove(struct subject_claims *claims, struct subject_claim *claim)
 {
     pthread_mutex_lock(&claims->mutex);
-    for (struct claim **link = &claims->first; *link != NULL; link = &(*link)->next) {
+    for (struct subject_claim **link = &claims->first; *link != NULL; link = &(*link)->next) {
         if (*link == claim) {
             *link = claim->next;
             break;

@@ -1,26 +1,27 @@
-#include "cli/daemon/supervisor.h"
-
+/* Reports the daemon's status to systemd, and pings its watchdog as long as both the loop and the
+ * writer make progress. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/memory.h"
+#include "service/daemon.h"
+#include "service/handles.h"
 
 #define STATUS_MS 5000
-#define LOOKS_PER_TIMEOUT 4
-#define STUCK_FROM_LOOKS 2
+#define CHECKS_PER_TIMEOUT 4
+#define STUCK_AFTER_CHECKS 2
 #define STUCK "the writer is stuck, probably in a call to the disk"
 
-struct supervisor {
+struct systemd_notifier {
     uv_timer_t timer;
     struct daemon *daemon;
     bool has_watchdog;
-    int64_t pulse;
+    int64_t progress;
     int missed;
 };
 
-static void tell_status(const struct daemon *daemon)
+static void report_status(const struct daemon *daemon)
 {
     const struct engine *engine = pipeline_engine(daemon->pipeline);
     struct stats stats = pipeline_stats(daemon->pipeline);
@@ -43,47 +44,41 @@ static void tell_status(const struct daemon *daemon)
 
 static void on_timer(uv_timer_t *timer)
 {
-    struct supervisor *supervisor = timer->data;
-    bool alive = pipeline_is_alive(supervisor->daemon->pipeline, &supervisor->pulse);
-    supervisor->missed = alive ? 0 : supervisor->missed + 1;
-    if (supervisor->has_watchdog && alive) {
+    struct systemd_notifier *notifier = timer->data;
+    bool alive = pipeline_is_alive(notifier->daemon->pipeline, &notifier->progress);
+    notifier->missed = alive ? 0 : notifier->missed + 1;
+    if (notifier->has_watchdog && alive) {
         sd_notify(0, "WATCHDOG=1");
-    } else if (supervisor->missed == STUCK_FROM_LOOKS) {
+    } else if (notifier->missed == STUCK_AFTER_CHECKS) {
         log_error(STUCK);
     }
-    if (supervisor->missed >= STUCK_FROM_LOOKS) {
+    if (notifier->missed >= STUCK_AFTER_CHECKS) {
         sd_notify(0, "STATUS=Not storing: " STUCK);
     } else {
-        tell_status(supervisor->daemon);
+        report_status(notifier->daemon);
     }
 }
 
 static bool start(struct daemon *daemon, void **self, struct error *err)
 {
     (void)err;
-    struct supervisor *supervisor = memory_new(1, sizeof *supervisor);
+    struct systemd_notifier *notifier = memory_new(1, sizeof *notifier);
     uint64_t timeout_us = 0;
-    supervisor->daemon = daemon;
-    supervisor->has_watchdog = sd_watchdog_enabled(false, &timeout_us) > 0;
-    uint64_t period_ms = supervisor->has_watchdog
-                             ? MIN(timeout_us / 1000 / LOOKS_PER_TIMEOUT, STATUS_MS)
-                             : STATUS_MS;
-    uv_timer_init(&daemon->loop, &supervisor->timer);
-    supervisor->timer.data = supervisor;
-    uv_timer_start(&supervisor->timer, on_timer, 0, MAX(period_ms, 1));
-    *self = supervisor;
+    notifier->daemon = daemon;
+    notifier->has_watchdog = sd_watchdog_enabled(false, &timeout_us) > 0;
+    uint64_t period_ms =
+        notifier->has_watchdog ? MIN(timeout_us / 1000 / CHECKS_PER_TIMEOUT, STATUS_MS) : STATUS_MS;
+    uv_timer_init(&daemon->loop, &notifier->timer);
+    notifier->timer.data = notifier;
+    uv_timer_start(&notifier->timer, on_timer, 0, MAX(period_ms, 1));
+    *self = notifier;
     return true;
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    free(handle->data);
 }
 
 static void destroy(void *self)
 {
-    struct supervisor *supervisor = self;
-    uv_close((uv_handle_t *)&supervisor->timer, on_closed);
+    struct systemd_notifier *notifier = self;
+    HANDLES_CLOSE(notifier, &notifier->timer);
 }
 
-const struct service service_supervisor = {.start = start, .destroy = destroy};
+const struct service service_systemd = {.start = start, .destroy = destroy};

@@ -1,0 +1,125 @@
+#include "ingest/session.h"
+
+#include "base/memory.h"
+#include "config/preset.h"
+#include "config/settings.h"
+
+bool session_options(struct options *own, const struct options *inherited, struct request *out,
+                     struct error *err)
+{
+    if (!preset_apply(own, err)) {
+        return false;
+    }
+    options_inherit(own, inherited);
+    return settings_request(own, out, err);
+}
+
+struct transcoder session_transcoder(const struct request *request, const char *encoding)
+{
+    return (struct transcoder){encoding, format_is_text(request->given.format)
+                                             ? TRANSCODER_UNDECIDED
+                                             : TRANSCODER_VERBATIM};
+}
+
+enum detect_result session_detect(const struct request *request, struct text sample,
+                                  enum sample_kind kind, struct detection *out, struct error *err)
+{
+    enum detect_result result = detect_layout(request, sample, kind, out, err);
+    if (result == DETECT_DONE && !request->venues_given) {
+        preset_settle_venues(sample, &out->layout);
+    }
+    return result;
+}
+
+bool session_check_symbol(const struct detection *detection, const char *way_out, struct error *err)
+{
+    return !detection->needs_symbol || detection->layout.symbol[0] != '\0' ||
+           error_set(err, ERROR_INPUT, "the records have no symbol: %s", way_out);
+}
+
+void session_queue(struct session *session, const void *group, uint64_t key)
+{
+    session->feed = feed_create(session->pipeline, group, key);
+}
+
+bool session_start(struct session *session, const struct layout *layout, struct error *err)
+{
+    struct feed_setup *setup = &session->setup;
+    if (!layout_load_zone(layout, &session->input_zone, err)) {
+        return false;
+    }
+    session->layout = *layout;
+    setup->layout = &session->layout;
+    setup->input_zone = session->input_zone;
+    setup->source.has_records = layout->shape == SHAPE_RECORD;
+    setup->source.span = layout->span;
+    if (setup->source.layout == NULL) {
+        layout_save(layout, &session->layout_text);
+        setup->source.layout = buffer_string(&session->layout_text);
+    }
+    if (session->feed == NULL) {
+        session_queue(session, session, 0);
+    }
+    feed_start(session->feed, setup);
+    return true;
+}
+
+struct chunk *session_take(struct session *session, enum take_mode mode)
+{
+    struct chunk *chunk = feed_take(session->feed, mode);
+    if (chunk != NULL && session->chunk_setup != NULL) {
+        chunk->setup = session->chunk_setup;
+    }
+    return chunk;
+}
+
+void session_submit(struct session *session, struct chunk *chunk)
+{
+    chunk->offset = session->offset;
+    session->offset += (int64_t)chunk->length;
+    chunk->notes = session->notes;
+    session->notes = (struct batch){0};
+    if (chunk->data != NULL) {
+        chunk_carry(chunk, &session->unfinished);
+    }
+    feed_submit(session->feed, chunk);
+}
+
+bool session_keep_if_unfinished(struct session *session, struct text bytes)
+{
+    struct buffer *kept = &session->unfinished;
+    if (format_whole_bytes(session->layout.format, session->offset, bytes) > 0) {
+        return false;
+    }
+    buffer_append_text(kept, bytes);
+    buffer_consume(kept, kept->length > 2 * LOOK_BACK_BYTES ? kept->length - LOOK_BACK_BYTES : 0);
+    session->offset += (int64_t)bytes.length;
+    return true;
+}
+
+void session_push(struct session *session, struct text bytes, enum take_mode mode,
+                  enum chunk_ending ending)
+{
+    struct chunk *chunk;
+    while ((ending != ENDING_NONE || !session_keep_if_unfinished(session, bytes)) &&
+           (chunk = session_take(session, mode)) != NULL) {
+        chunk->length = MIN(bytes.length, feed_chunk_bytes(session->feed));
+        memcpy(chunk->data, bytes.data, chunk->length);
+        bytes = text_after(bytes, chunk->length);
+        if (bytes.length == 0) {
+            chunk->ending = ending;
+            ending = ENDING_NONE;
+        }
+        session_submit(session, chunk);
+    }
+}
+
+void session_close(struct session *session)
+{
+    feed_close(session->feed);
+    zone_destroy(session->input_zone);
+    batch_release(&session->notes);
+    buffer_release(&session->layout_text);
+    buffer_release(&session->unfinished);
+    *session = (struct session){session->pipeline, session->setup};
+}
