@@ -1,6 +1,9 @@
 #include "store/sources/repeats.h"
 
+#include <math.h>
+
 #define STEPS_BEFORE_SEEK 8
+#define NOTIONAL_TOLERANCE 1e-10 /* Relative. */
 
 bool repeats_can_use(const struct listing *listing, size_t which, struct interval span)
 {
@@ -23,11 +26,15 @@ static bool end_alike(const struct bar *a, const struct bar *b)
     return a->last_ns == b->last_ns && a->close == b->close;
 }
 
-static bool are_equal(const struct bar *a, const struct bar *b)
+/* Where times tie, open and close depend on the order of the records. The notional depends on it
+ * only through rounding. */
+static bool have_same_trades(const struct bar *a, const struct bar *b)
 {
-    return begin_alike(a, b) && end_alike(a, b) && a->high == b->high && a->low == b->low &&
-           a->count == b->count && a->volume.low == b->volume.low &&
-           a->volume.high == b->volume.high;
+    return a->first_ns == b->first_ns && a->last_ns == b->last_ns && a->high == b->high &&
+           a->low == b->low && a->count == b->count && a->volume.low == b->volume.low &&
+           a->volume.high == b->volume.high &&
+           ((a->open == b->open && a->close == b->close) ||
+            fabs(a->notional - b->notional) <= NOTIONAL_TOLERANCE * fabs(a->notional));
 }
 
 /* Bars that only touch, at two prices, follow each other. */
@@ -55,7 +62,7 @@ static void note_difference(struct repeat_search *search)
  * of an overlap, and no difference. */
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
 {
-    if (!are_equal(stored, bar)) {
+    if (!have_same_trades(stored, bar)) {
         if (search->match_is_unexplained && begin_alike(stored, bar)) {
             note_repeat(search, &search->match);
         }
