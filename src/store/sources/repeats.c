@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#define RUNS_TO_DIFFER 3
 #define STEPS_BEFORE_SEEK 8
 #define NOTIONAL_TOLERANCE 1e-10 /* Relative. */
 
@@ -58,6 +59,19 @@ static void note_difference(struct repeat_search *search)
     search->after_difference = true;
 }
 
+/* Takes a bar that only one side has. A run of them is a hole in the other side, which is no
+ * evidence. If the sides take turns, they hold different trades. */
+static void note_unpaired(struct repeat_search *search, bool is_stored)
+{
+    if (search->unpaired_runs == 0 || search->unpaired_is_stored != is_stored) {
+        search->unpaired_is_stored = is_stored;
+        search->unpaired_runs++;
+    }
+    if (search->unpaired_runs >= RUNS_TO_DIFFER) {
+        note_difference(search);
+    }
+}
+
 /* Where one source ends within a bar, the other's bar begins alike and has more. That is the edge
  * of an overlap, and no difference. */
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
@@ -104,7 +118,7 @@ void repeats_add(struct repeat_search *search, const struct row *row)
     }
     for (int steps = 0; stored->bar.count > 0 && stored->period.start_s < row->period.start_s;
          steps++) {
-        note_difference(search);
+        note_unpaired(search, true);
         if (steps < STEPS_BEFORE_SEEK) {
             step(search);
         } else {
@@ -112,8 +126,10 @@ void repeats_add(struct repeat_search *search, const struct row *row)
         }
     }
     if (stored->bar.count == 0 || stored->period.start_s != row->period.start_s) {
+        note_unpaired(search, false);
         return;
     }
+    search->unpaired_runs = 0;
     bool both_have_ids =
         id_of_rank(stored->bar.first_rank) >= 0 && id_of_rank(row->bar.first_rank) >= 0;
     if (day.keeps_ids && !both_have_ids && lie_among(&stored->bar, &row->bar)) {

@@ -1,8 +1,8 @@
 /* Tells from bars alone whether new ticks repeat stored ones, on days where ids cannot.
  *
  * A new bar that equals the stored one in its prices, volume, count and first and last times is
- * evidence of a repeat. It is taken for chance only if it stands alone, beside a stored bar that
- * differs. On a day that has ticks both with ids and without, the two are taken to come from one
+ * evidence of a repeat. It is taken for chance only if it stands alone, beside bars that
+ * differ. On a day that has ticks both with ids and without, the two are taken to come from one
  * market, so ticks that lie among each other are repeats too. */
 #pragma once
 
@@ -16,6 +16,8 @@ struct repeat_search {
 
     sqlite3_stmt *cursor;
     struct row stored; /* The first that has not been passed; its count is 0 at the end. */
+    int unpaired_runs; /* Of bars that only one side has, since the last that both have. */
+    bool unpaired_is_stored;
     bool after_difference;
     struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
     bool match_is_unexplained;
