@@ -42,6 +42,11 @@ DROP TABLE store_voids;
 CREATE INDEX store_lost_days_by_source ON store_lost_days (source);
 CREATE INDEX store_lost_days_by_symbol ON store_lost_days (symbol);
 
+-- How many ticks the file has given in its span. It starts again from 0 when some of the span's days
+-- are replaced or deleted. For format 1, the file's total is an upper bound.
+ALTER TABLE store_spans ADD COLUMN ticks INTEGER NOT NULL DEFAULT 0;
+UPDATE store_spans SET ticks = accepted FROM store_sources WHERE id = source;
+
 -- The clock changes by which stored days were cut, so that a new tzdata cannot move them.
 CREATE TABLE store_zones (
     name TEXT PRIMARY KEY,

@@ -22,7 +22,7 @@ struct position {
     uint64_t record_hash;
     struct counts counts;
     bool finished;
-    struct time_range times; /* Of the ticks that a pipe has given, if it has given any. */
+    int64_t pipe_id; /* A pipe's key in temp.pipe_spans; 0 before its first commit. */
 };
 
 /* Its strings and rules belong to whoever opened it. */

@@ -18,6 +18,7 @@
 #include "store/db/internal.h"
 #include "store/db/wal.h"
 #include "store/db/zones.h"
+#include "store/sources/overlap.h"
 #include "store/sources/positions.h"
 
 #define STEPS_PER_PULSE 20000
@@ -47,6 +48,7 @@ static bool store_connect(struct store *store, struct error *err)
         return false;
     }
 
+    overlap_create_tables(sql);
     wal_attach(&store->wal, sql);
     sqlite3_progress_handler(sql->db, STEPS_PER_PULSE, on_progress, store);
     if (zones_are_stale(sql)) {
@@ -204,10 +206,17 @@ static bool deliver(struct transaction *transaction, struct delivery *delivery,
                     struct precautions *precautions, struct error *err)
 {
     ledger_begin(&transaction->sql, delivery);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->to.pipe_id == 0) {
+        delivery->to.pipe_id = ++transaction->last_pipe_id;
+    }
     if (!deposit_bars(transaction, delivery, precautions, err)) {
         return false;
     }
     ledger_advance(&transaction->sql, delivery, transaction->now_s);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->last) {
+        sql_run(&transaction->sql, "DELETE FROM temp.pipe_spans WHERE source = ?", "i",
+                delivery->to.pipe_id);
+    }
     const int64_t *counts = delivery->to.counts.of;
     delivery->all_outside =
         delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&

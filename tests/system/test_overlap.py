@@ -181,6 +181,21 @@ def test_a_file_sorted_by_symbol_is_judged_for_each_also_through_a_pipe(candled)
     assert candled.query("SELECT count FROM daily WHERE symbol = 'B'") == [(9,)]
 
 
+@pytest.mark.parametrize("name", ["twice.csv", "-"])
+def test_a_source_may_repeat_its_own_earlier_commits(candled, name):
+    text = HEADER + ticks("A", range(6000)) * 2
+    candled.write("twice.csv", text)
+    candled.run("ingest", "--chunk-kib=32", "--commit-bars=100", name, stdin=text)
+    assert candled.ticks() == 12000
+
+
+def test_a_file_that_grows_into_the_replacement_of_its_day_is_refused(candled):
+    candled.ingest(HEADER + ticks("A", range(5)))
+    take(candled, ticks("A", range(1, 6)), "--replace")
+    candled.ingest(HEADER + ticks("A", range(6)), status=1)
+    assert candled.ticks() == 5
+
+
 def test_add_does_not_count_a_known_file_again(candled):
     text = ticks("A", range(9))
     take(candled, text)

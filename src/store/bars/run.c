@@ -81,6 +81,7 @@ static void survey(struct delivery *delivery, const struct run *run, struct arri
             delivery->counts.of[VERDICT_OUTSIDE] += bar->count;
             continue;
         }
+        arrival->ticks += bar->count;
         time_range_widen(&arrival->times, bar->first_ns, bar->last_ns);
         delivery->first_date = MIN(delivery->first_date, session.date);
         delivery->last_date = MAX(delivery->last_date, session.date);

@@ -15,6 +15,7 @@ struct transaction {
     struct venues *venues; /* A scratch store shares those of the real one. */
     _Atomic int64_t max_symbols;
     int64_t now_s;
+    int64_t last_pipe_id;
 
     /* Whose bars this transaction has changed, and at what times; kept only if `observed`. */
     bool observed;

@@ -172,14 +172,15 @@ void merge_end_symbols(struct merge *merge)
 static void merge_spans(struct merge *merge, const struct merged_symbol *pair)
 {
     struct sql *shard = &merge->shard;
-    sqlite3_stmt *row =
-        sql_query(shard, "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol = ?", "i",
-                  pair->own->id);
+    sqlite3_stmt *row = sql_query(
+        shard, "SELECT source, first_ns, last_ns, ticks FROM store_spans WHERE symbol = ?", "i",
+        pair->own->id);
     while (sql_row(shard, row)) {
-        sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?)", "iiii",
+        sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?, ?)", "iiiii",
                 pair->merged->id,
                 (int64_t)sqlite3_column_int64(row, 0) + merge->source_offsets[merge->at],
-                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2));
+                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2),
+                (int64_t)sqlite3_column_int64(row, 3));
     }
 }
 

@@ -105,7 +105,7 @@ static void compare_bars(struct merge *merge, const struct merged_symbol *symbol
     }
     sqlite3_stmt *selection = rows_select(&merge->shard, own->id, INT64_MIN, row.period.end_s);
     while (rows_next(&merge->shard, selection, &row, NULL)) {
-        repeats_add(&search, &row);
+        repeats_add(&search, &row, ORIGIN_OTHER);
     }
     struct time_range times = repeats_end(&search);
     if (!time_range_is_empty(times)) {

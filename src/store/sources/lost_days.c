@@ -101,13 +101,14 @@ int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
 void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_symbol,
                            int64_t symbol, int64_t shift)
 {
-    copy_rows(sql, stage,
-              sql_query(stage,
-                        "SELECT ?, first_ns, last_ns, source FROM store_spans WHERE symbol = ?",
-                        "ii", symbol, staged_symbol),
-              "INSERT OR REPLACE INTO store_spans (symbol, first_ns, last_ns, source) VALUES (?, "
-              "?, ?, ? + ?)",
-              shift);
+    copy_rows(
+        sql, stage,
+        sql_query(stage,
+                  "SELECT ?, first_ns, last_ns, ticks, source FROM store_spans WHERE symbol = ?",
+                  "ii", symbol, staged_symbol),
+        "INSERT OR REPLACE INTO store_spans (symbol, first_ns, last_ns, ticks, source) "
+        "VALUES (?, ?, ?, ?, ? + ?)",
+        shift);
 }
 
 void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
@@ -132,6 +133,8 @@ static void mark_files(struct sql *sql, const struct symbol_days *days, const ch
                     (int64_t)sqlite3_column_int64(row, 0), days->symbol,
                     (int64_t)MAX(first, days->first_date), (int64_t)MIN(last, days->last_date),
                     cause);
+            sql_run(sql, "UPDATE store_spans SET ticks = 0 WHERE symbol = ? AND source = ?", "ii",
+                    days->listing->id, (int64_t)sqlite3_column_int64(row, 0));
         }
     }
 }

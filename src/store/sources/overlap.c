@@ -32,42 +32,96 @@ static bool ids_settle_all(struct sql *sql, struct listing *listing, struct run 
     return listing->dedup;
 }
 
-/* What the source's own earlier commits gave is no evidence against it. */
-static struct time_range own_times(struct sql *sql, const struct delivery *delivery,
-                                   const struct listing *listing)
+/* A pipe cannot be resumed, so its spans need not outlast the connection. */
+void overlap_create_tables(struct sql *sql)
 {
-    struct time_range times = NO_TIMES;
-    if (delivery->source->kind == SOURCE_PIPE) {
-        return delivery->from.counts.of[VERDICT_ACCEPTED] > 0 ? delivery->from.times : times;
-    }
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT first_ns, last_ns FROM store_spans WHERE symbol = ? AND source = ?",
-                  "ii", listing->id, delivery->to.source_id);
+    sql_script(sql, "CREATE TEMP TABLE pipe_spans (symbol, source, first_ns, last_ns, ticks, "
+                    "PRIMARY KEY (source, symbol)) WITHOUT ROWID");
+}
+
+/* Runs a statement, which the macro `text` makes from a table's name, on the source's span. */
+#define QUERY_SPAN(sql, delivery, text, types, ...)                                                \
+    sql_query(sql, (delivery)->to.pipe_id != 0 ? text("temp.pipe_spans") : text("store_spans"),    \
+              "i" types, MAX((delivery)->to.pipe_id, (delivery)->to.source_id), __VA_ARGS__)
+#define SELECT_SPAN(table)                                                                         \
+    "SELECT first_ns, last_ns, ticks FROM " table " WHERE source = ? AND symbol = ?"
+#define EXTEND_SPAN(table)                                                                         \
+    "INSERT INTO " table " VALUES (?2, ?1, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET "                 \
+    "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4), ticks = ticks + ?5"
+
+/* What a source's earlier commits gave for one symbol. */
+struct own_span {
+    struct time_range times;
+    int64_t ticks; /* 0 if some of its days were replaced or deleted after the last commit. */
+};
+
+static struct own_span read_own_span(struct sql *sql, const struct delivery *delivery,
+                                     const struct listing *listing)
+{
+    struct own_span own = {NO_TIMES};
+    sqlite3_stmt *row = QUERY_SPAN(sql, delivery, SELECT_SPAN, "i", listing->id);
     while (sql_row(sql, row)) {
-        times = (struct time_range){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+        own = (struct own_span){{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)},
+                                sqlite3_column_int64(row, 2)};
     }
-    return times;
+    return own;
+}
+
+/* Whether the stored bars of that time still hold what a file gave. */
+static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
+                        struct time_range times)
+{
+    struct date_range days = market_days(arrival->listing->market, times);
+    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
+}
+
+static bool period_holds(struct period period, int64_t time_ns)
+{
+    return period.start_s * SECOND_NS <= time_ns && time_ns < period.end_s * SECOND_NS;
+}
+
+/* A source may repeat its own records. That is what has happened if the repeats lie in its span,
+ * and other sources have too few ticks there to account for them. */
+static bool repeats_itself(const struct repeat_search *search, struct own_span own)
+{
+    struct row first;
+    return search->times.from_ns >= own.times.from_ns && search->times.to_ns <= own.times.to_ns &&
+           rows_find_before(search->sql, search->series_id,
+                            floor_div(own.times.from_ns, SECOND_NS) + 1, &first) &&
+           rows_count_ticks(search->sql, search->series_id, first.period.start_s,
+                            floor_div(own.times.to_ns, SECOND_NS) + 1) < own.ticks + search->ticks;
 }
 
 static struct time_range find_repeats(struct transaction *transaction,
                                       const struct delivery *delivery, const struct run *run,
                                       const struct arrival *arrival, struct series *series)
 {
+    struct sql *sql = &transaction->sql;
     struct run_rows rows = run_rows_begin(run, arrival->listing->market, series->interval);
     struct row row;
     int64_t last_s = series_last_start_s(&transaction->writer, series);
     if (!run_rows_next(&rows, &row) || row.period.start_s > last_s) {
         return NO_TIMES;
     }
-    struct time_range own = own_times(&transaction->sql, delivery, arrival->listing);
-    struct repeat_search search = {&transaction->sql, arrival->listing, series->id};
+    struct own_span own = read_own_span(sql, delivery, arrival->listing);
+    struct repeat_search search = {sql, arrival->listing, series->id};
+    bool was_replaced =
+        own.ticks == 0 && !still_holds(sql, delivery->to.source_id, arrival, arrival->times);
     do {
-        if (row.period.end_s * SECOND_NS <= own.from_ns ||
-            row.period.start_s * SECOND_NS > own.to_ns) {
-            repeats_add(&search, &row);
+        /* A commit can end within a bar, at either end of the span. */
+        if (own.ticks > 0 && (period_holds(row.period, own.times.from_ns) ||
+                              period_holds(row.period, own.times.to_ns))) {
+            continue;
         }
+        bool is_in_span =
+            row.bar.last_ns >= own.times.from_ns && row.bar.first_ns <= own.times.to_ns;
+        repeats_add(&search, &row,
+                    was_replaced ? ORIGIN_REPLACEMENT
+                    : is_in_span ? ORIGIN_ANY
+                                 : ORIGIN_OTHER);
     } while (run_rows_next(&rows, &row) && row.period.start_s <= last_s);
-    return repeats_end(&search);
+    struct time_range times = repeats_end(&search);
+    return time_range_is_empty(times) || repeats_itself(&search, own) ? NO_TIMES : times;
 }
 
 static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
@@ -163,14 +217,6 @@ static bool refuse_records(const struct source *source, const struct arrival *ar
                      TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
-/* Whether the stored bars of that time still hold what a file gave. */
-static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
-                        struct time_range times)
-{
-    struct date_range days = market_days(arrival->listing->market, times);
-    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
-}
-
 /* Where the new ticks met stored ones for certain: records fill the bars of their own length. */
 static struct time_range met_for_certain(const struct source *source, const struct arrival *arrival,
                                          bool *as_records)
@@ -192,8 +238,8 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
     int64_t span_s = interval_seconds(source->span);
     bool as_records;
     struct time_range met = met_for_certain(source, arrival, &as_records);
-    bool explained = source->kind == SOURCE_PIPE &&
-                     counts_total(&delivery->from.counts) > 0; /* By its own steps. */
+    bool explained =
+        meet(met, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
     bool ok = true;
     sqlite3_stmt *row = sql_query(sql,
                                   "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
@@ -206,10 +252,8 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
         struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
         struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
         struct time_range times = records ? collision.merged : collision.crossed;
-        if (id == delivery->to.source_id) {
-            explained |= meet(met, span_s, other, other_span_s);
-        } else if (meet(times, span_s, other, other_span_s) &&
-                   still_holds(sql, id, arrival, shared(times, other))) {
+        if (id != delivery->to.source_id && meet(times, span_s, other, other_span_s) &&
+            still_holds(sql, id, arrival, shared(times, other))) {
             explained = true;
             if (!records) {
                 warn(delivery, arrival, sql_string(row, 1), shared(times, other));
@@ -242,12 +286,7 @@ bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struc
         !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }
-    if (source->kind == SOURCE_FILE) {
-        sql_run(sql,
-                "INSERT INTO store_spans VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET "
-                "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4)",
-                "iiii", arrival->listing->id, delivery->to.source_id, arrival->times.from_ns,
-                arrival->times.to_ns);
-    }
+    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiii", arrival->listing->id,
+                            arrival->times.from_ns, arrival->times.to_ns, arrival->ticks));
     return true;
 }

@@ -8,9 +8,13 @@ struct arrival {
     struct text symbol;
     struct listing *listing;
     struct time_range times;
+    int64_t ticks;
     bool ids_settle_it;                         /* All its days keep the id of every tick. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
+
+/* Once for each connection that writes. */
+void overlap_create_tables(struct sql *sql);
 
 /* Before the bars are written: refuses a run that repeats stored bars, or whose days were replaced
  * while it was being read. */
@@ -19,6 +23,6 @@ MUST_USE bool overlap_check_before(struct transaction *transaction, const struct
                                    struct error *err);
 
 /* After: refuses ticks that met OHLC records, or the other way round, and warns of ticks that lie
- * among others. It also records the times that a file gave. */
+ * among others. It also records the times that the source gave. */
 MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
                                   const struct arrival *arrival, struct error *err);

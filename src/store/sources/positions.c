@@ -202,8 +202,6 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
     const struct batch *batch = delivery->batch;
     struct position *to = &delivery->to;
     keep_rejects(sql, delivery, now_s);
-    to->times = to->counts.of[VERDICT_ACCEPTED] > 0 ? to->times : NO_TIMES;
-    time_range_widen(&to->times, delivery->times.from_ns, delivery->times.to_ns);
     counts_add(&to->counts, &delivery->counts);
     to->counts.of[VERDICT_REJECTED] -= batch->cut_lines;
     to->bytes = MAX(to->bytes, batch->end_bytes);

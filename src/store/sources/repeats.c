@@ -49,6 +49,7 @@ static void note_repeat(struct repeat_search *search, const struct bar *bar)
 {
     search->times = search->found ? search->times : NO_TIMES;
     search->found = true;
+    search->ticks += bar->first_ns > search->times.to_ns ? bar->count : 0;
     time_range_widen(&search->times, bar->first_ns, bar->last_ns);
 }
 
@@ -106,7 +107,7 @@ static void seek(struct repeat_search *search, int64_t start_s)
     step(search);
 }
 
-void repeats_add(struct repeat_search *search, const struct row *row)
+void repeats_add(struct repeat_search *search, const struct row *row, enum stored_origin origin)
 {
     struct id_day day = id_days_find(search->sql, search->listing, row->period.date);
     const struct row *stored = &search->stored;
@@ -132,7 +133,9 @@ void repeats_add(struct repeat_search *search, const struct row *row)
     search->unpaired_runs = 0;
     bool both_have_ids =
         id_of_rank(stored->bar.first_rank) >= 0 && id_of_rank(row->bar.first_rank) >= 0;
-    if (day.keeps_ids && !both_have_ids && lie_among(&stored->bar, &row->bar)) {
+    bool is_one_market =
+        origin == ORIGIN_REPLACEMENT || (origin == ORIGIN_OTHER && day.keeps_ids && !both_have_ids);
+    if (is_one_market && lie_among(&stored->bar, &row->bar)) {
         note_repeat(search, &row->bar);
     }
     compare(search, &stored->bar, &row->bar);

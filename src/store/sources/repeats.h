@@ -22,15 +22,23 @@ struct repeat_search {
     struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
     bool match_is_unexplained;
     bool found;
-    struct time_range times;
+    struct time_range times; /* These two describe the repeats. */
+    int64_t ticks;
 };
 
 /* Whether a series can be the evidence: it is the finest that takes records of `span`, or those
  * that are finer lack some bars. */
 bool repeats_can_use(const struct listing *listing, size_t which, struct interval span);
 
+/* Where the stored ticks of a bar came from. */
+enum stored_origin {
+    ORIGIN_OTHER,       /* Another source. */
+    ORIGIN_ANY,         /* Perhaps the same source, so only equal bars are evidence. */
+    ORIGIN_REPLACEMENT, /* Input that replaced this source's day, so it is of the same market. */
+};
+
 /* Takes the new bars in order of time, before any of them is stored. */
-void repeats_add(struct repeat_search *search, const struct row *row);
+void repeats_add(struct repeat_search *search, const struct row *row, enum stored_origin origin);
 
 /* The times of the repeated ticks; empty if there are none. */
 struct time_range repeats_end(struct repeat_search *search);
