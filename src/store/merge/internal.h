@@ -30,7 +30,7 @@ void merge_symbols(struct merge *merge);
 /* A symbol, as the shard in hand has it and as the result does. */
 struct merged_symbol {
     struct text name;
-    const struct listing *own;
+    struct listing *own;
     struct listing *merged;
     size_t first_shard; /* That has it. */
 };

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "store/bars/reshape.h"
 #include "store/merge/internal.h"
+#include "store/sources/overlap.h"
 
 void merge_begin_symbols(struct merge *merge)
 {
@@ -83,10 +84,45 @@ static void merge_bar(struct merge *merge, const struct merged_symbol *pair,
     rows_update_history(&merge->out, series->id, stored);
 }
 
-static void merge_series(struct merge *merge, const struct merged_symbol *pair,
-                         const struct series *own)
+/* The bars that both sides have in one series, on one day. */
+struct shared_day {
+    int32_t date;
+    struct time_range in_shard, in_result;
+};
+
+/* Refuses bars at `times` if the other side, which is in `sql`, has OHLC records for them. */
+static void check_records(struct merge *merge, struct sql *sql, struct listing *listing,
+                          const struct merged_symbol *pair, size_t which, struct time_range times)
+{
+    struct arrival arrival = {pair->name, listing};
+    for (size_t i = 0; i < listing->series_count; i++) {
+        arrival.collisions[i] = collision_begin(INT64_MIN);
+    }
+    arrival.collisions[which].merged = times;
+    times = overlap_find_records(sql, &arrival);
+    if (!time_range_is_empty(times)) {
+        merge_refuse(merge, pair->first_shard,
+                     "one has OHLC records of %s on %s for a time that the other covers too: "
+                     "`candled delete` those days from one of them, or give --add to count both",
+                     pair->name.data, date_format(market_days(listing->market, times).first).text);
+    }
+}
+
+static void end_shared_day(struct merge *merge, const struct merged_symbol *pair, size_t which,
+                           struct shared_day *day)
+{
+    if (!merge->add && !time_range_is_empty(day->in_shard)) {
+        check_records(merge, &merge->out, pair->merged, pair, which, day->in_shard);
+        check_records(merge, &merge->shard, pair->own, pair, which, day->in_result);
+    }
+    day->in_shard = day->in_result = NO_TIMES;
+}
+
+static void merge_series(struct merge *merge, const struct merged_symbol *pair, size_t which)
 {
     struct sql *out = &merge->out;
+    const struct series *own = pair->own->series[which];
+    struct shared_day day = {0, NO_TIMES, NO_TIMES};
     const struct series *series = listing_find(pair->merged, own->interval);
     struct row_owner owner = {series->id, interval_is_intraday(own->interval)};
     struct row row, stored;
@@ -96,11 +132,18 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair,
     while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
         if (row.period.start_s <= last_s &&
             rows_find_history(out, owner.series, row.period.start_s, &stored)) {
+            if (row.period.date != day.date) {
+                end_shared_day(merge, pair, which, &day);
+                day.date = row.period.date;
+            }
+            time_range_widen(&day.in_shard, row.bar.first_ns, row.bar.last_ns);
+            time_range_widen(&day.in_result, stored.bar.first_ns, stored.bar.last_ns);
             merge_bar(merge, pair, series, &stored, &row);
         } else {
             rows_enqueue(out, &merge->queue, owner, &row);
         }
     }
+    end_shared_day(merge, pair, which, &day);
     rows_flush(out, &merge->queue);
 }
 
@@ -213,7 +256,7 @@ static void merge_venue(struct merge *merge, const struct merged_symbol *pair)
     }
 }
 
-static void merge_symbol(struct merge *merge, struct text name, const struct listing *own)
+static void merge_symbol(struct merge *merge, struct text name, struct listing *own)
 {
     struct merged_symbol pair = {name, own, catalog_find(&merge->catalog, name)};
     if (pair.merged == NULL) {
@@ -224,13 +267,13 @@ static void merge_symbol(struct merge *merge, struct text name, const struct lis
     check_zone(merge, &pair);
     merge_venue(merge, &pair);
     merge_trades(merge, &pair);
-    merge_spans(merge, &pair);
     for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
-        merge_series(merge, &pair, own->series[i]);
+        merge_series(merge, &pair, i);
         if (!own->series[i]->complete) {
             note_blank(merge, &pair, own->series[i]);
         }
     }
+    merge_spans(merge, &pair); /* Last, so that the shard is not compared with its own files. */
 }
 
 void merge_symbols(struct merge *merge)

@@ -231,6 +231,52 @@ static struct time_range met_for_certain(const struct source *source, const stru
     return *as_records ? collision.merged : collision.crossed;
 }
 
+/* A known file whose times meet those at which new bars were merged with stored ones. */
+struct file_overlap {
+    const char *name;
+    bool has_records; /* Either side has, so the new ticks are certain to be repeats. */
+    struct time_range times;
+};
+
+static sqlite3_stmt *select_other_files(struct sql *sql, const struct arrival *arrival,
+                                        int64_t source_id)
+{
+    return sql_query(sql,
+                     "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
+                     "JOIN store_sources ON id = source WHERE symbol = ? AND id != ?",
+                     "ii", arrival->listing->id, source_id);
+}
+
+/* Steps through select_other_files(). The name is valid until the next step. */
+static bool next_overlap(struct sql *sql, sqlite3_stmt *row, const struct source *source,
+                         const struct arrival *arrival, struct file_overlap *out)
+{
+    int64_t span_s = interval_seconds(source->span);
+    while (sql_row(sql, row)) {
+        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
+        int64_t other_span_s = sqlite3_column_int64(row, 2);
+        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
+        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
+        struct time_range times = records ? collision.merged : collision.crossed;
+        if (meet(times, span_s, other, other_span_s) &&
+            still_holds(sql, sqlite3_column_int64(row, 0), arrival, shared(times, other))) {
+            *out = (struct file_overlap){sql_string(row, 1), records, shared(times, other)};
+            return true;
+        }
+    }
+    return false;
+}
+
+struct time_range overlap_find_records(struct sql *sql, const struct arrival *arrival)
+{
+    struct time_range times = NO_TIMES;
+    sqlite3_stmt *files = select_other_files(sql, arrival, 0);
+    for (struct file_overlap file; next_overlap(sql, files, &(struct source){0}, arrival, &file);) {
+        times = file.has_records ? file.times : times;
+    }
+    return times;
+}
+
 static bool compare_with_files(struct sql *sql, struct delivery *delivery,
                                const struct arrival *arrival, struct error *err)
 {
@@ -241,25 +287,13 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
     bool explained =
         meet(met, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
     bool ok = true;
-    sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
-                                  "JOIN store_sources ON id = source WHERE symbol = ?",
-                                  "i", arrival->listing->id);
-    while (sql_row(sql, row)) {
-        int64_t id = sqlite3_column_int64(row, 0);
-        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
-        int64_t other_span_s = sqlite3_column_int64(row, 2);
-        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
-        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
-        struct time_range times = records ? collision.merged : collision.crossed;
-        if (id != delivery->to.source_id && meet(times, span_s, other, other_span_s) &&
-            still_holds(sql, id, arrival, shared(times, other))) {
-            explained = true;
-            if (!records) {
-                warn(delivery, arrival, sql_string(row, 1), shared(times, other));
-            } else if (ok) {
-                ok = refuse_records(source, arrival, sql_string(row, 1), shared(times, other), err);
-            }
+    sqlite3_stmt *files = select_other_files(sql, arrival, delivery->to.source_id);
+    for (struct file_overlap file; next_overlap(sql, files, source, arrival, &file);) {
+        explained = true;
+        if (!file.has_records) {
+            warn(delivery, arrival, file.name, file.times);
+        } else if (ok) {
+            ok = refuse_records(source, arrival, file.name, file.times, err);
         }
     }
     if (explained || time_range_is_empty(met)) {

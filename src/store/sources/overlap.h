@@ -26,3 +26,6 @@ MUST_USE bool overlap_check_before(struct transaction *transaction, const struct
  * among others. It also records the times that the source gave. */
 MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
                                   const struct arrival *arrival, struct error *err);
+
+/* The times at which the collisions of `arrival` meet a file's OHLC records; empty if none do. */
+struct time_range overlap_find_records(struct sql *sql, const struct arrival *arrival);
