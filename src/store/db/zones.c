@@ -109,9 +109,35 @@ static void update(struct sql *sql, const struct zone *system)
     zone_destroy(stored);
 }
 
+#define SET_LENGTH " SET length_s = ? WHERE series = ? AND start_s = ?"
+
+/* A week or a month that reaches past the stored days ends by the new rules. */
+static void correct_open_bars(struct sql *sql, const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->series_count; i++) {
+        const struct series *series = listing->series[i];
+        struct row last;
+        if (interval_seconds(series->interval) > DAY_S &&
+            rows_find_before(sql, series->id, INT64_MAX, &last)) {
+            int64_t start_s = last.period.start_s;
+            int64_t length_s =
+                market_bar(listing->market, series->interval, &last.period, 0).end_s - start_s;
+            sql_run(sql, "UPDATE store_history" SET_LENGTH, "iii", length_s, series->id, start_s);
+            sql_run(sql, "UPDATE store_live" SET_LENGTH, "iii", length_s, series->id, start_s);
+        }
+    }
+}
+
 void zones_update(struct sql *sql)
 {
     for (struct zone *system; (system = find_stale(sql)) != NULL; zone_destroy(system)) {
         update(sql, system);
     }
+    struct catalog catalog;
+    catalog_init(&catalog);
+    catalog_load(&catalog, sql, NULL);
+    for (size_t id = 0; !sql->failed && id < catalog.names.count; id++) {
+        correct_open_bars(sql, &catalog.listings[id]);
+    }
+    catalog_release(&catalog);
 }
