@@ -210,7 +210,7 @@ static int64_t number_of(struct line_counter *counter, const struct layout *layo
 }
 
 /* Unless an id is required, the store decides whether the tick's day can do without one. */
-static void judge_id(struct folder *folder, struct reading *reading)
+static enum tick_mark judge_id(struct folder *folder, struct reading *reading)
 {
     struct chunk *chunk = folder->chunk;
     struct tick *tick = &reading->tick;
@@ -218,14 +218,16 @@ static void judge_id(struct folder *folder, struct reading *reading)
     bool has_one_venue = true;
     if ((!reading->has_id && folder->setup->source.dedup != DEDUP_REQUIRED) ||
         !id_filter_uses_id(folder->filter, tick) || !reader_read_id(folder->reader, reading, &id)) {
-        return;
+        return reading->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
     }
     if (!chunk->screened) {
         id_filter_collect(folder->filter, tick, id, &chunk->batch.ids);
     } else if (!id_filter_passes(folder->filter, tick, id, &has_one_venue)) {
         reading->verdict = VERDICT_DUPLICATE;
+        return TICK_LEFT_OUT;
     }
     tick->rank = id.number >= 0 && has_one_venue ? rank_of_id(id.number) : tick->rank;
+    return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
 static bool read_line(struct folder *folder, struct text line, struct line_counter *counter)
@@ -238,10 +240,7 @@ static bool read_line(struct folder *folder, struct text line, struct line_count
     }
     reading.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
     if (reading.verdict == VERDICT_ACCEPTED && folder->may_have_ids) {
-        judge_id(folder, &reading);
-        if (reading.verdict != VERDICT_ACCEPTED) {
-            kept_text_leave_out(&chunk->kept, line, chunk->job.text);
-        }
+        kept_text_mark(&chunk->kept, line, chunk->job.text, judge_id(folder, &reading));
     }
     batch->counts.of[reading.verdict]++;
     if (reading.verdict == VERDICT_REJECTED) {
@@ -303,7 +302,7 @@ static void begin_folding(struct folder *folder)
     struct chunk *chunk = folder->chunk;
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->screened ? chunk->batch.ids.count : 0;
-    chunk->kept.left_out_count = 0;
+    chunk->kept.mark_count = 0;
     id_filter_begin(folder->filter, &folder->naming, folder->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     folder->tick_count = 0;

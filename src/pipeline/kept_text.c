@@ -8,18 +8,20 @@
 #include "pipeline/naming.h"
 #include "pipeline/pipeline.h"
 
-void kept_text_leave_out(struct kept_text *kept, struct text line, struct text chunk_text)
+void kept_text_mark(struct kept_text *kept, struct text line, struct text chunk_text,
+                    enum tick_mark mark)
 {
-    if (kept->setup != NULL) {
-        RESERVE(kept->left_out, kept->left_out_capacity, kept->left_out_count + 1);
-        kept->left_out[kept->left_out_count++] = (uint32_t)(line.data - chunk_text.data);
+    if (kept->setup != NULL && mark != TICK_UNMARKED) {
+        RESERVE(kept->marks, kept->mark_capacity, kept->mark_count + 1);
+        kept->marks[kept->mark_count++] =
+            (struct kept_mark){(uint32_t)(line.data - chunk_text.data), mark};
     }
 }
 
 void kept_text_release(struct kept_text *kept)
 {
     free(kept->copy);
-    free(kept->left_out);
+    free(kept->marks);
     *kept = (struct kept_text){0};
 }
 
@@ -43,8 +45,9 @@ struct rereading {
     struct tick_taker taker;
 };
 
-/* The tick went by its id if the batch has that. */
-static bool give(struct rereading *again, struct reading *reading, struct single_tick single)
+/* Passes a tick on with the id and the rank that it had in the batch. */
+static bool deliver_tick(struct rereading *again, struct reading *reading,
+                         struct single_tick single, enum tick_mark mark)
 {
     const struct naming *naming = &again->naming;
     struct full_name name =
@@ -63,7 +66,7 @@ static bool give(struct rereading *again, struct reading *reading, struct single
             {ids_key(single.symbol), date, id.kind, id.venue}, id.number, id.number};
         single.id = (struct ids){&range, ids_find(again->ids, range.scope, id.number) != SIZE_MAX};
     }
-    if (single.id.count > 0 && id.number >= 0 && id.venue == 0) {
+    if (single.id.count > 0 && id.number >= 0 && mark != TICK_RANKED_BY_ARRIVAL) {
         single.tick.rank = rank_of_id(id.number);
     }
     single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
@@ -87,12 +90,12 @@ static bool read_one(struct rereading *again, const struct kept_text *kept)
         int64_t offset = single.text.data - kept->text.data;
         struct reading reading;
         single.line++;
-        if (next < kept->left_out_count && kept->left_out[next] == offset) {
-            next++;
-        } else if (reader_read(again->reader, single.text, &reading) &&
-                   reading.verdict == VERDICT_ACCEPTED) {
+        bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
+        enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
+        if (mark != TICK_LEFT_OUT && reader_read(again->reader, single.text, &reading) &&
+            reading.verdict == VERDICT_ACCEPTED) {
             reading.tick.rank = kept->first_rank + offset;
-            if (!give(again, &reading, single)) {
+            if (!deliver_tick(again, &reading, single, mark)) {
                 return false;
             }
         }

@@ -6,6 +6,13 @@
 
 struct feed_setup;
 
+/* What the id check decided about a tick, where its text cannot show that. */
+enum tick_mark {
+    TICK_UNMARKED,
+    TICK_LEFT_OUT,
+    TICK_RANKED_BY_ARRIVAL, /* Its day has ids of several venues, which cannot break ties. */
+};
+
 /* Zeroed is none. */
 struct kept_text {
     const struct feed_setup *setup;
@@ -14,8 +21,11 @@ struct kept_text {
     int64_t now_ns, first_rank;
     size_t line_max_bytes;
     int64_t lines_before; /* In its batch. */
-    uint32_t *left_out;   /* The offsets of ticks that their ids kept out, ascending. */
-    size_t left_out_count, left_out_capacity;
+    struct kept_mark {
+        uint32_t offset; /* Of a tick's line. */
+        enum tick_mark mark;
+    } * marks; /* In order of offset. */
+    size_t mark_count, mark_capacity;
 };
 
 /* Those of one batch, in order. Zeroed is empty. */
@@ -25,7 +35,8 @@ struct kept_texts {
     size_t copied_bytes;
 };
 
-void kept_text_leave_out(struct kept_text *kept, struct text line, struct text chunk_text);
+void kept_text_mark(struct kept_text *kept, struct text line, struct text chunk_text,
+                    enum tick_mark mark);
 void kept_text_release(struct kept_text *kept);
 
 /* Takes it over, and leaves it zeroed. */
