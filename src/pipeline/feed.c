@@ -117,6 +117,7 @@ void feed_close(struct feed *feed)
         pipeline->stats.tallies[feed->tally].feeds--;
     }
     pthread_mutex_unlock(&pipeline->mutex);
+    store_release_venues(pipeline->store, feed->setup.layout);
     ids_release(&feed->claims);
     batch_release(&feed->pending);
     batch_release(&feed->taken);

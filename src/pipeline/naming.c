@@ -15,7 +15,7 @@ static enum venue_standing resolve(const struct naming *naming, struct text key,
         return VENUE_FIRST;
     }
     enum venue_standing standing =
-        store_venue_standing(naming->store, text_of(out->text), venue, decide);
+        store_venue_standing(naming->store, text_of(out->text), venue, decide, naming->layout);
     if (standing == VENUE_LATER) {
         struct full_name plain = *out;
         snprintf(out->text, sizeof out->text, "%.*s:%s", TEXT_ARGS(venue), plain.text);

@@ -116,6 +116,7 @@ void store_destroy(struct store *store)
         return;
     }
     struct transaction *transaction = &store->transaction;
+    venues_leave(transaction->venues, store);
     sql_close(&store->reader); /* The last to close makes the checkpoint, which it cannot. */
     sql_close(&transaction->sql);
     close(store->lock_fd);
@@ -188,7 +189,9 @@ bool store_transact(struct store *store,
         series_finish(&transaction->writer);
         sql_run(sql, "COMMIT", "");
     }
-    if (!sql_check(sql, err) || !accepted) {
+    bool committed = sql_check(sql, err) && accepted;
+    venues_end_transaction(&store->venues, committed);
+    if (!committed) {
         roll_back(store);
         return false;
     }
@@ -344,10 +347,11 @@ int64_t store_replacements(const struct store *store)
 }
 
 enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
-                                         bool decide)
+                                         bool decide, const void *user)
 {
     struct transaction *transaction = &store->transaction;
-    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false);
+    user = transaction->parent != NULL ? store : user; /* Staged days outlast their feeds. */
+    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false, user);
     if (standing != VENUE_UNDECIDED) {
         return standing;
     }
@@ -357,7 +361,12 @@ enum venue_standing store_venue_standing(struct store *store, struct text symbol
                           text_of(own.text)) != NULL) {
         return VENUE_LATER;
     }
-    return venues_standing(transaction->venues, symbol, venue, decide);
+    return venues_standing(transaction->venues, symbol, venue, decide, user);
+}
+
+void store_release_venues(struct store *store, const void *user)
+{
+    venues_leave(store->transaction.venues, user);
 }
 
 int64_t store_pulse(const struct store *store)

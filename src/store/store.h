@@ -71,9 +71,11 @@ int64_t store_replacements(const struct store *store);
 /* The first venue to bring a symbol has its plain name, and later ones are VENUE:SYMBOL. */
 enum venue_standing { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };
 
-/* With `decide`, a symbol that has no first venue yet gets this one. Any thread. */
+/* With `decide`, a symbol that has no first venue yet gets this one. If none of its ticks is
+ * committed, that holds until every `user` that asked has been released. Any thread. */
 enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
-                                         bool decide);
+                                         bool decide, const void *user);
+void store_release_venues(struct store *store, const void *user);
 
 /* A number that changes as long as the writer gets on with whatever it is doing. Any thread. */
 int64_t store_pulse(const struct store *store);

@@ -22,7 +22,6 @@ struct listing {
     struct series *series[INTERVALS_MAX]; /* Finest first. */
     size_t series_count;
     bool dedup;           /* It has kept trade ids, so later input that has them goes by them. */
-    bool has_venue;       /* venues_save() has written it. */
     struct id_day id_day; /* The last that was looked up. */
 };
 

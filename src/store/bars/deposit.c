@@ -39,7 +39,9 @@ static enum outcome try_run(struct deposit *deposit, const struct run *run, bool
     if (checks_volume && !run_check_volume(transaction, listing, run, deposit->err)) {
         return OUTCOME_OVERFLOW;
     }
-    venues_save(transaction->venues, &transaction->sql, listing, run->symbol);
+    if (transaction->parent == NULL) {
+        venues_save(transaction->venues, &transaction->sql, listing, run->symbol);
+    }
     admission_keep_ids(transaction, listing, run);
     return run_write(transaction, deposit->delivery, listing, run, deposit->err) ? OUTCOME_STORED
                                                                                  : OUTCOME_FAILED;

@@ -13,10 +13,48 @@ void venues_init(struct venues *venues)
 
 void venues_release(struct venues *venues)
 {
+    for (size_t id = 0; id < venues->symbols.count; id++) {
+        free(venues->claims[id].users);
+    }
     symbols_release(&venues->symbols);
     symbols_release(&venues->names);
-    free(venues->owners);
+    free(venues->claims);
     pthread_mutex_destroy(&venues->mutex);
+}
+
+/* NULL if the symbol has no owner. */
+static struct venue_claim *find_claim(const struct venues *venues, struct text symbol)
+{
+    uint32_t id = symbols_find(&venues->symbols, symbol);
+    return id == SYMBOL_NONE || venues->claims[id].owner == SYMBOL_NONE ? NULL
+                                                                        : &venues->claims[id];
+}
+
+static struct venue_claim *add_claim(struct venues *venues, struct text symbol, struct text venue)
+{
+    uint32_t id = symbols_intern(&venues->symbols, symbol);
+    RESERVE(venues->claims, venues->capacity, venues->symbols.count);
+    venues->claims[id] = (struct venue_claim){symbols_intern(&venues->names, venue)};
+    venues->uncommitted++;
+    return &venues->claims[id];
+}
+
+/* Commits the claim, or drops it. */
+static void close_claim(struct venues *venues, struct venue_claim *claim, bool keep)
+{
+    venues->uncommitted -= claim->state != CLAIM_COMMITTED;
+    free(claim->users);
+    *claim = (struct venue_claim){keep ? claim->owner : SYMBOL_NONE, CLAIM_COMMITTED};
+}
+
+/* `user_count` if it is not among them. */
+static size_t find_user(const struct venue_claim *claim, const void *user)
+{
+    size_t at = 0;
+    while (at < claim->user_count && claim->users[at] != user) {
+        at++;
+    }
+    return at;
 }
 
 void venues_load(struct venues *venues, struct sql *sql)
@@ -24,62 +62,96 @@ void venues_load(struct venues *venues, struct sql *sql)
     sqlite3_stmt *row =
         sql_query(sql, "SELECT name, venue FROM store_symbols WHERE venue IS NOT NULL", "");
     while (sql_row(sql, row)) {
-        venues_standing(venues, sql_text(row, 0), sql_text(row, 1), true);
+        close_claim(venues, add_claim(venues, sql_text(row, 0), sql_text(row, 1)), true);
     }
-}
-
-/* Absent if there is none. */
-static struct text find_owner(const struct venues *venues, struct text symbol)
-{
-    uint32_t id = symbols_find(&venues->symbols, symbol);
-    return id == SYMBOL_NONE || venues->owners[id] == SYMBOL_NONE
-               ? (struct text){0}
-               : symbols_name(&venues->names, venues->owners[id]);
 }
 
 enum venue_standing venues_standing(struct venues *venues, struct text symbol, struct text venue,
-                                    bool decide)
+                                    bool decide, const void *user)
 {
     pthread_mutex_lock(&venues->mutex);
-    if (decide && find_owner(venues, symbol).data == NULL) {
-        uint32_t id = symbols_intern(&venues->symbols, symbol);
-        RESERVE(venues->owners, venues->capacity, venues->symbols.count);
-        venues->owners[id] = symbols_intern(&venues->names, venue);
+    enum venue_standing standing = VENUE_UNDECIDED;
+    struct venue_claim *claim = find_claim(venues, symbol);
+    claim = claim == NULL && decide ? add_claim(venues, symbol, venue) : claim;
+    if (claim != NULL) {
+        /* Vendors differ in the case of an exchange's name. */
+        struct text owner = symbols_name(&venues->names, claim->owner);
+        bool is_same =
+            owner.length == venue.length && strncasecmp(owner.data, venue.data, venue.length) == 0;
+        standing = is_same ? VENUE_FIRST : VENUE_LATER;
+        if (claim->state != CLAIM_COMMITTED && find_user(claim, user) == claim->user_count) {
+            RESERVE(claim->users, claim->user_capacity, claim->user_count + 1);
+            claim->users[claim->user_count++] = user;
+        }
     }
-    struct text owner = find_owner(venues, symbol);
-    /* Vendors differ in the case of an exchange's name. */
-    bool is_same = owner.data != NULL && owner.length == venue.length &&
-                   strncasecmp(owner.data, venue.data, venue.length) == 0;
     pthread_mutex_unlock(&venues->mutex);
-    return owner.data == NULL ? VENUE_UNDECIDED : is_same ? VENUE_FIRST : VENUE_LATER;
+    return standing;
 }
 
 bool venues_owner(struct venues *venues, struct text symbol, struct full_name *out)
 {
     pthread_mutex_lock(&venues->mutex);
-    struct text owner = find_owner(venues, symbol);
-    bool found = owner.data != NULL && text_copy(owner, out->text, sizeof out->text);
+    const struct venue_claim *claim = find_claim(venues, symbol);
+    bool found = claim != NULL &&
+                 text_copy(symbols_name(&venues->names, claim->owner), out->text, sizeof out->text);
     pthread_mutex_unlock(&venues->mutex);
     return found;
 }
 
-void venues_save(struct venues *venues, struct sql *sql, struct listing *listing,
+void venues_save(struct venues *venues, struct sql *sql, const struct listing *listing,
                  struct text symbol)
 {
+    pthread_mutex_lock(&venues->mutex);
+    struct venue_claim *claim = find_claim(venues, symbol);
     struct full_name owner;
-    if (!listing->has_venue && venues_owner(venues, symbol, &owner)) {
+    bool is_new = claim != NULL && claim->state == CLAIM_TENTATIVE;
+    if (is_new) {
+        claim->state = CLAIM_WRITTEN;
+        text_copy(symbols_name(&venues->names, claim->owner), owner.text, sizeof owner.text);
+    }
+    pthread_mutex_unlock(&venues->mutex);
+    if (is_new) {
         sql_run(sql, "UPDATE store_symbols SET venue = ? WHERE id = ?", "si", owner.text,
                 listing->id);
-        listing->has_venue = true;
     }
+}
+
+void venues_end_transaction(struct venues *venues, bool committed)
+{
+    pthread_mutex_lock(&venues->mutex);
+    for (size_t id = 0; venues->uncommitted > 0 && id < venues->symbols.count; id++) {
+        struct venue_claim *claim = &venues->claims[id];
+        if (claim->state == CLAIM_WRITTEN && (committed || claim->user_count == 0)) {
+            close_claim(venues, claim, committed);
+        } else if (claim->state == CLAIM_WRITTEN) {
+            claim->state = CLAIM_TENTATIVE;
+        }
+    }
+    pthread_mutex_unlock(&venues->mutex);
+}
+
+void venues_leave(struct venues *venues, const void *user)
+{
+    pthread_mutex_lock(&venues->mutex);
+    for (size_t id = 0; venues->uncommitted > 0 && id < venues->symbols.count; id++) {
+        struct venue_claim *claim = &venues->claims[id];
+        size_t at = find_user(claim, user);
+        if (at < claim->user_count) {
+            claim->users[at] = claim->users[--claim->user_count];
+        }
+        if (claim->state == CLAIM_TENTATIVE && claim->user_count == 0) {
+            close_claim(venues, claim, false);
+        }
+    }
+    pthread_mutex_unlock(&venues->mutex);
 }
 
 void venues_forget(struct venues *venues, struct text symbol)
 {
     pthread_mutex_lock(&venues->mutex);
-    uint32_t id = symbols_find(&venues->symbols, symbol);
-    if (id != SYMBOL_NONE) {
-        venues->owners[id] = SYMBOL_NONE;
+    struct venue_claim *claim = find_claim(venues, symbol);
+    if (claim != NULL) {
+        close_claim(venues, claim, false);
     }
     pthread_mutex_unlock(&venues->mutex);
 }

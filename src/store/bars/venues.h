@@ -1,6 +1,6 @@
 /* Which venue has a symbol's plain name, for sources that keep venues apart. The first to bring the
- * symbol has it, and the others are stored as VENUE:SYMBOL. Any thread, but for the calls with SQL.
- */
+ * symbol has it, and the others are stored as VENUE:SYMBOL. Until that is committed, it lasts only
+ * while some user that was told of it is active. Any thread, but for the calls with SQL. */
 #pragma once
 
 #include <pthread.h>
@@ -11,23 +11,36 @@
 struct venues {
     pthread_mutex_t mutex;
     struct symbols symbols, names;
-    uint32_t *owners; /* By the id in `symbols`: an id in `names`, or SYMBOL_NONE. */
+    struct venue_claim {
+        uint32_t owner; /* An id in `names`, or SYMBOL_NONE. */
+        enum { CLAIM_TENTATIVE, CLAIM_WRITTEN, CLAIM_COMMITTED } state;
+        const void **users; /* Those that rely on it, until it is committed. */
+        size_t user_count, user_capacity;
+    } * claims; /* By the id in `symbols`. */
     size_t capacity;
+    size_t uncommitted; /* How many have an owner and are not committed. */
 };
 
 void venues_init(struct venues *venues);
 void venues_release(struct venues *venues);
 void venues_load(struct venues *venues, struct sql *sql);
 
-/* With `decide`, a symbol that has no venue yet gets this one. */
+/* With `decide`, a symbol that has no venue yet gets this one. `user` is any address
+ * that stands for the caller until venues_leave(). */
 enum venue_standing venues_standing(struct venues *venues, struct text symbol, struct text venue,
-                                    bool decide);
+                                    bool decide, const void *user);
 
 /* Copies the venue that has the name, or returns false. */
 bool venues_owner(struct venues *venues, struct text symbol, struct full_name *out);
 
 /* Writes a listing's venue, if it has got one. */
-void venues_save(struct venues *venues, struct sql *sql, struct listing *listing,
+void venues_save(struct venues *venues, struct sql *sql, const struct listing *listing,
                  struct text symbol);
+
+/* Follows each transaction that may have called venues_save(). */
+void venues_end_transaction(struct venues *venues, bool committed);
+
+/* Drops the uncommitted claims that only this user relied on. */
+void venues_leave(struct venues *venues, const void *user);
 
 void venues_forget(struct venues *venues, struct text symbol);
