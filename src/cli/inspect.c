@@ -26,7 +26,7 @@ struct inspection {
 
 static struct full_name name_of(const struct inspection *inspection, struct text key)
 {
-    struct text venue = text_of("");
+    struct text venue = text_of(inspection->opening.detection.layout.venue);
     struct text symbol = reader_split_key(key, &venue);
     return layout_full_name(&inspection->opening.detection.layout, venue, symbol);
 }

@@ -161,6 +161,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "the price of a quote (default mid)"},
     [OPTION_POSITIVE] = {"positive", NULL, KIND_FLAG, READING,
         "reject zero and negative prices"},
+    [OPTION_VENUE] = {"venue", "NAME", KIND_TEXT, READING,
+        "the exchange of all the records; implies --venues apart"},
     [OPTION_VENUES] = {"venues", "together|apart", KIND_CHOICE, READING,
         "apart stores a symbol's second exchange as VENUE:SYMBOL (default together)"},
     [OPTION_VENUE_AFTER] = {"venue-after", "TEXT", KIND_TEXT, READING,

@@ -97,6 +97,8 @@ static bool apply(struct request *request, enum option_id id, struct text value,
         return set_input_zone(value, given, err);
     case OPTION_PRICE_SCALE:
         return set_price_scale(value, given, err);
+    case OPTION_VENUE:
+        return copy_text(value, given->venue, sizeof given->venue, err);
     case OPTION_VENUE_AFTER:
         return copy_text(value, given->venue_after, sizeof given->venue_after, err);
     case OPTION_SPAN:
@@ -134,8 +136,9 @@ bool settings_request(const struct options *options, struct request *out, struct
     given->quote = options_choice(options, OPTION_QUOTE, QUOTE_MID);
     given->stamped_end = options_choice(options, OPTION_STAMPED, 0);
     given->id_kind = id_kind_parse(text_of(options_text(options, OPTION_ID_KIND)));
-    given->venues_apart =
-        options_choice(options, OPTION_VENUES, 0) == 1 && strstr(given->prefix, VENUE_MARK) == NULL;
+    bool apart_by_default = given->venue[0] != '\0';
+    given->venues_apart = options_choice(options, OPTION_VENUES, apart_by_default) == 1 &&
+                          strstr(given->prefix, VENUE_MARK) == NULL;
     out->venues_given = options_text(options, OPTION_VENUES) != NULL;
     out->dedup = choose_dedup(options);
     given->positive = options_flag(options, OPTION_POSITIVE);

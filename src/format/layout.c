@@ -59,7 +59,7 @@ enum role layout_side_role(const struct layout *layout)
 
 bool layout_names_by_venue(const struct layout *layout)
 {
-    return layout_has(layout, ROLE_VENUE) &&
+    return layout_has(layout, ROLE_VENUE) && layout->venue[0] == '\0' &&
            (layout->venues_apart || strstr(layout->prefix, VENUE_MARK) != NULL);
 }
 
@@ -96,6 +96,7 @@ void layout_update_identity(struct layout *stored, const struct layout *newer)
     stored->id_kind = stored->id_kind != ID_KIND_UNKNOWN ? stored->id_kind : newer->id_kind;
     if (!stored->venues_apart && newer->venues_apart) {
         stored->venues_apart = true;
+        memcpy(stored->venue, newer->venue, sizeof stored->venue);
         memcpy(stored->venue_after, newer->venue_after, sizeof stored->venue_after);
     }
 }
@@ -281,6 +282,7 @@ static const struct member {
     ONE("prefix", prefix, MEMBER_STRING),
     WORD("id-kind", id_kind, "unknown|" ID_KIND_NAMES),
     ONE("venues-apart", venues_apart, MEMBER_INT),
+    ONE("venue", venue, MEMBER_STRING),
     ONE("venue-after", venue_after, MEMBER_STRING),
 };
 

@@ -8,14 +8,16 @@
 static enum venue_standing resolve(const struct naming *naming, struct text key, bool decide,
                                    struct full_name *out)
 {
-    struct text venue = naming->venue;
+    /* With one venue for all records, their order does not matter, so there is no need to wait. */
+    bool has_one_venue = naming->layout->venue[0] != '\0';
+    struct text venue = has_one_venue ? text_of(naming->layout->venue) : naming->venue;
     struct text symbol = reader_split_key(key, &venue);
     *out = layout_full_name(naming->layout, venue, symbol);
     if (!naming->layout->venues_apart || venue.length == 0) {
         return VENUE_FIRST;
     }
-    enum venue_standing standing =
-        store_venue_standing(naming->store, text_of(out->text), venue, decide, naming->layout);
+    enum venue_standing standing = store_venue_standing(naming->store, text_of(out->text), venue,
+                                                        decide || has_one_venue, naming->layout);
     if (standing == VENUE_LATER) {
         struct full_name plain = *out;
         snprintf(out->text, sizeof out->text, "%.*s:%s", TEXT_ARGS(venue), plain.text);
@@ -41,7 +43,8 @@ bool naming_name_batch(const struct naming *naming, struct batch *batch)
 {
     const struct symbols *keys = &batch->partials.symbols;
     bool decided = true;
-    if (naming->layout->prefix[0] == '\0' && !layout_names_by_venue(naming->layout)) {
+    if (naming->layout->prefix[0] == '\0' && naming->layout->venue[0] == '\0' &&
+        !layout_names_by_venue(naming->layout)) {
         return true;
     }
     RESERVE(batch->names, batch->name_capacity, keys->count);

@@ -110,6 +110,7 @@ static bool check_identity(struct detection *detection, struct error *err)
                          "--columns, or leave --dedup out");
     }
     return strstr(layout->prefix, VENUE_MARK) == NULL || layout_has(layout, ROLE_VENUE) ||
+           layout->venue[0] != '\0' ||
            error_set(err, ERROR_INPUT,
                      "--prefix has " VENUE_MARK
                      ", and there is no column of venues: name one with --columns venue=NAME");
