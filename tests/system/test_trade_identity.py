@@ -213,3 +213,9 @@ def test_an_archive_with_a_header_needs_no_preset_for_its_kind_of_id_to_be_refus
     rows = (f"{500 + n},{n + 1},0.5,{n},{n},{T + 20 * n}000,true\n" for n in range(9))
     take(candled, header + "".join(rows), "--symbol=A", status=1)
     assert candled.ticks() == 9
+
+
+def test_a_header_of_trades_is_refused_on_a_day_of_aggregate_ids(candled):
+    take(candled, aggregated(7), "--preset=binance-aggtrades", "--symbol=A")
+    text = f"id,price,qty,quote_qty,time,is_buyer_maker\n900,8,0.5,4,{T + 140}000,true\n"
+    assert "numbered apart" in take(candled, text, "--symbol=A", status=1)["said"]

@@ -8,6 +8,7 @@
 #include "format/detect/time_columns.h"
 #include "format/read/keyed.h"
 #include "format/read/reader.h"
+#include "model/ids.h"
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
@@ -321,6 +322,24 @@ static void settle_side(struct casting *casting)
     }
 }
 
+/* Binance's archives call the column agg_trade_id in one kind of file. In the other it is trade_id,
+ * or id beside is_buyer_maker. */
+static void infer_id_kind(const struct casting *casting)
+{
+    struct layout *layout = casting->layout;
+    if (layout->id_kind != ID_KIND_UNKNOWN || layout->column[ROLE_ID] < 0 ||
+        casting->table->header_rows == 0) {
+        return;
+    }
+    struct text name = table_name(casting->table, 0, layout->column[ROLE_ID]);
+    if (names_match(name, text_of("aggtradeid"))) {
+        layout->id_kind = ID_KIND_AGGREGATE;
+    } else if (names_match(name, text_of("tradeid")) ||
+               (names_match(name, text_of("id")) && has(casting, ROLE_BUYER_MAKER))) {
+        layout->id_kind = ID_KIND_TRADE;
+    }
+}
+
 /* Keys that a later record may bring although the first ones lack them. */
 static void add_usual_keys(const struct casting *casting)
 {
@@ -455,6 +474,7 @@ bool roles_assign(const struct request *request, const struct table *table, stru
     }
     settle_size(&casting);
     settle_side(&casting);
+    infer_id_kind(&casting);
     findings->zone = timing_find_zone(table, layout);
     name_columns(&casting);
     if (layout->format != FORMAT_CSV) {
