@@ -102,9 +102,10 @@ def test_each_exchange_and_reporting_facility_numbers_its_own_trades(candled):
     assert counts(take(candled, header + saved_by_pandas)) == (0, 8)
 
 
-def test_uuids_count_once_also_after_a_restart(candled, rng):
+@pytest.mark.parametrize("column", ["trade_id", "trdMatchID"])
+def test_uuids_count_once_also_after_a_restart(candled, rng, column):
     rows = [f"{T + n},A,1,1,{uuid.UUID(int=rng.getrandbits(128))}\n" for n in range(300)]
-    header = "timestamp,symbol,price,size,trade_id\n"
+    header = f"timestamp,symbol,price,size,{column}\n"
     take(candled, header + "".join(rows[:200]), "--dedup")
     assert "accepted=100 rejected=0 duplicate=100" in candled.serve().send(
         header + "".join(rows[100:])

@@ -30,7 +30,7 @@ static const char *const vocabulary[ROLE_WHERE] = {
     [ROLE_SIDE] = "takerside|aggressorside|aggressor|side|tradeside|direction|buysell",
     [ROLE_MAKER_SIDE] = "makerside",
     [ROLE_BUYER_MAKER] = "isbuyermaker|buyermaker|buyerismaker",
-    [ROLE_ID] = "tradeid|aggtradeid|id|tid",
+    [ROLE_ID] = "tradeid|aggtradeid|trdmatchid|id|tid",
     [ROLE_VENUE] = "exchange|venue|exchangeid|exchangecode|exch|ex|mic",
     [ROLE_FACILITY] = "trfid|trf|trfi|tradereportingfacility|reportingfacility",
 };
