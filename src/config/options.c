@@ -169,6 +169,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "what stands before the exchange's name in its field"},
     [OPTION_ID_KIND] = {"id-kind", ID_KIND_NAMES, KIND_CHOICE, READING,
         "what the ids number; a symbol's day holds one kind"},
+    [OPTION_MISSING_ID] = {"missing-id", "A|B", KIND_TEXT, READING,
+        "values that a feed sends when a trade has no id"},
     [OPTION_SPAN] = {"span", "1m", KIND_TEXT, READING,
         "the length of OHLC records (default: as the file shows)"},
     [OPTION_STAMPED] = {"stamped", "start|end", KIND_CHOICE, READING,

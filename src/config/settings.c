@@ -101,6 +101,8 @@ static bool apply(struct request *request, enum option_id id, struct text value,
         return copy_text(value, given->venue, sizeof given->venue, err);
     case OPTION_VENUE_AFTER:
         return copy_text(value, given->venue_after, sizeof given->venue_after, err);
+    case OPTION_MISSING_ID:
+        return copy_text(value, given->missing_id, sizeof given->missing_id, err);
     case OPTION_SPAN:
         return interval_parse(value, &given->span, err);
     default:

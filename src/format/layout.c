@@ -94,6 +94,9 @@ void layout_update_identity(struct layout *stored, const struct layout *newer)
         }
     }
     stored->id_kind = stored->id_kind != ID_KIND_UNKNOWN ? stored->id_kind : newer->id_kind;
+    if (stored->missing_id[0] == '\0') {
+        memcpy(stored->missing_id, newer->missing_id, sizeof stored->missing_id);
+    }
     if (!stored->venues_apart && newer->venues_apart) {
         stored->venues_apart = true;
         memcpy(stored->venue, newer->venue, sizeof stored->venue);
@@ -226,10 +229,10 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
 void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
 {
     plan->column[FIELD_ID] = layout->column[ROLE_ID];
-    plan->shape =
-        plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) || shares_a_column(plan)
-            ? SCAN_NOTHING
-            : plan->shape;
+    plan->shape = plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) ||
+                          layout->missing_id[0] != '\0' || shares_a_column(plan)
+                      ? SCAN_NOTHING
+                      : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };
@@ -281,6 +284,7 @@ static const struct member {
     ONE("symbol", symbol, MEMBER_STRING),
     ONE("prefix", prefix, MEMBER_STRING),
     WORD("id-kind", id_kind, "unknown|" ID_KIND_NAMES),
+    ONE("missing-id", missing_id, MEMBER_STRING),
     ONE("venues-apart", venues_apart, MEMBER_INT),
     ONE("venue", venue, MEMBER_STRING),
     ONE("venue-after", venue_after, MEMBER_STRING),

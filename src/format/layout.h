@@ -77,9 +77,10 @@ struct layout {
     char symbol[SYMBOL_MAX_BYTES + 1]; /* For records that have none. */
     char prefix[SYMBOL_MAX_BYTES + 1]; /* VENUE_MARK in it stands for each record's venue. */
 
-    int id_kind;      /* enum id_kind, where records do not say. */
-    int venues_apart; /* A symbol's second venue makes a symbol of its own. */
-    char venue[32];   /* Names the symbols in place of each record's venue, unless it is empty. */
+    int id_kind;         /* enum id_kind, where records do not say. */
+    char missing_id[32]; /* Placeholders that are no ids, as "0|-1". */
+    int venues_apart;    /* A symbol's second venue makes a symbol of its own. */
+    char venue[32]; /* Names the symbols in place of each record's venue, unless it is empty. */
     char venue_after[32]; /* What stands before the venue's name in its field. */
 };
 

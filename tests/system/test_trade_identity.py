@@ -220,3 +220,11 @@ def test_a_header_of_trades_is_refused_on_a_day_of_aggregate_ids(candled):
     take(candled, aggregated(7), "--preset=binance-aggtrades", "--symbol=A")
     text = f"id,price,qty,quote_qty,time,is_buyer_maker\n900,8,0.5,4,{T + 140}000,true\n"
     assert "numbered apart" in take(candled, text, "--symbol=A", status=1)["said"]
+
+
+@pytest.mark.parametrize("placeholder", ["0", "-1"])
+def test_a_placeholder_for_an_id_drops_no_trades(candled, placeholder):
+    rows = (cryptofeed("X", n).replace(f'id="{n}"', f'id="{placeholder}"') for n in range(5))
+    assert counts(take(candled, "".join(rows), "--preset=cryptofeed")) == (5, 0)
+    text = "time,symbol,price,size,id\n" + f"{T},B,1,1,{placeholder}\n" * 5
+    assert counts(take(candled, text, "--unique-ids", "--missing-id=0|-1")) == (5, 0)

@@ -412,7 +412,9 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
         reject(reader, "%s", fault);
         return VERDICT_REJECTED;
     }
-    out->has_id = !number_is_missing(fields->of[ROLE_ID]);
+    out->has_id =
+        !number_is_missing(fields->of[ROLE_ID]) &&
+        (layout->missing_id[0] == '\0' || text_choice(fields->of[ROLE_ID], layout->missing_id) < 0);
     for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
         if (!is_wanted(fields->of[ROLE_WHERE + i], layout->wanted[i])) {
             return VERDICT_FILTERED;
