@@ -83,5 +83,5 @@ def test_an_edit_to_a_watched_file_s_earlier_part_is_an_error(candled, grows):
     wait_until(lambda: candled.ticks() == 9000)
     with path.open("r+") as file:
         file.write(text.replace(",A,100,", ",A,999,") + ticks("A", [9000]) * grows)
-    daemon.wait_for_log("error: in/a.csv")
+    daemon.wait_for_log("error: in/a.csv: its earlier part was edited")
     assert candled.ticks() in (9000, 9000 + grows)

@@ -153,6 +153,11 @@ static bool judge_fate(const struct recognition_terms *terms, struct candidate *
     return ok;
 }
 
+static bool is_itself(const struct recognition_terms *terms, const struct known_source *known)
+{
+    return known->position.source_id == terms->followed_id || strcmp(known->name, terms->name) == 0;
+}
+
 static bool judge(const struct recognition_terms *terms, struct opening *opening,
                   struct candidate *candidate, struct error *err)
 {
@@ -164,8 +169,7 @@ static bool judge(const struct recognition_terms *terms, struct opening *opening
         return false;
     }
     bool agrees = comparison.likeness < LIKE_PRESUMED;
-    bool is_itself = is_followed || strcmp(known->name, terms->name) == 0;
-    if (!(is_itself && agrees) && !is_a_version(opening, known, comparison)) {
+    if (!(is_itself(terms, known) && agrees) && !is_a_version(opening, known, comparison)) {
         candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
         return true;
     }
@@ -216,6 +220,11 @@ static bool refuse(const struct recognition_terms *terms, const struct opening *
     } else if (obstacle->relation == RELATION_OTHER_OPTIONS) {
         error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " WAYS_OUT,
                   settings_show_reading(known->options).text, was.data);
+    } else if (terms->is_watched && obstacle->relation == RELATION_DIFFERENT &&
+               is_itself(terms, known)) {
+        error_set(err, ERROR_INPUT,
+                  "its earlier part was edited after it was read, so the rest is not imported: "
+                  "`candled ingest --replace` rebuilds its days from the edited file");
     } else {
         error_set(err, ERROR_INPUT,
                   obstacle->relation == RELATION_DIFFERENT
