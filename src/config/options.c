@@ -178,7 +178,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_DEDUP] = {"dedup", NULL, KIND_FLAG, READING,
         "drop trades whose id was already seen for that symbol, venue and trading day"},
     [OPTION_NO_DEDUP] = {"no-dedup", NULL, KIND_FLAG, READING,
-        "keep no ids, although the preset or the symbol would"},
+        "keep no ids on new days; days that already keep ids go on checking them"},
     [OPTION_UNIQUE_IDS] = {"unique-ids", NULL, KIND_FLAG, READING,
         "as --dedup, but a trade may lack an id; presets say this"},
     [OPTION_FROM_PRESET] = {"from-preset", "NAME:KEYS", KIND_TEXT, IN_HELLO | IN_CONTROL, ""},

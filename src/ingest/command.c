@@ -48,7 +48,7 @@ static bool check_force(const struct repair_command *command, struct error *err)
     }
     *err = plan->first_doubt;
     if (plan->doubts > 1) {
-        error_advise(err, "%zu more days are in doubt", plan->doubts - 1);
+        error_advise(err, "%zu days in all need --force", plan->doubts);
     }
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }

@@ -18,7 +18,7 @@ void survey_write_text(const struct survey *survey, const char *verb, bool dry, 
                       date_format_range(item->first_date, item->last_date).text, item->days,
                       item->days == 1 ? "" : "s", item->stored_ticks);
         if (item->new_ticks > 0) {
-            buffer_printf(out, " by %" PRId64, item->new_ticks);
+            buffer_printf(out, " before and %" PRId64 " after", item->new_ticks);
         }
         if (item->new_days > 0) {
             buffer_printf(out, " (%" PRId64 " of those days had none)", item->new_days);

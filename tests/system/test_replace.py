@@ -38,7 +38,7 @@ def test_only_the_days_and_symbols_of_the_input_change_and_weeks_follow(writer):
     kept = day(-3) + day(0) + day(1, symbol="B") + day(30)
     ingest(writer, kept + day(1, 9999, count=6) + day(7, -5), *ALL, name="old.csv")
     said = ingest(writer, day(1) + day(7) + day(8), "--replace").out
-    assert "replaced A from 2025-01-07 to 2025-01-14: 3 days, 10 ticks by 12" in said
+    assert "replaced A from 2025-01-07 to 2025-01-14: 3 days, 10 ticks before and 12 after" in said
     assert writer.bars() == expected(writer, kept + day(1) + day(7) + day(8), *ALL)
     assert "already imported" in ingest(writer, day(1) + day(7) + day(8)).out
     assert not [path for path in writer.folder.iterdir() if "stage" in path.name]

@@ -194,5 +194,7 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
     reader_destroy(reader);
     market_destroy(utc);
     return failed * 2 <= records ||
-           error_wrap(err, "%d of the first %d records fail", failed, records);
+           (records == 1
+                ? error_wrap(err, "its only record is invalid")
+                : error_wrap(err, "%d of the first %d records are invalid", failed, records));
 }

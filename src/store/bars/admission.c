@@ -145,7 +145,7 @@ static void tell_of_later_venue(struct transaction *transaction, struct delivery
     if (text_split(&symbol, ':', &venue) && venues_owner(transaction->venues, symbol, &owner)) {
         notices_add(delivery->notices, NOTICE_VENUE, SHOWN(venue),
                     "%.*s holds the trades of %s, so those of %.*s are stored as %.*s; --prefix "
-                    "'{venue}:' names all so",
+                    "'{venue}:' puts the venue in every symbol's name",
                     TEXT_ARGS(symbol), owner.text, TEXT_ARGS(venue), TEXT_ARGS(name));
     }
 }
