@@ -36,4 +36,7 @@ if scdoc.found()
   endforeach
 endif
 
-install_subdir('../docs', install_dir: get_option('datadir') / 'doc/candled', strip_directory: true)
+# Laid out as in the source, so that their links to each other resolve.
+doc_dir = get_option('datadir') / 'doc/candled'
+install_subdir('../docs', install_dir: doc_dir)
+install_data('../README.md', '../CHANGELOG.md', install_dir: doc_dir)
