@@ -76,7 +76,7 @@ _/var/lib/candled/candled.db_
 	The service's database, which members of the group *candled* may read. The
 	files beside it that end in -wal and -shm are parts of it.
 
-_/usr/share/doc/candled/_
+_/usr/share/doc/candled/docs/_
 	The full manual. Start with tutorial.md; operations.md covers the service.
 
 # SEE ALSO
