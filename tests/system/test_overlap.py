@@ -189,6 +189,13 @@ def test_a_source_may_repeat_its_own_earlier_commits(candled, name):
     assert candled.ticks() == 12000
 
 
+def test_a_file_may_repeat_its_own_bar_although_it_shares_another_with_a_file(candled):
+    take(candled, ticks("A", [0]))
+    text = HEADER + ticks("A", [1, 6, 12])
+    candled.ingest(text)
+    assert candled.ingest(text + ticks("A", [6]))["accepted"] == 1
+
+
 def test_a_file_that_grows_into_the_replacement_of_its_day_is_refused(candled):
     candled.ingest(HEADER + ticks("A", range(5)))
     take(candled, ticks("A", range(1, 6)), "--replace")

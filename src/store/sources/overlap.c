@@ -81,15 +81,29 @@ static bool period_holds(struct period period, int64_t time_ns)
 }
 
 /* A source may repeat its own records. That is what has happened if the repeats lie in its span,
- * and other sources have too few ticks there to account for them. */
+ * and other sources have too few ticks there to account for them. Files that share the span but not
+ * the time of the repeats do not count. */
 static bool repeats_itself(const struct repeat_search *search, struct own_span own)
 {
-    struct row first;
-    return search->times.from_ns >= own.times.from_ns && search->times.to_ns <= own.times.to_ns &&
-           rows_find_before(search->sql, search->series_id,
-                            floor_div(own.times.from_ns, SECOND_NS) + 1, &first) &&
-           rows_count_ticks(search->sql, search->series_id, first.period.start_s,
-                            floor_div(own.times.to_ns, SECOND_NS) + 1) < own.ticks + search->ticks;
+    struct sql *sql = search->sql;
+    struct time_range times = search->times;
+    struct row first, last;
+    if (times.from_ns < own.times.from_ns || times.to_ns > own.times.to_ns ||
+        !rows_find_before(sql, search->series_id, floor_div(own.times.from_ns, SECOND_NS) + 1,
+                          &first) ||
+        !rows_find_before(sql, search->series_id, floor_div(own.times.to_ns, SECOND_NS) + 1,
+                          &last)) {
+        return false;
+    }
+    sqlite3_stmt *unrelated = sql_query(
+        sql,
+        "SELECT sum(ticks) FROM store_spans WHERE symbol = ? AND last_ns >= ? AND first_ns <= ? "
+        "AND (last_ns < ? OR first_ns > ?)",
+        "iiiii", search->listing->id, first.bar.first_ns, last.bar.last_ns, times.from_ns,
+        times.to_ns);
+    int64_t explained = own.ticks + sql_integer(sql, unrelated, 0);
+    return rows_count_ticks(sql, search->series_id, first.period.start_s, last.period.end_s) <
+           explained + search->ticks;
 }
 
 static struct time_range find_repeats(struct transaction *transaction,
