@@ -46,44 +46,44 @@ struct rereading {
 };
 
 /* Passes a tick on with the id and the rank that it had in the batch. */
-static bool deliver_tick(struct rereading *again, struct reading *reading,
+static bool deliver_tick(struct rereading *state, struct reading *reading,
                          struct single_tick single, enum tick_mark mark)
 {
-    const struct naming *naming = &again->naming;
+    const struct naming *naming = &state->naming;
     struct full_name name =
-        naming_full_name(naming, symbols_name(&again->keys, reading->tick.symbol));
+        naming_full_name(naming, symbols_name(&state->keys, reading->tick.symbol));
     single.symbol = text_of(name.text);
     single.tick = reading->tick;
-    if (symbols_find(again->wanted, single.symbol) == SYMBOL_NONE) {
+    if (symbols_find(state->wanted, single.symbol) == SYMBOL_NONE) {
         return true;
     }
     struct trade_id id;
     struct id_range range;
-    if (reading->has_id && reader_read_id(again->reader, reading, &id)) {
+    if (reading->has_id && reader_read_id(state->reader, reading, &id)) {
         const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
         int32_t date = market_day(market, single.tick.time_ns, &(struct period){0});
         range = (struct id_range){
             {ids_key(single.symbol), date, id.kind, id.venue}, id.number, id.number};
-        single.id = (struct ids){&range, ids_find(again->ids, range.scope, id.number) != SIZE_MAX};
+        single.id = (struct ids){&range, ids_find(state->ids, range.scope, id.number) != SIZE_MAX};
     }
     if (single.id.count > 0 && id.number >= 0 && mark != TICK_RANKED_BY_ARRIVAL) {
         single.tick.rank = rank_of_id(id.number);
     }
     single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
-    return again->taker.take(again->taker.context, &single);
+    return state->taker.take(state->taker.context, &single);
 }
 
-static bool read_one(struct rereading *again, const struct kept_text *kept)
+static bool reread_chunk(struct rereading *state, const struct kept_text *kept)
 {
     const struct feed_setup *setup = kept->setup;
-    again->naming.layout = setup->layout;
-    again->naming.rules = setup->source.rules;
-    symbols_clear(&again->keys);
-    reader_begin(again->reader,
+    state->naming.layout = setup->layout;
+    state->naming.rules = setup->source.rules;
+    symbols_clear(&state->keys);
+    reader_begin(state->reader,
                  &(struct reader_setting){setup->layout, setup->input_zone, kept->now_ns, true,
-                                          naming_find_market, &again->naming, NULL,
+                                          naming_find_market, &state->naming, NULL,
                                           kept->line_max_bytes},
-                 &again->keys);
+                 &state->keys);
     struct text rest = kept->text;
     struct single_tick single = {.line = kept->lines_before};
     for (size_t next = 0; reader_next(setup->layout, &rest, &single.text);) {
@@ -92,10 +92,10 @@ static bool read_one(struct rereading *again, const struct kept_text *kept)
         single.line++;
         bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
         enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
-        if (mark != TICK_LEFT_OUT && reader_read(again->reader, single.text, &reading) &&
+        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &reading) &&
             reading.verdict == VERDICT_ACCEPTED) {
             reading.tick.rank = kept->first_rank + offset;
-            if (!deliver_tick(again, &reading, single, mark)) {
+            if (!deliver_tick(state, &reading, single, mark)) {
                 return false;
             }
         }
@@ -106,12 +106,12 @@ static bool read_one(struct rereading *again, const struct kept_text *kept)
 void kept_texts_read(const struct kept_texts *texts, struct store *store, const struct ids *ids,
                      const struct symbols *wanted, struct tick_taker taker)
 {
-    struct rereading again = {reader_create(), .naming.store = store, .ids = ids, .wanted = wanted,
+    struct rereading state = {reader_create(), .naming.store = store, .ids = ids, .wanted = wanted,
                               .taker = taker};
-    for (size_t i = 0; i < texts->count && read_one(&again, &texts->items[i]); i++) {
+    for (size_t i = 0; i < texts->count && reread_chunk(&state, &texts->items[i]); i++) {
     }
-    reader_destroy(again.reader);
-    symbols_release(&again.keys);
+    reader_destroy(state.reader);
+    symbols_release(&state.keys);
 }
 
 void kept_texts_release(struct kept_texts *texts)

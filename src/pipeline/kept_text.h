@@ -1,5 +1,5 @@
-/* A live chunk's records, kept until they are committed. A bar does not show which of its ticks the
- * store cannot take, so the store has them read again, one at a time. */
+/* A live chunk's text, kept until it is committed. If the store cannot take a bar, the text is read
+ * again so that only the ticks at fault are rejected. */
 #pragma once
 
 #include "store/store.h"

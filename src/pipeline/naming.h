@@ -14,7 +14,7 @@ struct naming {
 /* `key` is from a reader's or a scan's table. */
 struct full_name naming_full_name(const struct naming *naming, struct text key);
 
-/* As struct reader_setting wants it. */
+/* The find_market callback of struct reader_setting. */
 const struct market *naming_find_market(const void *naming, struct text key);
 
 /* Names a batch's symbols. False if some name depends on which venue is the symbol's first, and

@@ -28,8 +28,8 @@ void repair_destroy(struct repair *repair);
 MUST_USE bool repair_open_stage(struct repair *repair, const struct store_settings *settings,
                                 struct store **stage, struct error *err);
 
-/* Each fails for what no --force can do. The rules and the symbol must outlast the repair. A
- * deletion with `forgets_symbol` also drops its market, intervals and deduplication. */
+/* Each fails for a change that --force cannot allow. The rules and the symbol must outlast the
+ * repair. A deletion with `forgets_symbol` also drops its market, intervals and deduplication. */
 MUST_USE bool repair_plan_replacement(struct repair *repair, const struct rules *rules,
                                       struct error *err);
 MUST_USE bool repair_plan_deletion(struct repair *repair, const char *symbol,

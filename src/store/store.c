@@ -117,7 +117,7 @@ void store_destroy(struct store *store)
     }
     struct transaction *transaction = &store->transaction;
     venues_leave(transaction->venues, store);
-    sql_close(&store->reader); /* The last to close makes the checkpoint, which it cannot. */
+    sql_close(&store->reader); /* First, because the last connection to close must checkpoint. */
     sql_close(&transaction->sql);
     close(store->lock_fd);
     series_release_writer(&transaction->writer);
@@ -244,8 +244,8 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
     for (size_t i = 0; accepted && i < commit->count; i++) {
         accepted = deliver(transaction, commit->deliveries[i], &commit->precautions, err);
     }
-    /* As late as can be: whoever has stopped waiting takes the ticks for lost, and sends them
-     * again. */
+    /* Checked just before the commit: a client that has stopped waiting will send its ticks again.
+     */
     for (size_t i = 0; i < commit->count; i++) {
         commit->is_withdrawn |= stop_is_requested(commit->deliveries[i]->source->stop);
     }
@@ -253,7 +253,8 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
 }
 
 /* Whether another try can leave out the ticks that this one failed on. */
-static bool can_narrow(struct commit *commit, size_t damaged_before, const struct error *failure)
+static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_before,
+                                        const struct error *failure)
 {
     bool was_careful = commit->precautions.careful;
     commit->precautions.careful = true;
@@ -277,7 +278,7 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
         for (size_t i = 0; !ok && i < count; i++) {
             notices_truncate(deliveries[i]->notices, notices_before[i]);
         }
-        again = !ok && can_narrow(&commit, damaged_before, err);
+        again = !ok && can_retry_without_bad_ticks(&commit, damaged_before, err);
     }
     if (ok && commit.precautions.damaged.count > 0) {
         log_gated(&store->damage_gate, LEVEL_ERROR, "ticks of %s are rejected: %s",

@@ -36,7 +36,7 @@ void store_observe(struct store *store, struct store_observer observer);
 MUST_USE bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                            struct error *err);
 
-/* Apart from the commits, so that acknowledgements need not wait for it. */
+/* Separate from commits, so that acknowledgements need not wait for it. */
 void store_checkpoint(struct store *store);
 
 /* Fails, from then on and in every transaction too, once the database or its log has been deleted
@@ -77,7 +77,7 @@ enum venue_standing store_venue_standing(struct store *store, struct text symbol
                                          bool decide, const void *user);
 void store_release_venues(struct store *store, const void *user);
 
-/* A number that changes as long as the writer gets on with whatever it is doing. Any thread. */
+/* A counter that rises while the writer makes progress. Any thread. */
 int64_t store_pulse(const struct store *store);
 
 /* Calls back with the market and each interval of every stored symbol. */

@@ -70,8 +70,8 @@ static bool split_words(struct text name, struct words *words)
             in_word = false;
             continue;
         }
-        bool hump = in_word && is_letter(c) && c <= 'Z' && name.data[i - 1] >= 'a';
-        words->count += !in_word || hump;
+        bool is_camel_boundary = in_word && is_letter(c) && c <= 'Z' && name.data[i - 1] >= 'a';
+        words->count += !in_word || is_camel_boundary;
         if (used == sizeof words->letters || words->count > WORDS_MAX) {
             return false;
         }
@@ -124,7 +124,7 @@ static struct meaning decorate(struct meaning meaning, struct text word, bool be
     return (struct meaning){.role = ROLE_NONE};
 }
 
-static struct meaning mean_words(struct text name)
+static struct meaning meaning_of_words(struct text name)
 {
     struct words words;
     if (!split_words(name, &words) || words.count == 0 || memchr(name.data, '%', name.length)) {
@@ -162,9 +162,9 @@ static struct meaning translate(struct text name)
     return (struct meaning){.role = ROLE_NONE};
 }
 
-static struct meaning mean_whole(struct text name)
+static struct meaning meaning_of_whole(struct text name)
 {
-    struct meaning meaning = mean_words(name);
+    struct meaning meaning = meaning_of_words(name);
     return meaning.role != ROLE_NONE ? meaning : translate(name);
 }
 
@@ -194,14 +194,14 @@ static struct text head_of(struct text name)
 
 struct meaning names_meaning(struct text name)
 {
-    struct meaning meaning = mean_whole(name);
+    struct meaning meaning = meaning_of_whole(name);
     if (meaning.role != ROLE_NONE || name.length == 0) {
         return meaning;
     }
     struct text part = head_of(name);
     part = part.length < name.length ? part : last_key(name);
     if (part.length < name.length) {
-        meaning = mean_whole(part);
+        meaning = meaning_of_whole(part);
         meaning.rank += RANK_DECORATED;
     }
     return meaning;

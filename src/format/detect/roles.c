@@ -12,7 +12,7 @@
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
-struct casting {
+struct assignment {
     const struct request *request;
     const struct table *table;
     struct layout *layout;
@@ -20,19 +20,19 @@ struct casting {
     struct buffer *warnings;
 };
 
-static bool has(const struct casting *casting, enum role role)
+static bool has(const struct assignment *assignment, enum role role)
 {
-    return casting->layout->column[role] >= 0 || casting->layout->keys[role][0] != '\0';
+    return assignment->layout->column[role] >= 0 || assignment->layout->keys[role][0] != '\0';
 }
 
-static bool is_free(const struct casting *casting, int column)
+static bool is_free(const struct assignment *assignment, int column)
 {
-    return !layout_uses_column(casting->layout, column);
+    return !layout_uses_column(assignment->layout, column);
 }
 
-static bool was_requested(const struct casting *casting, enum role role)
+static bool was_requested(const struct assignment *assignment, enum role role)
 {
-    const struct layout *given = &casting->request->given;
+    const struct layout *given = &assignment->request->given;
     return given->column[role] >= 0 || given->keys[role][0] != '\0';
 }
 
@@ -47,7 +47,7 @@ static bool is_side(struct text cell)
 }
 
 /* Feeds use s for the size, the symbol or the side, and t for the time or the type. */
-static struct meaning mean_column(const struct table *table, int column)
+static struct meaning column_meaning(const struct table *table, int column)
 {
     struct text name = table_name(table, 0, column);
     if (names_is_letter(name, 's')) {
@@ -64,11 +64,11 @@ static struct meaning mean_column(const struct table *table, int column)
     return is_type ? (struct meaning){.role = ROLE_NONE} : names_meaning(name);
 }
 
-static void read_meanings(struct casting *casting, struct roles_findings *findings)
+static void read_meanings(struct assignment *assignment, struct roles_findings *findings)
 {
-    const struct table *table = casting->table;
+    const struct table *table = assignment->table;
     for (int column = 0; column < table->columns; column++) {
-        casting->meanings[column] = mean_column(table, column);
+        assignment->meanings[column] = column_meaning(table, column);
     }
     /* pandas puts the name of the index, and a level of tickers, in rows of their own. */
     for (int row = 1; row < table->header_rows; row++) {
@@ -76,16 +76,16 @@ static void read_meanings(struct casting *casting, struct roles_findings *findin
         if (label.role == ROLE_SYMBOL) {
             findings->symbol = table_name(table, row, 1);
         } else if (label.role == ROLE_TIME || label.role == ROLE_DATE) {
-            casting->meanings[0] = label;
+            assignment->meanings[0] = label;
         }
         for (int column = 1; column < table->columns && label.role != ROLE_SYMBOL; column++) {
             if (table_name(table, 0, column).length == 0) {
-                casting->meanings[column] = names_meaning(table_name(table, row, column));
+                assignment->meanings[column] = names_meaning(table_name(table, row, column));
             }
         }
     }
-    if (casting->meanings[0].role == ROLE_PRICE && findings->symbol.length > 0) {
-        casting->meanings[0].role = ROLE_NONE; /* The name of a level, not of a column. */
+    if (assignment->meanings[0].role == ROLE_PRICE && findings->symbol.length > 0) {
+        assignment->meanings[0].role = ROLE_NONE; /* The name of a level, not of a column. */
     }
 }
 
@@ -106,15 +106,15 @@ static int find_named(const struct table *table, const char *keys)
     return -1;
 }
 
-static bool cast_requested(struct casting *casting, struct error *err)
+static bool assign_requested(struct assignment *assignment, struct error *err)
 {
-    struct layout *layout = casting->layout;
+    struct layout *layout = assignment->layout;
     for (int role = 0; role < ROLE_COUNT; role++) {
         int64_t position;
         if (layout->keys[role][0] == '\0') {
             continue;
         }
-        layout->column[role] = find_named(casting->table, layout->keys[role]);
+        layout->column[role] = find_named(assignment->table, layout->keys[role]);
         if (layout->column[role] >= 0 || layout->format != FORMAT_CSV) {
             continue;
         }
@@ -122,32 +122,32 @@ static bool cast_requested(struct casting *casting, struct error *err)
             position > FIELDS_MAX) {
             return error_set(err, ERROR_INPUT, "%s names the column '%s', %s",
                              role >= ROLE_WHERE ? "--where" : "--columns", layout->keys[role],
-                             casting->table->header_rows > 0 ? "which the header lacks"
-                                                             : "but there is no header");
+                             assignment->table->header_rows > 0 ? "which the header lacks"
+                                                                : "but there is no header");
         }
         layout->column[role] = (int)position - 1;
     }
     return true;
 }
 
-static bool is_base_asset(const struct casting *casting, const char *asset)
+static bool is_base_asset(const struct assignment *assignment, const char *asset)
 {
-    int column = casting->layout->column[ROLE_SYMBOL];
-    struct text symbol = column >= 0 && casting->table->rows > 0
-                             ? table_cell(casting->table, 0, column)
-                             : text_of(casting->layout->symbol);
+    int column = assignment->layout->column[ROLE_SYMBOL];
+    struct text symbol = column >= 0 && assignment->table->rows > 0
+                             ? table_cell(assignment->table, 0, column)
+                             : text_of(assignment->layout->symbol);
     size_t length = strlen(asset);
     return length > 0 && symbol.length > length && strncasecmp(symbol.data, asset, length) == 0;
 }
 
 /* Lower is better; negative if the column cannot play the role. */
-static int rank_for(const struct casting *casting, int column, enum role role)
+static int rank_for(const struct assignment *assignment, int column, enum role role)
 {
-    const struct meaning *meaning = &casting->meanings[column];
-    if (meaning->role != role || !is_free(casting, column)) {
+    const struct meaning *meaning = &assignment->meanings[column];
+    if (meaning->role != role || !is_free(assignment, column)) {
         return -1;
     }
-    if (role == ROLE_SIZE && is_base_asset(casting, meaning->asset)) {
+    if (role == ROLE_SIZE && is_base_asset(assignment, meaning->asset)) {
         return meaning->rank - 1;
     }
     return meaning->note == NOTE_QUOTE_VOLUME ? -1 : meaning->rank;
@@ -162,50 +162,50 @@ static const char *find_first_index(struct text key)
                                                                    : NULL;
 }
 
-static bool cast_by_name(struct casting *casting, enum role role, struct error *err)
+static bool assign_by_name(struct assignment *assignment, enum role role, struct error *err)
 {
-    const struct table *table = casting->table;
+    const struct table *table = assignment->table;
     int best = -1;
-    int twin = -1;
+    int tied = -1;
     for (int column = 0; column < table->columns; column++) {
-        int rank = rank_for(casting, column, role);
-        if (rank >= 0 && (best < 0 || rank < rank_for(casting, best, role))) {
+        int rank = rank_for(assignment, column, role);
+        if (rank >= 0 && (best < 0 || rank < rank_for(assignment, best, role))) {
             best = column;
-            twin = -1;
-        } else if (rank >= 0 && rank == rank_for(casting, best, role)) {
-            twin = column;
+            tied = -1;
+        } else if (rank >= 0 && rank == rank_for(assignment, best, role)) {
+            tied = column;
         }
     }
     /* "Volume ETH, Volume BTC" has the base first; two closes are two instruments. */
-    bool two_assets =
-        twin >= 0 && strcmp(casting->meanings[best].asset, casting->meanings[twin].asset) != 0;
+    bool two_assets = tied >= 0 && strcmp(assignment->meanings[best].asset,
+                                          assignment->meanings[tied].asset) != 0;
     bool must_choose =
         (role >= ROLE_PRICE && role <= ROLE_CLOSE && !two_assets) ||
-        (role == ROLE_TIME && twin >= 0 && names_is_letter(table_name(table, 0, twin), 't'));
-    if (twin >= 0 && must_choose && find_first_index(table_name(table, 0, best)) == NULL) {
+        (role == ROLE_TIME && tied >= 0 && names_is_letter(table_name(table, 0, tied), 't'));
+    if (tied >= 0 && must_choose && find_first_index(table_name(table, 0, best)) == NULL) {
         return error_set(err, ERROR_INPUT,
                          "columns %d ('%s') and %d ('%s') could both be the %.*s: choose with "
                          "--columns",
-                         best + 1, SHOWN(table_name(table, 0, best)), twin + 1,
-                         SHOWN(table_name(table, 0, twin)), TEXT_ARGS(role_name(role)));
+                         best + 1, SHOWN(table_name(table, 0, best)), tied + 1,
+                         SHOWN(table_name(table, 0, tied)), TEXT_ARGS(role_name(role)));
     }
-    casting->layout->column[role] = best;
+    assignment->layout->column[role] = best;
     return true;
 }
 
-static void settle_time(struct casting *casting)
+static void choose_time(struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
-    const struct table *table = casting->table;
-    if (layout->format == FORMAT_LINE && !was_requested(casting, ROLE_TIME)) {
+    struct layout *layout = assignment->layout;
+    const struct table *table = assignment->table;
+    if (layout->format == FORMAT_LINE && !was_requested(assignment, ROLE_TIME)) {
         layout_drop(layout, ROLE_DATE);
         if (layout->column[ROLE_TIME] < 0 ||
             text_is(table_name(table, 0, layout->column[ROLE_TIME]), KEY_TIMESTAMP)) {
             snprintf(layout->keys[ROLE_TIME], KEYS_BYTES, KEY_TIMESTAMP);
         }
-    } else if (!has(casting, ROLE_TIME) && !has(casting, ROLE_DATE)) {
+    } else if (!has(assignment, ROLE_TIME) && !has(assignment, ROLE_DATE)) {
         layout->column[ROLE_TIME] = timing_find_unnamed(table, layout);
-    } else if (has(casting, ROLE_TIME) && !was_requested(casting, ROLE_DATE) &&
+    } else if (has(assignment, ROLE_TIME) && !was_requested(assignment, ROLE_DATE) &&
                (table_mostly(table, layout->column[ROLE_TIME], timing_is_whole_stamp) ||
                 table_is_void(table, layout->column[ROLE_DATE]))) {
         layout_drop(layout, ROLE_DATE);
@@ -219,33 +219,35 @@ static void move_role(struct layout *layout, enum role from, enum role to)
     layout_drop(layout, from);
 }
 
-static bool has_quotes(const struct casting *casting)
+static bool has_quotes(const struct assignment *assignment)
 {
-    enum quote quote = (enum quote)casting->layout->quote;
-    return (quote == QUOTE_ASK || has(casting, ROLE_BID)) &&
-           (quote == QUOTE_BID || has(casting, ROLE_ASK));
+    enum quote quote = (enum quote)assignment->layout->quote;
+    return (quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
+           (quote == QUOTE_BID || has(assignment, ROLE_ASK));
 }
 
-static bool choose_shape(struct casting *casting, struct error *err)
+static bool choose_shape(struct assignment *assignment, struct error *err)
 {
-    struct layout *layout = casting->layout;
-    bool price_requested = was_requested(casting, ROLE_PRICE);
-    bool quotes_requested = was_requested(casting, ROLE_BID) || was_requested(casting, ROLE_ASK) ||
-                            layout->quote != QUOTE_MID;
-    bool ranged = has(casting, ROLE_OPEN) && has(casting, ROLE_HIGH) && has(casting, ROLE_LOW);
-    if (ranged && (has(casting, ROLE_CLOSE) || has(casting, ROLE_PRICE)) &&
-        (!price_requested || was_requested(casting, ROLE_OPEN))) {
-        if (!has(casting, ROLE_CLOSE)) {
+    struct layout *layout = assignment->layout;
+    bool price_requested = was_requested(assignment, ROLE_PRICE);
+    bool quotes_requested = was_requested(assignment, ROLE_BID) ||
+                            was_requested(assignment, ROLE_ASK) || layout->quote != QUOTE_MID;
+    bool ranged =
+        has(assignment, ROLE_OPEN) && has(assignment, ROLE_HIGH) && has(assignment, ROLE_LOW);
+    if (ranged && (has(assignment, ROLE_CLOSE) || has(assignment, ROLE_PRICE)) &&
+        (!price_requested || was_requested(assignment, ROLE_OPEN))) {
+        if (!has(assignment, ROLE_CLOSE)) {
             move_role(layout, ROLE_PRICE, ROLE_CLOSE);
         }
         layout->shape = SHAPE_RECORD;
-    } else if (has_quotes(casting) && !price_requested &&
-               (quotes_requested || !has(casting, ROLE_PRICE) ||
-                table_is_void(casting->table, layout->column[ROLE_PRICE]))) {
+    } else if (has_quotes(assignment) && !price_requested &&
+               (quotes_requested || !has(assignment, ROLE_PRICE) ||
+                table_is_void(assignment->table, layout->column[ROLE_PRICE]))) {
         layout->shape = SHAPE_QUOTE;
-    } else if (has(casting, ROLE_PRICE)) {
+    } else if (has(assignment, ROLE_PRICE)) {
         layout->shape = SHAPE_TRADE;
-    } else if (has(casting, ROLE_CLOSE) && !has(casting, ROLE_HIGH) && !has(casting, ROLE_LOW)) {
+    } else if (has(assignment, ROLE_CLOSE) && !has(assignment, ROLE_HIGH) &&
+               !has(assignment, ROLE_LOW)) {
         move_role(layout, ROLE_CLOSE, ROLE_PRICE);
         layout->shape = SHAPE_TRADE;
     } else {
@@ -275,79 +277,81 @@ static bool shape_uses(const struct layout *layout, enum role role)
     }
 }
 
-static int find_note(const struct casting *casting, enum name_note note)
+static int find_note(const struct assignment *assignment, enum name_note note)
 {
-    for (int column = 0; column < casting->table->columns; column++) {
-        if (casting->meanings[column].role == ROLE_SIZE && casting->meanings[column].note == note) {
+    for (int column = 0; column < assignment->table->columns; column++) {
+        if (assignment->meanings[column].role == ROLE_SIZE &&
+            assignment->meanings[column].note == note) {
             return column;
         }
     }
     return -1;
 }
 
-static void settle_size(struct casting *casting)
+static void choose_size(struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
-    int ticks = find_note(casting, NOTE_TICK_VOLUME);
-    if (was_requested(casting, ROLE_SIZE) || casting->request->positions > 0 ||
+    struct layout *layout = assignment->layout;
+    int ticks = find_note(assignment, NOTE_TICK_VOLUME);
+    if (was_requested(assignment, ROLE_SIZE) || assignment->request->positions > 0 ||
         layout->shape == SHAPE_QUOTE) {
         return;
     }
-    if (ticks >= 0 && table_is_void(casting->table, layout->column[ROLE_SIZE])) {
+    if (ticks >= 0 && table_is_void(assignment->table, layout->column[ROLE_SIZE])) {
         layout->column[ROLE_SIZE] = ticks;
     }
 }
 
-static void settle_side(struct casting *casting)
+static void choose_side(struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
-    bool requested = was_requested(casting, ROLE_SIDE) || was_requested(casting, ROLE_MAKER_SIDE) ||
-                     was_requested(casting, ROLE_BUYER_MAKER);
+    struct layout *layout = assignment->layout;
+    bool requested = was_requested(assignment, ROLE_SIDE) ||
+                     was_requested(assignment, ROLE_MAKER_SIDE) ||
+                     was_requested(assignment, ROLE_BUYER_MAKER);
     bool chosen = false;
     for (enum role role = ROLE_BUYER_MAKER; role >= ROLE_SIDE; role--) {
         int column = layout->column[role];
         int unknown = 0;
-        for (int row = 0; row < casting->table->rows && column >= 0; row++) {
-            unknown += reader_parse_side(role, table_cell(casting->table, row, column)) < 0;
+        for (int row = 0; row < assignment->table->rows && column >= 0; row++) {
+            unknown += reader_parse_side(role, table_cell(assignment->table, row, column)) < 0;
         }
-        if (!requested && unknown * 10 > casting->table->rows) {
-            buffer_printf(casting->warnings,
+        if (!requested && unknown * 10 > assignment->table->rows) {
+            buffer_printf(assignment->warnings,
                           "the values of '%s' are not sides, so buy and sell volumes are 0\n",
-                          SHOWN(table_name(casting->table, 0, column)));
+                          SHOWN(table_name(assignment->table, 0, column)));
             layout_drop(layout, role);
-        } else if (chosen || (requested && !was_requested(casting, role))) {
+        } else if (chosen || (requested && !was_requested(assignment, role))) {
             layout_drop(layout, role);
         }
-        chosen |= has(casting, role);
+        chosen |= has(assignment, role);
     }
 }
 
 /* Binance's archives call the column agg_trade_id in one kind of file. In the other it is trade_id,
  * or id beside is_buyer_maker. */
-static void infer_id_kind(const struct casting *casting)
+static void infer_id_kind(const struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
+    struct layout *layout = assignment->layout;
     if (layout->id_kind != ID_KIND_UNKNOWN || layout->column[ROLE_ID] < 0 ||
-        casting->table->header_rows == 0) {
+        assignment->table->header_rows == 0) {
         return;
     }
-    struct text name = table_name(casting->table, 0, layout->column[ROLE_ID]);
+    struct text name = table_name(assignment->table, 0, layout->column[ROLE_ID]);
     if (names_match(name, text_of("aggtradeid"))) {
         layout->id_kind = ID_KIND_AGGREGATE;
     } else if (names_match(name, text_of("tradeid")) ||
-               (names_match(name, text_of("id")) && has(casting, ROLE_BUYER_MAKER))) {
+               (names_match(name, text_of("id")) && has(assignment, ROLE_BUYER_MAKER))) {
         layout->id_kind = ID_KIND_TRADE;
     }
 }
 
 /* Keys that a later record may bring although the first ones lack them. */
-static void add_usual_keys(const struct casting *casting)
+static void add_usual_keys(const struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
+    struct layout *layout = assignment->layout;
     for (enum role role = 0; role < ROLE_WHERE; role++) {
         bool settled =
             role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
-                                  find_named(casting->table, names_usual_keys(role)) >= 0);
+                                  find_named(assignment->table, names_usual_keys(role)) >= 0);
         if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !settled) {
             bool by_measurement =
                 role == ROLE_SYMBOL && layout->format == FORMAT_LINE && layout->symbol[0] == '\0';
@@ -357,7 +361,7 @@ static void add_usual_keys(const struct casting *casting)
     }
 }
 
-/* A line gives one tick, so one whose array has a second must not pass for read. */
+/* A line gives one tick, so a line whose array has a second trade must be rejected. */
 static void watch_for_batches(struct layout *layout)
 {
     const char *key = layout->keys[layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE];
@@ -368,25 +372,25 @@ static void watch_for_batches(struct layout *layout)
     }
 }
 
-static void name_columns(const struct casting *casting)
+static void name_columns(const struct assignment *assignment)
 {
-    struct layout *layout = casting->layout;
+    struct layout *layout = assignment->layout;
     for (int role = 0; role < ROLE_COUNT; role++) {
         int column = layout->column[role];
         if (column >= 0 && layout->format == FORMAT_CSV) {
-            text_show(table_name(casting->table, 0, column), layout->keys[role], KEYS_BYTES);
+            text_show(table_name(assignment->table, 0, column), layout->keys[role], KEYS_BYTES);
         } else if (column >= 0 && layout->keys[role][0] == '\0') {
-            struct text name = table_name(casting->table, 0, column);
+            struct text name = table_name(assignment->table, 0, column);
             text_copy(text_is_printable(name) ? name : text_of(""), layout->keys[role], KEYS_BYTES);
         }
     }
 }
 
-/* Short rows are accepted only where the first records show that they are this file's habit. */
-static bool count_fields(const struct casting *casting, struct error *err)
+/* Short rows are accepted only if they are common among the first records. */
+static bool count_fields(const struct assignment *assignment, struct error *err)
 {
-    struct layout *layout = casting->layout;
-    const struct table *table = casting->table;
+    struct layout *layout = assignment->layout;
+    const struct table *table = assignment->table;
     int needed = 0;
     int narrowest = FIELDS_MAX;
     int short_rows = 0;
@@ -395,13 +399,14 @@ static bool count_fields(const struct casting *casting, struct error *err)
     }
     layout->fields = table->header_width > 0 ? table->header_width : headerless_width(table, false);
     int usual = headerless_width(table, true);
-    if (usual > layout->fields && casting->request->positions == 0 && table->rows > 1) {
+    if (usual > layout->fields && assignment->request->positions == 0 && table->rows > 1) {
         return error_set(err, ERROR_INPUT,
                          "the header has %d fields and the records have %d: give each column its "
                          "role, as in --columns time,-,price,size",
                          layout->fields, usual);
     }
-    layout->fields = casting->request->positions > 0 ? MAX(layout->fields, usual) : layout->fields;
+    layout->fields =
+        assignment->request->positions > 0 ? MAX(layout->fields, usual) : layout->fields;
     if (layout->fields < needed) {
         return error_set(err, ERROR_INPUT,
                          "--columns or --where needs %d columns, but there are %d", needed,
@@ -416,8 +421,8 @@ static bool count_fields(const struct casting *casting, struct error *err)
         short_rows += can_end;
         narrowest = can_end ? MIN(narrowest, width) : narrowest;
     }
-    bool habit = short_rows == table->rows || (short_rows > 1 && short_rows * 10 > table->rows);
-    layout->fields_min = habit ? MIN(narrowest, layout->fields) : layout->fields;
+    bool is_usual = short_rows == table->rows || (short_rows > 1 && short_rows * 10 > table->rows);
+    layout->fields_min = is_usual ? MIN(narrowest, layout->fields) : layout->fields;
     while (layout->fields_min > needed && table->header_width > 0 &&
            table_name(table, 0, layout->fields_min - 1).length == 0) {
         layout->fields_min--;
@@ -425,31 +430,32 @@ static bool count_fields(const struct casting *casting, struct error *err)
     return true;
 }
 
-static bool cast(struct casting *casting, struct error *err)
+static bool assign_roles(struct assignment *assignment, struct error *err)
 {
-    struct layout *layout = casting->layout;
-    if (!cast_requested(casting, err)) {
+    struct layout *layout = assignment->layout;
+    if (!assign_requested(assignment, err)) {
         return false;
     }
-    if (casting->request->positions > 0) {
+    if (assignment->request->positions > 0) {
         return layout->format == FORMAT_CSV ||
                error_set(err, ERROR_INPUT, "--columns by position is for CSV: " BY_NAME_ADVICE);
     }
-    if (casting->table->header_rows == 0) {
-        return casting->request->named || headerless_recognise(casting->table, layout, err);
+    if (assignment->table->header_rows == 0) {
+        return assignment->request->named || headerless_recognise(assignment->table, layout, err);
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        if (!has(casting, role) && !cast_by_name(casting, role, err)) {
+        if (!has(assignment, role) && !assign_by_name(assignment, role, err)) {
             return false;
         }
     }
-    settle_time(casting);
+    choose_time(assignment);
     if (layout->format == FORMAT_CSV) {
-        timing_pair_date_and_clock(casting->table, layout);
+        timing_pair_date_and_clock(assignment->table, layout);
     }
     /* One record, which is all that a socket shows, may just be a bad one. */
-    if (!was_requested(casting, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
-        casting->table->rows > 1 && table_is_blank(casting->table, layout->column[ROLE_SYMBOL])) {
+    if (!was_requested(assignment, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
+        assignment->table->rows > 1 &&
+        table_is_blank(assignment->table, layout->column[ROLE_SYMBOL])) {
         layout_drop(layout, ROLE_SYMBOL);
     }
     return true;
@@ -458,13 +464,13 @@ static bool cast(struct casting *casting, struct error *err)
 bool roles_assign(const struct request *request, const struct table *table, struct layout *layout,
                   struct roles_findings *findings, struct buffer *warnings, struct error *err)
 {
-    struct casting casting = {request, table, layout, .warnings = warnings};
+    struct assignment assignment = {request, table, layout, .warnings = warnings};
     *findings = (struct roles_findings){0};
-    read_meanings(&casting, findings);
-    if (!cast(&casting, err) || !choose_shape(&casting, err)) {
+    read_meanings(&assignment, findings);
+    if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err)) {
         return false;
     }
-    if (!has(&casting, ROLE_TIME) && !has(&casting, ROLE_DATE)) {
+    if (!has(&assignment, ROLE_TIME) && !has(&assignment, ROLE_DATE)) {
         return error_set(err, ERROR_INPUT, "found no time: " BY_NAME_ADVICE);
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
@@ -472,15 +478,15 @@ bool roles_assign(const struct request *request, const struct table *table, stru
             layout_drop(layout, role);
         }
     }
-    settle_size(&casting);
-    settle_side(&casting);
-    infer_id_kind(&casting);
+    choose_size(&assignment);
+    choose_side(&assignment);
+    infer_id_kind(&assignment);
     findings->zone = timing_find_zone(table, layout);
-    name_columns(&casting);
+    name_columns(&assignment);
     if (layout->format != FORMAT_CSV) {
-        add_usual_keys(&casting);
+        add_usual_keys(&assignment);
         watch_for_batches(layout);
         return true;
     }
-    return count_fields(&casting, err);
+    return count_fields(&assignment, err);
 }

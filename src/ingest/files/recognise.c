@@ -11,7 +11,7 @@
 #include "format/read/reader.h"
 #include "ingest/files/likeness.h"
 
-#define WAYS_OUT "--replace rebuilds the days that it covers, and --add counts it as well"
+#define ADVICE "--replace rebuilds the days that it covers, and --add counts it as well"
 
 uint64_t recognise_key(const struct opening *opening)
 {
@@ -65,8 +65,8 @@ static bool has_its_symbol(const struct opening *opening, const struct known_sou
            names_a_copy(text_of(stored.symbol), symbol);
 }
 
-static void warn_of_likeness(const struct opening *opening, const struct known_source *known,
-                             struct buffer *warnings)
+static void warn_of_same_start(const struct opening *opening, const struct known_source *known,
+                               struct buffer *warnings)
 {
     buffer_printf(warnings,
                   "it begins as %s did, but is stored under its own symbol, %s; if it is a copy of "
@@ -112,7 +112,7 @@ static void describe_days(const struct recognition_terms *terms, int64_t source_
     symbols_release(&contents.symbols);
 }
 
-/* How the file stands to one known file. Where it stands differently to several, the first of these
+/* The file's relation to one known file. If it is related to several, the earliest of these values
  * decides. */
 enum relation {
     RELATION_HALF_REPLACED,
@@ -133,14 +133,14 @@ struct candidate {
     struct file_fate fate;
 };
 
-static bool ids_settle_it(const struct recognition_terms *terms, const struct opening *opening)
+static bool keeps_ids(const struct recognition_terms *terms, const struct opening *opening)
 {
     return (terms->dedup == DEDUP_REQUIRED || terms->dedup == DEDUP_IF_GIVEN) &&
            layout_has(&opening->detection.layout, ROLE_ID);
 }
 
-static bool judge_fate(const struct recognition_terms *terms, struct candidate *candidate,
-                       struct error *err)
+static bool classify_by_lost_days(const struct recognition_terms *terms,
+                                  struct candidate *candidate, struct error *err)
 {
     struct file_fate *fate = &candidate->fate;
     bool ok = store_read_fate(terms->store, candidate->known->position.source_id, fate, err);
@@ -158,8 +158,8 @@ static bool is_itself(const struct recognition_terms *terms, const struct known_
     return known->position.source_id == terms->followed_id || strcmp(known->name, terms->name) == 0;
 }
 
-static bool judge(const struct recognition_terms *terms, struct opening *opening,
-                  struct candidate *candidate, struct error *err)
+static bool classify(const struct recognition_terms *terms, struct opening *opening,
+                     struct candidate *candidate, struct error *err)
 {
     const struct known_source *known = candidate->known;
     bool is_followed = known->position.source_id == terms->followed_id;
@@ -175,7 +175,7 @@ static bool judge(const struct recognition_terms *terms, struct opening *opening
     }
     if (!agrees) {
         /* A watched file's ids would hide that a stored trade was corrected. */
-        if (!ids_settle_it(terms, opening) || is_followed) {
+        if (!keeps_ids(terms, opening) || is_followed) {
             candidate->relation =
                 comparison.likeness == LIKE_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
         }
@@ -186,10 +186,11 @@ static bool judge(const struct recognition_terms *terms, struct opening *opening
         return true;
     }
     candidate->acquaintance = acquaintance_of(known, comparison);
-    return judge_fate(terms, candidate, err);
+    return classify_by_lost_days(terms, candidate, err);
 }
 
-/* Whatever is stored already goes before continuing anything, and else the furthest goes on. */
+/* A known file that already covers the content is preferred to one that would be continued. Among
+ * those to continue, the furthest is preferred. */
 static bool is_better(const struct candidate *candidate, const struct candidate *best)
 {
     if (candidate->relation != best->relation || candidate->relation > RELATION_MATCH_OF_REPLACED) {
@@ -204,33 +205,33 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
 }
 
 static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
-                   const struct candidate *obstacle, struct error *err)
+                   const struct candidate *conflict, struct error *err)
 {
-    const struct known_source *known = obstacle->known;
+    const struct known_source *known = conflict->known;
     struct buffer was = {0};
     buffer_printf(&was, "%s", known->name);
     describe_days(terms, known->position.source_id, &was);
-    struct text losses = buffer_text(&obstacle->fate.losses);
+    struct text losses = buffer_text(&conflict->fate.losses);
     struct text first_loss = {0};
-    if (obstacle->relation == RELATION_HALF_REPLACED) {
+    if (conflict->relation == RELATION_HALF_REPLACED) {
         error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
-    } else if (obstacle->relation == RELATION_REPLACED && text_line(&losses, &first_loss)) {
+    } else if (conflict->relation == RELATION_REPLACED && text_line(&losses, &first_loss)) {
         error_set(err, ERROR_INPUT, "it was imported as %s, but %.*s, and --add counts it as well",
                   known->name, TEXT_ARGS(first_loss));
-    } else if (obstacle->relation == RELATION_OTHER_OPTIONS) {
-        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " WAYS_OUT,
+    } else if (conflict->relation == RELATION_OTHER_OPTIONS) {
+        error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " ADVICE,
                   settings_show_reading(known->options).text, was.data);
-    } else if (terms->is_watched && obstacle->relation == RELATION_DIFFERENT &&
+    } else if (terms->is_watched && conflict->relation == RELATION_DIFFERENT &&
                is_itself(terms, known)) {
         error_set(err, ERROR_INPUT,
                   "its earlier part was edited after it was read, so the rest is not imported: "
                   "`candled ingest --replace` rebuilds its days from the edited file");
     } else {
         error_set(err, ERROR_INPUT,
-                  obstacle->relation == RELATION_DIFFERENT
-                      ? "it begins as another file did, and then differs; that was %s: " WAYS_OUT
+                  conflict->relation == RELATION_DIFFERENT
+                      ? "it begins as another file did, and then differs; that was %s: " ADVICE
                       : "it begins as a longer file did, which is no longer there to compare its "
-                        "end with; that was %s: " WAYS_OUT,
+                        "end with; that was %s: " ADVICE,
                   was.data);
         if (layout_has(&opening->detection.layout, ROLE_ID) && !terms->is_watched) {
             error_advise(err, "if that had --dedup, --dedup adds only the new trades");
@@ -253,7 +254,7 @@ bool recognise_file(const struct recognition_terms *terms, struct opening *openi
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
-        ok = judge(terms, opening, &candidate, err);
+        ok = classify(terms, opening, &candidate, err);
         if (is_better(&candidate, &best)) {
             struct candidate former = best;
             best = candidate;
@@ -269,7 +270,7 @@ bool recognise_file(const struct recognition_terms *terms, struct opening *openi
             (best.acquaintance == FILE_KNOWN && has_its_symbol(opening, best.known));
         buffer_append_text(&out->warnings, buffer_text(&best.fate.losses));
     } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
-        warn_of_likeness(opening, best.known, &out->warnings);
+        warn_of_same_start(opening, best.known, &out->warnings);
     } else if (ok && best.relation != RELATION_NONE &&
                (!terms->add || best.relation == RELATION_HALF_REPLACED)) {
         ok = refuse(terms, opening, &best, err);
@@ -310,7 +311,7 @@ bool recognise_symbol(struct store *store, struct opening *opening, struct recog
             "it begins as %s did, and then differs: say with --symbol whose days it replaces",
             doubtful);
     } else if (stored.symbol[0] == '\0' && alike != NULL) {
-        warn_of_likeness(opening, alike, &recognition->warnings);
+        warn_of_same_start(opening, alike, &recognition->warnings);
     }
     known_sources_release(&known);
     return ok;

@@ -42,8 +42,8 @@ static const char *outcome_of(const struct file_job *job)
                                : outcomes[job->recognition.acquaintance];
 }
 
-/* A retyped cell makes a symbol of its own, and takes its ticks out of the right one's bars. */
-static void warn_of_twins(struct feed_summary *summary)
+/* A symbol that is spelled in two ways splits its ticks between two sets of bars. */
+static void warn_of_similar_symbols(struct feed_summary *summary)
 {
     struct symbols plain_names = {0};
     for (uint32_t id = 0; id < summary->symbols.count; id++) {
@@ -78,7 +78,7 @@ static void gather_notices(const struct report *report)
     }
     notices_add_lines(&summary->notices, buffer_text(&job->recognition.warnings));
 
-    warn_of_twins(summary);
+    warn_of_similar_symbols(summary);
     const int64_t *counts = report->counts.of;
     if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&
         counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&

@@ -8,7 +8,7 @@
 #define SEVERAL_VENUES (-1)
 
 /* What has been looked up about one of the chunk's symbols. */
-struct symbol_facts {
+struct symbol_cache {
     bool known;
     enum id_use use;
     uint64_t key;
@@ -19,7 +19,7 @@ struct symbol_facts {
     size_t newest; /* 1 + the position of its newest range. */
 };
 
-/* By the position of a fresh range. */
+/* State for each range of new ids, at the same index. */
 struct admitted {
     size_t offset;    /* In `passed`. */
     size_t day_start; /* The first range of its day, which has the day's `venue`. */
@@ -30,7 +30,7 @@ struct id_filter {
     const struct naming *naming;
     enum dedup dedup;
     const struct symbols *keys;
-    struct symbol_facts *facts;
+    struct symbol_cache *cached;
     size_t count, capacity;
 
     const struct ids *fresh;
@@ -45,7 +45,7 @@ struct id_filter *id_filter_create(void)
 
 void id_filter_destroy(struct id_filter *filter)
 {
-    free(filter->facts);
+    free(filter->cached);
     free(filter->admitted);
     free(filter->passed);
     free(filter);
@@ -70,70 +70,71 @@ static enum id_use find_use(const struct id_filter *filter, struct text name)
                                                       : IDS_USED;
 }
 
-static struct symbol_facts *facts_of(struct id_filter *filter, uint32_t symbol)
+static struct symbol_cache *look_up_symbol(struct id_filter *filter, uint32_t symbol)
 {
     while (filter->count <= symbol) {
-        RESERVE(filter->facts, filter->capacity, filter->count + 1);
-        filter->facts[filter->count++].known = false;
+        RESERVE(filter->cached, filter->capacity, filter->count + 1);
+        filter->cached[filter->count++].known = false;
     }
-    struct symbol_facts *facts = &filter->facts[symbol];
-    if (!facts->known) {
+    struct symbol_cache *cached = &filter->cached[symbol];
+    if (!cached->known) {
         const struct naming *naming = filter->naming;
         struct full_name full = naming_full_name(naming, symbols_name(filter->keys, symbol));
         struct text name = text_of(full.text);
-        *facts = (struct symbol_facts){true, find_use(filter, name), ids_key(name),
-                                       store_market_of(naming->store, naming->rules, name),
-                                       .asked_date = INT32_MIN};
+        *cached = (struct symbol_cache){true, find_use(filter, name), ids_key(name),
+                                        store_market_of(naming->store, naming->rules, name),
+                                        .asked_date = INT32_MIN};
     }
-    return facts;
+    return cached;
 }
 
 enum id_use id_filter_use_of(struct id_filter *filter, uint32_t symbol)
 {
-    return facts_of(filter, symbol)->use;
+    return look_up_symbol(filter, symbol)->use;
 }
 
 bool id_filter_uses_id(struct id_filter *filter, const struct tick *tick)
 {
-    struct symbol_facts *facts = facts_of(filter, tick->symbol);
-    if (facts->use != IDS_USED_ON_SOME_DAYS) {
-        return facts->use == IDS_USED;
+    struct symbol_cache *cached = look_up_symbol(filter, tick->symbol);
+    if (cached->use != IDS_USED_ON_SOME_DAYS) {
+        return cached->use == IDS_USED;
     }
-    int32_t date = market_day(facts->market, tick->time_ns, &facts->session);
-    if (date != facts->asked_date) {
+    int32_t date = market_day(cached->market, tick->time_ns, &cached->session);
+    if (date != cached->asked_date) {
         struct full_name name =
             naming_full_name(filter->naming, symbols_name(filter->keys, tick->symbol));
-        facts->asked_date = date;
-        facts->date_keeps_ids =
+        cached->asked_date = date;
+        cached->date_keeps_ids =
             store_day_keeps_ids(filter->naming->store, text_of(name.text), date);
     }
-    return facts->date_keeps_ids;
+    return cached->date_keeps_ids;
 }
 
-static struct id_scope scope_of(struct symbol_facts *facts, int64_t time_ns, struct trade_id id)
+static struct id_scope scope_of(struct symbol_cache *cached, int64_t time_ns, struct trade_id id)
 {
-    return (struct id_scope){facts->key, market_day(facts->market, time_ns, &facts->session),
+    return (struct id_scope){cached->key, market_day(cached->market, time_ns, &cached->session),
                              id.kind, id.venue};
 }
 
-/* Dense ids go on from one to the next, which leaves next to nothing to sort. */
-static void add(struct symbol_facts *facts, struct id_range range, struct ids *out)
+/* Extends the symbol's last range if it can, so that consecutive ids need almost no sorting. */
+static void append_range(struct symbol_cache *cached, struct id_range range, struct ids *out)
 {
-    struct id_range *newest = facts->newest == 0 ? NULL : &out->items[facts->newest - 1];
+    struct id_range *newest = cached->newest == 0 ? NULL : &out->items[cached->newest - 1];
     if (newest != NULL && newest->last + 1 == range.first &&
         id_scope_compare(&newest->scope, &range.scope) == 0) {
         newest->last = range.last;
     } else {
         ids_add(out, range);
-        facts->newest = out->count;
+        cached->newest = out->count;
     }
 }
 
 void id_filter_collect(struct id_filter *filter, const struct tick *tick, struct trade_id id,
                        struct ids *out)
 {
-    struct symbol_facts *facts = facts_of(filter, tick->symbol);
-    add(facts, (struct id_range){scope_of(facts, tick->time_ns, id), id.number, id.number}, out);
+    struct symbol_cache *cached = look_up_symbol(filter, tick->symbol);
+    append_range(cached,
+                 (struct id_range){scope_of(cached, tick->time_ns, id), id.number, id.number}, out);
 }
 
 void id_filter_collect_scanned(struct id_filter *filter, const struct partials *partials,
@@ -142,11 +143,11 @@ void id_filter_collect_scanned(struct id_filter *filter, const struct partials *
     for (size_t i = 0; i < partials->run_count; i++) {
         const struct id_run *run = &partials->runs[i];
         const struct partial *partial = &partials->items[run->item];
-        struct symbol_facts *facts = facts_of(filter, partial->symbol);
-        add(facts,
-            (struct id_range){scope_of(facts, partial->bar.first_ns, numbering), run->first,
-                              run->last},
-            out);
+        struct symbol_cache *cached = look_up_symbol(filter, partial->symbol);
+        append_range(cached,
+                     (struct id_range){scope_of(cached, partial->bar.first_ns, numbering),
+                                       run->first, run->last},
+                     out);
     }
 }
 
@@ -197,8 +198,9 @@ void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
 bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct trade_id id,
                       bool *has_one_venue)
 {
-    size_t at = ids_find(filter->fresh, scope_of(facts_of(filter, tick->symbol), tick->time_ns, id),
-                         id.number);
+    size_t at =
+        ids_find(filter->fresh, scope_of(look_up_symbol(filter, tick->symbol), tick->time_ns, id),
+                 id.number);
     if (at == SIZE_MAX) {
         return false;
     }

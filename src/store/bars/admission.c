@@ -7,7 +7,8 @@
 #include "store/bars/reshape.h"
 #include "store/ids/trade_ids.h"
 
-/* A new symbol that is all outside gets no market, so that a mistaken one is not remembered. */
+/* A new symbol whose ticks are all outside its sessions is not added, so that a mistaken market is
+ * not stored. */
 static bool is_all_outside(struct delivery *delivery, const struct run *run,
                            const struct market *market)
 {
@@ -136,8 +137,8 @@ static bool check_ids(struct sql *sql, struct listing *listing, struct run rest,
     return true;
 }
 
-static void tell_of_later_venue(struct transaction *transaction, struct delivery *delivery,
-                                struct text name)
+static void warn_of_prefixed_venue(struct transaction *transaction, struct delivery *delivery,
+                                   struct text name)
 {
     struct text symbol = name;
     struct text venue;
@@ -172,7 +173,7 @@ bool admission_check(struct transaction *transaction, struct delivery *delivery,
         return listing != NULL;
     }
     if (is_new) {
-        tell_of_later_venue(transaction, delivery, run->symbol);
+        warn_of_prefixed_venue(transaction, delivery, run->symbol);
     }
     *out = listing;
     return check_span(source, listing, run->symbol, err) &&

@@ -59,7 +59,7 @@ static enum outcome deposit_run(struct deposit *deposit, const struct run *run, 
         symbols_intern(&precautions->damaged, run->symbol);
         precautions->damage = sql->error;
     }
-    /* A broker keeps its messages, so it can wait until the setting is mended. */
+    /* A broker keeps its messages, so its source can wait until the setting is corrected. */
     enum source_kind kind = deposit->delivery->source->kind;
     bool may_reject = deposit->delivery->read_again != NULL &&
                       (outcome == OUTCOME_OVERFLOW || kind != SOURCE_JETSTREAM);
@@ -87,7 +87,8 @@ static bool deposit_tick(void *context, const struct single_tick *single)
     return !deposit->failed;
 }
 
-/* They lie far apart among those of other symbols, and each interval will walk them again. */
+/* Copies a symbol's bars together: they are scattered among other symbols', and are read once for
+ * each interval. */
 static void gather(struct run *run, const struct partials *partials, const uint32_t *order)
 {
     for (size_t i = 0; i < run->count; i++) {

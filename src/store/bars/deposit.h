@@ -5,7 +5,7 @@
 #include "store/db/transaction.h"
 #include "store/delivery.h"
 
-/* What failed tries at one commit have shown. Zeroed, it is the first try. */
+/* What earlier attempts at the same commit found out. Zeroed for the first attempt. */
 struct precautions {
     bool careful;           /* Check each volume first, and write each symbol before the next. */
     struct symbols damaged; /* Their stored bars cannot be read or changed. */

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* In rows. A share keeps live feeds waiting for about as long as one of their own commits. */
+/* The rows of one step of a sweep. It delays live feeds by about one of their own commits. */
 #define SHARE_COST 8192
 #define PAGE_COST 64
 

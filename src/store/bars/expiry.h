@@ -8,13 +8,13 @@
 void expiry_load(struct transaction *transaction);
 void expiry_save(struct transaction *transaction, const struct retention *retention);
 
-/* No bar of the series that ends by then may be made. */
+/* Bars of the series that end by this time have expired, and must not be created again. */
 int64_t expiry_floor_s(const struct transaction *transaction, const struct series *series);
 
 /* Remembers that the series lacks bars which end by `end_s`. */
 void expiry_note(struct transaction *transaction, struct series *series, int64_t end_s);
 
-/* The same for the bars that were not made in putting some, of which it also warns. */
+/* Calls expiry_note() for the bars that series_put() dropped, and warns of them. */
 void expiry_report(struct transaction *transaction, struct series *series,
                    const struct collision *collision, struct notices *notices);
 

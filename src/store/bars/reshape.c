@@ -98,7 +98,8 @@ bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const s
     return sql_check(sql, err) && ok;
 }
 
-/* A market is given whole, so repeating only --zone and --hours would quietly open closed days. */
+/* Market options replace the stored market as a whole, so giving only --zone and --hours again
+ * would silently drop its holidays and weekdays. */
 static void warn_of_lost_closures(const struct market *stored, const struct market *wanted,
                                   struct text symbol, struct notices *notices)
 {

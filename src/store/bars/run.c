@@ -68,7 +68,7 @@ bool run_check_volume(struct transaction *transaction, const struct listing *lis
     return true;
 }
 
-static void survey(struct delivery *delivery, const struct run *run, struct arrival *arrival)
+static void summarise_run(struct delivery *delivery, const struct run *run, struct arrival *arrival)
 {
     struct period session = {0};
     bool has_zero = false;
@@ -97,7 +97,8 @@ static void survey(struct delivery *delivery, const struct run *run, struct arri
     }
 }
 
-/* A record that begins in a session's last bar may claim more time than the session has left. */
+/* Whether an OHLC record extends past the end of its bar. It may extend past the close of a session
+ * that is followed by a break. */
 static bool straddles(const struct source *source, const struct market *market,
                       const struct row *row)
 {
@@ -147,7 +148,7 @@ bool run_write(struct transaction *transaction, struct delivery *delivery, struc
 {
     struct interval span = delivery->source->span;
     struct arrival arrival = {run->symbol, listing, NO_TIMES};
-    survey(delivery, run, &arrival);
+    summarise_run(delivery, run, &arrival);
     if (!overlap_check_before(transaction, delivery, run, &arrival, err)) {
         return false;
     }

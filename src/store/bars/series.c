@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 
-/* A move dirties a page of history, so it waits until it can carry several bars. All series come
- * due in the same minute, so each commit moves only a share of them. */
+/* Moving closed bars to store_history dirties a page, so it waits until there are several. All
+ * series reach that point in the same minute, so each commit moves only some of them. */
 #define MOVE_FROM_ROWS 4
 #define MOVE_AT_ONCE_ROWS 16
 #define MOVES_MIN 4

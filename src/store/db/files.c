@@ -37,8 +37,8 @@ bool database_files_check(struct database_files *files, struct sql *sql, struct 
     for (size_t i = 0; files->lost == NULL && i < files->count; i++) {
         if (is_gone(&files->items[i])) {
             files->lost = &files->items[i];
-            /* If only the log has gone, this saves what it held. If the database has, it keeps the
-             * log from being played into another. */
+            /* If only the log is gone, this saves its commits. If the database is gone, this keeps
+             * the log from being applied to a new one. */
             sqlite3_wal_checkpoint_v2(sql->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         }
     }

@@ -11,7 +11,7 @@ struct store {
     char *path;
     int lock_fd;
     struct transaction transaction;
-    bool is_stale; /* What is kept in memory, after a rollback. */
+    bool is_stale; /* The catalog in memory must be loaded again, after a rollback. */
     struct wal wal;
     struct database_files files; /* Zeroed for a scratch store, whose files have no names. */
     struct venues venues;

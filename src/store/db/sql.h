@@ -1,5 +1,5 @@
-/* One SQLite connection, for one thread at a time. The first failure sticks: every later call does
- * nothing until sql_check() collects it, so a run of statements needs one check at its end. */
+/* One SQLite connection, for one thread at a time. After a failure every call does nothing until
+ * sql_check() reports it, so a run of statements needs one check at its end. */
 #pragma once
 
 #include <sqlite3.h>

@@ -1,4 +1,4 @@
-/* What the writer has in hand within a transaction. For the writer's thread. */
+/* The writer's state within a transaction. For the writer's thread. */
 #pragma once
 
 #include "model/retention.h"

@@ -1,4 +1,4 @@
-/* What the parts of a merge share. Failures and refusals stick to `out`. */
+/* State shared by the parts of a merge. Failures and refusals are recorded in `out`. */
 #pragma once
 
 #include "store/bars/catalog.h"
@@ -11,11 +11,11 @@ struct merge {
     struct merge_report *report;
     char *const *paths;
     bool add;
-    size_t at;               /* The shard in hand. */
+    size_t at;               /* The current shard. */
     int64_t *source_offsets; /* What each shard's source ids gain. */
 };
 
-/* Refuses the shard in hand together with an earlier one. */
+/* Refuses the current shard together with an earlier one. */
 PRINTF_LIKE(3) void merge_refuse(struct merge *merge, size_t other, const char *format, ...);
 
 /* The shard that a source of the result came from. */
@@ -27,7 +27,7 @@ void merge_sources(struct merge *merge);
 /* Symbols, with their bars, spans and trade ids. */
 void merge_symbols(struct merge *merge);
 
-/* A symbol, as the shard in hand has it and as the result does. */
+/* A symbol, as the current shard has it and as the result does. */
 struct merged_symbol {
     struct text name;
     struct listing *own;

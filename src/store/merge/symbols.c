@@ -164,8 +164,8 @@ static struct time_range times_of(struct sql *shard, const struct listing *listi
 }
 
 /* The series lacks bars that have expired, or that are from before it began. */
-static void note_blank(struct merge *merge, const struct merged_symbol *pair,
-                       const struct series *own)
+static void note_missing_bars(struct merge *merge, const struct merged_symbol *pair,
+                              const struct series *own)
 {
     int64_t series = listing_find(pair->merged, own->interval)->id;
     struct time_range times = times_of(&merge->shard, pair->own);
@@ -270,7 +270,7 @@ static void merge_symbol(struct merge *merge, struct text name, struct listing *
     for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
         merge_series(merge, &pair, i);
         if (!own->series[i]->complete) {
-            note_blank(merge, &pair, own->series[i]);
+            note_missing_bars(merge, &pair, own->series[i]);
         }
     }
     merge_spans(merge, &pair); /* Last, so that the shard is not compared with its own files. */

@@ -1,4 +1,4 @@
-/* Holds a shard to the rule of an import: no trade that an earlier shard has may count again. */
+/* Refuses a shard that repeats trades of an earlier shard, as an import would. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -48,7 +48,8 @@ static void refuse_id(struct merge *merge, struct text symbol, struct id_scope s
     }
 }
 
-/* All are compared before any is added, or the shard's ids of no venue would meet its others. */
+/* All ids are compared before any is added. Otherwise the shard's ids without a venue would match
+ * its own ids with one. */
 static void merge_day(struct merge *merge, const struct merged_symbol *symbol, int32_t date)
 {
     struct sql *out = &merge->out;

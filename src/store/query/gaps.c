@@ -85,7 +85,7 @@ bool query_id_gaps(struct query *query, const struct gap_search *search, struct 
     return sql_check(sql, err);
 }
 
-struct silence {
+struct empty_period_search {
     struct query *query;
     const struct gap_search *search;
     const struct series *series;
@@ -93,40 +93,45 @@ struct silence {
     struct gap gap; /* It goes on while one session begins as the last ends. */
 };
 
-static void end_silence(struct silence *silence)
+static void end_silence(struct empty_period_search *empty_period_search)
 {
-    if (silence->gap.last - silence->gap.first > silence->least_s) {
-        silence->search->take(silence->search->context, &silence->gap);
+    if (empty_period_search->gap.last - empty_period_search->gap.first >
+        empty_period_search->least_s) {
+        empty_period_search->search->take(empty_period_search->search->context,
+                                          &empty_period_search->gap);
     }
 }
 
 /* A day may have come as records that are too long for the finest interval. */
-static bool has_coarser_bars(const struct silence *silence, const struct period *session)
+static bool has_coarser_bars(const struct empty_period_search *empty_period_search,
+                             const struct period *session)
 {
-    struct query *query = silence->query;
+    struct query *query = empty_period_search->query;
     return days_ticks(&query->sql, query->listing, INTERVAL_DAY,
                       &(struct stored_day){session->date, session->start_s, session->end_s}) > 0;
 }
 
-static void add_silence(struct silence *silence, int64_t from_s, int64_t to_s)
+static void add_silence(struct empty_period_search *empty_period_search, int64_t from_s,
+                        int64_t to_s)
 {
-    const struct market *market = silence->query->listing->market;
+    const struct market *market = empty_period_search->query->listing->market;
     for (int32_t date = market_date(market, from_s) - 1;
          from_s < to_s && market_usual_session(market, date).start_s < to_s; date++) {
         struct period session;
         if (!market_session(market, date, &session) || session.end_s <= from_s ||
             (from_s <= session.start_s && to_s >= session.end_s &&
-             has_coarser_bars(silence, &session))) {
+             has_coarser_bars(empty_period_search, &session))) {
             continue;
         }
         struct gap gap = {MAX(from_s, session.start_s), MIN(to_s, session.end_s), date, date};
-        if (gap.first == silence->gap.last && silence->gap.first < silence->gap.last) {
-            gap.first = silence->gap.first;
-            gap.first_date = silence->gap.first_date;
+        if (gap.first == empty_period_search->gap.last &&
+            empty_period_search->gap.first < empty_period_search->gap.last) {
+            gap.first = empty_period_search->gap.first;
+            gap.first_date = empty_period_search->gap.first_date;
         } else {
-            end_silence(silence);
+            end_silence(empty_period_search);
         }
-        silence->gap = gap;
+        empty_period_search->gap = gap;
     }
 }
 
@@ -134,28 +139,30 @@ bool query_time_gaps(struct query *query, const struct gap_search *search, int64
                      int64_t now_s, struct interval *used, struct error *err)
 {
     const struct listing *listing = query->listing;
-    struct silence silence = {query, search, listing->series[0], least_s};
+    struct empty_period_search empty_period_search = {query, search, listing->series[0], least_s};
     for (size_t i = 1;
-         i < listing->series_count &&
-         !rows_find_before(&query->sql, silence.series->id, INT64_MAX, &(struct row){0});
+         i < listing->series_count && !rows_find_before(&query->sql, empty_period_search.series->id,
+                                                        INT64_MAX, &(struct row){0});
          i++) {
-        silence.series = listing->series[i];
+        empty_period_search.series = listing->series[i];
     }
     int64_t from_s = market_usual_session(listing->market, search->first_date).start_s;
     int64_t to_s = market_usual_session(listing->market, search->last_date).end_s;
-    int64_t covered_s =
-        search->first_date == DATE_FIRST ? INT64_MAX : MAX(from_s, silence.series->expired_s);
-    sqlite3_stmt *selection = rows_select(&query->sql, silence.series->id, from_s, to_s);
+    int64_t covered_s = search->first_date == DATE_FIRST
+                            ? INT64_MAX
+                            : MAX(from_s, empty_period_search.series->expired_s);
+    sqlite3_stmt *selection =
+        rows_select(&query->sql, empty_period_search.series->id, from_s, to_s);
     for (struct row row; rows_next(&query->sql, selection, &row, NULL);) {
         if (covered_s < row.period.start_s) {
-            add_silence(&silence, covered_s, row.period.start_s);
+            add_silence(&empty_period_search, covered_s, row.period.start_s);
         }
         covered_s = row.period.end_s;
     }
     if (search->last_date != DATE_LAST && covered_s < to_s) {
-        add_silence(&silence, covered_s, MIN(to_s, now_s));
+        add_silence(&empty_period_search, covered_s, MIN(to_s, now_s));
     }
-    end_silence(&silence);
-    *used = silence.series->interval;
+    end_silence(&empty_period_search);
+    *used = empty_period_search.series->interval;
     return sql_check(&query->sql, err);
 }

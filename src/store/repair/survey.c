@@ -29,16 +29,16 @@ static void count_day(struct survey *survey, struct text symbol, int32_t date, i
 }
 
 /* Counts a day that needs --force, and gives the place for the reason. Only the first is kept. */
-#define DOUBT(survey) ((survey)->doubts++ == 0 ? &(survey)->first_doubt : &(struct error){0})
+#define NEEDS_FORCE(survey) ((survey)->doubts++ == 0 ? &(survey)->first_doubt : &(struct error){0})
 
-static bool doubt_if_open(struct survey *survey, const struct market *market, struct text symbol,
-                          int32_t date)
+static bool require_force_if_open(struct survey *survey, const struct market *market,
+                                  struct text symbol, int32_t date)
 {
     struct period session;
     bool is_open =
         market_session(market, date, &session) && session.end_s * SECOND_NS > clock_wall_ns();
     if (is_open) {
-        error_set(DOUBT(survey), ERROR_INPUT,
+        error_set(NEEDS_FORCE(survey), ERROR_INPUT,
                   "the session of %.*s on %s is still open, and live ticks would be lost",
                   TEXT_ARGS(symbol), date_format(date).text);
     }
@@ -57,17 +57,17 @@ static bool survey_symbol(struct survey *survey, struct sql *sql, const struct l
         }
         int64_t ticks = stored == NULL ? 0 : days_ticks(sql, stored, base, &day);
         count_day(survey, symbol, day.date, ticks, day.ticks);
-        if (doubt_if_open(survey, staged->market, symbol, day.date)) {
+        if (require_force_if_open(survey, staged->market, symbol, day.date)) {
             continue;
         }
         if (day.ticks * 2 < ticks) {
-            error_set(DOUBT(survey), ERROR_INPUT,
+            error_set(NEEDS_FORCE(survey), ERROR_INPUT,
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",
                       TEXT_ARGS(symbol), ticks, date_format(day.date).text, day.ticks);
         } else if (stored != NULL && id_days_read(sql, stored->id, day.date).keeps_ids &&
                    !id_days_read(stage, staged->id, day.date).keeps_ids) {
-            error_set(DOUBT(survey), ERROR_INPUT,
+            error_set(NEEDS_FORCE(survey), ERROR_INPUT,
                       "%.*s is deduplicated, and the input has no ids for %s, so later copies of "
                       "that day's trades could not be told",
                       TEXT_ARGS(symbol), date_format(day.date).text);
@@ -105,7 +105,7 @@ bool survey_deletion(struct survey *survey, struct sql *sql, const struct listin
          ok && days_next(sql, listing, base, day.date + 1, &day) &&
          day.date <= erasure->last_date;) {
         count_day(survey, erasure->symbol, day.date, day.ticks, 0);
-        doubt_if_open(survey, listing->market, erasure->symbol, day.date);
+        require_force_if_open(survey, listing->market, erasure->symbol, day.date);
         ok = erasure->forgets_symbol ||
              days_check_sums(sql, listing, erasure->symbol, base, day.date, err);
     }

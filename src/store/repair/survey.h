@@ -5,7 +5,7 @@
 #include "store/repair.h"
 #include "store/repair/swap.h"
 
-/* Fails for what no --force can do. */
+/* Fails for a change that --force cannot allow. */
 MUST_USE bool survey_replacement(struct survey *survey, struct sql *sql,
                                  const struct catalog *stored, struct sql *stage,
                                  const struct catalog *staged, int64_t max_symbols,

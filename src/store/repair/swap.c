@@ -13,7 +13,7 @@
 #define DAY_COST 16
 
 /* One symbol within one step. */
-struct turn {
+struct symbol_step {
     struct transaction *transaction;
     struct listing *listing;
     struct text symbol;
@@ -25,47 +25,48 @@ struct turn {
     int32_t run_date, run_days; /* The latest days in a row that have changed. */
 };
 
-static bool rebuild(struct turn *turn, struct series *series, struct period period,
+static bool rebuild(struct symbol_step *step, struct series *series, struct period period,
                     struct error *err)
 {
-    struct transaction *transaction = turn->transaction;
-    const struct series *base = listing_find(turn->listing, turn->base);
-    bool stays = turn->erasure == NULL || !turn->erasure->forgets_symbol;
+    struct transaction *transaction = step->transaction;
+    const struct series *base = listing_find(step->listing, step->base);
+    bool stays = step->erasure == NULL || !step->erasure->forgets_symbol;
     if (stays && base->expired_s > period.start_s &&
         period.end_s > expiry_floor_s(transaction, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
-                         interval_name(series->interval).text, TEXT_ARGS(turn->symbol),
+                         interval_name(series->interval).text, TEXT_ARGS(step->symbol),
                          date_format(period.date).text);
     }
     series_delete(&transaction->writer, series, period.start_s, period.start_s + 1);
     series_finish(&transaction->writer);
-    struct row sum = {period, days_sum(&transaction->sql, turn->listing, turn->base, period)};
+    struct row sum = {period, days_sum(&transaction->sql, step->listing, step->base, period)};
     struct collision collision = collision_begin(expiry_floor_s(transaction, series));
     bool fits =
         sum.bar.count == 0 || series_put(&transaction->writer, series, &sum, false, &collision);
     series_flush(&transaction->writer);
     return fits ||
            error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
-                     interval_name(series->interval).text, TEXT_ARGS(turn->symbol));
+                     interval_name(series->interval).text, TEXT_ARGS(step->symbol));
 }
 
 /* Rebuilds the week and the month that were changed, once `date` has left them. NULL leaves both.
  */
-static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
+static bool rebuild_finished_periods(struct symbol_step *step, const int32_t *date,
+                                     struct error *err)
 {
-    const struct market *market = turn->listing->market;
-    for (size_t i = 0; i < turn->listing->series_count; i++) {
-        struct series *series = turn->listing->series[i];
-        if (series->interval.unit <= turn->base.unit) {
+    const struct market *market = step->listing->market;
+    for (size_t i = 0; i < step->listing->series_count; i++) {
+        struct series *series = step->listing->series[i];
+        if (series->interval.unit <= step->base.unit) {
             continue;
         }
-        struct period *stale = &turn->stale[series->interval.unit - UNIT_WEEK];
+        struct period *stale = &step->stale[series->interval.unit - UNIT_WEEK];
         struct period next =
             date == NULL ? (struct period){0}
                          : market_bar(market, series->interval, &(struct period){.date = *date}, 0);
         if (stale->end_s != next.end_s && stale->end_s != stale->start_s &&
-            !rebuild(turn, series, *stale, err)) {
+            !rebuild(step, series, *stale, err)) {
             return false;
         }
         *stale = next;
@@ -73,62 +74,62 @@ static bool move_on(struct turn *turn, const int32_t *date, struct error *err)
     return true;
 }
 
-static void end_run(struct turn *turn)
+static void end_run(struct symbol_step *step)
 {
-    struct sql *sql = &turn->transaction->sql;
-    struct symbol_days days = {turn->listing, turn->symbol, turn->run_date,
-                               turn->run_date + turn->run_days - 1};
-    if (turn->run_days > 0 && turn->swap == NULL) {
+    struct sql *sql = &step->transaction->sql;
+    struct symbol_days days = {step->listing, step->symbol, step->run_date,
+                               step->run_date + step->run_days - 1};
+    if (step->run_days > 0 && step->swap == NULL) {
         provenance_note_deletion(sql, &days);
-    } else if (turn->run_days > 0) {
-        provenance_note_replacement(sql, &days, turn->swap->source_shift, turn->swap->last_source);
+    } else if (step->run_days > 0) {
+        provenance_note_replacement(sql, &days, step->swap->source_shift, step->swap->last_source);
     }
-    turn->run_days = 0;
+    step->run_days = 0;
 }
 
-static void extend_run(struct turn *turn, const struct stored_day *day)
+static void extend_run(struct symbol_step *step, const struct stored_day *day)
 {
-    if (day->date != turn->run_date + turn->run_days) {
-        end_run(turn);
-        turn->run_date = day->date;
+    if (day->date != step->run_date + step->run_days) {
+        end_run(step);
+        step->run_date = day->date;
     }
-    turn->run_days = market_date(turn->listing->market, day->to_s - 1) - turn->run_date + 1;
+    step->run_days = market_date(step->listing->market, day->to_s - 1) - step->run_date + 1;
 }
 
-static bool clear_day(struct turn *turn, const struct stored_day *day, struct error *err)
+static bool clear_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
-    struct transaction *transaction = turn->transaction;
-    if (!move_on(turn, &day->date, err)) {
+    struct transaction *transaction = step->transaction;
+    if (!rebuild_finished_periods(step, &day->date, err)) {
         return false;
     }
     int64_t before = sqlite3_total_changes64(transaction->sql.db);
-    for (size_t i = 0; i < turn->listing->series_count; i++) {
-        if (turn->listing->series[i]->interval.unit <= turn->base.unit) {
-            series_delete(&transaction->writer, turn->listing->series[i], day->from_s, day->to_s);
+    for (size_t i = 0; i < step->listing->series_count; i++) {
+        if (step->listing->series[i]->interval.unit <= step->base.unit) {
+            series_delete(&transaction->writer, step->listing->series[i], day->from_s, day->to_s);
         }
     }
     if (day->ticks > 0) {
-        extend_run(turn, day);
+        extend_run(step, day);
     }
-    id_days_forget(&transaction->sql, turn->listing, day->date);
+    id_days_forget(&transaction->sql, step->listing, day->date);
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
-    transaction_note_change(transaction, turn->symbol, times);
-    if (turn->swap != NULL) {
-        transaction_note_replacement(transaction, turn->symbol, times);
+    transaction_note_change(transaction, step->symbol, times);
+    if (step->swap != NULL) {
+        transaction_note_replacement(transaction, step->symbol, times);
     }
-    *turn->cost += DAY_COST + sqlite3_total_changes64(transaction->sql.db) - before;
+    *step->cost += DAY_COST + sqlite3_total_changes64(transaction->sql.db) - before;
     return true;
 }
 
-static void copy_bars(struct turn *turn, struct swap *swap, struct series *series,
+static void copy_bars(struct symbol_step *step, struct swap *swap, struct series *series,
                       const struct series *staged, const struct stored_day *day)
 {
-    struct transaction *transaction = turn->transaction;
+    struct transaction *transaction = step->transaction;
     /* The day is whole, so it may bring back bars that an earlier, shorter retention dropped. */
     struct collision collision = collision_begin(
         retention_horizon_s(&transaction->retention, series->interval, transaction->now_s));
     sqlite3_stmt *selection = rows_select(swap->stage, staged->id, day->from_s, day->to_s);
-    for (struct row row; rows_next(swap->stage, selection, &row, NULL); ++*turn->cost) {
+    for (struct row row; rows_next(swap->stage, selection, &row, NULL); ++*step->cost) {
         if (!series_put(&transaction->writer, series, &row, false, &collision)) {
             sql_fail(&transaction->sql, &(struct error){ERROR_STORE, "a staged bar does not fit"});
         }
@@ -137,46 +138,47 @@ static void copy_bars(struct turn *turn, struct swap *swap, struct series *serie
     expiry_report(transaction, series, &collision, swap->notices);
 }
 
-static void copy_ids(struct turn *turn, struct swap *swap, const struct listing *staged,
+static void copy_ids(struct symbol_step *step, struct swap *swap, const struct listing *staged,
                      int32_t date)
 {
-    struct sql *sql = &turn->transaction->sql;
-    id_days_extend(sql, turn->listing, id_days_read(swap->stage, staged->id, date));
+    struct sql *sql = &step->transaction->sql;
+    id_days_extend(sql, step->listing, id_days_read(swap->stage, staged->id, date));
     sqlite3_stmt *selection = trade_ids_select_day(swap->stage, staged->id, date);
-    for (struct id_range range; trade_ids_next(swap->stage, selection, &range); ++*turn->cost) {
-        trade_ids_join(sql, turn->listing->id, range);
+    for (struct id_range range; trade_ids_next(swap->stage, selection, &range); ++*step->cost) {
+        trade_ids_join(sql, step->listing->id, range);
     }
 }
 
-static bool copy_day(struct turn *turn, struct swap *swap, const struct listing *staged,
+static bool copy_day(struct symbol_step *step, struct swap *swap, const struct listing *staged,
                      const struct stored_day *day, struct error *err)
 {
-    copy_ids(turn, swap, staged, day->date);
-    for (size_t i = 0; i < turn->listing->series_count; i++) {
-        struct series *series = turn->listing->series[i];
+    copy_ids(step, swap, staged, day->date);
+    for (size_t i = 0; i < step->listing->series_count; i++) {
+        struct series *series = step->listing->series[i];
         const struct series *source = listing_find(staged, series->interval);
-        if (source == NULL || !market_equal(staged->market, turn->listing->market)) {
+        if (source == NULL || !market_equal(staged->market, step->listing->market)) {
             return error_set(err, ERROR_INPUT,
                              "the market or the intervals of %.*s have just changed",
-                             TEXT_ARGS(turn->symbol));
+                             TEXT_ARGS(step->symbol));
         }
-        if (series->interval.unit <= turn->base.unit) {
-            copy_bars(turn, swap, series, source, day);
+        if (series->interval.unit <= step->base.unit) {
+            copy_bars(step, swap, series, source, day);
         }
     }
 
     return true;
 }
 
-/* Days that have only ticks outside the hours are not replaced, but their ids are no gaps. */
-static void join_ids_of_empty_days(struct turn *turn, struct swap *swap,
+/* Days that have only ticks outside the hours are not replaced. Their ids are copied, so that
+ * `gaps` does not report them. */
+static void join_ids_of_empty_days(struct symbol_step *step, struct swap *swap,
                                    const struct listing *staged, int32_t last_date)
 {
     for (int32_t date = swap->next_date;
          staged->dedup &&
          (date = id_days_next(swap->stage, staged->id, date, last_date)) != INT32_MAX;
          date++) {
-        copy_ids(turn, swap, staged, date);
+        copy_ids(step, swap, staged, date);
     }
 }
 
@@ -204,26 +206,26 @@ static bool swap_symbol(struct transaction *transaction, struct swap *swap, int6
 {
     const struct listing *staged = &swap->staged->listings[swap->symbol];
     struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
-    struct turn turn = {transaction,  open_symbol(transaction, swap, symbol, err),
-                        symbol,       days_base(swap->stage, staged),
-                        .cost = cost, .swap = swap};
-    if (turn.listing == NULL) {
+    struct symbol_step step = {transaction,  open_symbol(transaction, swap, symbol, err),
+                               symbol,       days_base(swap->stage, staged),
+                               .cost = cost, .swap = swap};
+    if (step.listing == NULL) {
         return false;
     }
     for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
-        bool has_day = days_next(swap->stage, staged, turn.base, swap->next_date, &day);
-        join_ids_of_empty_days(&turn, swap, staged, has_day ? day.date - 1 : DATE_LAST);
+        bool has_day = days_next(swap->stage, staged, step.base, swap->next_date, &day);
+        join_ids_of_empty_days(&step, swap, staged, has_day ? day.date - 1 : DATE_LAST);
         if (!has_day) {
             swap->symbol++;
             swap->symbol_begun = false;
             break;
         }
-        if (!clear_day(&turn, &day, err) || !copy_day(&turn, swap, staged, &day, err)) {
+        if (!clear_day(&step, &day, err) || !copy_day(&step, swap, staged, &day, err)) {
             return false;
         }
     }
-    end_run(&turn);
-    return move_on(&turn, NULL, err);
+    end_run(&step);
+    return rebuild_finished_periods(&step, NULL, err);
 }
 
 bool swap_step(struct transaction *transaction, struct swap *swap, struct error *err)
@@ -248,11 +250,12 @@ bool swap_step(struct transaction *transaction, struct swap *swap, struct error 
 }
 
 /* The next day with bars, or with only the ids of ticks outside the hours. */
-static bool next_to_erase(struct turn *turn, const struct erasure *erasure, struct stored_day *day)
+static bool next_to_erase(struct symbol_step *step, const struct erasure *erasure,
+                          struct stored_day *day)
 {
-    struct sql *sql = &turn->transaction->sql;
-    const struct listing *listing = turn->listing;
-    bool has_bars = days_next(sql, listing, turn->base, erasure->first_date, day) &&
+    struct sql *sql = &step->transaction->sql;
+    const struct listing *listing = step->listing;
+    bool has_bars = days_next(sql, listing, step->base, erasure->first_date, day) &&
                     day->date <= erasure->last_date;
     int32_t date = id_days_next(sql, listing->id, erasure->first_date,
                                 has_bars ? day->date - 1 : erasure->last_date);
@@ -287,30 +290,31 @@ static void forget_symbol(struct transaction *transaction, struct listing *listi
 bool erasure_step(struct transaction *transaction, struct erasure *erasure, struct error *err)
 {
     int64_t cost = 0;
-    struct turn turn = {transaction,     catalog_find(&transaction->catalog, erasure->symbol),
-                        erasure->symbol, erasure->base,
-                        .cost = &cost,   .erasure = erasure};
-    if (turn.listing == NULL) {
+    struct symbol_step step = {
+        transaction,     catalog_find(&transaction->catalog, erasure->symbol),
+        erasure->symbol, erasure->base,
+        .cost = &cost,   .erasure = erasure};
+    if (step.listing == NULL) {
         erasure->done = true;
         return true;
     }
     if (!erasure->begun) {
         erasure->begun = true;
-        turn.base = erasure->base = days_base(&transaction->sql, turn.listing);
+        step.base = erasure->base = days_base(&transaction->sql, step.listing);
     }
     for (struct stored_day day; cost < STEP_COST; erasure->first_date = day.date + 1) {
-        erasure->done = !next_to_erase(&turn, erasure, &day);
+        erasure->done = !next_to_erase(&step, erasure, &day);
         if (erasure->done) {
             break;
         }
-        if (!clear_day(&turn, &day, err)) {
+        if (!clear_day(&step, &day, err)) {
             return false;
         }
     }
-    end_run(&turn);
+    end_run(&step);
     if (erasure->done && erasure->forgets_symbol) {
-        forget_symbol(transaction, turn.listing, turn.symbol);
+        forget_symbol(transaction, step.listing, step.symbol);
         return true;
     }
-    return move_on(&turn, NULL, err);
+    return rebuild_finished_periods(&step, NULL, err);
 }

@@ -32,7 +32,8 @@ static bool is_same_file(const struct known_source *a, const struct known_source
                       buffer_text(&b->fingerprint.block_hashes));
 }
 
-/* As under another --prefix: what it gave then stays, so it must stay known. */
+/* Whether an earlier import of the file stored symbols that the replacement lacks, as with another
+ * --prefix. Those bars stay, so that import must stay known. */
 static bool gave_other_symbols(struct sql *sql, struct sql *stage, int64_t source_id)
 {
     sqlite3_stmt *row = sql_query(
@@ -117,8 +118,8 @@ void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
               "DELETE FROM store_lost_days WHERE source = ? + ? AND cause = 'replacing'", shift);
 }
 
-static void mark_files(struct sql *sql, const struct symbol_days *days, const char *cause,
-                       int64_t shift, int64_t last_id)
+static void record_lost_days(struct sql *sql, const struct symbol_days *days, const char *cause,
+                             int64_t shift, int64_t last_id)
 {
     const struct market *market = days->listing->market;
     sqlite3_stmt *row = sql_query(sql,
@@ -141,10 +142,11 @@ static void mark_files(struct sql *sql, const struct symbol_days *days, const ch
 
 void provenance_note_deletion(struct sql *sql, const struct symbol_days *days)
 {
-    mark_files(sql, days, "deleted", 0, 0);
+    record_lost_days(sql, days, "deleted", 0, 0);
 }
 
-static void unmark(struct sql *sql, struct text symbol, int32_t first_date, int32_t last_date)
+static void clear_lost_days(struct sql *sql, struct text symbol, int32_t first_date,
+                            int32_t last_date)
 {
     sql_run(sql,
             "INSERT INTO store_lost_days SELECT source, symbol, ?3 + 1, last_day, cause FROM "
@@ -161,8 +163,8 @@ static void unmark(struct sql *sql, struct text symbol, int32_t first_date, int3
 void provenance_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
                                  int64_t last_id)
 {
-    unmark(sql, days->symbol, days->first_date, days->last_date);
-    mark_files(sql, days, "replaced", shift, last_id);
+    clear_lost_days(sql, days->symbol, days->first_date, days->last_date);
+    record_lost_days(sql, days, "replaced", shift, last_id);
 }
 
 bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,

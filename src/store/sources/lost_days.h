@@ -1,12 +1,11 @@
-/* Keeps what is known of files true when days are replaced or deleted. */
+/* Updates the records of known files when their days are replaced or deleted. */
 #pragma once
 
 #include "store/bars/catalog.h"
 
-/* Makes the files of a stage known, each marked as being replaced, and takes over its rejects. A
- * file that was known with just this content is so no longer, unless it gave other symbols. Returns
- * what was added to their ids.
- */
+/* Copies the staged files and rejects into the database, and marks each file as being replaced. An
+ * earlier import of the same content is forgotten, unless it stored other symbols. Returns the
+ * offset that was added to the staged source ids. */
 int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage);
 void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_symbol,
                            int64_t symbol, int64_t shift);
@@ -25,6 +24,6 @@ void provenance_note_deletion(struct sql *sql, const struct symbol_days *days);
 void provenance_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
                                  int64_t last_id);
 
-/* Whether what a file gave for all of those days is gone. */
+/* Whether any of those days of a file has been replaced or deleted. */
 bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,
                          int32_t last_date);

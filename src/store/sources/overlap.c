@@ -6,7 +6,7 @@
 #include "store/sources/lost_days.h"
 #include "store/sources/repeats.h"
 
-#define WAYS_OUT "--replace rebuilds those days from this input, and --add counts both"
+#define ADVICE "--replace rebuilds those days from this input, and --add counts both"
 
 static struct date_text days_of(const struct listing *listing, struct time_range times)
 {
@@ -14,13 +14,13 @@ static struct date_text days_of(const struct listing *listing, struct time_range
     return date_format_range(days.first, days.last);
 }
 
-static bool is_judged(const struct source *source, const struct arrival *arrival)
+static bool needs_comparing(const struct source *source, const struct arrival *arrival)
 {
     return !source_is_live(source) && !source->add && !arrival->ids_settle_it &&
            !time_range_is_empty(arrival->times);
 }
 
-static bool ids_settle_all(struct sql *sql, struct listing *listing, struct run rest)
+static bool all_days_keep_ids(struct sql *sql, struct listing *listing, struct run rest)
 {
     struct run day;
     for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
@@ -152,7 +152,7 @@ static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
     while (sql_row(sql, row)) {
         error_advise(err, "%s gave those already", sql_string(row, 0));
     }
-    return error_advise(err, WAYS_OUT);
+    return error_advise(err, ADVICE);
 }
 
 bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
@@ -161,7 +161,7 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
     const struct source *source = delivery->source;
     struct listing *listing = arrival->listing;
     arrival->ids_settle_it =
-        !source_is_live(source) && ids_settle_all(&transaction->sql, listing, *run);
+        !source_is_live(source) && all_days_keep_ids(&transaction->sql, listing, *run);
     if (!source_is_live(source) && !source->growing && !arrival->ids_settle_it &&
         transaction_was_replaced(transaction, run->symbol, arrival->times, source->replacements)) {
         return error_set(err, ERROR_INPUT,
@@ -169,7 +169,7 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
                          "those: --replace rebuilds them from this input",
                          TEXT_ARGS(run->symbol));
     }
-    for (size_t i = 0; is_judged(source, arrival) && i < listing->series_count; i++) {
+    for (size_t i = 0; needs_comparing(source, arrival) && i < listing->series_count; i++) {
         struct time_range times =
             repeats_can_use(listing, i, source->span)
                 ? find_repeats(transaction, delivery, run, arrival, listing->series[i])
@@ -181,7 +181,8 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
     return true;
 }
 
-/* The finest series that records of this length enter says most exactly where two sources meet. */
+/* The collision in the finest series that can hold records of this length, which locates an overlap
+ * most exactly. */
 static struct collision collision_from(const struct arrival *arrival, int64_t span_s)
 {
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
@@ -192,26 +193,26 @@ static struct collision collision_from(const struct arrival *arrival, int64_t sp
     return collision_begin(INT64_MIN);
 }
 
-/* How far a record's time reaches past its start. */
-static int64_t reach_ns(int64_t span_s)
+/* The time from the start of an OHLC record to its last nanosecond. */
+static int64_t record_extent_ns(int64_t span_s)
 {
     return MAX(span_s * SECOND_NS - 1, 0);
 }
 
-static bool meet(struct time_range a, int64_t a_span_s, struct time_range b, int64_t b_span_s)
+static bool overlaps(struct time_range a, int64_t a_span_s, struct time_range b, int64_t b_span_s)
 {
-    return a.from_ns <= a.to_ns && a.from_ns <= b.to_ns + reach_ns(b_span_s) &&
-           b.from_ns <= a.to_ns + reach_ns(a_span_s);
+    return a.from_ns <= a.to_ns && a.from_ns <= b.to_ns + record_extent_ns(b_span_s) &&
+           b.from_ns <= a.to_ns + record_extent_ns(a_span_s);
 }
 
-static struct time_range shared(struct time_range a, struct time_range b)
+static struct time_range intersection(struct time_range a, struct time_range b)
 {
     int64_t from_ns = MAX(a.from_ns, b.from_ns);
     return (struct time_range){from_ns, MAX(from_ns, MIN(a.to_ns, b.to_ns))};
 }
 
-static void warn(struct delivery *delivery, const struct arrival *arrival, const char *other,
-                 struct time_range times)
+static void warn_of_overlap(struct delivery *delivery, const struct arrival *arrival,
+                            const char *other, struct time_range times)
 {
     notices_add(delivery->notices, NOTICE_OVERLAP, other,
                 "%.*s %s overlaps %s; both are counted, so the same trades would count twice: if "
@@ -219,21 +220,22 @@ static void warn(struct delivery *delivery, const struct arrival *arrival, const
                 TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
-/* A record is all of a market's trades in its time, so any other tick of that time is among them.
+/* An OHLC record includes every trade of its period, so any other tick of that period repeats one.
  */
 static bool refuse_records(const struct source *source, const struct arrival *arrival,
                            const char *other, struct time_range times, struct error *err)
 {
     return error_set(err, ERROR_INPUT,
                      source->has_records
-                         ? "it has OHLC records for %.*s %s, which %s gave already: " WAYS_OUT
-                         : "it has ticks of %.*s %s, for which %s gave OHLC records: " WAYS_OUT,
+                         ? "it has OHLC records for %.*s %s, which %s gave already: " ADVICE
+                         : "it has ticks of %.*s %s, for which %s gave OHLC records: " ADVICE,
                      TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
-/* Where the new ticks met stored ones for certain: records fill the bars of their own length. */
-static struct time_range met_for_certain(const struct source *source, const struct arrival *arrival,
-                                         bool *as_records)
+/* The times at which new ticks certainly overlap stored ones. An OHLC record fills a bar of its own
+ * length, so any stored tick in that bar overlaps it. */
+static struct time_range find_certain_overlap(const struct source *source,
+                                              const struct arrival *arrival, bool *as_records)
 {
     *as_records = false;
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
@@ -272,9 +274,9 @@ static bool next_overlap(struct sql *sql, sqlite3_stmt *row, const struct source
         struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
         struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
         struct time_range times = records ? collision.merged : collision.crossed;
-        if (meet(times, span_s, other, other_span_s) &&
-            still_holds(sql, sqlite3_column_int64(row, 0), arrival, shared(times, other))) {
-            *out = (struct file_overlap){sql_string(row, 1), records, shared(times, other)};
+        if (overlaps(times, span_s, other, other_span_s) &&
+            still_holds(sql, sqlite3_column_int64(row, 0), arrival, intersection(times, other))) {
+            *out = (struct file_overlap){sql_string(row, 1), records, intersection(times, other)};
             return true;
         }
     }
@@ -297,26 +299,27 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
     const struct source *source = delivery->source;
     int64_t span_s = interval_seconds(source->span);
     bool as_records;
-    struct time_range met = met_for_certain(source, arrival, &as_records);
+    struct time_range certain = find_certain_overlap(source, arrival, &as_records);
     bool explained =
-        meet(met, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
+        overlaps(certain, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
     bool ok = true;
     sqlite3_stmt *files = select_other_files(sql, arrival, delivery->to.source_id);
     for (struct file_overlap file; next_overlap(sql, files, source, arrival, &file);) {
         explained = true;
         if (!file.has_records) {
-            warn(delivery, arrival, file.name, file.times);
+            warn_of_overlap(delivery, arrival, file.name, file.times);
         } else if (ok) {
             ok = refuse_records(source, arrival, file.name, file.times, err);
         }
     }
-    if (explained || time_range_is_empty(met)) {
+    if (explained || time_range_is_empty(certain)) {
         return ok;
     }
     if (!as_records) {
-        warn(delivery, arrival, "ticks from a stream, connection or pipe", met);
+        warn_of_overlap(delivery, arrival, "ticks from a stream, connection or pipe", certain);
     }
-    return !as_records || refuse_records(source, arrival, "a stream, connection or pipe", met, err);
+    return !as_records ||
+           refuse_records(source, arrival, "a stream, connection or pipe", certain, err);
 }
 
 bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struct arrival *arrival,
@@ -330,7 +333,7 @@ bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struc
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
         collided |= arrival->collisions[i].merged.from_ns <= arrival->collisions[i].merged.to_ns;
     }
-    if (collided && is_judged(source, arrival) &&
+    if (collided && needs_comparing(source, arrival) &&
         !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }

@@ -3,7 +3,7 @@
 
 #include "store/bars/run.h"
 
-/* What came of a run. */
+/* What is learned about a run while it is written. */
 struct arrival {
     struct text symbol;
     struct listing *listing;
@@ -22,8 +22,8 @@ MUST_USE bool overlap_check_before(struct transaction *transaction, const struct
                                    const struct run *run, struct arrival *arrival,
                                    struct error *err);
 
-/* After: refuses ticks that met OHLC records, or the other way round, and warns of ticks that lie
- * among others. It also records the times that the source gave. */
+/* After the bars are written: refuses ticks that overlap OHLC records, or the reverse, and warns of
+ * ticks that interleave with stored ones. It also extends the source's span. */
 MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
                                   const struct arrival *arrival, struct error *err);
 

@@ -17,12 +17,12 @@ bool repeats_can_use(const struct listing *listing, size_t which, struct interva
     return interval_seconds(listing->series[which]->interval) >= interval_seconds(span);
 }
 
-static bool begin_alike(const struct bar *a, const struct bar *b)
+static bool have_same_open(const struct bar *a, const struct bar *b)
 {
     return a->first_ns == b->first_ns && a->open == b->open;
 }
 
-static bool end_alike(const struct bar *a, const struct bar *b)
+static bool have_same_close(const struct bar *a, const struct bar *b)
 {
     return a->last_ns == b->last_ns && a->close == b->close;
 }
@@ -38,8 +38,9 @@ static bool have_same_trades(const struct bar *a, const struct bar *b)
             fabs(a->notional - b->notional) <= NOTIONAL_TOLERANCE * fabs(a->notional));
 }
 
-/* Bars that only touch, at two prices, follow each other. */
-static bool lie_among(const struct bar *a, const struct bar *b)
+/* Whether the times of two bars' ticks overlap. If one ends at the instant the other begins, they
+ * overlap only if the price there is the same. */
+static bool ticks_interleave(const struct bar *a, const struct bar *b)
 {
     return (a->first_ns < b->last_ns || (a->first_ns == b->last_ns && a->open == b->close)) &&
            (b->first_ns < a->last_ns || (b->first_ns == a->last_ns && b->open == a->close));
@@ -73,16 +74,16 @@ static void note_unpaired(struct repeat_search *search, bool is_stored)
     }
 }
 
-/* Where one source ends within a bar, the other's bar begins alike and has more. That is the edge
- * of an overlap, and no difference. */
+/* A source can start or end within a bar. That bar then shares only its open or its close with the
+ * other side's, and does not count as a difference. */
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
 {
     if (!have_same_trades(stored, bar)) {
-        if (search->match_is_unexplained && begin_alike(stored, bar)) {
+        if (search->match_is_unexplained && have_same_open(stored, bar)) {
             note_repeat(search, &search->match);
         }
         note_difference(search);
-        search->after_difference = !end_alike(stored, bar);
+        search->after_difference = !have_same_close(stored, bar);
         return;
     }
     if (search->match.count > 0) {
@@ -135,7 +136,7 @@ void repeats_add(struct repeat_search *search, const struct row *row, enum store
         id_of_rank(stored->bar.first_rank) >= 0 && id_of_rank(row->bar.first_rank) >= 0;
     bool is_one_market =
         origin == ORIGIN_REPLACEMENT || (origin == ORIGIN_OTHER && day.keeps_ids && !both_have_ids);
-    if (is_one_market && lie_among(&stored->bar, &row->bar)) {
+    if (is_one_market && ticks_interleave(&stored->bar, &row->bar)) {
         note_repeat(search, &row->bar);
     }
     compare(search, &stored->bar, &row->bar);

@@ -15,7 +15,7 @@ struct repeat_search {
     int64_t series_id;
 
     sqlite3_stmt *cursor;
-    struct row stored; /* The first that has not been passed; its count is 0 at the end. */
+    struct row stored; /* The bar at the cursor; its count is 0 at the end. */
     int unpaired_runs; /* Of bars that only one side has, since the last that both have. */
     bool unpaired_is_stored;
     bool after_difference;
@@ -26,8 +26,8 @@ struct repeat_search {
     int64_t ticks;
 };
 
-/* Whether a series can be the evidence: it is the finest that takes records of `span`, or those
- * that are finer lack some bars. */
+/* Whether to compare this series: it can hold records of `span`, and no finer one that can is
+ * complete. */
 bool repeats_can_use(const struct listing *listing, size_t which, struct interval span);
 
 /* Where the stored ticks of a bar came from. */

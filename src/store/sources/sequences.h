@@ -14,5 +14,5 @@ struct message_range sequences_read_range(sqlite3_stmt *row, int column);
 void sequences_save(struct sql *sql, int64_t source_id, const struct source *source,
                     const struct batch *batch);
 
-/* Refuses the shard in hand if an earlier one has read some of the same messages. */
+/* Refuses the current shard if an earlier one has read some of the same messages. */
 void sequences_check_shard(struct merge *merge);
