@@ -62,14 +62,14 @@ static void note_difference(struct repeat_search *search)
 }
 
 /* Takes a bar that only one side has. A run of them is a hole in the other side, which is no
- * evidence. If the sides take turns, they hold different trades. */
+ * evidence. If the sides take turns, or have differed before, they hold different trades. */
 static void note_unpaired(struct repeat_search *search, bool is_stored)
 {
     if (search->unpaired_runs == 0 || search->unpaired_is_stored != is_stored) {
         search->unpaired_is_stored = is_stored;
         search->unpaired_runs++;
     }
-    if (search->unpaired_runs >= RUNS_TO_DIFFER) {
+    if (search->unpaired_runs >= RUNS_TO_DIFFER || (is_stored && search->has_differed)) {
         note_difference(search);
     }
 }
@@ -84,6 +84,7 @@ static void compare(struct repeat_search *search, const struct bar *stored, cons
         }
         note_difference(search);
         search->after_difference = !have_same_close(stored, bar);
+        search->has_differed |= search->after_difference && !have_same_open(stored, bar);
         return;
     }
     if (search->match.count > 0) {

@@ -18,6 +18,7 @@ struct repeat_search {
     struct row stored; /* The bar at the cursor; its count is 0 at the end. */
     int unpaired_runs; /* Of bars that only one side has, since the last that both have. */
     bool unpaired_is_stored;
+    bool has_differed; /* Some bar shared neither its open nor its close with the stored one. */
     bool after_difference;
     struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
     bool match_is_unexplained;
