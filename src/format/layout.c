@@ -60,7 +60,7 @@ enum role layout_side_role(const struct layout *layout)
 
 bool layout_names_by_venue(const struct layout *layout)
 {
-    return layout_has(layout, ROLE_VENUE) &&
+    return layout_has(layout, ROLE_VENUE) && layout->venue[0] == '\0' &&
            (layout->venues_apart || strstr(layout->prefix, VENUE_MARK) != NULL);
 }
 
@@ -95,8 +95,12 @@ void layout_update_identity(struct layout *stored, const struct layout *newer)
         }
     }
     stored->id_kind = stored->id_kind != ID_KIND_UNKNOWN ? stored->id_kind : newer->id_kind;
+    if (stored->missing_id[0] == '\0') {
+        memcpy(stored->missing_id, newer->missing_id, sizeof stored->missing_id);
+    }
     if (!stored->venues_apart && newer->venues_apart) {
         stored->venues_apart = true;
+        memcpy(stored->venue, newer->venue, sizeof stored->venue);
         memcpy(stored->venue_after, newer->venue_after, sizeof stored->venue_after);
     }
 }
@@ -232,10 +236,10 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
 void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
 {
     plan->column[FIELD_ID] = layout->column[ROLE_ID];
-    plan->shape =
-        plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) || shares_a_column(plan)
-            ? SCAN_NOTHING
-            : plan->shape;
+    plan->shape = plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) ||
+                          layout->missing_id[0] != '\0' || shares_a_column(plan)
+                      ? SCAN_NOTHING
+                      : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };
@@ -287,7 +291,9 @@ static const struct member {
     ONE("symbol", symbol, MEMBER_STRING),
     ONE("prefix", prefix, MEMBER_STRING),
     WORD("id-kind", id_kind, "unknown|" ID_KIND_NAMES),
+    ONE("missing-id", missing_id, MEMBER_STRING),
     ONE("venues-apart", venues_apart, MEMBER_INT),
+    ONE("venue", venue, MEMBER_STRING),
     ONE("venue-after", venue_after, MEMBER_STRING),
 };
 

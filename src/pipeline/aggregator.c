@@ -217,23 +217,24 @@ static int64_t line_number(struct line_counter *counter, const struct layout *la
 
 /* Unless ids are required, a tick without one passes here, and the store decides whether its day
  * accepts it. */
-static void check_trade_id(struct folder *aggregator, struct reading *record)
+static enum tick_mark check_trade_id(struct folder *aggregator, struct reading *record)
 {
     struct chunk *chunk = aggregator->chunk;
     struct tick *tick = &record->tick;
     struct trade_id id;
     bool has_one_venue = true;
     if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
-        !id_filter_uses_id(aggregator->filter, tick) ||
-        !reader_read_id(aggregator->reader, record, &id)) {
-        return;
+        !id_filter_uses_id(aggregator->filter, tick) || !reader_read_id(aggregator->reader, record, &id)) {
+        return record->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
     }
     if (!chunk->screened) {
         id_filter_collect(aggregator->filter, tick, id, &chunk->batch.ids);
     } else if (!id_filter_passes(aggregator->filter, tick, id, &has_one_venue)) {
         record->verdict = VERDICT_DUPLICATE;
+        return TICK_LEFT_OUT;
     }
     tick->rank = id.number >= 0 && has_one_venue ? rank_of_id(id.number) : tick->rank;
+    return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
 static bool read_line(struct folder *aggregator, struct text line, struct line_counter *counter)
@@ -246,10 +247,7 @@ static bool read_line(struct folder *aggregator, struct text line, struct line_c
     }
     record.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
     if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
-        check_trade_id(aggregator, &record);
-        if (record.verdict != VERDICT_ACCEPTED) {
-            kept_text_leave_out(&chunk->kept, line, chunk->job.text);
-        }
+        kept_text_mark(&chunk->kept, line, chunk->job.text, check_trade_id(aggregator, &record));
     }
     batch->counts.of[record.verdict]++;
     if (record.verdict == VERDICT_REJECTED) {
@@ -314,7 +312,7 @@ static void begin_folding(struct folder *aggregator)
     struct chunk *chunk = aggregator->chunk;
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->screened ? chunk->batch.ids.count : 0;
-    chunk->kept.left_out_count = 0;
+    chunk->kept.mark_count = 0;
     id_filter_begin(aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     aggregator->tick_count = 0;

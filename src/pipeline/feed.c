@@ -76,6 +76,7 @@ void feed_close(struct feed *feed)
         pipeline->stats.tallies[feed->tally].feeds--;
     }
     pipeline_unlock(pipeline);
+    store_release_venues(pipeline->store, feed->setup.layout);
     batch_release(&feed->pending);
     batch_release(&feed->taken);
     kept_texts_release(&feed->pending_texts);

@@ -18,6 +18,7 @@
 #include "store/db/internal.h"
 #include "store/db/wal.h"
 #include "store/db/zones.h"
+#include "store/sources/overlap.h"
 #include "store/sources/positions.h"
 
 #define STEPS_PER_PULSE 20000
@@ -47,6 +48,7 @@ static bool store_connect(struct store *store, struct error *err)
         return false;
     }
 
+    overlap_create_tables(sql);
     wal_attach(&store->wal, sql);
     sqlite3_progress_handler(sql->db, STEPS_PER_PULSE, on_progress, store);
     if (zones_are_stale(sql)) {
@@ -114,7 +116,8 @@ void store_destroy(struct store *store)
         return;
     }
     struct transaction *transaction = &store->transaction;
-    sql_close(&store->reader); /* The last to close makes the checkpoint, which it cannot. */
+    venues_leave(transaction->venues, store);
+    sql_close(&store->reader); /* First, because the last connection to close must checkpoint. */
     sql_close(&transaction->sql);
     close(store->lock_fd);
     series_release_writer(&transaction->writer);
@@ -186,7 +189,9 @@ bool store_transact(struct store *store,
         series_finish(&transaction->writer);
         sql_run(sql, "COMMIT", "");
     }
-    if (!sql_check(sql, err) || !accepted) {
+    bool committed = sql_check(sql, err) && accepted;
+    venues_end_transaction(&store->venues, committed);
+    if (!committed) {
         roll_back(store);
         return false;
     }
@@ -204,10 +209,17 @@ static bool deliver(struct transaction *transaction, struct delivery *delivery,
                     struct precautions *precautions, struct error *err)
 {
     ledger_begin(&transaction->sql, delivery);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->to.pipe_id == 0) {
+        delivery->to.pipe_id = ++transaction->last_pipe_id;
+    }
     if (!deposit_bars(transaction, delivery, precautions, err)) {
         return false;
     }
     ledger_advance(&transaction->sql, delivery, transaction->now_s);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->last) {
+        sql_run(&transaction->sql, "DELETE FROM temp.pipe_spans WHERE source = ?", "i",
+                delivery->to.pipe_id);
+    }
     const int64_t *counts = delivery->to.counts.of;
     delivery->all_outside =
         delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
@@ -232,8 +244,8 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
     for (size_t i = 0; accepted && i < commit->count; i++) {
         accepted = deliver(transaction, commit->deliveries[i], &commit->precautions, err);
     }
-    /* As late as can be: whoever has stopped waiting takes the ticks for lost, and sends them
-     * again. */
+    /* Checked just before the commit: a client that has stopped waiting will send its ticks again.
+     */
     for (size_t i = 0; i < commit->count; i++) {
         commit->is_withdrawn |= stop_is_requested(commit->deliveries[i]->source->stop);
     }
@@ -241,7 +253,8 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
 }
 
 /* Whether another try can leave out the ticks that this one failed on. */
-static bool can_narrow(struct commit *commit, size_t damaged_before, const struct error *failure)
+static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_before,
+                                        const struct error *failure)
 {
     bool was_careful = commit->precautions.careful;
     commit->precautions.careful = true;
@@ -265,7 +278,7 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
         for (size_t i = 0; !ok && i < count; i++) {
             notices_truncate(deliveries[i]->notices, notices_before[i]);
         }
-        again = !ok && can_narrow(&commit, damaged_before, err);
+        again = !ok && can_retry_without_bad_ticks(&commit, damaged_before, err);
     }
     if (ok && commit.precautions.damaged.count > 0) {
         log_gated(&store->damage_gate, LEVEL_ERROR, "ticks of %s are rejected: %s",
@@ -335,10 +348,11 @@ int64_t store_replacements(const struct store *store)
 }
 
 enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
-                                         bool decide)
+                                         bool decide, const void *user)
 {
     struct transaction *transaction = &store->transaction;
-    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false);
+    user = transaction->parent != NULL ? store : user; /* Staged days outlast their feeds. */
+    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false, user);
     if (standing != VENUE_UNDECIDED) {
         return standing;
     }
@@ -348,7 +362,12 @@ enum venue_standing store_venue_standing(struct store *store, struct text symbol
                           text_of(own.text)) != NULL) {
         return VENUE_LATER;
     }
-    return venues_standing(transaction->venues, symbol, venue, decide);
+    return venues_standing(transaction->venues, symbol, venue, decide, user);
+}
+
+void store_release_venues(struct store *store, const void *user)
+{
+    venues_leave(store->transaction.venues, user);
 }
 
 int64_t store_pulse(const struct store *store)

@@ -102,9 +102,10 @@ def test_each_exchange_and_reporting_facility_numbers_its_own_trades(candled):
     assert counts(take(candled, header + saved_by_pandas)) == (0, 8)
 
 
-def test_uuids_count_once_also_after_a_restart(candled, rng):
+@pytest.mark.parametrize("column", ["trade_id", "trdMatchID"])
+def test_uuids_count_once_also_after_a_restart(candled, rng, column):
     rows = [f"{T + n},A,1,1,{uuid.UUID(int=rng.getrandbits(128))}\n" for n in range(300)]
-    header = "timestamp,symbol,price,size,trade_id\n"
+    header = f"timestamp,symbol,price,size,{column}\n"
     take(candled, header + "".join(rows[:200]), "--dedup")
     assert "accepted=100 rejected=0 duplicate=100" in candled.serve().send(
         header + "".join(rows[100:])
@@ -213,3 +214,17 @@ def test_an_archive_with_a_header_needs_no_preset_for_its_kind_of_id_to_be_refus
     rows = (f"{500 + n},{n + 1},0.5,{n},{n},{T + 20 * n}000,true\n" for n in range(9))
     take(candled, header + "".join(rows), "--symbol=A", status=1)
     assert candled.ticks() == 9
+
+
+def test_a_header_of_trades_is_refused_on_a_day_of_aggregate_ids(candled):
+    take(candled, aggregated(7), "--preset=binance-aggtrades", "--symbol=A")
+    text = f"id,price,qty,quote_qty,time,is_buyer_maker\n900,8,0.5,4,{T + 140}000,true\n"
+    assert "numbered apart" in take(candled, text, "--symbol=A", status=1)["said"]
+
+
+@pytest.mark.parametrize("placeholder", ["0", "-1"])
+def test_a_placeholder_for_an_id_drops_no_trades(candled, placeholder):
+    rows = (cryptofeed("X", n).replace(f'id="{n}"', f'id="{placeholder}"') for n in range(5))
+    assert counts(take(candled, "".join(rows), "--preset=cryptofeed")) == (5, 0)
+    text = "time,symbol,price,size,id\n" + f"{T},B,1,1,{placeholder}\n" * 5
+    assert counts(take(candled, text, "--unique-ids", "--missing-id=0|-1")) == (5, 0)

@@ -110,6 +110,7 @@ static bool check_identity(struct detection *detection, struct error *err)
                          "--columns, or leave --dedup out");
     }
     return strstr(layout->prefix, VENUE_MARK) == NULL || layout_has(layout, ROLE_VENUE) ||
+           layout->venue[0] != '\0' ||
            error_set(err, ERROR_INPUT,
                      "--prefix has " VENUE_MARK
                      ", and there is no column of venues: name one with --columns venue=NAME");
@@ -193,5 +194,7 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
     reader_destroy(reader);
     market_destroy(utc);
     return failed * 2 <= records ||
-           error_wrap(err, "%d of the first %d records fail", failed, records);
+           (records == 1
+                ? error_wrap(err, "its only record is invalid")
+                : error_wrap(err, "%d of the first %d records are invalid", failed, records));
 }

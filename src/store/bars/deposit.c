@@ -39,7 +39,9 @@ static enum outcome try_run(struct deposit *deposit, const struct run *run, bool
     if (checks_volume && !run_check_volume(transaction, listing, run, deposit->err)) {
         return OUTCOME_OVERFLOW;
     }
-    venues_save(transaction->venues, &transaction->sql, listing, run->symbol);
+    if (transaction->parent == NULL) {
+        venues_save(transaction->venues, &transaction->sql, listing, run->symbol);
+    }
     admission_keep_ids(transaction, listing, run);
     return run_write(transaction, deposit->delivery, listing, run, deposit->err) ? OUTCOME_STORED
                                                                                  : OUTCOME_FAILED;
@@ -57,7 +59,7 @@ static enum outcome deposit_run(struct deposit *deposit, const struct run *run, 
         symbols_intern(&precautions->damaged, run->symbol);
         precautions->damage = sql->error;
     }
-    /* A broker keeps its messages, so it can wait until the setting is mended. */
+    /* A broker keeps its messages, so its source can wait until the setting is corrected. */
     enum source_kind kind = deposit->delivery->source->kind;
     bool may_reject = deposit->delivery->read_again != NULL &&
                       (outcome == OUTCOME_OVERFLOW || kind != SOURCE_JETSTREAM);
@@ -85,7 +87,8 @@ static bool deposit_tick(void *context, const struct single_tick *single)
     return !deposit->failed;
 }
 
-/* They lie far apart among those of other symbols, and each interval will walk them again. */
+/* Copies a symbol's bars together: they are scattered among other symbols', and are read once for
+ * each interval. */
 static void gather(struct run *run, const struct partials *partials, const uint32_t *order)
 {
     for (size_t i = 0; i < run->count; i++) {

@@ -1,4 +1,4 @@
-/* What the writer has in hand within a transaction. For the writer's thread. */
+/* The writer's state within a transaction. For the writer's thread. */
 #pragma once
 
 #include "model/retention.h"
@@ -15,6 +15,7 @@ struct transaction {
     struct venues *venues; /* A scratch store shares those of the real one. */
     _Atomic int64_t max_symbols;
     int64_t now_s;
+    int64_t last_pipe_id;
 
     /* Whose bars this transaction has changed, and at what times; kept only if `observed`. */
     bool observed;

@@ -6,7 +6,7 @@
 #include "store/sources/lost_days.h"
 #include "store/sources/repeats.h"
 
-#define WAYS_OUT "--replace rebuilds those days from this input, and --add counts both"
+#define ADVICE "--replace rebuilds those days from this input, and --add counts both"
 
 static struct date_text days_of(const struct listing *listing, struct time_range times)
 {
@@ -14,13 +14,13 @@ static struct date_text days_of(const struct listing *listing, struct time_range
     return date_format_range(days.first, days.last);
 }
 
-static bool is_judged(const struct source *source, const struct arrival *arrival)
+static bool needs_comparing(const struct source *source, const struct arrival *arrival)
 {
     return !source_is_live(source) && !source->add && !arrival->ids_settle_it &&
            !time_range_is_empty(arrival->times);
 }
 
-static bool ids_settle_all(struct sql *sql, struct listing *listing, struct run rest)
+static bool all_days_keep_ids(struct sql *sql, struct listing *listing, struct run rest)
 {
     struct run day;
     for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
@@ -32,42 +32,110 @@ static bool ids_settle_all(struct sql *sql, struct listing *listing, struct run 
     return listing->dedup;
 }
 
-/* What the source's own earlier commits gave is no evidence against it. */
-static struct time_range own_times(struct sql *sql, const struct delivery *delivery,
-                                   const struct listing *listing)
+/* A pipe cannot be resumed, so its spans need not outlast the connection. */
+void overlap_create_tables(struct sql *sql)
 {
-    struct time_range times = NO_TIMES;
-    if (delivery->source->kind == SOURCE_PIPE) {
-        return delivery->from.counts.of[VERDICT_ACCEPTED] > 0 ? delivery->from.times : times;
-    }
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT first_ns, last_ns FROM store_spans WHERE symbol = ? AND source = ?",
-                  "ii", listing->id, delivery->to.source_id);
+    sql_script(sql, "CREATE TEMP TABLE pipe_spans (symbol, source, first_ns, last_ns, ticks, "
+                    "PRIMARY KEY (source, symbol)) WITHOUT ROWID");
+}
+
+/* Runs a statement, which the macro `text` makes from a table's name, on the source's span. */
+#define QUERY_SPAN(sql, delivery, text, types, ...)                                                \
+    sql_query(sql, (delivery)->to.pipe_id != 0 ? text("temp.pipe_spans") : text("store_spans"),    \
+              "i" types, MAX((delivery)->to.pipe_id, (delivery)->to.source_id), __VA_ARGS__)
+#define SELECT_SPAN(table)                                                                         \
+    "SELECT first_ns, last_ns, ticks FROM " table " WHERE source = ? AND symbol = ?"
+#define EXTEND_SPAN(table)                                                                         \
+    "INSERT INTO " table " VALUES (?2, ?1, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET "                 \
+    "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4), ticks = ticks + ?5"
+
+/* What a source's earlier commits gave for one symbol. */
+struct own_span {
+    struct time_range times;
+    int64_t ticks; /* 0 if some of its days were replaced or deleted after the last commit. */
+};
+
+static struct own_span read_own_span(struct sql *sql, const struct delivery *delivery,
+                                     const struct listing *listing)
+{
+    struct own_span own = {NO_TIMES};
+    sqlite3_stmt *row = QUERY_SPAN(sql, delivery, SELECT_SPAN, "i", listing->id);
     while (sql_row(sql, row)) {
-        times = (struct time_range){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+        own = (struct own_span){{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)},
+                                sqlite3_column_int64(row, 2)};
     }
-    return times;
+    return own;
+}
+
+/* Whether the stored bars of that time still hold what a file gave. */
+static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
+                        struct time_range times)
+{
+    struct date_range days = market_days(arrival->listing->market, times);
+    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
+}
+
+static bool period_holds(struct period period, int64_t time_ns)
+{
+    return period.start_s * SECOND_NS <= time_ns && time_ns < period.end_s * SECOND_NS;
+}
+
+/* A source may repeat its own records. That is what has happened if the repeats lie in its span,
+ * and other sources have too few ticks there to account for them. Files that share the span but not
+ * the time of the repeats do not count. */
+static bool repeats_itself(const struct repeat_search *search, struct own_span own)
+{
+    struct sql *sql = search->sql;
+    struct time_range times = search->times;
+    struct row first, last;
+    if (times.from_ns < own.times.from_ns || times.to_ns > own.times.to_ns ||
+        !rows_find_before(sql, search->series_id, floor_div(own.times.from_ns, SECOND_NS) + 1,
+                          &first) ||
+        !rows_find_before(sql, search->series_id, floor_div(own.times.to_ns, SECOND_NS) + 1,
+                          &last)) {
+        return false;
+    }
+    sqlite3_stmt *unrelated = sql_query(
+        sql,
+        "SELECT sum(ticks) FROM store_spans WHERE symbol = ? AND last_ns >= ? AND first_ns <= ? "
+        "AND (last_ns < ? OR first_ns > ?)",
+        "iiiii", search->listing->id, first.bar.first_ns, last.bar.last_ns, times.from_ns,
+        times.to_ns);
+    int64_t explained = own.ticks + sql_integer(sql, unrelated, 0);
+    return rows_count_ticks(sql, search->series_id, first.period.start_s, last.period.end_s) <
+           explained + search->ticks;
 }
 
 static struct time_range find_repeats(struct transaction *transaction,
                                       const struct delivery *delivery, const struct run *run,
                                       const struct arrival *arrival, struct series *series)
 {
+    struct sql *sql = &transaction->sql;
     struct run_rows rows = run_rows_begin(run, arrival->listing->market, series->interval);
     struct row row;
     int64_t last_s = series_last_start_s(&transaction->writer, series);
     if (!run_rows_next(&rows, &row) || row.period.start_s > last_s) {
         return NO_TIMES;
     }
-    struct time_range own = own_times(&transaction->sql, delivery, arrival->listing);
-    struct repeat_search search = {&transaction->sql, arrival->listing, series->id};
+    struct own_span own = read_own_span(sql, delivery, arrival->listing);
+    struct repeat_search search = {sql, arrival->listing, series->id};
+    bool was_replaced =
+        own.ticks == 0 && !still_holds(sql, delivery->to.source_id, arrival, arrival->times);
     do {
-        if (row.period.end_s * SECOND_NS <= own.from_ns ||
-            row.period.start_s * SECOND_NS > own.to_ns) {
-            repeats_add(&search, &row);
+        /* A commit can end within a bar, at either end of the span. */
+        if (own.ticks > 0 && (period_holds(row.period, own.times.from_ns) ||
+                              period_holds(row.period, own.times.to_ns))) {
+            continue;
         }
+        bool is_in_span =
+            row.bar.last_ns >= own.times.from_ns && row.bar.first_ns <= own.times.to_ns;
+        repeats_add(&search, &row,
+                    was_replaced ? ORIGIN_REPLACEMENT
+                    : is_in_span ? ORIGIN_ANY
+                                 : ORIGIN_OTHER);
     } while (run_rows_next(&rows, &row) && row.period.start_s <= last_s);
-    return repeats_end(&search);
+    struct time_range times = repeats_end(&search);
+    return time_range_is_empty(times) || repeats_itself(&search, own) ? NO_TIMES : times;
 }
 
 static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
@@ -84,7 +152,7 @@ static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
     while (sql_row(sql, row)) {
         error_advise(err, "%s gave those already", sql_string(row, 0));
     }
-    return error_advise(err, WAYS_OUT);
+    return error_advise(err, ADVICE);
 }
 
 bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
@@ -93,7 +161,7 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
     const struct source *source = delivery->source;
     struct listing *listing = arrival->listing;
     arrival->ids_settle_it =
-        !source_is_live(source) && ids_settle_all(&transaction->sql, listing, *run);
+        !source_is_live(source) && all_days_keep_ids(&transaction->sql, listing, *run);
     if (!source_is_live(source) && !source->growing && !arrival->ids_settle_it &&
         transaction_was_replaced(transaction, run->symbol, arrival->times, source->replacements)) {
         return error_set(err, ERROR_INPUT,
@@ -101,7 +169,7 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
                          "those: --replace rebuilds them from this input",
                          TEXT_ARGS(run->symbol));
     }
-    for (size_t i = 0; is_judged(source, arrival) && i < listing->series_count; i++) {
+    for (size_t i = 0; needs_comparing(source, arrival) && i < listing->series_count; i++) {
         struct time_range times =
             repeats_can_use(listing, i, source->span)
                 ? find_repeats(transaction, delivery, run, arrival, listing->series[i])
@@ -113,7 +181,8 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
     return true;
 }
 
-/* The finest series that records of this length enter says most exactly where two sources meet. */
+/* The collision in the finest series that can hold records of this length, which locates an overlap
+ * most exactly. */
 static struct collision collision_from(const struct arrival *arrival, int64_t span_s)
 {
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
@@ -124,26 +193,26 @@ static struct collision collision_from(const struct arrival *arrival, int64_t sp
     return collision_begin(INT64_MIN);
 }
 
-/* How far a record's time reaches past its start. */
-static int64_t reach_ns(int64_t span_s)
+/* The time from the start of an OHLC record to its last nanosecond. */
+static int64_t record_extent_ns(int64_t span_s)
 {
     return MAX(span_s * SECOND_NS - 1, 0);
 }
 
-static bool meet(struct time_range a, int64_t a_span_s, struct time_range b, int64_t b_span_s)
+static bool overlaps(struct time_range a, int64_t a_span_s, struct time_range b, int64_t b_span_s)
 {
-    return a.from_ns <= a.to_ns && a.from_ns <= b.to_ns + reach_ns(b_span_s) &&
-           b.from_ns <= a.to_ns + reach_ns(a_span_s);
+    return a.from_ns <= a.to_ns && a.from_ns <= b.to_ns + record_extent_ns(b_span_s) &&
+           b.from_ns <= a.to_ns + record_extent_ns(a_span_s);
 }
 
-static struct time_range shared(struct time_range a, struct time_range b)
+static struct time_range intersection(struct time_range a, struct time_range b)
 {
     int64_t from_ns = MAX(a.from_ns, b.from_ns);
     return (struct time_range){from_ns, MAX(from_ns, MIN(a.to_ns, b.to_ns))};
 }
 
-static void warn(struct delivery *delivery, const struct arrival *arrival, const char *other,
-                 struct time_range times)
+static void warn_of_overlap(struct delivery *delivery, const struct arrival *arrival,
+                            const char *other, struct time_range times)
 {
     notices_add(delivery->notices, NOTICE_OVERLAP, other,
                 "%.*s %s overlaps %s; both are counted, so the same trades would count twice: if "
@@ -151,29 +220,22 @@ static void warn(struct delivery *delivery, const struct arrival *arrival, const
                 TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
-/* A record is all of a market's trades in its time, so any other tick of that time is among them.
+/* An OHLC record includes every trade of its period, so any other tick of that period repeats one.
  */
 static bool refuse_records(const struct source *source, const struct arrival *arrival,
                            const char *other, struct time_range times, struct error *err)
 {
     return error_set(err, ERROR_INPUT,
                      source->has_records
-                         ? "it has OHLC records for %.*s %s, which %s gave already: " WAYS_OUT
-                         : "it has ticks of %.*s %s, for which %s gave OHLC records: " WAYS_OUT,
+                         ? "it has OHLC records for %.*s %s, which %s gave already: " ADVICE
+                         : "it has ticks of %.*s %s, for which %s gave OHLC records: " ADVICE,
                      TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
 }
 
-/* Whether the stored bars of that time still hold what a file gave. */
-static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
-                        struct time_range times)
-{
-    struct date_range days = market_days(arrival->listing->market, times);
-    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
-}
-
-/* Where the new ticks met stored ones for certain: records fill the bars of their own length. */
-static struct time_range met_for_certain(const struct source *source, const struct arrival *arrival,
-                                         bool *as_records)
+/* The times at which new ticks certainly overlap stored ones. An OHLC record fills a bar of its own
+ * length, so any stored tick in that bar overlaps it. */
+static struct time_range find_certain_overlap(const struct source *source,
+                                              const struct arrival *arrival, bool *as_records)
 {
     *as_records = false;
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
@@ -185,46 +247,79 @@ static struct time_range met_for_certain(const struct source *source, const stru
     return *as_records ? collision.merged : collision.crossed;
 }
 
+/* A known file whose times meet those at which new bars were merged with stored ones. */
+struct file_overlap {
+    const char *name;
+    bool has_records; /* Either side has, so the new ticks are certain to be repeats. */
+    struct time_range times;
+};
+
+static sqlite3_stmt *select_other_files(struct sql *sql, const struct arrival *arrival,
+                                        int64_t source_id)
+{
+    return sql_query(sql,
+                     "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
+                     "JOIN store_sources ON id = source WHERE symbol = ? AND id != ?",
+                     "ii", arrival->listing->id, source_id);
+}
+
+/* Steps through select_other_files(). The name is valid until the next step. */
+static bool next_overlap(struct sql *sql, sqlite3_stmt *row, const struct source *source,
+                         const struct arrival *arrival, struct file_overlap *out)
+{
+    int64_t span_s = interval_seconds(source->span);
+    while (sql_row(sql, row)) {
+        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
+        int64_t other_span_s = sqlite3_column_int64(row, 2);
+        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
+        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
+        struct time_range times = records ? collision.merged : collision.crossed;
+        if (overlaps(times, span_s, other, other_span_s) &&
+            still_holds(sql, sqlite3_column_int64(row, 0), arrival, intersection(times, other))) {
+            *out = (struct file_overlap){sql_string(row, 1), records, intersection(times, other)};
+            return true;
+        }
+    }
+    return false;
+}
+
+struct time_range overlap_find_records(struct sql *sql, const struct arrival *arrival)
+{
+    struct time_range times = NO_TIMES;
+    sqlite3_stmt *files = select_other_files(sql, arrival, 0);
+    for (struct file_overlap file; next_overlap(sql, files, &(struct source){0}, arrival, &file);) {
+        times = file.has_records ? file.times : times;
+    }
+    return times;
+}
+
 static bool compare_with_files(struct sql *sql, struct delivery *delivery,
                                const struct arrival *arrival, struct error *err)
 {
     const struct source *source = delivery->source;
     int64_t span_s = interval_seconds(source->span);
     bool as_records;
-    struct time_range met = met_for_certain(source, arrival, &as_records);
-    bool explained = source->kind == SOURCE_PIPE &&
-                     counts_total(&delivery->from.counts) > 0; /* By its own steps. */
+    struct time_range certain = find_certain_overlap(source, arrival, &as_records);
+    bool explained =
+        overlaps(certain, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
     bool ok = true;
-    sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
-                                  "JOIN store_sources ON id = source WHERE symbol = ?",
-                                  "i", arrival->listing->id);
-    while (sql_row(sql, row)) {
-        int64_t id = sqlite3_column_int64(row, 0);
-        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
-        int64_t other_span_s = sqlite3_column_int64(row, 2);
-        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
-        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
-        struct time_range times = records ? collision.merged : collision.crossed;
-        if (id == delivery->to.source_id) {
-            explained |= meet(met, span_s, other, other_span_s);
-        } else if (meet(times, span_s, other, other_span_s) &&
-                   still_holds(sql, id, arrival, shared(times, other))) {
-            explained = true;
-            if (!records) {
-                warn(delivery, arrival, sql_string(row, 1), shared(times, other));
-            } else if (ok) {
-                ok = refuse_records(source, arrival, sql_string(row, 1), shared(times, other), err);
-            }
+    sqlite3_stmt *files = select_other_files(sql, arrival, delivery->to.source_id);
+    for (struct file_overlap file; next_overlap(sql, files, source, arrival, &file);) {
+        explained = true;
+        if (!file.has_records) {
+            warn_of_overlap(delivery, arrival, file.name, file.times);
+        } else if (ok) {
+            ok = refuse_records(source, arrival, file.name, file.times, err);
         }
     }
-    if (explained || time_range_is_empty(met)) {
+    if (explained || time_range_is_empty(certain)) {
         return ok;
     }
     if (!as_records) {
-        warn(delivery, arrival, "ticks from a stream, connection or pipe", met);
+        warn_of_overlap(delivery, arrival, "ticks from a stream, connection or pipe", certain);
     }
-    return !as_records || refuse_records(source, arrival, "a stream, connection or pipe", met, err);
+    return !as_records ||
+           refuse_records(source, arrival, "a stream, connection or pipe", certain, err);
 }
 
 bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struct arrival *arrival,
@@ -238,16 +333,11 @@ bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struc
     for (size_t i = 0; i < arrival->listing->series_count; i++) {
         collided |= arrival->collisions[i].merged.from_ns <= arrival->collisions[i].merged.to_ns;
     }
-    if (collided && is_judged(source, arrival) &&
+    if (collided && needs_comparing(source, arrival) &&
         !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }
-    if (source->kind == SOURCE_FILE) {
-        sql_run(sql,
-                "INSERT INTO store_spans VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET "
-                "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4)",
-                "iiii", arrival->listing->id, delivery->to.source_id, arrival->times.from_ns,
-                arrival->times.to_ns);
-    }
+    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiii", arrival->listing->id,
+                            arrival->times.from_ns, arrival->times.to_ns, arrival->ticks));
     return true;
 }

@@ -3,14 +3,18 @@
 
 #include "store/bars/run.h"
 
-/* What came of a run. */
+/* What is learned about a run while it is written. */
 struct arrival {
     struct text symbol;
     struct listing *listing;
     struct time_range times;
+    int64_t ticks;
     bool ids_settle_it;                         /* All its days keep the id of every tick. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
+
+/* Once for each connection that writes. */
+void overlap_create_tables(struct sql *sql);
 
 /* Before the bars are written: refuses a run that repeats stored bars, or whose days were replaced
  * while it was being read. */
@@ -18,7 +22,10 @@ MUST_USE bool overlap_check_before(struct transaction *transaction, const struct
                                    const struct run *run, struct arrival *arrival,
                                    struct error *err);
 
-/* After: refuses ticks that met OHLC records, or the other way round, and warns of ticks that lie
- * among others. It also records the times that a file gave. */
+/* After the bars are written: refuses ticks that overlap OHLC records, or the reverse, and warns of
+ * ticks that interleave with stored ones. It also extends the source's span. */
 MUST_USE bool overlap_check_after(struct sql *sql, struct delivery *delivery,
                                   const struct arrival *arrival, struct error *err);
+
+/* The times at which the collisions of `arrival` meet a file's OHLC records; empty if none do. */
+struct time_range overlap_find_records(struct sql *sql, const struct arrival *arrival);

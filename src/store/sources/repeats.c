@@ -1,6 +1,10 @@
 #include "store/sources/repeats.h"
 
+#include <math.h>
+
+#define RUNS_TO_DIFFER 3
 #define STEPS_BEFORE_SEEK 8
+#define NOTIONAL_TOLERANCE 1e-10 /* Relative. */
 
 bool repeats_can_use(const struct listing *listing, size_t which, struct interval span)
 {
@@ -13,25 +17,30 @@ bool repeats_can_use(const struct listing *listing, size_t which, struct interva
     return interval_seconds(listing->series[which]->interval) >= interval_seconds(span);
 }
 
-static bool begin_alike(const struct bar *a, const struct bar *b)
+static bool have_same_open(const struct bar *a, const struct bar *b)
 {
     return a->first_ns == b->first_ns && a->open == b->open;
 }
 
-static bool end_alike(const struct bar *a, const struct bar *b)
+static bool have_same_close(const struct bar *a, const struct bar *b)
 {
     return a->last_ns == b->last_ns && a->close == b->close;
 }
 
-static bool are_equal(const struct bar *a, const struct bar *b)
+/* Where times tie, open and close depend on the order of the records. The notional depends on it
+ * only through rounding. */
+static bool have_same_trades(const struct bar *a, const struct bar *b)
 {
-    return begin_alike(a, b) && end_alike(a, b) && a->high == b->high && a->low == b->low &&
-           a->count == b->count && a->volume.low == b->volume.low &&
-           a->volume.high == b->volume.high;
+    return a->first_ns == b->first_ns && a->last_ns == b->last_ns && a->high == b->high &&
+           a->low == b->low && a->count == b->count && a->volume.low == b->volume.low &&
+           a->volume.high == b->volume.high &&
+           ((a->open == b->open && a->close == b->close) ||
+            fabs(a->notional - b->notional) <= NOTIONAL_TOLERANCE * fabs(a->notional));
 }
 
-/* Bars that only touch, at two prices, follow each other. */
-static bool lie_among(const struct bar *a, const struct bar *b)
+/* Whether the times of two bars' ticks overlap. If one ends at the instant the other begins, they
+ * overlap only if the price there is the same. */
+static bool ticks_interleave(const struct bar *a, const struct bar *b)
 {
     return (a->first_ns < b->last_ns || (a->first_ns == b->last_ns && a->open == b->close)) &&
            (b->first_ns < a->last_ns || (b->first_ns == a->last_ns && b->open == a->close));
@@ -41,6 +50,7 @@ static void note_repeat(struct repeat_search *search, const struct bar *bar)
 {
     search->times = search->found ? search->times : NO_TIMES;
     search->found = true;
+    search->ticks += bar->first_ns > search->times.to_ns ? bar->count : 0;
     time_range_widen(&search->times, bar->first_ns, bar->last_ns);
 }
 
@@ -51,16 +61,30 @@ static void note_difference(struct repeat_search *search)
     search->after_difference = true;
 }
 
-/* Where one source ends within a bar, the other's bar begins alike and has more. That is the edge
- * of an overlap, and no difference. */
+/* Takes a bar that only one side has. A run of them is a hole in the other side, which is no
+ * evidence. If the sides take turns, or have differed before, they hold different trades. */
+static void note_unpaired(struct repeat_search *search, bool is_stored)
+{
+    if (search->unpaired_runs == 0 || search->unpaired_is_stored != is_stored) {
+        search->unpaired_is_stored = is_stored;
+        search->unpaired_runs++;
+    }
+    if (search->unpaired_runs >= RUNS_TO_DIFFER || (is_stored && search->has_differed)) {
+        note_difference(search);
+    }
+}
+
+/* A source can start or end within a bar. That bar then shares only its open or its close with the
+ * other side's, and does not count as a difference. */
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
 {
-    if (!are_equal(stored, bar)) {
-        if (search->match_is_unexplained && begin_alike(stored, bar)) {
+    if (!have_same_trades(stored, bar)) {
+        if (search->match_is_unexplained && have_same_open(stored, bar)) {
             note_repeat(search, &search->match);
         }
         note_difference(search);
-        search->after_difference = !end_alike(stored, bar);
+        search->after_difference = !have_same_close(stored, bar);
+        search->has_differed |= search->after_difference && !have_same_open(stored, bar);
         return;
     }
     if (search->match.count > 0) {
@@ -85,7 +109,7 @@ static void seek(struct repeat_search *search, int64_t start_s)
     step(search);
 }
 
-void repeats_add(struct repeat_search *search, const struct row *row)
+void repeats_add(struct repeat_search *search, const struct row *row, enum stored_origin origin)
 {
     struct id_day day = id_days_find(search->sql, search->listing, row->period.date);
     const struct row *stored = &search->stored;
@@ -97,7 +121,7 @@ void repeats_add(struct repeat_search *search, const struct row *row)
     }
     for (int steps = 0; stored->bar.count > 0 && stored->period.start_s < row->period.start_s;
          steps++) {
-        note_difference(search);
+        note_unpaired(search, true);
         if (steps < STEPS_BEFORE_SEEK) {
             step(search);
         } else {
@@ -105,11 +129,15 @@ void repeats_add(struct repeat_search *search, const struct row *row)
         }
     }
     if (stored->bar.count == 0 || stored->period.start_s != row->period.start_s) {
+        note_unpaired(search, false);
         return;
     }
+    search->unpaired_runs = 0;
     bool both_have_ids =
         id_of_rank(stored->bar.first_rank) >= 0 && id_of_rank(row->bar.first_rank) >= 0;
-    if (day.keeps_ids && !both_have_ids && lie_among(&stored->bar, &row->bar)) {
+    bool is_one_market =
+        origin == ORIGIN_REPLACEMENT || (origin == ORIGIN_OTHER && day.keeps_ids && !both_have_ids);
+    if (is_one_market && ticks_interleave(&stored->bar, &row->bar)) {
         note_repeat(search, &row->bar);
     }
     compare(search, &stored->bar, &row->bar);

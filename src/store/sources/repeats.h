@@ -1,8 +1,8 @@
 /* Tells from bars alone whether new ticks repeat stored ones, on days where ids cannot.
  *
  * A new bar that equals the stored one in its prices, volume, count and first and last times is
- * evidence of a repeat. It is taken for chance only if it stands alone, beside a stored bar that
- * differs. On a day that has ticks both with ids and without, the two are taken to come from one
+ * evidence of a repeat. It is taken for chance only if it stands alone, beside bars that
+ * differ. On a day that has ticks both with ids and without, the two are taken to come from one
  * market, so ticks that lie among each other are repeats too. */
 #pragma once
 
@@ -15,20 +15,31 @@ struct repeat_search {
     int64_t series_id;
 
     sqlite3_stmt *cursor;
-    struct row stored; /* The first that has not been passed; its count is 0 at the end. */
+    struct row stored; /* The bar at the cursor; its count is 0 at the end. */
+    int unpaired_runs; /* Of bars that only one side has, since the last that both have. */
+    bool unpaired_is_stored;
+    bool has_differed; /* Some bar shared neither its open nor its close with the stored one. */
     bool after_difference;
     struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
     bool match_is_unexplained;
     bool found;
-    struct time_range times;
+    struct time_range times; /* These two describe the repeats. */
+    int64_t ticks;
 };
 
-/* Whether a series can be the evidence: it is the finest that takes records of `span`, or those
- * that are finer lack some bars. */
+/* Whether to compare this series: it can hold records of `span`, and no finer one that can is
+ * complete. */
 bool repeats_can_use(const struct listing *listing, size_t which, struct interval span);
 
+/* Where the stored ticks of a bar came from. */
+enum stored_origin {
+    ORIGIN_OTHER,       /* Another source. */
+    ORIGIN_ANY,         /* Perhaps the same source, so only equal bars are evidence. */
+    ORIGIN_REPLACEMENT, /* Input that replaced this source's day, so it is of the same market. */
+};
+
 /* Takes the new bars in order of time, before any of them is stored. */
-void repeats_add(struct repeat_search *search, const struct row *row);
+void repeats_add(struct repeat_search *search, const struct row *row, enum stored_origin origin);
 
 /* The times of the repeated ticks; empty if there are none. */
 struct time_range repeats_end(struct repeat_search *search);
