@@ -1,6 +1,6 @@
 unit_support = static_library(
   'support',
-  ['backends.c', 'fake_driver.c', 'support.c'],
+  ['backends.c', 'fake_driver.c', 'markets.c', 'stores.c', 'support.c'],
   dependencies: [candled_library, check],
 )
 
@@ -12,12 +12,21 @@ foreach name : [
   'number',
   'scan',
   'stamp',
+  'store_bars',
+  'store_ids',
+  'store_merge',
+  'store_overlap',
+  'store_query',
+  'store_repair',
+  'store_sources',
+  'store_upgrade',
 ]
   test(
     name,
     executable(
       'test_' + name,
       'test_' + name + '.c',
+      c_args: '-DDATA_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/data'),
       link_with: unit_support,
       dependencies: [candled_library, check],
     ),
