@@ -6,10 +6,18 @@ unit_support = static_library(
 
 foreach name : [
   'aggregate',
+  'cuts',
+  'date',
+  'detect',
   'fallback',
   'fold',
+  'hello',
+  'holidays',
   'ids',
+  'interval',
+  'market',
   'number',
+  'ranks',
   'scan',
   'stamp',
   'store_bars',
@@ -20,6 +28,8 @@ foreach name : [
   'store_repair',
   'store_sources',
   'store_upgrade',
+  'wire',
+  'zone',
 ]
   test(
     name,
