@@ -20,7 +20,7 @@ static int64_t open_minutes(const struct market *market, const char *day)
 /* In each, 3 July closes at 13:00 and 4 July is shut. */
 static const char *const spellings[] = {
     "2025-07-03  13:00  Day before Independence Day\n2025-07-04  Independence Day  # 1776\n",
-    BYTE_ORDER_MARK "2025-07-04\r\n\r\n2025-07-03\t13:00",
+    (BYTE_ORDER_MARK "2025-07-04\r\n\r\n2025-07-03\t13:00"),
     "\"date\";\"close\"\n\"2025-07-03\";\"13:00:00\"\n;\n\"2025-07-04\";\"\"\n",
     "NYSE holidays 2025\nname,date,close\nEve,2025-07-03,1:00 PM\nJuly 4th,2025-07-04,\n",
     "Thursday, July 3, 2025: closes early at 1:00 p.m. ET\nFriday, July 4, 2025\n",
