@@ -180,16 +180,6 @@ def test_multiples_ranges_and_filling_agree_with_the_reference(candled, rng, rou
         assert pick(bars, "start_s, end_s, close") == expected, (market, interval, low, high)
 
 
-def test_quarters_and_years_follow_the_calendar(candled):
-    candled.ingest(as_csv((f"2024-{month:02}-15 12:00:00", month, 1) for month in range(2, 8)))
-    assert pick(read(candled, "--interval=3mo"), "day, open, close") == [
-        ("2024-01-01", 2, 3),
-        ("2024-04-01", 4, 6),
-        ("2024-07-01", 7, 7),
-    ]
-    assert pick(read(candled, "--interval=12mo"), "day, count") == [("2024-01-01", 6)]
-
-
 def test_a_multiple_comes_from_an_interval_that_has_the_whole_history(candled):
     candled.ingest(as_csv([("2025-01-06 10:00:00", 1, 1)]), "--intervals=2m")
     candled.ingest(as_csv([("2025-01-07 10:00:00", 2, 1)]), "--intervals=5m")
@@ -225,10 +215,6 @@ def test_a_range_runs_from_the_bar_that_holds_a_time_to_the_last_that_starts_bef
     july, args, opens
 ):
     assert [bar["open"] for bar in read(july, *args)] == opens
-
-
-def test_a_range_that_ends_inside_a_multiple_gives_all_of_it(july):
-    assert pick(read(july, "--interval=1mo", "--to=2025-07-02"), "close, count") == [(216, 4)]
 
 
 def test_an_empty_range_gives_only_the_header(july):

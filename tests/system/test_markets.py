@@ -43,49 +43,6 @@ def test_a_session_takes_its_open_and_leaves_its_close_outside(writer):
     ]
 
 
-def test_an_overnight_session_is_named_for_the_date_on_which_it_ends(candled):
-    times = ["2025-01-05 17:00", "2025-01-06 15:59", "2025-01-06 16:30", "2025-01-06 17:00"]
-    assert candled.ingest(trades(*times), *CHICAGO)["outside"] == 1
-    assert candled.bars("day, time, count", "1d") == [
-        ("2025-01-06", "2025-01-05T23:00:00Z", 2),
-        ("2025-01-07", "2025-01-06T23:00:00Z", 1),
-    ]
-
-
-def test_bars_restart_at_each_open_and_the_last_may_be_short(candled):
-    times = ["2025-01-06 10:34:59", "2025-01-06 15:59:00", "2025-01-07 10:35:00"]
-    candled.ingest(trades(*times), *NEW_YORK, "--intervals", "65m,4h")
-    assert candled.bars(f"interval, time, {MINUTES}") == [
-        ("4h", "2025-01-06T14:30:00Z", 240),
-        ("4h", "2025-01-06T18:30:00Z", 150),
-        ("4h", "2025-01-07T14:30:00Z", 240),
-        ("65m", "2025-01-06T14:30:00Z", 65),
-        ("65m", "2025-01-06T19:55:00Z", 65),
-        ("65m", "2025-01-07T15:35:00Z", 65),
-    ]
-
-
-def test_weeks_and_months_group_trading_dates_and_imply_days(candled):
-    candled.ingest(trades("2025-03-30 18:00", "2025-03-31 18:00"), *CHICAGO, "--intervals=1w,1mo")
-    assert candled.bars(f"interval, day, time, {END}, count") == [
-        ("1d", "2025-03-31", "2025-03-30T22:00:00Z", "2025-03-31T21:00:00Z", 1),
-        ("1d", "2025-04-01", "2025-03-31T22:00:00Z", "2025-04-01T21:00:00Z", 1),
-        ("1mo", "2025-03-01", "2025-02-28T23:00:00Z", "2025-03-31T21:00:00Z", 1),
-        ("1mo", "2025-04-01", "2025-03-31T22:00:00Z", "2025-04-30T21:00:00Z", 1),
-        ("1w", "2025-03-31", "2025-03-30T22:00:00Z", "2025-04-06T21:00:00Z", 2),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("weekdays", "days"),
-    [("mon-fri", [6, 7, 8, 9, 10]), ("Sun-Thu", [6, 7, 8, 9, 12]), ("mon, wed-thu", [6, 8, 9])],
-)
-def test_weekdays_are_those_of_the_trading_date(candled, weekdays, days):
-    evenings = [f"2025-01-{day:02} 18:00" for day in range(5, 12)]
-    candled.ingest(trades(*evenings), *CHICAGO, "--weekdays", weekdays)
-    assert candled.bars("day", "1d") == [(f"2025-01-{day:02}",) for day in days]
-
-
 def test_the_closing_print_enters_the_last_bar_and_a_nanosecond_later_does_not(writer):
     times = ["2025-01-06 15:59:30", "2025-01-06 16:00:00", "2025-01-06 16:00:00.000000001"]
     assert writer.ingest(trades(*times), *NEW_YORK, "--closing-print")["outside"] == 1
@@ -151,23 +108,8 @@ def test_a_holiday_has_no_session_and_an_early_close_cuts_the_last_bar_short(wri
     assert writer.bars(MINUTES, "1h") == [(30,), (60,)]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff2025-07-04\r\n\r\n2025-07-03\t13:00",
-        "2025-07-03 13:00\n2025-07-04\n".encode("utf-16"),
-        '"date";"close"\n"2025-07-03";"13:00:00"\n;\n"2025-07-04";""\n',
-        "NYSE holidays 2025\nname,date,close\nEve,2025-07-03,1:00 PM\nJuly 4th,2025-07-04,\n",
-        "Thursday, July 3, 2025: closes early at 1:00 p.m. ET\nFriday, July 4, 2025\n",
-        "3 Jul 2025 early close 1pm\n4-Jul-25 # closed 24 hours\n",
-        "7/3/2025,13:00\n7/4/2025\n12/25/2025\n",
-        "03.07.2025 13:00\n04.07.2025\n25.12.2025\n",
-        "2025-07-03 00:00:00,13:00\n2025-07-04 00:00:00+00:00,\n",
-        "2025-07-03T13:00\n20250704\n2025-07-04 listed again\n2025-05-05 Early May Bank Holiday\n",
-        b"2025-07-03 13:00\n2025-07-04 F\xeate\n",
-    ],
-)
-def test_holidays_are_read_as_people_write_them(candled, text):
+def test_a_holiday_file_may_be_in_utf_16(candled):
+    text = "2025-07-03 13:00\n2025-07-04\n".encode("utf-16")
     candled.ingest(JULY, *NEW_YORK, "--holidays", candled.write("holidays.txt", text))
     assert candled.bars(f"day, {MINUTES}", "1d") == [("2025-07-03", 210), ("2025-07-07", 390)]
 

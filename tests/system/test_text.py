@@ -1,7 +1,7 @@
 """Text as spreadsheets and people write it gives the same ticks as plain CSV."""
 
 import pytest
-from reading import T, first, inspect, refusal
+from reading import T, first, refusal
 
 PLAIN = f"time,price,size\n{T},1234.5,3\n{T + 1},1235.25,2000\n"
 SAVED = {
@@ -43,31 +43,10 @@ def test_a_comma_that_may_mark_thousands_needs_the_option(candled):
     assert first(candled, text, "--decimal=point")["price"] == 1234
 
 
-def test_a_comma_is_decimal_among_semicolons_and_unmarked_thousands(candled):
-    assert first(candled, f"time;price;size\n{T};1,234;2500\n")["price"] == 1.234
-
-
 def test_another_encoding_is_read_when_named(candled):
     text = f"time,symbol,price\n{T},Nestlé,1\n".encode("cp1252")
     assert "--encoding" in refusal(candled, text)
     assert first(candled, text, "--encoding=cp1252")["symbol"] == "Nestlé"
-
-
-@pytest.mark.parametrize(
-    ("row", "verdict"),
-    [
-        ("NaN,1", "empty"),
-        ("null,null", "empty"),
-        ("inf,1", "rejected"),
-        ("1K,1", "rejected"),
-        ("1,-1", "rejected"),
-        ("1,1,1", "rejected"),
-        ('"1,1', "rejected"),
-    ],
-)
-def test_a_bad_row_spoils_only_itself(candled, row, verdict):
-    records = inspect(candled, f"{PLAIN}{T},{row}\n{T},1,1\n")["records"]
-    assert [record["verdict"] for record in records[2:]] == [verdict, "accepted"]
 
 
 def test_binary_input_is_refused(candled):

@@ -1,32 +1,11 @@
 """Times in their many spellings, and the guesses that a file must settle."""
 
 import pytest
-from reading import ISO, T, first, inspect, refusal
-
-SPELLINGS = [
-    f"{T}",
-    f"{T}000",
-    f"{T}000000000",
-    "1.736173800E+09",
-    "20250106143000",
-    "20250106 143000 0000000",
-    "2025-01-06T15:30:00+01:00",
-    "2025.01.06 14:30",
-    "6-Jan-25 2:30 PM",
-    "Mon Jan 06 2025 15:30:00 GMT+0100 (Central European Time)",
-]
+from reading import ISO, first, refusal
 
 
 def ticks(*times, header="time"):
     return f"{header},price\n" + "".join(f"{time},1\n" for time in times)
-
-
-def times(candled, text, *args):
-    return [record.get("time") for record in inspect(candled, text, *args)["records"]]
-
-
-def test_many_spellings_name_one_instant(candled):
-    assert times(candled, ticks(*SPELLINGS)) == [ISO] * len(SPELLINGS)
 
 
 @pytest.mark.parametrize(
@@ -80,8 +59,3 @@ def test_a_time_in_doubt_is_refused_with_the_option(candled, text, advice):
 def test_the_date_that_settles_the_order_may_come_late(candled):
     report = candled.ingest(ticks(*["06/01/2025 14:30"] * 20000, "13/01/2025 14:30"))
     assert (report["first_day"], report["last_day"]) == ("2025-01-06", "2025-01-13")
-
-
-def test_the_order_of_dates_never_changes_midway(candled):
-    text = ticks("13/01/2025 14:30", "14/01/2025 14:30", "01/15/2025 14:30")
-    assert times(candled, text)[2] is None

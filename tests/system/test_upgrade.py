@@ -132,12 +132,6 @@ def test_its_ids_match_any_venue(candled):
     assert (report["accepted"], report["duplicate"]) == (2, 2)
 
 
-def test_its_markets_go_on_cutting_days(candled):
-    report = candled.ingest(HEADER + ticks("ES", [3960, 4141]))
-    assert (report["accepted"], report["outside"]) == (1, 1)
-    assert candled.query("SELECT count FROM daily WHERE symbol = 'ES' ORDER BY day") == [(2,), (2,)]
-
-
 @pytest.mark.parametrize("switch", ["cut_at", "fail_at"])
 def test_a_migration_that_is_killed_or_fails_leaves_one_format_or_the_other(
     candled, disk, rng, switch

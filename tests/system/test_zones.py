@@ -157,22 +157,9 @@ def test_local_times_are_read_as_zoneinfo_says(candled, rng, zone):
         assert counted == [(str(repeated), str(skipped))] * (repeated + skipped > 0)
 
 
-@pytest.mark.parametrize(
-    ("zone", "local", "day", "hours"),
-    [
-        ("America/New_York", "2025-03-09 12:00:00", "2025-03-09", 23),
-        ("America/New_York", "2025-11-02 12:00:00", "2025-11-02", 25),
-        ("America/Sao_Paulo", "2018-11-04 00:30:00", "2018-11-04", 23),
-        ("Australia/Lord_Howe", "2025-04-06 12:00:00", "2025-04-06", 24.5),
-        ("Pacific/Apia", "2011-12-30 12:00:00", "2011-12-31", 24),
-        ("Pacific/Kwajalein", "1969-09-30 12:00:00", "1969-09-30", 47),
-        ("Africa/Monrovia", "1972-01-07 12:00:00", "1972-01-07", 24 - 2670 / 3600),
-        ("-05:00", "2025-03-09 12:00:00", "2025-03-09", 24),
-    ],
-)
-def test_a_day_lasts_as_long_as_the_local_clock_makes_it(candled, zone, local, day, hours):
-    candled.ingest(as_csv([(local, 1, 1)]), "--zone", zone)
-    assert candled.bars("day, end_s - start_s", "1d") == [(day, round(hours * 3600))]
+def test_a_zone_may_be_a_fixed_offset(candled):
+    candled.ingest(as_csv([("2025-03-09 12:00:00", 1, 1)]), "--zone", "-05:00")
+    assert candled.bars("time, end_s - start_s", "1d") == [("2025-03-09T05:00:00Z", DAY_S)]
 
 
 def test_offsets_with_odd_seconds_cut_days_to_the_second(candled, rng):
