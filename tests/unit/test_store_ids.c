@@ -2,7 +2,7 @@
 #include "stores.h"
 #include "support.h"
 
-START_TEST(ids_are_stored_as_ranges_that_later_commits_join)
+START_TEST(the_ids_of_every_commit_are_found_again)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct sender *live = add_connection(db);
@@ -152,7 +152,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, ids_are_stored_as_ranges_that_later_commits_join);
+    tcase_add_test(tests, the_ids_of_every_commit_are_found_again);
     tcase_add_test(tests, an_id_belongs_to_one_symbol_and_day);
     tcase_add_test(tests, venues_number_apart_and_an_id_without_one_matches_any);
     tcase_add_test(tests, a_symbol_remembers_that_it_keeps_ids_and_on_which_days);

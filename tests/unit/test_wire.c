@@ -299,12 +299,35 @@ START_TEST(an_acknowledged_tick_is_in_the_database)
 }
 END_TEST
 
+static bool has_a_stream(struct store *store, void *found, struct error *err)
+{
+    struct known_sources known = {0};
+    bool ok = store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of("s")), &known, err);
+    *(bool *)found = known.count > 0;
+    known_sources_release(&known);
+    return ok;
+}
+
+/* It looks between commits, when the feed too knows of what is stored. */
+static void await_first_commit(struct server *server, struct client *client)
+{
+    for (bool found = false;; sem_wait(&client->changed)) {
+        ck_assert(pipeline_run(server->terms.pipeline, has_a_stream, &found, &(struct error){0}));
+        if (found) {
+            return;
+        }
+    }
+}
+
 START_TEST(a_client_that_is_behind_gets_only_the_last_ack)
 {
     struct server *server = server_start();
     struct client *client = client_connect(server);
     client->behind = true;
-    send_in_reads(client, HELLO TICK TICK TICK, 1);
+    client_send(client, HELLO TICK);
+    await_first_commit(server, client);
+    ck_assert_str_eq(client_poll(client), FIRST_READY);
+    client_send(client, TICK TICK);
     ck_assert_str_eq(client_end(client, INTAKE_CLOSED),
                      FIRST_READY "ack 3\n" DONE(3, 0) " records=3 stream_rejected=0\n");
     server_stop(server);
