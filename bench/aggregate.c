@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "baseline.h"
-#include "cli/client/tape.h"
+#include "cli/client/generator.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/device/lane.h"
@@ -152,13 +152,13 @@ static void check_bars(struct bench *bench)
 
 static void make_records(struct bench *bench, int days)
 {
-    struct tape *tape = tape_create(
-        &(struct tape_settings){STYLE_F64, 1, RECORDS, 1, .length_us = days * (DAY_NS / 1000)});
+    struct generator *tape = generator_create(&(struct generator_settings){
+        STYLE_F64, 1, RECORDS, 1, .length_us = days * (DAY_NS / 1000)});
     buffer_clear(&bench->pageable);
     for (int i = 0; i < 100; i++) {
-        tape_write(tape, RECORDS / 100, 0, &bench->pageable);
+        generator_write(tape, RECORDS / 100, 0, &bench->pageable);
     }
-    tape_destroy(tape);
+    generator_destroy(tape);
     memcpy(bench->pinned, bench->pageable.data, BYTES);
 
     struct lane *cpu = cpu_lane_create(cpu_best_path());

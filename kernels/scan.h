@@ -314,7 +314,7 @@ RULE bool scan_settle_prices(enum scan_shape shape, struct tick *tick)
     return true;
 }
 
-struct scanned {
+struct scanned_tick {
     struct tick tick; /* Without its symbol id, and ranked only if it has a trade id. */
     const GLOBAL char *symbol;
     uint32_t symbol_bytes;
@@ -338,7 +338,7 @@ RULE bool scan_number_field(const struct scan_plan *plan, int column, struct dec
 }
 
 RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char *at,
-                     const GLOBAL char *end, struct scanned *out)
+                     const GLOBAL char *end, struct scanned_tick *out)
 {
     if (column == plan->column[FIELD_TIME]) {
         return scan_time(plan, at, end, &out->tick.time_ns) && scan_place(plan, &out->tick.time_ns);
@@ -365,9 +365,9 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char
 }
 
 /* Reads the line that starts at `line` and ends with a newline. False hands it back. */
-RULE bool scan_line(const struct scan_plan *plan, const GLOBAL char *line, struct scanned *out)
+RULE bool scan_line(const struct scan_plan *plan, const GLOBAL char *line, struct scanned_tick *out)
 {
-    struct scanned blank = {{0, 0, 0, 0, 0, 0, {0, 0}, 0, SIDE_NONE}, NULL, 0};
+    struct scanned_tick blank = {{0, 0, 0, 0, 0, 0, {0, 0}, 0, SIDE_NONE}, NULL, 0};
     *out = blank;
     const GLOBAL char *at = line;
     for (int column = 0; column < plan->columns; column++) {

@@ -15,7 +15,7 @@ void cpu_scan_lines(const struct scan_job *job, struct text part, struct partial
     struct cell cell = {0};
     for (struct text line; text_line(&part, &line); result->lines++) {
         size_t offset = (size_t)(line.data - job->text.data);
-        struct scanned scanned;
+        struct scanned_tick scanned;
         if (!scan_line(&job->plan, line.data, &scanned)) {
             scan_result_hand_back(result, offset);
             continue;

@@ -15,17 +15,17 @@ constexpr int64_t CELL_KEY_BIAS = INT64_C(1) << (CELL_KEY_BITS - 1); /* So that 
 /* The input types. Fetching a tick is separate from decoding it, so that the next tick can load
  * while the current one is folded. */
 struct tick_input {
-    using raw = tick;
+    using loaded = tick;
 
     static __device__ uint32_t count(const device_job &job)
     {
         return job.kind == INPUT_TICKS ? job.count : min(job.tally->lines, job.tick_capacity);
     }
-    static __device__ raw fetch(const device_job &job, uint32_t index)
+    static __device__ loaded fetch(const device_job &job, uint32_t index)
     {
         return job.ticks[index];
     }
-    static __device__ bool decode(const device_job &, const raw &fetched, uint32_t, tick *out)
+    static __device__ bool decode(const device_job &, const loaded &fetched, uint32_t, tick *out)
     {
         *out = fetched;
         return fetched.symbol != NO_TICK;
@@ -36,7 +36,7 @@ struct tick_input {
 };
 
 struct record_input {
-    struct raw {
+    struct loaded {
         double2 pairs[3];
     };
 
@@ -44,12 +44,12 @@ struct record_input {
     {
         return job.count;
     }
-    static __device__ raw fetch(const device_job &job, uint32_t index)
+    static __device__ loaded fetch(const device_job &job, uint32_t index)
     {
         const double2 *at = reinterpret_cast<const double2 *>(job.input) + (size_t)index * 3;
         return {{__ldg(at), __ldg(at + 1), __ldg(at + 2)}};
     }
-    static __device__ bool decode(const device_job &job, const raw &fetched, uint32_t index,
+    static __device__ bool decode(const device_job &job, const loaded &fetched, uint32_t index,
                                   tick *out)
     {
         const double2 *pairs = fetched.pairs;
@@ -235,9 +235,9 @@ static __global__ void __launch_bounds__(AGGREGATE_THREADS, 4)
     bar_clear(&own.sum);
     cell current = {};
     uint32_t index = begin + threadIdx.x % WARP;
-    typename input::raw next = input::fetch(job, min(index, end - 1));
+    typename input::loaded next = input::fetch(job, min(index, end - 1));
     for (uint32_t row = begin; row < end; row += WARP, index += WARP) {
-        typename input::raw fetched = next;
+        typename input::loaded fetched = next;
         next = input::fetch(job, min(index + WARP, end - 1));
         tick read;
         bool valid = input::decode(job, fetched, index, &read) && index < end;

@@ -79,7 +79,7 @@ static __global__ void __launch_bounds__(PARSE_THREADS)
     for (uint32_t i = threadIdx.x; i < line_count && first_tick + i < job.tick_capacity;
          i += PARSE_THREADS) {
         uint32_t offset = tile + starts[i];
-        scanned line;
+        scanned_tick line;
         if (!scan_line(&job.plan, job.input + offset, &line)) {
             line.tick.symbol = NO_TICK;
             hand_back(job, offset);

@@ -10,18 +10,18 @@
 #define CUT_TICKS 127 /* A prime, so that interleaved symbols seldom share its period. */
 
 /* Stored in the job's slots, which are over twice as large. A tick's number is 1 + its index. */
-struct chains {
+struct bar_chains {
     GLOBAL uint *heads; /* A hash table, at most half full. Zeroed, and left so. */
     uint mask;
     GLOBAL uint *used; /* The places in `heads` that are taken. */
     GLOBAL uint *next; /* For each tick, or 0 at the end of its chain. */
 };
 
-RULE struct chains chains_of(const struct device_job *job)
+RULE struct bar_chains chains_of(const struct device_job *job)
 {
     uint places = 8 * job->bar_capacity;
     GLOBAL uint *room = (GLOBAL uint *)job->slots;
-    struct chains chains = {room, places - 1, room + places, room + places + job->tick_capacity};
+    struct bar_chains chains = {room, places - 1, room + places, room + places + job->tick_capacity};
     return chains;
 }
 
@@ -32,7 +32,7 @@ RULE uint tick_count(const struct device_job *job)
 
 /* Makes a tick the head of its chain, and returns the previous head. The table needs no keys: the
  * head tick gives the chain's symbol and cell, and ticks do not change. */
-RULE uint push(const struct device_job *job, const struct chains *chains, uint index)
+RULE uint push(const struct device_job *job, const struct bar_chains *chains, uint index)
 {
     uint symbol = job->ticks[index].symbol;
     struct cell cell = grid_cell(&job->grid, job->ticks[index].time_ns);
@@ -54,7 +54,7 @@ RULE uint push(const struct device_job *job, const struct chains *chains, uint i
 __kernel void link_ticks(JOB_PARAMETERS)
 {
     const struct device_job job = JOB;
-    const struct chains chains = chains_of(&job);
+    const struct bar_chains chains = chains_of(&job);
     uint count = tick_count(&job);
     FOR_EACH (index, count) {
         if (job.ticks[index].symbol != NO_TICK) {
@@ -69,7 +69,7 @@ RULE bool is_cut(uint number)
 }
 
 /* Folds from a tick up to the next cut. */
-RULE void fold_piece(const struct device_job *job, const struct chains *chains, uint number)
+RULE void fold_piece(const struct device_job *job, const struct bar_chains *chains, uint number)
 {
     struct tick tick = job->ticks[number - 1];
     struct partial piece = {.cell = grid_cell(&job->grid, tick.time_ns).key, .symbol = tick.symbol};
@@ -89,7 +89,7 @@ RULE void fold_piece(const struct device_job *job, const struct chains *chains, 
 __kernel void fold_chains(JOB_PARAMETERS)
 {
     const struct device_job job = JOB;
-    const struct chains chains = chains_of(&job);
+    const struct bar_chains chains = chains_of(&job);
     uint heads = job.tally->chains;
     uint count = heads + tick_count(&job) / CUT_TICKS;
     FOR_EACH (item, count) {

@@ -37,7 +37,7 @@ RULE void parse_line(const struct device_job *job, uint offset)
     if (index >= job->tick_capacity) {
         return;
     }
-    struct scanned line;
+    struct scanned_tick line;
     if (!scan_line(&job->plan, job->input + offset, &line)) {
         hand_back(job, offset, &line.tick);
     } else if (line.symbol != NULL) {

@@ -48,7 +48,7 @@ const char *gunzip_read(struct gunzip *gunzip, struct text *in, bool is_last, ch
         if (status == Z_STREAM_END) {
             inflateReset(stream);
         } else if (status == Z_BUF_ERROR) {
-            return is_last ? "it ends early" : NULL;
+            return is_last ? "it is cut short" : NULL;
         } else if (status != Z_OK) {
             return stream->msg != NULL ? stream->msg : zError(status);
         }

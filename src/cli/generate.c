@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "cli/client/tape.h"
+#include "cli/client/generator.h"
 #include "cli/command.h"
 #include "model/date.h"
 
@@ -14,7 +14,7 @@
 #define TICKS_PER_WRITE 8192
 #define PACE_NS MILLISECOND_NS
 
-static bool read_settings(const struct options *options, struct tape_settings *out,
+static bool read_settings(const struct options *options, struct generator_settings *out,
                           struct error *err)
 {
     const char *start = options_text(options, OPTION_START);
@@ -22,8 +22,8 @@ static bool read_settings(const struct options *options, struct tape_settings *o
     if (!date_parse(text_of(start == NULL ? START_DEFAULT : start), &date)) {
         return error_set(err, ERROR_CONFIG, "start: '%s' is not a date like " START_DEFAULT, start);
     }
-    *out = (struct tape_settings){
-        .style = (enum tape_style)options_choice(options, OPTION_STYLE, STYLE_TAPE),
+    *out = (struct generator_settings){
+        .style = (enum generator_style)options_choice(options, OPTION_STYLE, STYLE_TAPE),
         .seed = (uint64_t)options_number(options, OPTION_SEED),
         .ticks = options_number(options, OPTION_TICKS),
         .symbols = (int)options_number(options, OPTION_SYMBOL_COUNT),
@@ -37,13 +37,13 @@ static bool read_settings(const struct options *options, struct tape_settings *o
            error_set(err, ERROR_CONFIG, "give --out or --to, not both");
 }
 
-static bool write_ticks(const struct tape_settings *settings, int64_t rate, int fd,
+static bool write_ticks(const struct generator_settings *settings, int64_t rate, int fd,
                         struct error *err)
 {
-    struct tape *generator = tape_create(settings);
+    struct generator *generator = generator_create(settings);
     struct buffer bytes = {0};
     int64_t started_ns = clock_steady_ns();
-    tape_write_header(generator, &bytes);
+    generator_write_header(generator, &bytes);
     bool ok = file_write(fd, buffer_text(&bytes), err);
     for (int64_t written = 0, count; ok && written < settings->ticks; written += count) {
         int64_t due =
@@ -52,14 +52,14 @@ static bool write_ticks(const struct tape_settings *settings, int64_t rate, int 
                 : 1 + (int64_t)((double)(clock_steady_ns() - started_ns) / 1e9 * (double)rate);
         count = MIN(MIN(due, settings->ticks) - written, TICKS_PER_WRITE);
         buffer_clear(&bytes);
-        tape_write(generator, count, rate == 0 ? 0 : clock_wall_ns() / 1000, &bytes);
+        generator_write(generator, count, rate == 0 ? 0 : clock_wall_ns() / 1000, &bytes);
         ok = file_write(fd, buffer_text(&bytes), err);
         if (rate > 0 && count < TICKS_PER_WRITE) {
             clock_sleep(PACE_NS);
         }
     }
     buffer_release(&bytes);
-    tape_destroy(generator);
+    generator_destroy(generator);
     return ok;
 }
 
@@ -85,7 +85,7 @@ static int run(const struct invocation *invocation, struct error *err)
     const struct options *options = &invocation->config.options;
     const char *path = options_text(options, OPTION_OUT);
     const char *address = options_text(options, OPTION_SEND_TO);
-    struct tape_settings settings = {0};
+    struct generator_settings settings = {0};
     int fd = STDOUT_FILENO;
     if (!read_settings(options, &settings, err) ||
         (address != NULL && !address_connect(address, &fd, err))) {

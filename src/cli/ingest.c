@@ -17,7 +17,7 @@ static bool check_modes(const struct options *options, struct error *err)
 
 static bool check(const struct invocation *invocation, struct paths *paths, struct error *err)
 {
-    struct request request;
+    struct layout_request request;
     struct rules rules = {0};
     bool ok = check_modes(&invocation->config.options, err) &&
               settings_request(&invocation->config.options, &request, err) &&

@@ -15,7 +15,7 @@
 
 struct inspection {
     struct buffer name; /* With its member, if it is a zip archive. */
-    struct opening opening;
+    struct opened_file opened;
     struct rules rules;
     struct market *utc;
     struct zone *input_zone;
@@ -26,9 +26,9 @@ struct inspection {
 
 static struct full_name name_of(const struct inspection *inspection, struct text key)
 {
-    struct text venue = text_of(inspection->opening.detection.layout.venue);
+    struct text venue = text_of(inspection->opened.detection.layout.venue);
     struct text symbol = reader_split_key(key, &venue);
-    return layout_full_name(&inspection->opening.detection.layout, venue, symbol);
+    return layout_full_name(&inspection->opened.detection.layout, venue, symbol);
 }
 
 static const struct market *find_market(const void *context, struct text key)
@@ -75,7 +75,7 @@ static void put_tick(struct inspection *inspection, const struct tick *tick, con
         put_text(inspection, "day", date_format(session->date).text);
     }
     put_text(inspection, "symbol", symbol);
-    bool is_record = inspection->opening.detection.layout.shape == SHAPE_RECORD;
+    bool is_record = inspection->opened.detection.layout.shape == SHAPE_RECORD;
     if (is_record) {
         put_real(inspection, "open", tick->open);
         put_real(inspection, "high", tick->high);
@@ -88,7 +88,8 @@ static void put_tick(struct inspection *inspection, const struct tick *tick, con
     }
 }
 
-static void put_record(struct inspection *inspection, int64_t line, const struct reading *reading)
+static void put_record(struct inspection *inspection, int64_t line,
+                       const struct read_record *reading)
 {
     struct full_name symbol;
     struct period session = {0};
@@ -123,7 +124,7 @@ static void put_record(struct inspection *inspection, int64_t line, const struct
 /* The first ticks, and up to as many records of other verdicts among them. */
 static void put_records(struct inspection *inspection)
 {
-    const struct detection *detection = &inspection->opening.detection;
+    const struct detection *detection = &inspection->opened.detection;
     struct reader *reader = reader_create();
     struct reader_setting setting = {&detection->layout, inspection->input_zone,
                                      clock_wall_ns(),    false,
@@ -134,7 +135,7 @@ static void put_records(struct inspection *inspection)
     int shown[2] = {0};
     for (struct text line;
          shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
-        struct reading reading;
+        struct read_record reading;
         number++;
         if (reader_read(reader, line, &reading) &&
             shown[reading.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
@@ -146,12 +147,12 @@ static void put_records(struct inspection *inspection)
 
 static void report(struct inspection *inspection, const char *path, bool as_json)
 {
-    const struct opening *opening = &inspection->opening;
-    bool one_market = inspection->rules.count == 1 || opening->symbol_origin != SYMBOL_IN_RECORDS;
+    const struct opened_file *opened = &inspection->opened;
+    bool one_market = inspection->rules.count == 1 || opened->symbol_origin != SYMBOL_IN_RECORDS;
     struct facts facts;
-    describe_opening(
-        opening,
-        one_market ? find_market(inspection, text_of(opening->detection.layout.symbol))->zone->name
+    describe_file(
+        opened,
+        one_market ? find_market(inspection, text_of(opened->detection.layout.symbol))->zone->name
                    : "each symbol's zone",
         &facts);
     if (as_json) {
@@ -170,23 +171,23 @@ static void report(struct inspection *inspection, const char *path, bool as_json
         put_records(inspection);
     }
     command_print(buffer_text(&inspection->out));
-    struct text warnings = buffer_text(&opening->detection.warnings);
+    struct text warnings = buffer_text(&opened->detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
         log_warning("%s: %.*s", path, TEXT_ARGS(line));
     }
 }
 
-static bool open_first_member(struct opening_spec *spec, const char *path,
+static bool open_first_member(struct open_spec *spec, const char *path,
                               struct inspection *inspection, struct error *err)
 {
     struct buffer members = {0};
-    struct opening *opening = &inspection->opening;
+    struct opened_file *opened = &inspection->opened;
     bool ok = unpack_list(spec->fd, &members, err);
     spec->name = members.length > 1 ? members.data : strcmp(path, "-") == 0 ? NULL : path;
-    ok = ok && opening_open(spec, opening, err) &&
-         (opening->has_records || error_set(err, ERROR_INPUT, "there are no records")) &&
-         opening_name_symbol(spec, opening, err) &&
-         layout_load_zone(&opening->detection.layout, &inspection->input_zone, err);
+    ok = ok && file_open(spec, opened, err) &&
+         (opened->has_records || error_set(err, ERROR_INPUT, "there are no records")) &&
+         file_name_symbol(spec, opened, err) &&
+         layout_load_zone(&opened->detection.layout, &inspection->input_zone, err);
     buffer_printf(&inspection->name, "%s%s%s", path, members.length > 1 ? "/" : "",
                   buffer_string(&members));
     buffer_release(&members);
@@ -197,8 +198,8 @@ static int run(const struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     struct paths paths = {0};
-    struct request request;
-    struct opening_spec spec = {.fd = -1, .options = options, .request = &request};
+    struct layout_request request;
+    struct open_spec spec = {.fd = -1, .options = options, .request = &request};
     struct inspection inspection = {.utc = market_create_utc()};
     bool ok = settings_request(options, &request, err) &&
               settings_rules(&invocation->config, &inspection.rules, err) &&
@@ -208,7 +209,7 @@ static int run(const struct invocation *invocation, struct error *err)
     if (ok) {
         report(&inspection, inspection.name.data, options_choice(options, OPTION_REPORT, 0) == 1);
     }
-    opening_release(&inspection.opening);
+    file_close(&inspection.opened);
     rules_release(&inspection.rules);
     market_destroy(inspection.utc);
     zone_destroy(inspection.input_zone);

@@ -4,7 +4,7 @@ layer_sources = files(
   'client/batcher.c',
   'client/send_buffer.c',
   'client/sender.c',
-  'client/tape.c',
+  'client/generator.c',
   'command.c',
   'daemon/server.c',
   'delete.c',

@@ -35,9 +35,9 @@ static bool add_folder(struct paths *paths, const char *folder, struct error *er
         fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
     bool ok = walk != NULL || error_errno(err, ERROR_INPUT, "%s", folder);
     for (FTSENT *entry; ok && (entry = fts_read(walk)) != NULL;) {
-        if (entry->fts_level != FTS_ROOTLEVEL && companions_include(entry->fts_name)) {
+        if (entry->fts_level != FTS_ROOTLEVEL && ignored_files_include(entry->fts_name)) {
             fts_set(walk, entry, FTS_SKIP);
-        } else if (companions_is_report(entry->fts_path, last_added(paths))) {
+        } else if (ignored_files_is_report(entry->fts_path, last_added(paths))) {
             log_warning("%s: passed over, as a report on the CSV file of that name",
                         entry->fts_path);
         } else if (entry->fts_info == FTS_F) {

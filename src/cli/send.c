@@ -10,7 +10,7 @@
 #include "config/hello.h"
 #include "config/settings.h"
 #include "ingest/access.h"
-#include "ingest/files/opening.h"
+#include "ingest/files/open.h"
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
@@ -22,10 +22,10 @@ static bool set_default(struct options *options, enum option_id id, const char *
 
 /* The daemon cannot read ahead on a socket, so the hello passes on what was detected from the
  * file's later records. */
-static bool add_detected_options(const struct opening *opening, struct options *hello,
+static bool add_detected_options(const struct opened_file *opened, struct options *hello,
                                  struct error *err)
 {
-    const struct layout *layout = &opening->detection.layout;
+    const struct layout *layout = &opened->detection.layout;
     enum date_order order = (enum date_order)layout->time.date_order;
     enum decimal_mark mark = (enum decimal_mark)layout->decimal_mark;
     return (order == ORDER_UNKNOWN ||
@@ -54,13 +54,13 @@ static bool add_json_keys(const struct layout *layout, struct options *hello, st
 
 /* A broker reports no verdicts, and subjects depend on symbols, so the layout must be fully
  * resolved here. */
-static bool prepare_for_broker(const struct opening_spec *spec, struct opening *opening,
+static bool prepare_for_broker(const struct open_spec *spec, struct opened_file *opened,
                                struct options *hello, struct error *err)
 {
-    const struct layout *layout = &opening->detection.layout;
-    struct opening_spec named = *spec;
+    const struct layout *layout = &opened->detection.layout;
+    struct open_spec named = *spec;
     named.name = strcmp(spec->name, "-") == 0 ? NULL : spec->name;
-    return opening_name_symbol(&named, opening, err) && add_json_keys(layout, hello, err) &&
+    return file_name_symbol(&named, opened, err) && add_json_keys(layout, hello, err) &&
            (layout->symbol[0] == '\0' || set_default(hello, OPTION_SYMBOL, layout->symbol, err)) &&
            (layout->input_zone[0] == '\0' ||
             set_default(hello, OPTION_INPUT_ZONE, layout->input_zone, err));
@@ -77,31 +77,31 @@ static bool is_one_file(int fd, struct error *err)
     return ok;
 }
 
-static bool prepare(const struct opening_spec *spec, struct opening *opening,
+static bool prepare(const struct open_spec *spec, struct opened_file *opened,
                     struct send_buffer *buffer, struct buffer *hello_line, struct error *err)
 {
     if (!is_one_file(spec->fd, err)) {
         return false;
     }
     /* Input that cannot be read here may still be readable with the daemon's own options. */
-    bool opened = opening_open(spec, opening, err);
-    bool understood = opened && opening->has_records;
+    bool is_open = file_open(spec, opened, err);
+    bool understood = is_open && opened->has_records;
     bool to_broker = broker_is_named(spec->options);
-    if (to_broker && !opened) {
+    if (to_broker && !is_open) {
         return false;
     }
     struct options hello = {0};
     options_inherit(&hello, spec->options);
     options_unset(&hello, OPTION_PRESET); /* Already expanded, and the daemon may not have it. */
     struct access access;
-    bool ok = opening->input != NULL && access_load(spec->options, &access, err) &&
+    bool ok = opened->input != NULL && access_load(spec->options, &access, err) &&
               (access.token[0] == '\0' || set_default(&hello, OPTION_TOKEN, access.token, err)) &&
-              (!understood || add_detected_options(opening, &hello, err)) &&
-              (!understood || !to_broker || prepare_for_broker(spec, opening, &hello, err)) &&
+              (!understood || add_detected_options(opened, &hello, err)) &&
+              (!understood || !to_broker || prepare_for_broker(spec, opened, &hello, err)) &&
               /* Verified first, as sent data cannot be recalled. For a broker, send_buffer_digest()
                * does this. */
-              (to_broker || input_verify(opening->input, err)) &&
-              send_buffer_init(buffer, opening->input, spec->request, err) &&
+              (to_broker || input_verify(opened->input, err)) &&
+              send_buffer_init(buffer, opened->input, spec->request, err) &&
               (!format_is_text(spec->request->given.format) ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
     hello_format(&hello, hello_line);
@@ -139,15 +139,15 @@ static int64_t find_created_ns(int fd)
                                                 : changed_ns;
 }
 
-static bool publish(const struct options *options, const struct opening *opening,
+static bool publish(const struct options *options, const struct opened_file *opened,
                     struct send_buffer *buffer, struct text hello, struct buffer *done,
                     struct error *err)
 {
     struct batcher batcher;
-    if (opening->detection.first_tick.data != NULL) { /* The first record may not be a tick. */
-        buffer->first_hash = fingerprint_hash(text_trim(opening->detection.first_tick));
+    if (opened->detection.first_tick.data != NULL) { /* The first record may not be a tick. */
+        buffer->first_hash = fingerprint_hash(text_trim(opened->detection.first_tick));
     }
-    batcher_init(&batcher, buffer, &opening->detection.layout, hello);
+    batcher_init(&batcher, buffer, &opened->detection.layout, hello);
     bool ok = broker_publish(options, &batcher, done, err);
     batcher_release(&batcher);
     return ok;
@@ -158,24 +158,24 @@ static int run(const struct invocation *invocation, struct error *err)
     const struct options *options = &invocation->config.options;
     const char *path = invocation->operands[0];
     const char *address = options_text(options, OPTION_SEND_TO);
-    struct request request;
-    struct opening_spec spec = {path, .options = options, .request = &request};
+    struct layout_request request;
+    struct open_spec spec = {path, .options = options, .request = &request};
     if (!check_destination(options, err) || !settings_request(options, &request, err) ||
         !command_open(path, &spec.fd, err)) {
         return COMMAND_FAILED;
     }
-    struct opening opening = {0};
+    struct opened_file opened = {0};
     struct send_buffer buffer = {0};
     struct buffer hello = {0};
     struct buffer done = {0};
     bool rejected = false;
-    bool ok = prepare(&spec, &opening, &buffer, &hello, err);
+    bool ok = prepare(&spec, &opened, &buffer, &hello, err);
     buffer.created_ns = find_created_ns(spec.fd);
     struct sender_settings settings = {address == NULL ? LISTEN_DEFAULT : address, hello.data,
                                        options_text(options, OPTION_STREAM) != NULL,
                                        options_number(options, OPTION_RETRY_S)};
     ok = ok && (broker_is_named(options)
-                    ? publish(options, &opening, &buffer, buffer_text(&hello), &done, err)
+                    ? publish(options, &opened, &buffer, buffer_text(&hello), &done, err)
                     : sender_run(&settings, &buffer, &done, &rejected, err));
     if (ok) {
         puts(text_show(buffer_text(&done), (char[512]){0}, 512));
@@ -185,7 +185,7 @@ static int run(const struct invocation *invocation, struct error *err)
     buffer_release(&done);
     buffer_release(&hello);
     send_buffer_release(&buffer);
-    opening_release(&opening);
+    file_close(&opened);
     close(spec.fd);
     return !ok ? COMMAND_FAILED : rejected ? EXIT_REJECTED : EXIT_DONE;
 }

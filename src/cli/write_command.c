@@ -129,8 +129,8 @@ static int run_here(struct write_command *command, const struct config *config,
     struct config own = {0};
     config_pack(config, &packed);
     int status = config_unpack(buffer_text(&packed), &own, err)
-                     ? task_run(pipeline, &own,
-                                &(struct import_client){next_file, on_output, command, &stop})
+                     ? command_write(pipeline, &own,
+                                     &(struct import_client){next_file, on_output, command, &stop})
                      : COMMAND_FAILED;
     config_release(&own);
     buffer_release(&packed);

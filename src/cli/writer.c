@@ -60,12 +60,12 @@ bool writer_open(struct database_writer *writer, const struct config *config, in
         return true;
     }
     struct engine_settings engine = writer_engine_settings(options, input_bytes);
-    struct store_settings store = tuning_store(options);
+    struct store_settings store = limits_store(options);
     if (!store_create(config_db(config), lock_fd, &store, &writer->store, err) ||
         !engine_create(&engine, &writer->engine, err)) {
         return false;
     }
-    struct pipeline_settings pipeline = tuning_pipeline(options);
+    struct pipeline_settings pipeline = limits_pipeline(options);
     writer->pipeline = pipeline_create(writer->store, writer->engine, &pipeline);
     return true;
 }

@@ -137,8 +137,10 @@ bool section_is_source(const struct section *section)
 bool config_has_market_options(const struct options *options)
 {
     bool found = false;
-    for (enum option_id id = OPTION_ZONE; id <= OPTION_CLOSING_PRINT; id++) {
-        found |= options_text(options, id) != NULL;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        bool is_calendar =
+            (option_specs[id].places & IN_MARKET) && id != OPTION_INTERVALS && id != OPTION_SYMBOLS;
+        found |= is_calendar && options_text(options, id) != NULL;
     }
     return found;
 }

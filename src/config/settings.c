@@ -67,7 +67,8 @@ static bool check_encoding(const char *name, struct error *err)
     return is_known;
 }
 
-static bool apply(struct request *request, enum option_id id, struct text value, struct error *err)
+static bool apply(struct layout_request *request, enum option_id id, struct text value,
+                  struct error *err)
 {
     struct layout *given = &request->given;
     switch (id) {
@@ -116,7 +117,7 @@ static enum dedup choose_dedup(const struct options *options)
     return options_flag(options, OPTION_UNIQUE_IDS) ? DEDUP_IF_GIVEN : DEDUP_BY_SYMBOL;
 }
 
-bool settings_request(const struct options *options, struct request *out, struct error *err)
+bool settings_request(const struct options *options, struct layout_request *out, struct error *err)
 {
     *out = request_default();
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
@@ -157,7 +158,7 @@ static bool make_market(const struct options *options, bool required, struct mar
 {
     required |= config_has_market_options(options);
     const char *name = options_text(options, OPTION_ZONE);
-    struct market_terms terms = {
+    struct market_options terms = {
         options_text(options, OPTION_HOURS), options_text(options, OPTION_WEEKDAYS),
         options_text(options, OPTION_HOLIDAY_LIST), options_flag(options, OPTION_CLOSING_PRINT)};
     struct zone *zone;
@@ -221,17 +222,25 @@ bool settings_days(const struct options *options, int32_t *first, int32_t *last,
     return *first <= *last || error_set(err, ERROR_CONFIG, "--from %s is after --to %s", from, to);
 }
 
+/* The options that change what an input's records mean. Descriptions are stored and compared as
+ * text, so this order is part of the database's format: add new options at the end. */
+static const enum option_id reading_options[] = {
+    OPTION_SYMBOL,     OPTION_PREFIX,    OPTION_FORMAT,      OPTION_DELIMITER, OPTION_COLUMNS,
+    OPTION_WHERE,      OPTION_TIME_UNIT, OPTION_TIME_FORMAT, OPTION_DATES,     OPTION_DATE,
+    OPTION_INPUT_ZONE, OPTION_DECIMAL,   OPTION_PRICE_SCALE, OPTION_QUOTE,     OPTION_POSITIVE,
+    OPTION_VENUE,      OPTION_VENUES,    OPTION_VENUE_AFTER, OPTION_ID_KIND,   OPTION_MISSING_ID,
+    OPTION_SPAN,       OPTION_STAMPED};
+
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {
     if (options_text(options, OPTION_FROM_PRESET) != NULL) {
         buffer_printf(out, FROM_PRESET "%s\n", options_text(options, OPTION_FROM_PRESET));
     }
-    for (enum option_id id = for_stream ? OPTION_SYMBOL : OPTION_PREFIX; id <= OPTION_STAMPED;
-         id++) {
+    for (size_t i = 0; i < COUNT_OF(reading_options); i++) {
+        enum option_id id = reading_options[i];
         bool inferred = id == OPTION_DATES || id == OPTION_DECIMAL || id == OPTION_SPAN ||
                         id == OPTION_DELIMITER;
-        if (options_text(options, id) != NULL && id != OPTION_ENCODING &&
-            id != OPTION_SYMBOL_PATTERN && !(for_stream && inferred)) {
+        if (options_text(options, id) != NULL && (for_stream ? !inferred : id != OPTION_SYMBOL)) {
             buffer_printf(out, "%s=%s\n", option_specs[id].name, options_text(options, id));
         }
     }

@@ -7,7 +7,7 @@
 #include "model/retention.h"
 #include "model/rules.h"
 
-MUST_USE bool settings_request(const struct options *options, struct request *out,
+MUST_USE bool settings_request(const struct options *options, struct layout_request *out,
                                struct error *err);
 
 /* The caller releases `out`, also after a failure. */

@@ -24,7 +24,7 @@
     "venue|"                                                                                       \
     "facility|id-kind"
 
-enum shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
+enum record_shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
 
 enum role {

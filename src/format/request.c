@@ -1,11 +1,11 @@
 #include "format/request.h"
 
-struct request request_default(void)
+struct layout_request request_default(void)
 {
-    return (struct request){.given = layout_default()};
+    return (struct layout_request){.given = layout_default()};
 }
 
-static bool set_column(struct request *request, struct text item, struct error *err)
+static bool set_column(struct layout_request *request, struct text item, struct error *err)
 {
     struct text word = {0};
     text_split(&item, '=', &word);
@@ -40,7 +40,7 @@ static bool set_column(struct request *request, struct text item, struct error *
            error_set(err, ERROR_CONFIG, "the name for '%s' is empty or too long", SHOWN(word));
 }
 
-bool request_set_columns(struct request *request, struct text columns, struct error *err)
+bool request_set_columns(struct layout_request *request, struct text columns, struct error *err)
 {
     for (struct text item; text_split(&columns, ',', &item);) {
         if (!set_column(request, item, err)) {
@@ -50,7 +50,7 @@ bool request_set_columns(struct request *request, struct text columns, struct er
     return true;
 }
 
-bool request_add_where(struct request *request, struct text condition, struct error *err)
+bool request_add_where(struct layout_request *request, struct text condition, struct error *err)
 {
     struct layout *given = &request->given;
     int at = 0;

@@ -3,7 +3,7 @@
 
 #include "format/layout.h"
 
-struct request {
+struct layout_request {
     struct layout given; /* Roles by position are in `column`, and roles by name in `keys`. */
     int positions;       /* How many columns --columns listed by position. */
     enum dedup dedup;
@@ -11,10 +11,12 @@ struct request {
     bool named;        /* It gave roles by name. */
 };
 
-struct request request_default(void);
+struct layout_request request_default(void);
 
 /* "-,price,size,time" or "price=Last,id=t|a". */
-MUST_USE bool request_set_columns(struct request *request, struct text columns, struct error *err);
+MUST_USE bool request_set_columns(struct layout_request *request, struct text columns,
+                                  struct error *err);
 
 /* "COLUMN=a,b", where COLUMN is a name, with alternatives, or a position from 1. */
-MUST_USE bool request_add_where(struct request *request, struct text condition, struct error *err);
+MUST_USE bool request_add_where(struct layout_request *request, struct text condition,
+                                struct error *err);

@@ -42,7 +42,7 @@ static bool run_steps(struct repair_command *command, struct error *err)
 
 static bool check_force(const struct repair_command *command, struct error *err)
 {
-    const struct survey *plan = repair_plan(command->repair);
+    const struct repair_preview *plan = repair_plan(command->repair);
     if (plan->doubts == 0 || options_flag(&command->config->options, OPTION_FORCE)) {
         return true;
     }
@@ -61,7 +61,7 @@ static bool execute_plan(struct repair_command *command, const char *verb, struc
     bool ok = check_force(command, err) && (dry || run_steps(command, err));
     if (ok || dry) {
         struct buffer out = {0};
-        (options_choice(options, OPTION_REPORT, 0) == 1 ? survey_write_json : survey_write_text)(
+        (options_choice(options, OPTION_REPORT, 0) == 1 ? preview_write_json : preview_write_text)(
             repair_plan(command->repair), verb, dry, &out);
         command->client->say(command->client->context, CHANNEL_OUTPUT, buffer_text(&out));
         buffer_release(&out);
@@ -74,9 +74,9 @@ static bool replace(struct repair_command *command, const struct rules *daemon_r
                     struct error *err)
 {
     const struct options *options = &command->config->options;
-    struct store_settings settings = tuning_store(options);
+    struct store_settings settings = limits_store(options);
     int64_t daemon_limit = store_max_symbols(pipeline_store(command->pipeline));
-    settings.max_symbols = tuning_own_limit(options, OPTION_MAX_SYMBOLS) > 0
+    settings.max_symbols = limits_own_limit(options, OPTION_MAX_SYMBOLS) > 0
                                ? MIN(settings.max_symbols, daemon_limit)
                                : daemon_limit;
     struct store *stage;
@@ -130,7 +130,8 @@ static bool run_command(struct repair_command *command, const struct rules *daem
     return ok;
 }
 
-int task_run(struct pipeline *pipeline, struct config *config, const struct import_client *client)
+int command_write(struct pipeline *pipeline, struct config *config,
+                  const struct import_client *client)
 {
     struct daemon_markets markets;
     struct error err;

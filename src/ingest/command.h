@@ -6,4 +6,5 @@
 
 /* Imports, replaces or deletes, as the options say. If they name no market, the daemon's markets
  * are used. Returns the exit status. */
-int task_run(struct pipeline *pipeline, struct config *config, const struct import_client *client);
+int command_write(struct pipeline *pipeline, struct config *config,
+                  const struct import_client *client);

@@ -13,7 +13,7 @@
 #define PROGRESS_NS (200 * MILLISECOND_NS)
 
 struct import {
-    struct file_terms terms;
+    struct file_settings terms;
     const struct import_client *client;
     struct running_file {
         struct file_job *job;
@@ -71,7 +71,7 @@ static void import_member(struct import *import, const char *path, int fd, int m
         file_job_create(&import->terms, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
     import->running[import->count++] =
         (struct running_file){job, thread_start("candled-file", file_job_run, job), share_bytes};
-    wait_for_files(import, job->wants_company ? parallel - 1 : 0);
+    wait_for_files(import, job->runs_in_parallel ? parallel - 1 : 0);
 }
 
 static void import_file(struct import *import, const char *path, int fd)
@@ -100,7 +100,7 @@ static void import_file(struct import *import, const char *path, int fd)
 int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
                const struct rules *daemon_rules, const struct import_client *client)
 {
-    struct request request;
+    struct layout_request request;
     struct rules rules = {0};
     struct error err;
     if (!settings_request(&config->options, &request, &err) ||

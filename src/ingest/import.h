@@ -27,7 +27,7 @@ struct import_client {
 };
 
 /* Blocks until all is committed or has failed, and returns the exit status. `replaced` and
- * `daemon_rules` are as in struct file_terms. */
+ * `daemon_rules` are as in struct file_settings. */
 int import_run(struct pipeline *pipeline, struct store *replaced, const struct config *config,
                const struct rules *daemon_rules, const struct import_client *client);
 

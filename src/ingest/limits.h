@@ -4,12 +4,12 @@
 #include "config/options.h"
 #include "pipeline/pipeline.h"
 
-struct store_settings tuning_store(const struct options *options);
-struct pipeline_settings tuning_pipeline(const struct options *options);
+struct store_settings limits_store(const struct options *options);
+struct pipeline_settings limits_pipeline(const struct options *options);
 
 /* The memory for clients' unfinished lines: half of --max-buffer-mib. The rest is for chunks. */
-size_t tuning_unfinished_bytes(const struct options *options);
+size_t limits_unfinished_bytes(const struct options *options);
 
 /* The limit that the command gave, or 0. It applies even when a daemon with a higher limit does the
  * work. */
-int64_t tuning_own_limit(const struct options *options, enum option_id id);
+int64_t limits_own_limit(const struct options *options, enum option_id id);

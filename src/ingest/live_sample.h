@@ -5,7 +5,7 @@
 #include "format/detect/detect.h"
 
 /* Zeroed is fresh. */
-struct greeting {
+struct live_sample {
     size_t tried_bytes;
     int tried_lines;
     struct error lack; /* Why the lines so far give no layout. */
@@ -14,6 +14,6 @@ struct greeting {
 
 /* `bytes` is all that has come after the hello, and `ended` says that no more will. Gives
  * DETECT_NO_RECORD while more is needed, or if the connection ended without a record. */
-enum detect_result greeting_detect(struct greeting *greeting, const struct request *request,
-                                   struct text bytes, bool ended, struct detection *out,
-                                   struct error *err);
+enum detect_result live_sample_detect(struct live_sample *live_sample,
+                                      const struct layout_request *request, struct text bytes,
+                                      bool ended, struct detection *out, struct error *err);

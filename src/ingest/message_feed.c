@@ -6,101 +6,104 @@
 #include "base/memory.h"
 #include "config/hello.h"
 
-static bool start_feed(struct packer *packer, const struct layout *layout, bool atomic)
+static bool start_feed(struct message_feed *message_feed, const struct layout *layout, bool atomic)
 {
-    packer->session.setup.position.bytes = 0;
-    packer->session.setup.atomic = atomic;
-    packer->failed = packer->failed || !session_start(&packer->session, layout, &packer->error);
-    return !packer->failed;
+    message_feed->session.setup.position.bytes = 0;
+    message_feed->session.setup.atomic = atomic;
+    message_feed->failed = message_feed->failed ||
+                           !session_start(&message_feed->session, layout, &message_feed->error);
+    return !message_feed->failed;
 }
 
-static void note_failure(struct packer *packer)
+static void note_failure(struct message_feed *message_feed)
 {
-    if (!packer->failed) {
-        feed_wait(packer->session.feed);
-        packer->failed = true;
-        packer->error = feed_summary(packer->session.feed)->error;
+    if (!message_feed->failed) {
+        feed_wait(message_feed->session.feed);
+        message_feed->failed = true;
+        message_feed->error = feed_summary(message_feed->session.feed)->error;
     }
 }
 
-static const struct feed_setup *setup_for(const struct packer *packer, struct manner *manner)
+static const struct feed_setup *setup_for(const struct message_feed *message_feed,
+                                          struct message_layout *message_layout)
 {
-    if (manner->setup.layout == NULL) {
-        manner->setup = packer->session.setup;
-        manner->setup.layout = &manner->layout;
-        manner->setup.input_zone = manner->input_zone;
-        manner->setup.source.dedup = manner->dedup;
+    if (message_layout->setup.layout == NULL) {
+        message_layout->setup = message_feed->session.setup;
+        message_layout->setup.layout = &message_layout->layout;
+        message_layout->setup.input_zone = message_layout->input_zone;
+        message_layout->setup.source.dedup = message_layout->dedup;
     }
-    return &manner->setup;
+    return &message_layout->setup;
 }
 
 /* Without a manner, the chunk will hold only notes. */
-static bool take_chunk(struct packer *packer, struct manner *manner)
+static bool take_chunk(struct message_feed *message_feed, struct message_layout *message_layout)
 {
-    packer->session.chunk_setup = manner == NULL ? NULL : setup_for(packer, manner);
-    packer->chunk = session_take(&packer->session, TAKE_BUFFER);
-    if (packer->chunk == NULL) {
-        note_failure(packer);
+    message_feed->session.chunk_setup =
+        message_layout == NULL ? NULL : setup_for(message_feed, message_layout);
+    message_feed->chunk = session_take(&message_feed->session, TAKE_BUFFER);
+    if (message_feed->chunk == NULL) {
+        note_failure(message_feed);
     }
-    return packer->chunk != NULL;
+    return message_feed->chunk != NULL;
 }
 
-static void submit(struct packer *packer)
+static void submit(struct message_feed *message_feed)
 {
-    packer->session.offset =
+    message_feed->session.offset =
         0; /* It holds whole records, which need not be of the last one's size. */
-    session_submit(&packer->session, packer->chunk);
-    packer->chunk = NULL;
+    session_submit(&message_feed->session, message_feed->chunk);
+    message_feed->chunk = NULL;
 }
 
-void packer_flush(struct packer *packer)
+void message_feed_flush(struct message_feed *message_feed)
 {
     static const struct layout no_records = {.format = FORMAT_JSON};
-    bool has_notes = packer->session.notes.messages.last_sequence != 0;
-    if (packer->failed ||
-        (has_notes && packer->session.feed == NULL && !start_feed(packer, &no_records, false))) {
+    bool has_notes = message_feed->session.notes.messages.last_sequence != 0;
+    if (message_feed->failed || (has_notes && message_feed->session.feed == NULL &&
+                                 !start_feed(message_feed, &no_records, false))) {
         return;
     }
-    if (packer->chunk != NULL || (has_notes && take_chunk(packer, NULL))) {
-        submit(packer);
+    if (message_feed->chunk != NULL || (has_notes && take_chunk(message_feed, NULL))) {
+        submit(message_feed);
     }
-    if (packer->session.feed != NULL && feed_state(packer->session.feed).failed) {
-        note_failure(packer);
+    if (message_feed->session.feed != NULL && feed_state(message_feed->session.feed).failed) {
+        note_failure(message_feed);
     }
 }
 
-void packer_settle(struct packer *packer)
+void message_feed_wait(struct message_feed *message_feed)
 {
-    packer_flush(packer);
-    batch_release(&packer->session.notes);
-    if (packer->session.feed == NULL) {
+    message_feed_flush(message_feed);
+    batch_release(&message_feed->session.notes);
+    if (message_feed->session.feed == NULL) {
         return;
     }
-    feed_finish(packer->session.feed);
-    feed_wait(packer->session.feed);
-    struct feed_state state = feed_state(packer->session.feed);
+    feed_finish(message_feed->session.feed);
+    feed_wait(message_feed->session.feed);
+    struct feed_state state = feed_state(message_feed->session.feed);
     if (state.failed) {
-        note_failure(packer);
+        note_failure(message_feed);
     } else {
-        packer->messages = 0;
+        message_feed->messages = 0;
     }
-    packer->session.setup.position = state.position;
-    session_close(&packer->session);
+    message_feed->session.setup.position = state.position;
+    session_close(&message_feed->session);
 }
 
-void packer_skip(struct packer *packer, int64_t sequence)
+void message_feed_skip(struct message_feed *message_feed, int64_t sequence)
 {
-    packer->session.notes.messages.last_sequence = sequence;
-    packer->session.notes.messages.mark = packer->mark;
+    message_feed->session.notes.messages.last_sequence = sequence;
+    message_feed->session.notes.messages.mark = message_feed->mark;
 }
 
-static void pass_message(struct packer *packer, int64_t sequence)
+static void pass_message(struct message_feed *message_feed, int64_t sequence)
 {
-    struct batch *notes = &packer->session.notes;
-    message_range_append(
-        &notes->messages,
-        &(struct message_range){sequence, sequence, packer->mark.time_ns, packer->mark});
-    decoder_save(packer->decoder, &notes->layouts);
+    struct batch *notes = &message_feed->session.notes;
+    message_range_append(&notes->messages,
+                         &(struct message_range){sequence, sequence, message_feed->mark.time_ns,
+                                                 message_feed->mark});
+    message_reader_save(message_feed->message_reader, &notes->layouts);
 }
 
 static void append(struct chunk *chunk, struct text bytes)
@@ -110,76 +113,80 @@ static void append(struct chunk *chunk, struct text bytes)
 }
 
 /* A message of several chunks gets a feed of its own, which lands in one transaction. */
-static void add_large(struct packer *packer, int64_t sequence, const struct parcel *parcel)
+static void add_large(struct message_feed *message_feed, int64_t sequence,
+                      const struct message_records *parcel)
 {
-    packer_settle(packer);
-    if (!start_feed(packer, &parcel->manner->layout, true)) {
+    message_feed_wait(message_feed);
+    if (!start_feed(message_feed, &parcel->message_layout->layout, true)) {
         return;
     }
-    packer->messages++;
-    packer->last_packed = sequence;
-    pass_message(packer, sequence);
-    packer->session.chunk_setup = setup_for(packer, parcel->manner);
-    session_push(&packer->session, parcel->records, TAKE_BUFFER, ENDING_FILE);
-    packer_settle(packer);
+    message_feed->messages++;
+    message_feed->last_packed = sequence;
+    pass_message(message_feed, sequence);
+    message_feed->session.chunk_setup = setup_for(message_feed, parcel->message_layout);
+    session_push(&message_feed->session, parcel->records, TAKE_BUFFER, ENDING_FILE);
+    message_feed_wait(message_feed);
 }
 
 /* The store takes a feed's ticks as all trades, or all records of one length. */
-static bool suits_feed(const struct packer *packer, const struct layout *layout)
+static bool suits_feed(const struct message_feed *message_feed, const struct layout *layout)
 {
-    const struct source *source = &packer->session.setup.source;
+    const struct source *source = &message_feed->session.setup.source;
     return source->has_records == (layout->shape == SHAPE_RECORD) &&
            interval_equal(source->span, layout->span);
 }
 
-static bool make_room(struct packer *packer, struct manner *manner, size_t bytes)
+static bool make_room(struct message_feed *message_feed, struct message_layout *message_layout,
+                      size_t bytes)
 {
-    const struct chunk *chunk = packer->chunk;
-    if (chunk != NULL && (chunk->setup != &manner->setup ||
-                          chunk->length + bytes > feed_chunk_bytes(packer->session.feed))) {
-        submit(packer);
+    const struct chunk *chunk = message_feed->chunk;
+    if (chunk != NULL && (chunk->setup != &message_layout->setup ||
+                          chunk->length + bytes > feed_chunk_bytes(message_feed->session.feed))) {
+        submit(message_feed);
     }
-    return packer->chunk != NULL || take_chunk(packer, manner);
+    return message_feed->chunk != NULL || take_chunk(message_feed, message_layout);
 }
 
-void packer_add(struct packer *packer, int64_t sequence, const struct parcel *parcel)
+void message_feed_add(struct message_feed *message_feed, int64_t sequence,
+                      const struct message_records *parcel)
 {
-    struct manner *manner = parcel->manner;
+    struct message_layout *message_layout = parcel->message_layout;
     struct text records = parcel->records;
-    if (manner == NULL) {
-        pass_message(packer, sequence);
+    if (message_layout == NULL) {
+        pass_message(message_feed, sequence);
         return;
     }
-    if (packer->session.feed != NULL && !suits_feed(packer, &manner->layout)) {
-        packer_settle(packer);
+    if (message_feed->session.feed != NULL && !suits_feed(message_feed, &message_layout->layout)) {
+        message_feed_wait(message_feed);
     }
-    if (packer->failed ||
-        (packer->session.feed == NULL && !start_feed(packer, &manner->layout, false))) {
+    if (message_feed->failed || (message_feed->session.feed == NULL &&
+                                 !start_feed(message_feed, &message_layout->layout, false))) {
         return;
     }
-    if (records.length >= feed_chunk_bytes(packer->session.feed)) {
-        add_large(packer, sequence, parcel);
-    } else if (make_room(packer, manner, records.length + 1)) {
-        append(packer->chunk, records);
-        if (format_is_text(manner->layout.format) && text_end(records)[-1] != '\n') {
-            append(packer->chunk, text_of("\n"));
+    if (records.length >= feed_chunk_bytes(message_feed->session.feed)) {
+        add_large(message_feed, sequence, parcel);
+    } else if (make_room(message_feed, message_layout, records.length + 1)) {
+        append(message_feed->chunk, records);
+        if (format_is_text(message_layout->layout.format) && text_end(records)[-1] != '\n') {
+            append(message_feed->chunk, text_of("\n"));
         }
-        packer->messages++;
-        packer->last_packed = sequence;
-        pass_message(packer, sequence);
+        message_feed->messages++;
+        message_feed->last_packed = sequence;
+        pass_message(message_feed, sequence);
     }
 }
 
-void packer_remark(struct packer *packer, const char *reason)
+void message_feed_note(struct message_feed *message_feed, const char *reason)
 {
-    struct reject *reject = rejects_add(&packer->session.notes.rejects);
-    *reject = (struct reject){.line = packer->session.notes.lines};
+    struct reject *reject = rejects_add(&message_feed->session.notes.rejects);
+    *reject = (struct reject){.line = message_feed->session.notes.lines};
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
 }
 
-void packer_reject(struct packer *packer, int64_t sequence, struct text records, const char *reason)
+void message_feed_reject(struct message_feed *message_feed, int64_t sequence, struct text records,
+                         const char *reason)
 {
-    struct batch *notes = &packer->session.notes;
+    struct batch *notes = &message_feed->session.notes;
     struct reject *reject = rejects_add(&notes->rejects);
     char said[sizeof(struct error){0}.text];
     bool has_secret = hello_may_hold_secret(records);
@@ -191,5 +198,5 @@ void packer_reject(struct packer *packer, int64_t sequence, struct text records,
     for (struct text line; text_line(&records, &line); notes->lines++) {
         notes->counts.of[VERDICT_REJECTED] += line.length > 0;
     }
-    pass_message(packer, sequence);
+    pass_message(message_feed, sequence);
 }

@@ -6,9 +6,10 @@
 #include "ingest/session.h"
 
 /* The caller sets the first three; the rest begins zeroed. */
-struct packer {
-    struct session session;  /* Its position moves on with each packer_settle(). */
-    struct decoder *decoder; /* Its standing layouts are committed with each message. */
+struct message_feed {
+    struct session session; /* Its position moves on with each message_feed_wait(). */
+    struct message_reader
+        *message_reader; /* Its standing layouts are committed with each message. */
 
     struct stream_mark mark; /* Committed with each sequence. The caller keeps it current. */
 
@@ -20,20 +21,21 @@ struct packer {
 };
 
 /* Its manner must last until the packer has settled. */
-void packer_add(struct packer *packer, int64_t sequence, const struct parcel *parcel);
+void message_feed_add(struct message_feed *message_feed, int64_t sequence,
+                      const struct message_records *parcel);
 
 /* Passes a message whose `records` count as rejected. */
-void packer_reject(struct packer *packer, int64_t sequence, struct text records,
-                   const char *reason);
+void message_feed_reject(struct message_feed *message_feed, int64_t sequence, struct text records,
+                         const char *reason);
 
 /* Leaves a row in `rejects` that stands for no record. */
-void packer_remark(struct packer *packer, const char *reason);
+void message_feed_note(struct message_feed *message_feed, const char *reason);
 
 /* Moves past messages that are not for this source. */
-void packer_skip(struct packer *packer, int64_t sequence);
+void message_feed_skip(struct message_feed *message_feed, int64_t sequence);
 
 /* Hands over what it holds, and finds out whether the feed has failed. */
-void packer_flush(struct packer *packer);
+void message_feed_flush(struct message_feed *message_feed);
 
 /* Waits until all is committed, or has failed, and holds nothing afterwards. */
-void packer_settle(struct packer *packer);
+void message_feed_wait(struct message_feed *message_feed);

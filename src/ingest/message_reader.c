@@ -21,28 +21,28 @@
 /* The formats that keep a standing layout, in the order in which those are saved. */
 static const enum format saved_formats[] = {FORMAT_CSV, FORMAT_JSON, FORMAT_LINE};
 
-struct terms {
+struct reading_settings {
     const struct options *options;
-    const struct request *request;
+    const struct layout_request *request;
     uint64_t hello_hash; /* 0 without a hello. */
 };
 
-struct decoder {
-    struct terms own, greeted;
+struct message_reader {
+    struct reading_settings own, greeted;
     struct options hello_options;
-    struct request hello_request;
+    struct layout_request hello_request;
 
     struct known {
-        struct manner *manner;
+        struct message_layout *message_layout;
         uint64_t hello_hash, layout_hash;
     } * known;
     size_t count, capacity;
-    struct manner *standing[FORMAT_COUNT];
+    struct message_layout *standing[FORMAT_COUNT];
     struct buffer heading; /* The last header. */
     bool changed;
 
     struct reader *reader; /* For trials. */
-    const struct manner *on_trial;
+    const struct message_layout *on_trial;
     int64_t trial_ns;
     struct symbols symbols;
     struct market *utc;
@@ -51,107 +51,111 @@ struct decoder {
     struct buffer scratch;
 };
 
-static struct manner *intern(struct decoder *decoder, const struct layout *layout,
-                             const struct terms *terms, struct error *err)
+static struct message_layout *intern(struct message_reader *message_reader,
+                                     const struct layout *layout,
+                                     const struct reading_settings *terms, struct error *err)
 {
     uint64_t hello_hash = terms->hello_hash;
-    buffer_clear(&decoder->scratch);
-    layout_save(layout, &decoder->scratch);
-    struct known wanted = {NULL, hello_hash, fingerprint_hash(buffer_text(&decoder->scratch))};
-    for (const struct known *known = decoder->known; known < decoder->known + decoder->count;
-         known++) {
+    buffer_clear(&message_reader->scratch);
+    layout_save(layout, &message_reader->scratch);
+    struct known wanted = {NULL, hello_hash,
+                           fingerprint_hash(buffer_text(&message_reader->scratch))};
+    for (const struct known *known = message_reader->known;
+         known < message_reader->known + message_reader->count; known++) {
         if (known->hello_hash == hello_hash && known->layout_hash == wanted.layout_hash) {
-            return known->manner;
+            return known->message_layout;
         }
     }
     struct zone *zone;
     if (!layout_load_zone(layout, &zone, err)) {
         return NULL;
     }
-    wanted.manner = memory_new(1, sizeof *wanted.manner);
-    wanted.manner->layout = *layout;
-    wanted.manner->input_zone = zone;
-    wanted.manner->dedup = terms->request->dedup;
-    RESERVE(decoder->known, decoder->capacity, decoder->count + 1);
-    decoder->known[decoder->count++] = wanted;
-    return wanted.manner;
+    wanted.message_layout = memory_new(1, sizeof *wanted.message_layout);
+    wanted.message_layout->layout = *layout;
+    wanted.message_layout->input_zone = zone;
+    wanted.message_layout->dedup = terms->request->dedup;
+    RESERVE(message_reader->known, message_reader->capacity, message_reader->count + 1);
+    message_reader->known[message_reader->count++] = wanted;
+    return wanted.message_layout;
 }
 
-struct decoder *decoder_create(const struct options *options, const struct request *request,
-                               struct text standing, bool same_options)
+struct message_reader *message_reader_create(const struct options *options,
+                                             const struct layout_request *request,
+                                             struct text standing, bool same_options)
 {
-    struct decoder *decoder = memory_new(1, sizeof *decoder);
-    decoder->own = (struct terms){options, request};
-    decoder->greeted = (struct terms){&decoder->hello_options, &decoder->hello_request};
-    decoder->reader = reader_create();
-    decoder->utc = market_create_utc();
-    decoder->changed = true;
-    RESERVE(decoder->known, decoder->capacity, 1);
+    struct message_reader *message_reader = memory_new(1, sizeof *message_reader);
+    message_reader->own = (struct reading_settings){options, request};
+    message_reader->greeted =
+        (struct reading_settings){&message_reader->hello_options, &message_reader->hello_request};
+    message_reader->reader = reader_create();
+    message_reader->utc = market_create_utc();
+    message_reader->changed = true;
+    RESERVE(message_reader->known, message_reader->capacity, 1);
     struct text part;
     for (size_t i = 0; i < COUNT_OF(saved_formats) && text_split(&standing, PART_END, &part); i++) {
         if (same_options && part.length > 0) {
             struct layout layout;
             layout_load(part, &layout);
-            decoder->standing[saved_formats[i]] =
-                intern(decoder, &layout, &decoder->own, &(struct error){0});
+            message_reader->standing[saved_formats[i]] =
+                intern(message_reader, &layout, &message_reader->own, &(struct error){0});
         }
     }
     if (standing.length > 0) {
-        buffer_append_text(&decoder->heading, standing);
+        buffer_append_text(&message_reader->heading, standing);
     }
-    return decoder;
+    return message_reader;
 }
 
-void decoder_save(struct decoder *decoder, struct buffer *out)
+void message_reader_save(struct message_reader *message_reader, struct buffer *out)
 {
-    if (!decoder->changed) {
+    if (!message_reader->changed) {
         return;
     }
-    decoder->changed = false;
+    message_reader->changed = false;
     buffer_clear(out);
     for (size_t i = 0; i < COUNT_OF(saved_formats); i++) {
-        if (decoder->standing[saved_formats[i]] != NULL) {
-            layout_save(&decoder->standing[saved_formats[i]]->layout, out);
+        if (message_reader->standing[saved_formats[i]] != NULL) {
+            layout_save(&message_reader->standing[saved_formats[i]]->layout, out);
         }
         buffer_printf(out, "%c", PART_END);
     }
-    buffer_append_text(out, buffer_text(&decoder->heading));
+    buffer_append_text(out, buffer_text(&message_reader->heading));
 }
 
-bool decoder_is_full(const struct decoder *decoder)
+bool message_reader_is_full(const struct message_reader *message_reader)
 {
-    return decoder->count >= MANNERS_MAX;
+    return message_reader->count >= MANNERS_MAX;
 }
 
-void decoder_forget(struct decoder *decoder)
+void message_reader_forget(struct message_reader *message_reader)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < decoder->count; i++) {
-        struct manner *manner = decoder->known[i].manner;
-        if (decoder->standing[manner->layout.format] == manner) {
-            decoder->known[kept++] = decoder->known[i];
+    for (size_t i = 0; i < message_reader->count; i++) {
+        struct message_layout *message_layout = message_reader->known[i].message_layout;
+        if (message_reader->standing[message_layout->layout.format] == message_layout) {
+            message_reader->known[kept++] = message_reader->known[i];
         } else {
-            zone_destroy(manner->input_zone);
-            free(manner);
+            zone_destroy(message_layout->input_zone);
+            free(message_layout);
         }
     }
-    decoder->count = kept;
-    decoder->on_trial = NULL;
+    message_reader->count = kept;
+    message_reader->on_trial = NULL;
 }
 
-void decoder_destroy(struct decoder *decoder)
+void message_reader_destroy(struct message_reader *message_reader)
 {
-    memset(decoder->standing, 0, sizeof decoder->standing);
-    decoder_forget(decoder);
-    free(decoder->known);
-    options_release(&decoder->hello_options);
-    reader_destroy(decoder->reader);
-    symbols_release(&decoder->symbols);
-    market_destroy(decoder->utc);
-    buffer_release(&decoder->heading);
-    transcoder_release(&decoder->transcoder);
-    buffer_release(&decoder->scratch);
-    free(decoder);
+    memset(message_reader->standing, 0, sizeof message_reader->standing);
+    message_reader_forget(message_reader);
+    free(message_reader->known);
+    options_release(&message_reader->hello_options);
+    reader_destroy(message_reader->reader);
+    symbols_release(&message_reader->symbols);
+    market_destroy(message_reader->utc);
+    buffer_release(&message_reader->heading);
+    transcoder_release(&message_reader->transcoder);
+    buffer_release(&message_reader->scratch);
+    free(message_reader);
 }
 
 static const struct market *find_any_market(const void *market, struct text symbol)
@@ -161,23 +165,24 @@ static const struct market *find_any_market(const void *market, struct text symb
 }
 
 /* The verdict on the first record, or VERDICT_COUNT if there is none. */
-static enum verdict try_first(struct decoder *decoder, const struct manner *manner,
-                              struct text records)
+static enum verdict try_first(struct message_reader *message_reader,
+                              const struct message_layout *message_layout, struct text records)
 {
     int64_t now_ns = clock_wall_ns();
-    if (decoder->on_trial != manner || decoder->symbols.count > TRIAL_SYMBOLS_MAX ||
-        now_ns - decoder->trial_ns > SECOND_NS) {
-        decoder->on_trial = manner;
-        decoder->trial_ns = now_ns;
-        symbols_clear(&decoder->symbols);
-        reader_begin(decoder->reader,
-                     &(struct reader_setting){&manner->layout, manner->input_zone, now_ns, true,
-                                              find_any_market, decoder->utc},
-                     &decoder->symbols);
+    if (message_reader->on_trial != message_layout ||
+        message_reader->symbols.count > TRIAL_SYMBOLS_MAX ||
+        now_ns - message_reader->trial_ns > SECOND_NS) {
+        message_reader->on_trial = message_layout;
+        message_reader->trial_ns = now_ns;
+        symbols_clear(&message_reader->symbols);
+        reader_begin(message_reader->reader,
+                     &(struct reader_setting){&message_layout->layout, message_layout->input_zone,
+                                              now_ns, true, find_any_market, message_reader->utc},
+                     &message_reader->symbols);
     }
-    struct reading reading;
+    struct read_record reading;
     for (struct text line; text_line(&records, &line);) {
-        if (reader_read(decoder->reader, line, &reading)) {
+        if (reader_read(message_reader->reader, line, &reading)) {
             return reading.verdict;
         }
     }
@@ -185,37 +190,39 @@ static enum verdict try_first(struct decoder *decoder, const struct manner *mann
 }
 
 /* The usual case, which needs no detection. */
-static struct manner *recall(struct decoder *decoder, const struct terms *terms, struct text text)
+static struct message_layout *recall(struct message_reader *message_reader,
+                                     const struct reading_settings *terms, struct text text)
 {
     for (int format = 0; terms->hello_hash == 0 && format < FORMAT_COUNT; format++) {
-        struct manner *manner = decoder->standing[format];
-        if (manner != NULL && try_first(decoder, manner, text) == VERDICT_ACCEPTED) {
-            return manner;
+        struct message_layout *message_layout = message_reader->standing[format];
+        if (message_layout != NULL &&
+            try_first(message_reader, message_layout, text) == VERDICT_ACCEPTED) {
+            return message_layout;
         }
     }
     struct text first = text_of("");
     text_line(&(struct text){text.data, text.length}, &first);
-    for (size_t i = 0; terms->hello_hash != 0 && i < decoder->count; i++) {
-        struct manner *manner = decoder->known[i].manner;
-        const struct layout *layout = &manner->layout;
-        if (decoder->known[i].hello_hash == terms->hello_hash &&
+    for (size_t i = 0; terms->hello_hash != 0 && i < message_reader->count; i++) {
+        struct message_layout *message_layout = message_reader->known[i].message_layout;
+        const struct layout *layout = &message_layout->layout;
+        if (message_reader->known[i].hello_hash == terms->hello_hash &&
             (layout->headers[0] == 0 || !layout_is_record(layout, first)) &&
-            try_first(decoder, manner, text) == VERDICT_ACCEPTED) {
-            return manner;
+            try_first(message_reader, message_layout, text) == VERDICT_ACCEPTED) {
+            return message_layout;
         }
     }
     return NULL;
 }
 
 /* Any two words could pass for a header, and would then displace the real one. */
-static bool names_roles(struct decoder *decoder, const struct request *request, struct text header,
-                        char delimiter)
+static bool names_roles(struct message_reader *message_reader, const struct layout_request *request,
+                        struct text header, char delimiter)
 {
     int roles = 0;
-    bool is_split =
-        header.length <= LINE_MAX_BYTES && csv_split(header, delimiter, &decoder->row) == CSV_OK;
-    for (int i = 0; is_split && i < decoder->row.count; i++) {
-        struct text cell = decoder->row.fields[i];
+    bool is_split = header.length <= LINE_MAX_BYTES &&
+                    csv_split(header, delimiter, &message_reader->row) == CSV_OK;
+    for (int i = 0; is_split && i < message_reader->row.count; i++) {
+        struct text cell = message_reader->row.fields[i];
         bool has_role = names_meaning(cell).role != ROLE_NONE;
         for (int role = 0; role < ROLE_WHERE && cell.length > 0; role++) {
             has_role |= names_match(cell, text_of(request->given.keys[role]));
@@ -226,25 +233,26 @@ static bool names_roles(struct decoder *decoder, const struct request *request, 
 }
 
 /* Takes the header off `text`, if it begins with one. */
-static struct text take_heading(struct decoder *decoder, const struct terms *terms,
-                                struct text *text)
+static struct text take_heading(struct message_reader *message_reader,
+                                const struct reading_settings *terms, struct text *text)
 {
-    const struct request *request = terms->request;
+    const struct layout_request *request = terms->request;
     bool displaces_none = request->positions > 0 || terms->hello_hash != 0;
     struct layout layout;
     struct outline outline;
     if (!outline_find(request, *text, SAMPLE_SOCKET, &layout, &outline, &(struct error){0}) ||
         outline.header_rows == 0 || outline.heading.length > LINE_MAX_BYTES ||
         !((displaces_none && outline.records.length > 0) ||
-          names_roles(decoder, request, outline.header[0], (char)layout.delimiter))) {
+          names_roles(message_reader, request, outline.header[0], (char)layout.delimiter))) {
         return text_of("");
     }
     *text = text_between(text_end(outline.heading), text_end(*text));
     return text_between(outline.heading.data, text_end(text_trim(outline.heading)));
 }
 
-static struct manner *detect(struct decoder *decoder, const struct terms *terms,
-                             struct text heading, struct text record, struct error *err)
+static struct message_layout *detect(struct message_reader *message_reader,
+                                     const struct reading_settings *terms, struct text heading,
+                                     struct text record, struct error *err)
 {
     struct buffer sample = {0};
     buffer_append_text(&sample, heading);
@@ -258,10 +266,10 @@ static struct manner *detect(struct decoder *decoder, const struct terms *terms,
                   &found, "give the source one, or begin with '" HELLO_WORD " symbol=NAME'", err);
     buffer_release(&found.warnings);
     buffer_release(&sample);
-    return ok ? intern(decoder, &found.layout, terms, err) : NULL;
+    return ok ? intern(message_reader, &found.layout, terms, err) : NULL;
 }
 
-static enum format format_of(const struct request *request, struct text line)
+static enum format format_of(const struct layout_request *request, struct text line)
 {
     struct layout layout;
     struct outline outline;
@@ -272,11 +280,12 @@ static enum format format_of(const struct request *request, struct text line)
 
 /* Goes by the first line that reads well, so that a bad one costs no other. If none does, any
  * layout will do that gives each line its own verdict. */
-static struct manner *search(struct decoder *decoder, const struct terms *terms,
-                             struct text heading, struct text text, struct error *err)
+static struct message_layout *search(struct message_reader *message_reader,
+                                     const struct reading_settings *terms, struct text heading,
+                                     struct text text, struct error *err)
 {
     bool stands_alone = terms->hello_hash != 0;
-    struct manner *fallback = NULL;
+    struct message_layout *fallback = NULL;
     struct text line;
     *err = (struct error){0};
     for (int tries = 0; tries < GREETING_LINES_MAX && text_line(&text, &line);) {
@@ -284,48 +293,52 @@ static struct manner *search(struct decoder *decoder, const struct terms *terms,
             continue;
         }
         enum format format = format_of(terms->request, line);
-        struct manner *standing = stands_alone ? NULL : decoder->standing[format];
-        struct manner *manner =
-            standing != NULL ? standing
-                             : detect(decoder, terms, format == FORMAT_CSV ? heading : text_of(""),
-                                      line, tries == 0 ? err : &(struct error){0});
+        struct message_layout *standing = stands_alone ? NULL : message_reader->standing[format];
+        struct message_layout *message_layout =
+            standing != NULL
+                ? standing
+                : detect(message_reader, terms, format == FORMAT_CSV ? heading : text_of(""), line,
+                         tries == 0 ? err : &(struct error){0});
         tries++;
-        enum verdict verdict = manner == NULL ? VERDICT_REJECTED : try_first(decoder, manner, line);
+        enum verdict verdict = message_layout == NULL
+                                   ? VERDICT_REJECTED
+                                   : try_first(message_reader, message_layout, line);
         if (verdict == VERDICT_ACCEPTED && standing == NULL && !stands_alone) {
-            decoder->standing[format] = manner;
-            decoder->changed = true;
+            message_reader->standing[format] = message_layout;
+            message_reader->changed = true;
         }
         if (verdict == VERDICT_ACCEPTED || (standing != NULL && verdict != VERDICT_REJECTED)) {
-            return manner;
+            return message_layout;
         }
-        fallback = fallback != NULL ? fallback : manner;
+        fallback = fallback != NULL ? fallback : message_layout;
     }
     return fallback;
 }
 
-static bool open_text(struct decoder *decoder, const struct terms *terms, struct parcel *out,
-                      struct error *err)
+static bool open_text(struct message_reader *message_reader, const struct reading_settings *terms,
+                      struct message_records *out, struct error *err)
 {
     text_skip(&out->records, BYTE_ORDER_MARK);
-    out->manner = recall(decoder, terms, out->records);
-    if (out->manner != NULL) {
+    out->message_layout = recall(message_reader, terms, out->records);
+    if (out->message_layout != NULL) {
         return true;
     }
-    struct text heading = take_heading(decoder, terms, &out->records);
+    struct text heading = take_heading(message_reader, terms, &out->records);
     if (terms->hello_hash == 0 && heading.length == 0) {
-        heading = buffer_text(&decoder->heading);
-    } else if (terms->hello_hash == 0 && !text_equal(heading, buffer_text(&decoder->heading))) {
-        buffer_clear(&decoder->heading);
-        buffer_append_text(&decoder->heading, heading);
-        decoder->standing[FORMAT_CSV] = NULL;
-        decoder->changed = true;
+        heading = buffer_text(&message_reader->heading);
+    } else if (terms->hello_hash == 0 &&
+               !text_equal(heading, buffer_text(&message_reader->heading))) {
+        buffer_clear(&message_reader->heading);
+        buffer_append_text(&message_reader->heading, heading);
+        message_reader->standing[FORMAT_CSV] = NULL;
+        message_reader->changed = true;
     }
-    out->manner = search(decoder, terms, heading, out->records, err);
-    return out->manner != NULL || err->kind == 0;
+    out->message_layout = search(message_reader, terms, heading, out->records, err);
+    return out->message_layout != NULL || err->kind == 0;
 }
 
-static bool open_binary(struct decoder *decoder, const struct terms *terms, struct parcel *out,
-                        struct error *err)
+static bool open_binary(struct message_reader *message_reader, const struct reading_settings *terms,
+                        struct message_records *out, struct error *err)
 {
     struct text records = out->records;
     size_t record_bytes = format_spec(terms->request->given.format)->record_bytes;
@@ -333,42 +346,42 @@ static bool open_binary(struct decoder *decoder, const struct terms *terms, stru
         return error_set(err, ERROR_INPUT, "its %zu bytes are no whole number of %zu-byte records",
                          records.length, record_bytes);
     }
-    out->manner =
-        detect(decoder, terms, text_of(""), (struct text){records.data, record_bytes}, err);
-    return out->manner != NULL;
+    out->message_layout =
+        detect(message_reader, terms, text_of(""), (struct text){records.data, record_bytes}, err);
+    return out->message_layout != NULL;
 }
 
-static bool greet(struct decoder *decoder, struct text hello, struct error *err)
+static bool greet(struct message_reader *message_reader, struct text hello, struct error *err)
 {
     uint64_t hash = fingerprint_hash(hello) | 1;
-    if (decoder->greeted.hello_hash == hash) {
+    if (message_reader->greeted.hello_hash == hash) {
         return true;
     }
-    decoder->greeted.hello_hash = 0;
-    options_release(&decoder->hello_options);
+    message_reader->greeted.hello_hash = 0;
+    options_release(&message_reader->hello_options);
     if (hello.length > LINE_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
-    if (!hello_parse(hello, &decoder->hello_options, err) ||
-        !session_options(&decoder->hello_options, decoder->own.options, &decoder->hello_request,
-                         err)) {
+    if (!hello_parse(hello, &message_reader->hello_options, err) ||
+        !session_options(&message_reader->hello_options, message_reader->own.options,
+                         &message_reader->hello_request, err)) {
         return false;
     }
-    decoder->greeted.hello_hash = hash;
+    message_reader->greeted.hello_hash = hash;
     return true;
 }
 
-bool decoder_open(struct decoder *decoder, struct text message, struct parcel *out,
-                  struct error *err)
+bool message_reader_open(struct message_reader *message_reader, struct text message,
+                         struct message_records *out, struct error *err)
 {
-    const struct terms *terms = &decoder->own;
+    const struct reading_settings *terms = &message_reader->own;
     struct text hello;
-    *out = (struct parcel){.records = message};
+    *out = (struct message_records){.records = message};
     if (message.length > 0 && message.data[0] == '#' && text_line(&message, &hello) &&
         hello_is(hello)) {
         out->records = message;
-        terms = &decoder->greeted;
-        if (!greet(decoder, hello, err)) {
+        terms = &message_reader->greeted;
+        if (!greet(message_reader, hello, err)) {
             return false;
         }
     }
@@ -376,23 +389,24 @@ bool decoder_open(struct decoder *decoder, struct text message, struct parcel *o
         return true;
     }
     struct text text = out->records;
-    transcoder_release(&decoder->transcoder);
-    decoder->transcoder =
+    transcoder_release(&message_reader->transcoder);
+    message_reader->transcoder =
         session_transcoder(terms->request, options_text(terms->options, OPTION_ENCODING));
-    if (!transcoder_push(&decoder->transcoder, &text, true, err)) {
+    if (!transcoder_push(&message_reader->transcoder, &text, true, err)) {
         return false;
     }
     out->records = text;
-    return format_is_text(terms->request->given.format) ? open_text(decoder, terms, out, err)
-                                                        : open_binary(decoder, terms, out, err);
+    return format_is_text(terms->request->given.format)
+               ? open_text(message_reader, terms, out, err)
+               : open_binary(message_reader, terms, out, err);
 }
 
-bool decoder_check(const struct parcel *parcel, struct error *err)
+bool message_reader_check(const struct message_records *parcel, struct error *err)
 {
     struct text rest = parcel->records;
-    for (struct text line; parcel->manner != NULL && text_line(&rest, &line);) {
+    for (struct text line; parcel->message_layout != NULL && text_line(&rest, &line);) {
         if (line.length <= LINE_MAX_BYTES &&
-            outline_is_other_header(&parcel->manner->layout, line)) {
+            outline_is_other_header(&parcel->message_layout->layout, line)) {
             return error_set(err, ERROR_INPUT, "a second header puts the columns in another order");
         }
     }

@@ -10,38 +10,39 @@
 #include "format/request.h"
 #include "pipeline/pipeline.h"
 
-/* One way of reading. It lasts until decoder_forget(). */
-struct manner {
+/* One way of reading. It lasts until message_reader_forget(). */
+struct message_layout {
     struct layout layout;
     struct zone *input_zone;
     enum dedup dedup;
     struct feed_setup setup; /* Zeroed, for the caller. */
 };
 
-struct parcel {
-    struct manner *manner; /* NULL if there are no records. */
-    struct text records;   /* Valid while the message is, and until the next call. */
+struct message_records {
+    struct message_layout *message_layout; /* NULL if there are no records. */
+    struct text records; /* Valid while the message is, and until the next call. */
 };
 
-struct decoder;
+struct message_reader;
 
-/* `options` must outlast it. `standing` is what decoder_save() gave, or empty; it counts for only
- * its header unless it was made under the `same_options`. */
-struct decoder *decoder_create(const struct options *options, const struct request *request,
-                               struct text standing, bool same_options);
-void decoder_destroy(struct decoder *decoder);
+/* `options` must outlast it. `standing` is what message_reader_save() gave, or empty; it counts for
+ * only its header unless it was made under the `same_options`. */
+struct message_reader *message_reader_create(const struct options *options,
+                                             const struct layout_request *request,
+                                             struct text standing, bool same_options);
+void message_reader_destroy(struct message_reader *message_reader);
 
 /* After a failure, `out->records` has the lines that cannot be read. */
-MUST_USE bool decoder_open(struct decoder *decoder, struct text message, struct parcel *out,
-                           struct error *err);
+MUST_USE bool message_reader_open(struct message_reader *message_reader, struct text message,
+                                  struct message_records *out, struct error *err);
 
 /* Fails for records that no setting could make readable, and that would fail a whole feed. It looks
  * at every line, so it is for messages that are suspected of that. */
-MUST_USE bool decoder_check(const struct parcel *parcel, struct error *err);
+MUST_USE bool message_reader_check(const struct message_records *parcel, struct error *err);
 
 /* Replaces `out` with the standing layouts, unless they are as at the last call. */
-void decoder_save(struct decoder *decoder, struct buffer *out);
+void message_reader_save(struct message_reader *message_reader, struct buffer *out);
 
 /* A full decoder must forget its manners, once no chunk uses them, before its next message. */
-bool decoder_is_full(const struct decoder *decoder);
-void decoder_forget(struct decoder *decoder);
+bool message_reader_is_full(const struct message_reader *message_reader);
+void message_reader_forget(struct message_reader *message_reader);

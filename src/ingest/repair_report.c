@@ -8,10 +8,11 @@
 
 #define SYMBOLS_SHOWN 20
 
-void survey_write_text(const struct survey *plan, const char *verb, bool dry, struct buffer *out)
+void preview_write_text(const struct repair_preview *plan, const char *verb, bool dry,
+                        struct buffer *out)
 {
     for (uint32_t id = 0; id < MIN(plan->symbols.count, SYMBOLS_SHOWN); id++) {
-        const struct surveyed *item = &plan->items[id];
+        const struct previewed_symbol *item = &plan->items[id];
         buffer_printf(out, dry ? "would %s" : "%sd", verb);
         buffer_printf(out, " %s %s: %" PRId64 " day%s, %" PRId64 " ticks",
                       symbols_name(&plan->symbols, id).data,
@@ -33,7 +34,8 @@ void survey_write_text(const struct survey *plan, const char *verb, bool dry, st
     }
 }
 
-void survey_write_json(const struct survey *plan, const char *verb, bool dry, struct buffer *out)
+void preview_write_json(const struct repair_preview *plan, const char *verb, bool dry,
+                        struct buffer *out)
 {
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
@@ -41,7 +43,7 @@ void survey_write_json(const struct survey *plan, const char *verb, bool dry, st
     json_boolean(json, "dry_run", dry);
     json_array(json, "symbols");
     for (uint32_t id = 0; id < plan->symbols.count; id++) {
-        const struct surveyed *item = &plan->items[id];
+        const struct previewed_symbol *item = &plan->items[id];
         json_object(json, NULL);
         json_string(json, "symbol", symbols_name(&plan->symbols, id).data);
         json_integer(json, "days", item->days);

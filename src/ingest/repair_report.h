@@ -4,5 +4,7 @@
 #include "store/repair.h"
 
 /* `verb` is "replace" or "delete". */
-void survey_write_text(const struct survey *plan, const char *verb, bool dry, struct buffer *out);
-void survey_write_json(const struct survey *plan, const char *verb, bool dry, struct buffer *out);
+void preview_write_text(const struct repair_preview *plan, const char *verb, bool dry,
+                        struct buffer *out);
+void preview_write_json(const struct repair_preview *plan, const char *verb, bool dry,
+                        struct buffer *out);

@@ -4,8 +4,8 @@
 #include "config/preset.h"
 #include "config/settings.h"
 
-bool session_options(struct options *own, const struct options *inherited, struct request *out,
-                     struct error *err)
+bool session_options(struct options *own, const struct options *inherited,
+                     struct layout_request *out, struct error *err)
 {
     if (!preset_apply(own, err)) {
         return false;
@@ -14,14 +14,14 @@ bool session_options(struct options *own, const struct options *inherited, struc
     return settings_request(own, out, err);
 }
 
-struct transcoder session_transcoder(const struct request *request, const char *encoding)
+struct transcoder session_transcoder(const struct layout_request *request, const char *encoding)
 {
     return (struct transcoder){encoding, format_is_text(request->given.format)
                                              ? TRANSCODER_UNDECIDED
                                              : TRANSCODER_VERBATIM};
 }
 
-enum detect_result session_detect(const struct request *request, struct text sample,
+enum detect_result session_detect(const struct layout_request *request, struct text sample,
                                   enum sample_kind kind, struct detection *out, struct error *err)
 {
     enum detect_result result = detect_layout(request, sample, kind, out, err);

@@ -10,13 +10,13 @@
 
 /* Applies the preset that `own` names, and then takes the rest from `inherited`. */
 MUST_USE bool session_options(struct options *own, const struct options *inherited,
-                              struct request *out, struct error *err);
+                              struct layout_request *out, struct error *err);
 
 /* The caller releases it. `encoding` may be NULL, and must outlast it. */
-struct transcoder session_transcoder(const struct request *request, const char *encoding);
+struct transcoder session_transcoder(const struct layout_request *request, const char *encoding);
 
 /* As detect_layout(), with what the presets know of venues. */
-enum detect_result session_detect(const struct request *request, struct text sample,
+enum detect_result session_detect(const struct layout_request *request, struct text sample,
                                   enum sample_kind kind, struct detection *out, struct error *err);
 
 /* For a source with no file name: fails, with `way_out`, if its records would have no symbol. */

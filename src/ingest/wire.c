@@ -16,7 +16,7 @@
 
 #define EARLY_READ_BYTES 16384
 
-enum stage {
+enum wire_state {
     STAGE_HELLO,
     STAGE_QUEUED,
     STAGE_LAYOUT,
@@ -25,15 +25,15 @@ enum stage {
     STAGE_OVER,
 };
 
-struct intake {
-    const struct intake_terms *terms;
+struct wire {
+    const struct wire_config *terms;
     char name[STREAM_NAME_MAX_BYTES + 1]; /* The stream's, or the peer's. */
-    enum stage stage;
+    enum wire_state stage;
     struct options options;
-    struct request request;
+    struct layout_request request;
     struct transcoder transcoder;
     struct buffer inbox; /* All bytes before STAGE_RUNNING; from STAGE_LAYOUT on, as UTF-8. */
-    struct greeting greeting;
+    struct live_sample live_sample;
     struct known_sources known; /* The stream, if it has been seen before. */
     bool is_looked_up;
     struct error lookup_error;
@@ -43,217 +43,217 @@ struct intake {
     struct chunk *lent;
 
     bool needs_token, said_hello, owes_ready, ended, failed;
-    enum intake_ending ending;
+    enum wire_ending ending;
     struct error error;
     int64_t acknowledged;
 };
 
-struct intake *intake_create(const struct intake_terms *terms, const char *name,
-                             const struct address *peer, void (*on_change)(void *context),
-                             void *context)
+struct wire *wire_create(const struct wire_config *terms, const char *name,
+                         const struct address *peer, void (*on_change)(void *context),
+                         void *context)
 {
-    struct intake *intake = memory_new(1, sizeof *intake);
-    intake->terms = terms;
-    intake->session.pipeline = terms->pipeline;
-    intake->session.setup =
+    struct wire *wire = memory_new(1, sizeof *wire);
+    wire->terms = terms;
+    wire->session.pipeline = terms->pipeline;
+    wire->session.setup =
         (struct feed_setup){.origin = terms->origin, .on_change = on_change, .context = context};
-    text_show(text_of(name), intake->name, sizeof intake->name);
-    intake->needs_token = access_needs_token(terms->access, peer);
+    text_show(text_of(name), wire->name, sizeof wire->name);
+    wire->needs_token = access_needs_token(terms->access, peer);
     if (!access_allows(terms->access, peer)) {
-        intake_refuse(intake,
-                      &(struct error){ERROR_NETWORK, "your address is in no network of --allow"});
+        wire_refuse(wire,
+                    &(struct error){ERROR_NETWORK, "your address is in no network of --allow"});
     }
-    return intake;
+    return wire;
 }
 
-void intake_destroy(struct intake *intake)
+void wire_destroy(struct wire *wire)
 {
-    session_close(&intake->session);
-    transcoder_release(&intake->transcoder);
-    known_sources_release(&intake->known);
-    options_release(&intake->options);
-    buffer_release(&intake->inbox);
-    buffer_release(&intake->reading);
+    session_close(&wire->session);
+    transcoder_release(&wire->transcoder);
+    known_sources_release(&wire->known);
+    options_release(&wire->options);
+    buffer_release(&wire->inbox);
+    buffer_release(&wire->reading);
 
-    free(intake);
+    free(wire);
 }
 
-const char *intake_stream(const struct intake *intake)
+const char *wire_stream(const struct wire *wire)
 {
-    return options_text(&intake->options, OPTION_STREAM);
+    return options_text(&wire->options, OPTION_STREAM);
 }
 
-bool intake_is_queued(const struct intake *intake)
+bool wire_is_queued(const struct wire *wire)
 {
-    return intake->stage == STAGE_QUEUED;
+    return wire->stage == STAGE_QUEUED;
 }
 
-bool intake_wants_bytes(const struct intake *intake)
+bool wire_wants_bytes(const struct wire *wire)
 {
-    return intake->stage != STAGE_QUEUED && intake->stage <= STAGE_RUNNING;
+    return wire->stage != STAGE_QUEUED && wire->stage <= STAGE_RUNNING;
 }
 
 /* What has been read is still committed. */
-static void finish(struct intake *intake)
+static void finish(struct wire *wire)
 {
-    struct session *session = &intake->session;
-    if (session->unfinished.length > 0 && intake->ended && intake->ending == INTAKE_CLOSED) {
+    struct session *session = &wire->session;
+    if (session->unfinished.length > 0 && wire->ended && wire->ending == WIRE_CLOSED) {
         session_push(session, text_of(""), TAKE_ANYWAY, ENDING_CUT);
     }
-    if (intake->stage == STAGE_RUNNING) {
+    if (wire->stage == STAGE_RUNNING) {
         feed_finish(session->feed);
     }
-    buffer_release(&intake->inbox);
+    buffer_release(&wire->inbox);
     buffer_release(&session->unfinished);
-    intake->stage = STAGE_SETTLING;
+    wire->stage = STAGE_SETTLING;
 }
 
-static void fail(struct intake *intake)
+static void fail(struct wire *wire)
 {
-    intake->failed = true;
-    finish(intake);
+    wire->failed = true;
+    finish(wire);
 }
 
-void intake_refuse(struct intake *intake, const struct error *cause)
+void wire_refuse(struct wire *wire, const struct error *cause)
 {
-    if (intake->stage <= STAGE_RUNNING) {
-        intake->error = *cause;
-        fail(intake);
+    if (wire->stage <= STAGE_RUNNING) {
+        wire->error = *cause;
+        fail(wire);
     }
 }
 
-bool intake_has_a_line(const struct intake *intake)
+bool wire_has_a_line(const struct wire *wire)
 {
-    struct text bytes = buffer_text(&intake->inbox);
-    return intake->said_hello || intake->stage >= STAGE_RUNNING ||
+    struct text bytes = buffer_text(&wire->inbox);
+    return wire->said_hello || wire->stage >= STAGE_RUNNING ||
            memchr(bytes.data, '\n', bytes.length) != NULL;
 }
 
-size_t intake_unfinished_bytes(const struct intake *intake)
+size_t wire_unfinished_bytes(const struct wire *wire)
 {
-    return intake->inbox.length + intake->session.unfinished.length;
+    return wire->inbox.length + wire->session.unfinished.length;
 }
 
-static bool is_trusted(const struct intake *intake)
+static bool is_trusted(const struct wire *wire)
 {
-    const char *token = options_text(&intake->options, OPTION_TOKEN);
-    return !intake->needs_token || access_is_token(intake->terms->access, text_of(token));
+    const char *token = options_text(&wire->options, OPTION_TOKEN);
+    return !wire->needs_token || access_is_token(wire->terms->access, text_of(token));
 }
 
 /* The token goes first, since the other options can make the daemon read files. */
-static bool check_token(struct intake *intake, struct error *err)
+static bool check_token(struct wire *wire, struct error *err)
 {
-    return is_trusted(intake) ||
+    return is_trusted(wire) ||
            error_set(err, ERROR_NETWORK,
-                     options_text(&intake->options, OPTION_TOKEN) != NULL
+                     options_text(&wire->options, OPTION_TOKEN) != NULL
                          ? "the token is wrong"
                          : "this listener needs a token: begin with '" HELLO_WORD " token=SECRET'");
 }
 
 /* Passes bytes from the client on, as UTF-8. */
-static bool decode(struct intake *intake, struct text bytes, struct error *err)
+static bool decode(struct wire *wire, struct text bytes, struct error *err)
 {
-    bool ok = transcoder_push(&intake->transcoder, &bytes, false, err);
-    if (intake->stage == STAGE_RUNNING) {
-        session_push(&intake->session, bytes, TAKE_ANYWAY, ENDING_NONE);
+    bool ok = transcoder_push(&wire->transcoder, &bytes, false, err);
+    if (wire->stage == STAGE_RUNNING) {
+        session_push(&wire->session, bytes, TAKE_ANYWAY, ENDING_NONE);
     } else {
-        buffer_append_text(&intake->inbox, bytes);
+        buffer_append_text(&wire->inbox, bytes);
     }
     return ok;
 }
 
-static bool begin_records(struct intake *intake, struct error *err)
+static bool begin_records(struct wire *wire, struct error *err)
 {
-    struct buffer raw = intake->inbox;
-    intake->inbox = (struct buffer){0};
-    intake->stage = STAGE_LAYOUT;
-    intake->transcoder =
-        session_transcoder(&intake->request, options_text(&intake->options, OPTION_ENCODING));
-    bool ok = decode(intake, buffer_text(&raw), err);
+    struct buffer raw = wire->inbox;
+    wire->inbox = (struct buffer){0};
+    wire->stage = STAGE_LAYOUT;
+    wire->transcoder =
+        session_transcoder(&wire->request, options_text(&wire->options, OPTION_ENCODING));
+    bool ok = decode(wire, buffer_text(&raw), err);
     buffer_release(&raw);
     return ok;
 }
 
-static bool read_hello(struct intake *intake, bool ended, struct error *err)
+static bool read_hello(struct wire *wire, bool ended, struct error *err)
 {
-    struct text rest = buffer_text(&intake->inbox);
+    struct text rest = buffer_text(&wire->inbox);
     struct text line = {0};
     text_skip(&rest, BYTE_ORDER_MARK);
     bool whole = ended || memchr(rest.data, '\n', rest.length) != NULL;
     bool may_be = memcmp(rest.data, HELLO_WORD " ", MIN(rest.length, strlen(HELLO_WORD))) == 0;
-    if (!whole && (may_be || intake->inbox.length < MARK_BYTES)) {
+    if (!whole && (may_be || wire->inbox.length < MARK_BYTES)) {
         return rest.length <= LINE_MAX_BYTES ||
                error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
     if (text_line(&rest, &line) && hello_is(line)) {
-        if (!hello_parse(line, &intake->options, err)) {
-            if (!is_trusted(intake)) { /* The word at fault may be the secret, out of its place. */
+        if (!hello_parse(line, &wire->options, err)) {
+            if (!is_trusted(wire)) { /* The word at fault may be the secret, out of its place. */
                 error_set(err, ERROR_NETWORK,
                           "the hello is malformed; with the right token first, this says how");
             }
             return false;
         }
-        buffer_consume(&intake->inbox, intake->inbox.length - rest.length);
-        intake->said_hello = true;
+        buffer_consume(&wire->inbox, wire->inbox.length - rest.length);
+        wire->said_hello = true;
     }
-    if (!check_token(intake, err)) {
+    if (!check_token(wire, err)) {
         return false;
     }
-    if (intake_stream(intake) != NULL) {
-        text_copy(text_of(intake_stream(intake)), intake->name, sizeof intake->name);
+    if (wire_stream(wire) != NULL) {
+        text_copy(text_of(wire_stream(wire)), wire->name, sizeof wire->name);
     }
-    intake->stage = STAGE_QUEUED;
-    if (!session_options(&intake->options, intake->terms->options, &intake->request, err)) {
+    wire->stage = STAGE_QUEUED;
+    if (!session_options(&wire->options, wire->terms->options, &wire->request, err)) {
         return false;
     }
-    settings_describe_reading(&intake->options, true, &intake->reading);
-    return intake_stream(intake) != NULL || begin_records(intake, err);
+    settings_describe_reading(&wire->options, true, &wire->reading);
+    return wire_stream(wire) != NULL || begin_records(wire, err);
 }
 
 /* `records` lies in the inbox. */
-static bool start_session(struct intake *intake, const struct layout *layout, struct text records,
+static bool start_session(struct wire *wire, const struct layout *layout, struct text records,
                           enum source_kind kind, struct error *err)
 {
-    intake->session.setup.source = (struct source){.kind = kind,
-                                                   .name = intake->name,
-                                                   .key = fingerprint_hash(text_of(intake->name)),
-                                                   .options = buffer_string(&intake->reading),
-                                                   .rules = intake->terms->rules,
-                                                   .dedup = intake->request.dedup};
-    if (!session_start(&intake->session, layout, err)) {
+    wire->session.setup.source = (struct source){.kind = kind,
+                                                 .name = wire->name,
+                                                 .key = fingerprint_hash(text_of(wire->name)),
+                                                 .options = buffer_string(&wire->reading),
+                                                 .rules = wire->terms->rules,
+                                                 .dedup = wire->request.dedup};
+    if (!session_start(&wire->session, layout, err)) {
         return false;
     }
-    intake->stage = STAGE_RUNNING;
-    session_push(&intake->session, records, TAKE_ANYWAY, ENDING_NONE);
-    buffer_release(&intake->inbox);
+    wire->stage = STAGE_RUNNING;
+    session_push(&wire->session, records, TAKE_ANYWAY, ENDING_NONE);
+    buffer_release(&wire->inbox);
     return true;
 }
 
-static bool find_layout(struct intake *intake, bool ended, struct error *err)
+static bool find_layout(struct wire *wire, bool ended, struct error *err)
 {
-    struct text bytes = buffer_text(&intake->inbox);
-    if (intake->known.count > 0) {
+    struct text bytes = buffer_text(&wire->inbox);
+    if (wire->known.count > 0) {
         if (bytes.length < MARK_BYTES && !ended) {
             return true;
         }
         struct layout layout;
-        layout_load(text_of(intake->known.items->layout), &layout);
-        layout_update_identity(&layout, &intake->request.given);
+        layout_load(text_of(wire->known.items->layout), &layout);
+        layout_update_identity(&layout, &wire->request.given);
         if (format_is_text(layout.format)) {
             text_skip(&bytes, BYTE_ORDER_MARK);
         }
-        return start_session(intake, &layout, bytes, SOURCE_STREAM, err);
+        return start_session(wire, &layout, bytes, SOURCE_STREAM, err);
     }
     struct detection detection;
     enum detect_result result =
-        greeting_detect(&intake->greeting, &intake->request, bytes, ended, &detection, err);
+        live_sample_detect(&wire->live_sample, &wire->request, bytes, ended, &detection, err);
     if (result == DETECT_REFUSED && hello_may_hold_secret(bytes)) {
         return error_set(err, ERROR_INPUT,
                          "a hello must be the first line, and begin with '" HELLO_WORD " '");
     }
     if (result != DETECT_DONE) {
         struct buffer fitting = {0};
-        if (result != DETECT_NO_RECORD && options_text(&intake->options, OPTION_PRESET) == NULL) {
+        if (result != DETECT_NO_RECORD && options_text(&wire->options, OPTION_PRESET) == NULL) {
             preset_list(bytes, &fitting);
         }
         if (fitting.length > 0) {
@@ -264,79 +264,79 @@ static bool find_layout(struct intake *intake, bool ended, struct error *err)
     }
     struct text warnings = buffer_text(&detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
-        log_gated(pipeline_log_gate(intake->terms->pipeline), LEVEL_WARNING, "%s: %.*s",
-                  intake->name, TEXT_ARGS(line));
+        log_gated(pipeline_log_gate(wire->terms->pipeline), LEVEL_WARNING, "%s: %.*s", wire->name,
+                  TEXT_ARGS(line));
     }
     buffer_release(&detection.warnings);
 
-    intake->session.setup.position.lines = detection.outline.skipped_lines;
+    wire->session.setup.position.lines = detection.outline.skipped_lines;
     struct text records = text_between(detection.outline.records.data, text_end(bytes));
     /* A stream must not keep a layout that was taken from a cut line. */
     bool is_whole = format_whole_bytes(detection.layout.format, 0, records) > 0;
     return session_check_symbol(&detection,
                                 "give --symbol, or begin with '" HELLO_WORD " symbol=NAME'", err) &&
-           start_session(
-               intake, &detection.layout, records,
-               intake_stream(intake) != NULL && is_whole ? SOURCE_STREAM : SOURCE_CONNECTION, err);
+           start_session(wire, &detection.layout, records,
+                         wire_stream(wire) != NULL && is_whole ? SOURCE_STREAM : SOURCE_CONNECTION,
+                         err);
 }
 
-static void advance(struct intake *intake)
+static void advance(struct wire *wire)
 {
-    struct error *err = &intake->error;
-    bool ended = intake->ended && intake->ending == INTAKE_CLOSED;
-    bool ok = (intake->stage != STAGE_HELLO || read_hello(intake, ended, err)) &&
+    struct error *err = &wire->error;
+    bool ended = wire->ended && wire->ending == WIRE_CLOSED;
+    bool ok = (wire->stage != STAGE_HELLO || read_hello(wire, ended, err)) &&
 
-              (intake->stage != STAGE_LAYOUT || find_layout(intake, ended, err));
+              (wire->stage != STAGE_LAYOUT || find_layout(wire, ended, err));
     if (!ok) {
-        fail(intake);
-    } else if (intake->ended && (intake->stage != STAGE_QUEUED || !ended)) {
-        finish(intake);
+        fail(wire);
+    } else if (wire->ended && (wire->stage != STAGE_QUEUED || !ended)) {
+        finish(wire);
     }
 }
 
-void intake_look_up(struct intake *intake)
+void wire_look_up(struct wire *wire)
 {
-    struct store *store = pipeline_store(intake->terms->pipeline);
-    intake->is_looked_up =
-        store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of(intake->name)),
-                           &intake->known, &intake->lookup_error);
+    struct store *store = pipeline_store(wire->terms->pipeline);
+    wire->is_looked_up =
+        store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of(wire->name)),
+                           &wire->known, &wire->lookup_error);
 }
 
-void intake_admit(struct intake *intake)
+void wire_admit(struct wire *wire)
 {
-    if (!intake->is_looked_up) {
-        intake_refuse(intake, &intake->lookup_error);
+    if (!wire->is_looked_up) {
+        wire_refuse(wire, &wire->lookup_error);
         return;
     }
-    const struct known_source *known = intake->known.items;
+    const struct known_source *known = wire->known.items;
     if (known != NULL) {
-        intake->session.setup.position = known->position;
-        intake->session.setup.position.bytes = 0;
-        intake->acknowledged = counts_total(&known->position.counts);
+        wire->session.setup.position = known->position;
+        wire->session.setup.position.bytes = 0;
+        wire->acknowledged = counts_total(&known->position.counts);
     }
-    if (known != NULL && !settings_read_alike(known->options, buffer_string(&intake->reading))) {
-        error_set(&intake->error, ERROR_INPUT,
+    if (known != NULL && !settings_read_alike(known->options, buffer_string(&wire->reading))) {
+        error_set(&wire->error, ERROR_INPUT,
                   "the stream began with other options (%s): give those, or use a new name",
                   settings_show_reading(known->options).text);
-        fail(intake);
+        fail(wire);
         return;
     }
-    intake->owes_ready = true;
-    if (begin_records(intake, &intake->error)) {
-        advance(intake);
+    wire->owes_ready = true;
+    if (begin_records(wire, &wire->error)) {
+        advance(wire);
     } else {
-        fail(intake);
+        fail(wire);
     }
 }
 
-bool intake_lend(struct intake *intake, char **data, size_t *capacity)
+bool wire_lend(struct wire *wire, char **data, size_t *capacity)
 {
-    struct buffer *inbox = &intake->inbox;
-    if (intake->stage == STAGE_RUNNING) {
-        intake->lent = session_take(&intake->session, TAKE_IF_FREE);
-        *data = intake->lent == NULL ? NULL : intake->lent->data;
-        *capacity = feed_chunk_bytes(intake->session.feed);
-        return intake->lent != NULL;
+    struct buffer *inbox = &wire->inbox;
+    if (wire->stage == STAGE_RUNNING) {
+        wire->lent = session_take(&wire->session, TAKE_IF_FREE);
+        *data = wire->lent == NULL ? NULL : wire->lent->data;
+        *capacity = feed_chunk_bytes(wire->session.feed);
+        return wire->lent != NULL;
     }
     RESERVE(inbox->data, inbox->capacity, inbox->length + EARLY_READ_BYTES + 1);
     *data = inbox->data + inbox->length;
@@ -344,65 +344,64 @@ bool intake_lend(struct intake *intake, char **data, size_t *capacity)
     return true;
 }
 
-void intake_received(struct intake *intake, size_t length)
+void wire_received(struct wire *wire, size_t length)
 {
-    struct chunk *chunk = intake->lent;
-    struct buffer *inbox = &intake->inbox;
+    struct chunk *chunk = wire->lent;
+    struct buffer *inbox = &wire->inbox;
     struct text bytes = {chunk != NULL ? chunk->data : inbox->data + inbox->length, length};
     bool ok = true;
-    intake->lent = NULL;
-    if (intake->stage != STAGE_HELLO && intake->transcoder.state != TRANSCODER_VERBATIM) {
-        ok = decode(intake, bytes, &intake->error);
+    wire->lent = NULL;
+    if (wire->stage != STAGE_HELLO && wire->transcoder.state != TRANSCODER_VERBATIM) {
+        ok = decode(wire, bytes, &wire->error);
     } else if (chunk == NULL) {
         inbox->length += length;
         buffer_append(inbox, "", 0);
-    } else if (!session_keep_if_unfinished(&intake->session, bytes)) {
+    } else if (!session_keep_if_unfinished(&wire->session, bytes)) {
         chunk->length = length;
-        session_submit(&intake->session, chunk);
+        session_submit(&wire->session, chunk);
         return;
     }
     if (chunk != NULL) {
-        feed_give_back(intake->session.feed, chunk);
+        feed_give_back(wire->session.feed, chunk);
     }
     if (!ok) {
-        fail(intake);
+        fail(wire);
     } else if (length > 0) {
-        advance(intake);
+        advance(wire);
     }
 }
 
-void intake_end(struct intake *intake, enum intake_ending ending)
+void wire_end(struct wire *wire, enum wire_ending ending)
 {
-    if (intake->stage <= STAGE_RUNNING && (!intake->ended || ending != INTAKE_CLOSED)) {
-        intake->ended = true;
-        intake->ending = ending;
-        advance(intake);
+    if (wire->stage <= STAGE_RUNNING && (!wire->ended || ending != WIRE_CLOSED)) {
+        wire->ended = true;
+        wire->ending = ending;
+        advance(wire);
     }
 }
 
-static void say_last(struct intake *intake, const struct feed_state *state, struct buffer *replies)
+static void say_last(struct wire *wire, const struct feed_state *state, struct buffer *replies)
 {
     int64_t records = counts_total(&state->position.counts);
-    char shown[sizeof intake->error.text];
+    char shown[sizeof wire->error.text];
     if (state->failed) {
-        intake->failed = true;
-        intake->error = feed_summary(intake->session.feed)->error;
+        wire->failed = true;
+        wire->error = feed_summary(wire->session.feed)->error;
     }
-    if (intake->failed && (intake->error.kind != ERROR_STORE || intake->session.feed == NULL)) {
-        text_show(text_of(intake->error.text), shown, sizeof shown);
-        log_gated(pipeline_log_gate(intake->terms->pipeline), LEVEL_WARNING, "%s: %s", intake->name,
+    if (wire->failed && (wire->error.kind != ERROR_STORE || wire->session.feed == NULL)) {
+        text_show(text_of(wire->error.text), shown, sizeof shown);
+        log_gated(pipeline_log_gate(wire->terms->pipeline), LEVEL_WARNING, "%s: %s", wire->name,
                   shown);
         buffer_printf(replies,
-                      intake->session.feed == NULL ? "error %s\n"
-                                                   : "error %s; records=%" PRId64 "\n",
+                      wire->session.feed == NULL ? "error %s\n" : "error %s; records=%" PRId64 "\n",
                       shown, records);
-    } else if (intake->failed || intake->ending != INTAKE_CLOSED) {
+    } else if (wire->failed || wire->ending != WIRE_CLOSED) {
         buffer_printf(replies, "error %s records=%" PRId64 "\n",
-                      intake->ending == INTAKE_SUPERSEDED ? "superseded" : "stopping", records);
+                      wire->ending == WIRE_SUPERSEDED ? "superseded" : "stopping", records);
     } else {
         buffer_printf(replies, "done ");
         counts_format(&state->counts, replies);
-        if (intake_stream(intake) != NULL) {
+        if (wire_stream(wire) != NULL) {
             buffer_printf(replies, " records=%" PRId64 " stream_rejected=%" PRId64, records,
                           state->position.counts.of[VERDICT_REJECTED]);
         }
@@ -410,30 +409,29 @@ static void say_last(struct intake *intake, const struct feed_state *state, stru
     }
 }
 
-bool intake_poll(struct intake *intake, bool behind, struct buffer *replies)
+bool wire_poll(struct wire *wire, bool behind, struct buffer *replies)
 {
-    if (intake->stage == STAGE_OVER) {
+    if (wire->stage == STAGE_OVER) {
         return true;
     }
-    struct feed_state state = {.position = intake->session.setup.position,
-                               .ended = intake->stage == STAGE_SETTLING};
-    if (intake->session.feed != NULL) {
-        state = feed_state(intake->session.feed);
+    struct feed_state state = {.position = wire->session.setup.position,
+                               .ended = wire->stage == STAGE_SETTLING};
+    if (wire->session.feed != NULL) {
+        state = feed_state(wire->session.feed);
     }
-    if (intake->owes_ready) {
-        buffer_printf(replies, "ready %" PRId64 " %016" PRIx64 "\n", intake->acknowledged,
-                      intake->session.setup.position.record_hash);
-        intake->owes_ready = false;
+    if (wire->owes_ready) {
+        buffer_printf(replies, "ready %" PRId64 " %016" PRIx64 "\n", wire->acknowledged,
+                      wire->session.setup.position.record_hash);
+        wire->owes_ready = false;
     }
     int64_t records = counts_total(&state.position.counts);
-    if (intake_stream(intake) != NULL && records > intake->acknowledged &&
-        (!behind || state.ended)) {
+    if (wire_stream(wire) != NULL && records > wire->acknowledged && (!behind || state.ended)) {
         buffer_printf(replies, "ack %" PRId64 "\n", records);
-        intake->acknowledged = records;
+        wire->acknowledged = records;
     }
     if (state.ended) {
-        say_last(intake, &state, replies);
-        intake->stage = STAGE_OVER;
+        say_last(wire, &state, replies);
+        wire->stage = STAGE_OVER;
     }
     return state.ended;
 }

@@ -7,7 +7,7 @@
 #include "pipeline/pipeline.h"
 
 /* What a listener's connections share. It must outlast them. */
-struct intake_terms {
+struct wire_config {
     struct pipeline *pipeline;
     const struct options *options;
     const struct rules *rules;
@@ -15,46 +15,46 @@ struct intake_terms {
     const char *origin;
 };
 
-enum intake_ending {
-    INTAKE_CLOSED,     /* The client has shut its side down, or is gone. */
-    INTAKE_STOPPING,   /* The daemon is. */
-    INTAKE_SUPERSEDED, /* By a newer connection of the same stream. */
+enum wire_ending {
+    WIRE_CLOSED,     /* The client has shut its side down, or is gone. */
+    WIRE_STOPPING,   /* The daemon is. */
+    WIRE_SUPERSEDED, /* By a newer connection of the same stream. */
 };
 
-struct intake;
+struct wire;
 
-/* `on_change` asks for a call of intake_poll(). */
-struct intake *intake_create(const struct intake_terms *terms, const char *name,
-                             const struct address *peer, void (*on_change)(void *context),
-                             void *context);
-void intake_destroy(struct intake *intake);
+/* `on_change` asks for a call of wire_poll(). */
+struct wire *wire_create(const struct wire_config *terms, const char *name,
+                         const struct address *peer, void (*on_change)(void *context),
+                         void *context);
+void wire_destroy(struct wire *wire);
 
 /* The stream that its hello named, or NULL. */
-const char *intake_stream(const struct intake *intake);
+const char *wire_stream(const struct wire *wire);
 
 /* After its hello, a stream is queued until no older connection of it has ticks in flight. The
  * caller then has its position read from the store, on a thread that may block, and admits it if it
  * is still queued. */
-bool intake_is_queued(const struct intake *intake);
-void intake_look_up(struct intake *intake);
-void intake_admit(struct intake *intake);
+bool wire_is_queued(const struct wire *wire);
+void wire_look_up(struct wire *wire);
+void wire_admit(struct wire *wire);
 
 /* Ends it with this error. What it has sent so far is still committed. */
-void intake_refuse(struct intake *intake, const struct error *cause);
+void wire_refuse(struct wire *wire, const struct error *cause);
 
-bool intake_has_a_line(const struct intake *intake);
-size_t intake_unfinished_bytes(const struct intake *intake);
+bool wire_has_a_line(const struct wire *wire);
+size_t wire_unfinished_bytes(const struct wire *wire);
 
-bool intake_wants_bytes(const struct intake *intake);
+bool wire_wants_bytes(const struct wire *wire);
 
-/* Lends room for the next bytes, until intake_received(). False if reading must pause until the
+/* Lends room for the next bytes, until wire_received(). False if reading must pause until the
  * next change. */
-bool intake_lend(struct intake *intake, char **data, size_t *capacity);
-void intake_received(struct intake *intake, size_t length);
+bool wire_lend(struct wire *wire, char **data, size_t *capacity);
+void wire_received(struct wire *wire, size_t length);
 
 /* No more bytes will come. Harmless when repeated. */
-void intake_end(struct intake *intake, enum intake_ending ending);
+void wire_end(struct wire *wire, enum wire_ending ending);
 
 /* Appends what is due to the client. Acknowledgements wait while it is `behind` with reading; a
  * later one covers them. Returns true once the last line has been given. */
-bool intake_poll(struct intake *intake, bool behind, struct buffer *replies);
+bool wire_poll(struct wire *wire, bool behind, struct buffer *replies);

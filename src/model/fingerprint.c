@@ -47,7 +47,8 @@ void fingerprint_add(struct batch *batch, int64_t offset, struct text content, b
     }
 }
 
-static enum likeness compare_part(const struct buffer *known_hashes, struct text part, bool binary)
+static enum fingerprint_match compare_part(const struct buffer *known_hashes, struct text part,
+                                           bool binary)
 {
     struct buffer line_hashes = {0};
     add_line_hashes(&line_hashes, part, binary);
@@ -55,11 +56,11 @@ static enum likeness compare_part(const struct buffer *known_hashes, struct text
         line_hashes.length <= known_hashes->length &&
         memcmp(buffer_string(&line_hashes), buffer_string(known_hashes), line_hashes.length) == 0;
     buffer_release(&line_hashes);
-    return agree ? LIKE_PREFIX : LIKE_DIFFERENT;
+    return agree ? MATCH_PREFIX : MATCH_DIFFERENT;
 }
 
-enum likeness fingerprint_compare(const struct fingerprint *known, int64_t offset,
-                                  struct text block, bool binary)
+enum fingerprint_match fingerprint_compare(const struct fingerprint *known, int64_t offset,
+                                           struct text block, bool binary)
 {
     size_t known_bytes = (size_t)MIN(known->hashed_bytes - offset, BLOCK_BYTES);
     if (block.length < known_bytes) {
@@ -69,15 +70,15 @@ enum likeness fingerprint_compare(const struct fingerprint *known, int64_t offse
         if (offset == 0) {
             return compare_part(&known->head_prints, block, binary);
         }
-        return block.length == 0 ? LIKE_PREFIX : LIKE_PRESUMED;
+        return block.length == 0 ? MATCH_PREFIX : MATCH_PRESUMED;
     }
     uint64_t hash = htole64(fingerprint_hash((struct text){block.data, known_bytes}));
     size_t at = (size_t)(offset / BLOCK_BYTES) * sizeof hash;
     if (at + sizeof hash > known->block_hashes.length ||
         memcmp(known->block_hashes.data + at, &hash, sizeof hash) != 0) {
-        return LIKE_DIFFERENT;
+        return MATCH_DIFFERENT;
     }
-    return offset + (int64_t)known_bytes == known->hashed_bytes ? LIKE_COVERS : LIKE_SO_FAR;
+    return offset + (int64_t)known_bytes == known->hashed_bytes ? MATCH_COVERS : MATCH_SO_FAR;
 }
 
 void fingerprint_release(struct fingerprint *fingerprint)

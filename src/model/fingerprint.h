@@ -16,12 +16,12 @@ struct fingerprint {
     struct buffer tail_prints;  /* Likewise of the short last block. */
 };
 
-enum likeness {
-    LIKE_SO_FAR,   /* The next block is needed. */
-    LIKE_COVERS,   /* The content begins with all that is known, and may go on. */
-    LIKE_PREFIX,   /* It ends early, and agrees to its end. */
-    LIKE_PRESUMED, /* It ends early. Its whole blocks match; the rest cannot be checked. */
-    LIKE_DIFFERENT,
+enum fingerprint_match {
+    MATCH_SO_FAR,   /* The next block is needed. */
+    MATCH_COVERS,   /* The content begins with all that is known, and may go on. */
+    MATCH_PREFIX,   /* It ends early, and agrees to its end. */
+    MATCH_PRESUMED, /* It ends early. Its whole blocks match; the rest cannot be checked. */
+    MATCH_DIFFERENT,
 };
 
 uint64_t fingerprint_hash(struct text bytes);
@@ -31,7 +31,7 @@ uint64_t fingerprint_hash(struct text bytes);
 void fingerprint_add(struct batch *batch, int64_t offset, struct text content, bool binary);
 
 /* Compares the block at `offset`, which is short only at the end of the content. */
-enum likeness fingerprint_compare(const struct fingerprint *known, int64_t offset,
-                                  struct text block, bool binary);
+enum fingerprint_match fingerprint_compare(const struct fingerprint *known, int64_t offset,
+                                           struct text block, bool binary);
 
 void fingerprint_release(struct fingerprint *fingerprint);

@@ -95,13 +95,13 @@ static const char *copy_term(const char *term)
     return memory_string(term, text_of(term).length);
 }
 
-bool market_create(struct zone *zone, const struct market_terms *terms, struct market **out,
+bool market_create(struct zone *zone, const struct market_options *terms, struct market **out,
                    struct error *err)
 {
     struct market *market = memory_new(1, sizeof *market);
     market->zone = zone;
-    market->terms = (struct market_terms){copy_term(terms->hours), copy_term(terms->weekdays),
-                                          copy_term(terms->holidays), terms->closing_print};
+    market->terms = (struct market_options){copy_term(terms->hours), copy_term(terms->weekdays),
+                                            copy_term(terms->holidays), terms->closing_print};
     if (!parse_hours(market, err) || !parse_weekdays(market, err) || !parse_holidays(market, err)) {
         market_destroy(market);
         return false;
@@ -110,7 +110,7 @@ bool market_create(struct zone *zone, const struct market_terms *terms, struct m
     return true;
 }
 
-static struct market *create_valid(struct zone *zone, const struct market_terms *terms)
+static struct market *create_valid(struct zone *zone, const struct market_options *terms)
 {
     struct market *market = NULL;
     return market_create(zone, terms, &market, &(struct error){0}) ? market : NULL;
@@ -118,7 +118,7 @@ static struct market *create_valid(struct zone *zone, const struct market_terms 
 
 struct market *market_create_utc(void)
 {
-    return create_valid(zone_create_fixed("UTC", 0), &(struct market_terms){0});
+    return create_valid(zone_create_fixed("UTC", 0), &(struct market_options){0});
 }
 
 struct market *market_copy(const struct market *market)

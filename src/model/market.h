@@ -7,7 +7,7 @@
 
 /* A market's options as text, which is how the database keeps them. NULL or empty is the
  * default. */
-struct market_terms {
+struct market_options {
     const char *hours;    /* "09:30-16:00"; "17:00-16:00" opens the evening before. */
     const char *weekdays; /* "mon-fri" or "sun,tue-thu", of the trading date. */
     const char *holidays; /* "2025-01-01,2025-07-03@13:00": closed dates and early closes. */
@@ -23,10 +23,10 @@ struct holiday {
 
 struct market {
     struct zone *zone;
-    struct market_terms terms; /* Owned, and never NULL. */
-    int32_t open_s, close_s;   /* From the trading date's local midnight; the open may be < 0. */
-    uint8_t weekdays;          /* Bit 0 is Monday. */
-    struct holiday *holidays;  /* By date. */
+    struct market_options terms; /* Owned, and never NULL. */
+    int32_t open_s, close_s;     /* From the trading date's local midnight; the open may be < 0. */
+    uint8_t weekdays;            /* Bit 0 is Monday. */
+    struct holiday *holidays;    /* By date. */
     size_t holiday_count;
 };
 
@@ -37,7 +37,7 @@ struct period {
 };
 
 /* Takes over `zone`, also when it fails. */
-MUST_USE bool market_create(struct zone *zone, const struct market_terms *terms,
+MUST_USE bool market_create(struct zone *zone, const struct market_options *terms,
                             struct market **out, struct error *err);
 struct market *market_create_utc(void);
 struct market *market_copy(const struct market *market);

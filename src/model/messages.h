@@ -10,7 +10,7 @@
 #define SEQUENCES_SLACK_NS SECOND_NS
 
 /* The part of a JetStream stream that a source takes. */
-struct share {
+struct stream_subject {
     const char *stream, *subject;
 };
 

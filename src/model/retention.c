@@ -4,7 +4,7 @@ bool retention_add(struct retention *retention, struct text item, struct error *
 {
     struct text age = item;
     struct text name = {0};
-    struct retained retained;
+    struct retention_rule retained;
     if (!text_split(&age, ':', &name) || !interval_parse_age(text_trim(age), &retained.keep_s)) {
         return error_set(err, ERROR_CONFIG,
                          "'%s' is not like 1m:90d, with an age in s, m, h, d, w, mo or y",

@@ -4,7 +4,7 @@
 #include "model/interval.h"
 
 struct retention {
-    struct retained {
+    struct retention_rule {
         struct interval interval;
         int64_t keep_s;
     } items[INTERVALS_MAX];

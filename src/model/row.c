@@ -13,7 +13,7 @@ static double derive_vwap(const struct bar *bar)
     return volume > 0 ? bar->notional / volume : NAN;
 }
 
-#define AT(member) offsetof(struct bar, member)
+#define AT(member) .offset = offsetof(struct bar, member)
 
 const struct bar_field bar_fields[] = {
     {"open", "open", BAR_REAL, AT(open)},
@@ -24,13 +24,13 @@ const struct bar_field bar_fields[] = {
     {"volume", "units, billionths", BAR_VOLUME, AT(volume)},
     {"notional", "notional", BAR_REAL, AT(notional)},
     {"vwap", NULL, BAR_DERIVED, .derive = derive_vwap},
-    {"buy_volume", "buy_units, buy_billionths", BAR_VOLUME, AT(buy), true},
-    {"sell_volume", "sell_units, sell_billionths", BAR_VOLUME, AT(sell), true},
+    {"buy_volume", "buy_units, buy_billionths", BAR_VOLUME, AT(buy), .is_optional = true},
+    {"sell_volume", "sell_units, sell_billionths", BAR_VOLUME, AT(sell), .is_optional = true},
     {"count", "count", BAR_INTEGER, AT(count)},
     {"first_ns", "first_offset_ns", BAR_TIME, AT(first_ns)},
     {"last_ns", "last_offset_ns", BAR_TIME, AT(last_ns)},
-    {NULL, "first_id", BAR_RANK, AT(first_rank), true},
-    {NULL, "last_id", BAR_RANK, AT(last_rank), true},
+    {NULL, "first_id", BAR_RANK, AT(first_rank), .is_optional = true},
+    {NULL, "last_id", BAR_RANK, AT(last_rank), .is_optional = true},
     {0},
 };
 

@@ -24,17 +24,19 @@ struct bar_field {
     const char *name;    /* In the views; NULL if it is not shown. */
     const char *columns; /* In the tables; NULL if it is not stored. */
     enum bar_field_type type;
-    size_t offset;    /* In struct bar. */
     bool is_optional; /* Usually zero; a bar with no optional field is quicker to store. */
+    size_t offset;    /* In struct bar. */
     double (*derive)(const struct bar *bar);
 };
 
 /* In the order of the views, and ended by one with neither a name nor columns. */
 extern const struct bar_field bar_fields[];
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable.
 #define FOR_EACH_BAR_FIELD(field)                                                                  \
     for (const struct bar_field *field = bar_fields;                                               \
          (field)->name != NULL || (field)->columns != NULL; (field)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* bar_real() is for BAR_REAL, BAR_VOLUME and BAR_DERIVED fields, and gives the value that the views
  * show. bar_integer() is for the other types. */

@@ -12,7 +12,7 @@
 
 #define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
 
-struct folder {
+struct aggregator {
     struct engine *engine;
     struct store *store;
     struct lane *cpu, *device;
@@ -27,15 +27,15 @@ struct folder {
     const struct feed_setup *setup;
     struct chunk *chunk;
     struct lane *lane;
-    struct naming naming;
+    struct symbol_naming naming;
     bool may_have_ids;
     struct trade_id numbering; /* The kind and venue of the ids that the scan reads. */
     struct error fault;
 };
 
-struct folder *folder_create(struct engine *engine, struct store *store)
+struct aggregator *aggregator_create(struct engine *engine, struct store *store)
 {
-    struct folder *aggregator = memory_new(1, sizeof *aggregator);
+    struct aggregator *aggregator = memory_new(1, sizeof *aggregator);
     aggregator->engine = engine;
     aggregator->store = store;
     aggregator->cpu = cpu_lane_create(cpu_best_path());
@@ -45,7 +45,7 @@ struct folder *folder_create(struct engine *engine, struct store *store)
     return aggregator;
 }
 
-static void drop_device(struct folder *aggregator)
+static void drop_device(struct aggregator *aggregator)
 {
     if (aggregator->device != NULL) {
         aggregator->device->destroy(aggregator->device);
@@ -54,7 +54,7 @@ static void drop_device(struct folder *aggregator)
     aggregator->lane = aggregator->cpu;
 }
 
-void folder_destroy(struct folder *aggregator)
+void aggregator_destroy(struct aggregator *aggregator)
 {
     drop_device(aggregator);
     aggregator->cpu->destroy(aggregator->cpu);
@@ -64,12 +64,12 @@ void folder_destroy(struct folder *aggregator)
     free(aggregator);
 }
 
-bool folder_works_alone(const struct folder *aggregator)
+bool aggregator_works_alone(const struct aggregator *aggregator)
 {
     return aggregator->lane != aggregator->cpu;
 }
 
-static const struct zone *scan_zone(const struct folder *aggregator)
+static const struct zone *scan_zone(const struct aggregator *aggregator)
 {
     const struct layout *layout = aggregator->setup->layout;
     if (aggregator->setup->input_zone != NULL) {
@@ -101,19 +101,19 @@ static bool always_uses_ids(const struct source *source)
 
 /* A scan does not read the venue column. If the venue affects symbol names or trade ids, the chunk
  * can be scanned only if all its lines have the same venue. Returns whether it can be. */
-static bool plan_venue(struct folder *aggregator, struct chunk *chunk)
+static bool plan_venue(struct aggregator *aggregator, struct chunk *chunk)
 {
     const struct layout *layout = aggregator->setup->layout;
     struct scan_plan *plan = &chunk->job.plan;
     struct fields common = {0};
     bool names = layout_names_by_venue(layout);
     if ((names || (plan->column[FIELD_ID] >= 0 && layout_numbers_by_venue(layout))) &&
-        !identity_find_common_venue(layout, chunk->job.text, &common)) {
+        !trade_id_find_common_venue(layout, chunk->job.text, &common)) {
         return false;
     }
-    aggregator->numbering = identity_numbering(layout, &common);
+    aggregator->numbering = trade_id_numbering(layout, &common);
     if (names) {
-        chunk->venue = identity_venue_name(layout, &common);
+        chunk->venue = trade_id_venue_name(layout, &common);
         int room = reader_room_beside_venue(layout, chunk->venue);
         plan->symbol_max_bytes = (uint32_t)MAX(room, 0);
         return room > (int)strlen(layout->symbol);
@@ -121,7 +121,7 @@ static bool plan_venue(struct folder *aggregator, struct chunk *chunk)
     return true;
 }
 
-static void plan_scan(struct folder *aggregator, struct chunk *chunk)
+static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
     *plan = layout_scan_plan(aggregator->setup->layout);
@@ -133,23 +133,24 @@ static void plan_scan(struct folder *aggregator, struct chunk *chunk)
     }
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning =
-        !chunk->screened && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
+        !chunk->ids_checked && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
         (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
         plan_venue(aggregator, chunk);
-    aggregator->naming = (struct naming){aggregator->setup->layout, aggregator->store,
-                                         aggregator->setup->source.rules, chunk->venue};
+    aggregator->naming = (struct symbol_naming){aggregator->setup->layout, aggregator->store,
+                                                aggregator->setup->source.rules, chunk->venue};
     const struct zone *zone = scan_zone(aggregator);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
 }
 
-static void fall_back_to_cpu(struct folder *aggregator)
+static void fall_back_to_cpu(struct aggregator *aggregator)
 {
     engine_give_up_device(aggregator->engine, &aggregator->fault);
     drop_device(aggregator);
 }
 
-void folder_start(struct folder *aggregator, const struct feed_setup *setup, struct chunk *chunk)
+void aggregator_start(struct aggregator *aggregator, const struct feed_setup *setup,
+                      struct chunk *chunk)
 {
     aggregator->setup = setup;
     aggregator->chunk = chunk;
@@ -158,7 +159,7 @@ void folder_start(struct folder *aggregator, const struct feed_setup *setup, str
         drop_device(aggregator);
     }
     aggregator->may_have_ids =
-        setup->source.dedup == DEDUP_REQUIRED || chunk->screened ||
+        setup->source.dedup == DEDUP_REQUIRED || chunk->ids_checked ||
         (layout_has(setup->layout, ROLE_ID) &&
          (always_uses_ids(&setup->source) || store_dedups_any(aggregator->store)));
     aggregator->lane = aggregator->may_have_ids ? aggregator->cpu : aggregator->lane;
@@ -169,7 +170,7 @@ void folder_start(struct folder *aggregator, const struct feed_setup *setup, str
     }
 }
 
-static bool fold_ticks(struct folder *aggregator)
+static bool fold_ticks(struct aggregator *aggregator)
 {
     size_t count = aggregator->tick_count;
     aggregator->tick_count = 0;
@@ -178,7 +179,7 @@ static bool fold_ticks(struct folder *aggregator)
                                   count, &aggregator->chunk->batch.partials, &aggregator->fault);
 }
 
-static void keep_reject(struct folder *aggregator, struct text line, int64_t number,
+static void keep_reject(struct aggregator *aggregator, struct text line, int64_t number,
                         const char *reason)
 {
     struct reject *reject = rejects_add(&aggregator->chunk->batch.rejects);
@@ -217,17 +218,18 @@ static int64_t line_number(struct line_counter *counter, const struct layout *la
 
 /* Unless ids are required, a tick without one passes here, and the store decides whether its day
  * accepts it. */
-static enum tick_mark check_trade_id(struct folder *aggregator, struct reading *record)
+static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_record *record)
 {
     struct chunk *chunk = aggregator->chunk;
     struct tick *tick = &record->tick;
     struct trade_id id;
     bool has_one_venue = true;
     if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
-        !id_filter_uses_id(aggregator->filter, tick) || !reader_read_id(aggregator->reader, record, &id)) {
+        !id_filter_uses_id(aggregator->filter, tick) ||
+        !reader_read_id(aggregator->reader, record, &id)) {
         return record->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
     }
-    if (!chunk->screened) {
+    if (!chunk->ids_checked) {
         id_filter_collect(aggregator->filter, tick, id, &chunk->batch.ids);
     } else if (!id_filter_passes(aggregator->filter, tick, id, &has_one_venue)) {
         record->verdict = VERDICT_DUPLICATE;
@@ -237,11 +239,11 @@ static enum tick_mark check_trade_id(struct folder *aggregator, struct reading *
     return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
-static bool read_line(struct folder *aggregator, struct text line, struct line_counter *counter)
+static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
 {
     struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    struct reading record;
+    struct read_record record;
     if (!reader_read(aggregator->reader, line, &record)) {
         return true;
     }
@@ -265,7 +267,7 @@ static bool read_line(struct folder *aggregator, struct text line, struct line_c
            fold_ticks(aggregator);
 }
 
-static bool read_lines(struct folder *aggregator, bool all)
+static bool read_lines(struct aggregator *aggregator, bool all)
 {
     const struct feed_setup *setup = aggregator->setup;
     struct chunk *chunk = aggregator->chunk;
@@ -293,7 +295,7 @@ static bool read_lines(struct folder *aggregator, bool all)
 
 /* A scan reads ids for all symbols or for none, but the symbols are known only afterwards. Returns
  * whether the choice was right for all of them. */
-static bool scan_used_ids_correctly(struct folder *aggregator)
+static bool scan_used_ids_correctly(struct aggregator *aggregator)
 {
     const struct chunk *chunk = aggregator->chunk;
     enum id_use planned = chunk->job.plan.column[FIELD_ID] >= 0 ? IDS_USED : IDS_UNUSED;
@@ -307,11 +309,11 @@ static bool scan_used_ids_correctly(struct folder *aggregator)
     return correct;
 }
 
-static void begin_folding(struct folder *aggregator)
+static void begin_folding(struct aggregator *aggregator)
 {
     struct chunk *chunk = aggregator->chunk;
     batch_clear_records(&chunk->batch);
-    chunk->batch.ids.count = chunk->screened ? chunk->batch.ids.count : 0;
+    chunk->batch.ids.count = chunk->ids_checked ? chunk->batch.ids.count : 0;
     chunk->kept.mark_count = 0;
     id_filter_begin(aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
@@ -319,7 +321,7 @@ static void begin_folding(struct folder *aggregator)
 }
 
 /* False only if the lane failed. */
-static bool fold_chunk(struct folder *aggregator)
+static bool fold_chunk(struct aggregator *aggregator)
 {
     struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
@@ -366,7 +368,7 @@ static uint64_t hash_last_record(const struct layout *layout, struct text text)
     return 0;
 }
 
-static void reject_unfinished_record(struct folder *aggregator, struct chunk *chunk)
+static void reject_unfinished_record(struct aggregator *aggregator, struct chunk *chunk)
 {
     const struct layout *layout = aggregator->setup->layout;
     bool binary = !format_is_text(layout->format);
@@ -393,11 +395,11 @@ static void keep_text(const struct feed_setup *setup, struct chunk *chunk)
         setup, text, copy, chunk->now_ns, chunk->first_rank, chunk->line_max_bytes};
 }
 
-void folder_finish(struct folder *aggregator)
+void aggregator_finish(struct aggregator *aggregator)
 {
     const struct feed_setup *setup = aggregator->setup;
     struct chunk *chunk = aggregator->chunk;
-    if (chunk->screened) {
+    if (chunk->ids_checked) {
         id_filter_admit(aggregator->filter, &chunk->batch.ids, &chunk->earlier_venues);
     }
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
@@ -406,7 +408,7 @@ void folder_finish(struct folder *aggregator)
     while (!fold_chunk(aggregator)) {
         fall_back_to_cpu(aggregator);
     }
-    if (!chunk->screened) {
+    if (!chunk->ids_checked) {
         chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }
     chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);

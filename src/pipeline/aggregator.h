@@ -4,15 +4,16 @@
 
 #include "pipeline/pipeline.h"
 
-struct folder;
+struct aggregator;
 
-struct folder *folder_create(struct engine *engine, struct store *store);
-void folder_destroy(struct folder *aggregator);
+struct aggregator *aggregator_create(struct engine *engine, struct store *store);
+void aggregator_destroy(struct aggregator *aggregator);
 
 /* Whether a device works on the chunk between aggregator_start() and aggregator_finish(), leaving
  * the thread free. */
-bool folder_works_alone(const struct folder *aggregator);
+bool aggregator_works_alone(const struct aggregator *aggregator);
 
 /* The chunk has been framed, and stays in place until it is finished. One chunk at a time. */
-void folder_start(struct folder *aggregator, const struct feed_setup *setup, struct chunk *chunk);
-void folder_finish(struct folder *aggregator);
+void aggregator_start(struct aggregator *aggregator, const struct feed_setup *setup,
+                      struct chunk *chunk);
+void aggregator_finish(struct aggregator *aggregator);

@@ -47,7 +47,8 @@ struct chunk {
     struct kept_text kept;
     bool repeats_ids;  /* Within itself. */
     bool all_have_ids; /* Of its accepted ticks. */
-    bool screened; /* The batch's ids are those that are new. Folding it again keeps only these. */
+    bool ids_checked;  /* The batch's ids are those that are new. Folding it again keeps only these.
+                        */
     struct error error;
     struct batch batch;
 };

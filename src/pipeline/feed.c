@@ -33,8 +33,9 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
                                                           : FEED_FILE,
                          (size_t)setup->commit_bars);
     struct stats *stats = &feed->pipeline->stats;
-    feed->tally = stats_tally(stats, setup->origin == NULL ? "ingest" : setup->origin,
-                              setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
+    feed->tally =
+        stats_find_source(stats, setup->origin == NULL ? "ingest" : setup->origin,
+                          setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
     stats->tallies[feed->tally].feeds++;
     pthread_mutex_unlock(&feed->pipeline->mutex);
 }

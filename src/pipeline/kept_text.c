@@ -36,20 +36,20 @@ void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t li
     }
 }
 
-struct rereading {
+struct tick_reread {
     struct reader *reader;
     struct symbols keys;
-    struct naming naming;
+    struct symbol_naming naming;
     const struct ids *ids;
     const struct symbols *wanted;
-    struct tick_taker taker;
+    struct tick_sink sink;
 };
 
 /* Passes a tick on with the id and the rank that it had in the batch. */
-static bool deliver_tick(struct rereading *state, struct reading *reading,
+static bool deliver_tick(struct tick_reread *state, struct read_record *reading,
                          struct single_tick single, enum tick_mark mark)
 {
-    const struct naming *naming = &state->naming;
+    const struct symbol_naming *naming = &state->naming;
     struct full_name name =
         naming_full_name(naming, symbols_name(&state->keys, reading->tick.symbol));
     single.symbol = text_of(name.text);
@@ -70,10 +70,10 @@ static bool deliver_tick(struct rereading *state, struct reading *reading,
         single.tick.rank = rank_of_id(id.number);
     }
     single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
-    return state->taker.take(state->taker.context, &single);
+    return state->sink.take(state->sink.context, &single);
 }
 
-static bool reread_chunk(struct rereading *state, const struct kept_text *kept)
+static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept)
 {
     const struct feed_setup *setup = kept->setup;
     state->naming.layout = setup->layout;
@@ -88,7 +88,7 @@ static bool reread_chunk(struct rereading *state, const struct kept_text *kept)
     struct single_tick single = {.line = kept->lines_before};
     for (size_t next = 0; format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;
-        struct reading reading;
+        struct read_record reading;
         single.line++;
         bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
         enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
@@ -104,10 +104,10 @@ static bool reread_chunk(struct rereading *state, const struct kept_text *kept)
 }
 
 void kept_texts_read(const struct kept_texts *texts, struct store *store, const struct ids *ids,
-                     const struct symbols *wanted, struct tick_taker taker)
+                     const struct symbols *wanted, struct tick_sink sink)
 {
-    struct rereading state = {reader_create(), .naming.store = store, .ids = ids, .wanted = wanted,
-                              .taker = taker};
+    struct tick_reread state = {reader_create(), .naming.store = store, .ids = ids,
+                                .wanted = wanted, .sink = sink};
     for (size_t i = 0; i < texts->count && reread_chunk(&state, &texts->items[i]); i++) {
     }
     reader_destroy(state.reader);

@@ -44,6 +44,6 @@ void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t li
 
 /* As read_again() of struct delivery. `ids` are the batch's. */
 void kept_texts_read(const struct kept_texts *texts, struct store *store, const struct ids *ids,
-                     const struct symbols *wanted, struct tick_taker taker);
+                     const struct symbols *wanted, struct tick_sink sink);
 
 void kept_texts_release(struct kept_texts *texts);

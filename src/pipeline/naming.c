@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "format/read/reader.h"
 
-static enum venue_standing resolve(const struct naming *naming, struct text key, bool decide,
-                                   struct full_name *out)
+static enum venue_status resolve(const struct symbol_naming *naming, struct text key, bool decide,
+                                 struct full_name *out)
 {
     /* With one venue for all records, their order does not matter, so there is no need to wait. */
     bool has_one_venue = naming->layout->venue[0] != '\0';
@@ -16,8 +16,8 @@ static enum venue_standing resolve(const struct naming *naming, struct text key,
     if (!naming->layout->venues_apart || venue.length == 0) {
         return VENUE_FIRST;
     }
-    enum venue_standing standing = store_venue_standing(naming->store, text_of(out->text), venue,
-                                                        decide || has_one_venue, naming->layout);
+    enum venue_status standing = store_venue_status(naming->store, text_of(out->text), venue,
+                                                    decide || has_one_venue, naming->layout);
     if (standing == VENUE_LATER) {
         struct full_name plain = *out;
         snprintf(out->text, sizeof out->text, "%.*s:%s", TEXT_ARGS(venue), plain.text);
@@ -25,7 +25,7 @@ static enum venue_standing resolve(const struct naming *naming, struct text key,
     return standing;
 }
 
-struct full_name naming_full_name(const struct naming *naming, struct text key)
+struct full_name naming_full_name(const struct symbol_naming *naming, struct text key)
 {
     struct full_name name;
     resolve(naming, key, false, &name);
@@ -34,12 +34,12 @@ struct full_name naming_full_name(const struct naming *naming, struct text key)
 
 const struct market *naming_find_market(const void *context, struct text key)
 {
-    const struct naming *naming = context;
+    const struct symbol_naming *naming = context;
     return store_market_of(naming->store, naming->rules,
                            text_of(naming_full_name(naming, key).text));
 }
 
-bool naming_name_batch(const struct naming *naming, struct batch *batch)
+bool naming_name_batch(const struct symbol_naming *naming, struct batch *batch)
 {
     const struct symbols *keys = &batch->partials.symbols;
     bool decided = true;
@@ -56,7 +56,7 @@ bool naming_name_batch(const struct naming *naming, struct batch *batch)
     return decided;
 }
 
-void naming_decide_venues(const struct naming *naming, const struct symbols *keys)
+void naming_decide_venues(const struct symbol_naming *naming, const struct symbols *keys)
 {
     for (uint32_t id = 0; id < keys->count; id++) {
         resolve(naming, symbols_name(keys, id), true, &(struct full_name){0});

@@ -230,14 +230,14 @@ struct stats pipeline_stats(struct pipeline *pipeline)
 void pipeline_expect_origin(struct pipeline *pipeline, const char *origin)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    stats_tally(&pipeline->stats, origin, NULL);
+    stats_find_source(&pipeline->stats, origin, NULL);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
 bool pipeline_is_alive(struct pipeline *pipeline, int64_t *pulse)
 {
     int64_t before = *pulse;
-    *pulse = store_pulse(pipeline->store);
+    *pulse = store_progress(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
     bool idle = pipeline->writer_is_idle;
     pthread_mutex_unlock(&pipeline->mutex);

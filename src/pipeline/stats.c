@@ -10,12 +10,12 @@ const int64_t stats_lag_bounds_ms[LAG_BUCKETS] = {5, 10, 25, 50, 100, 250, 500, 
 /* Returns SIZE_MAX for a new stream once STATS_STREAMS_MAX is reached. */
 static size_t find_or_add(struct stats *stats, const char *name, bool is_stream)
 {
-    struct tally added = {
+    struct source_stats added = {
         .is_stream = is_stream, .last_tick_ns = INT64_MIN, .last_commit_ns = INT64_MIN};
     size_t streams = 0;
     text_show(text_of(name), added.name, sizeof added.name);
     for (size_t i = 0; i < stats->tally_count; i++) {
-        const struct tally *tally = &stats->tallies[i];
+        const struct source_stats *tally = &stats->tallies[i];
         if (tally->is_stream == added.is_stream && strcmp(tally->name, added.name) == 0) {
             return i;
         }
@@ -29,7 +29,7 @@ static size_t find_or_add(struct stats *stats, const char *name, bool is_stream)
     return stats->tally_count++;
 }
 
-size_t stats_tally(struct stats *stats, const char *origin, const char *stream)
+size_t stats_find_source(struct stats *stats, const char *origin, const char *stream)
 {
     size_t at = stream == NULL ? SIZE_MAX : find_or_add(stats, stream, true);
     return at != SIZE_MAX ? at : find_or_add(stats, origin, false);

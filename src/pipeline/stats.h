@@ -10,7 +10,7 @@
 
 /* Counters of a listener, a watched folder, a [source] section or a named stream. They cover only
  * what was committed. */
-struct tally {
+struct source_stats {
     char name[STATS_NAME_BYTES];
     bool is_stream;
     int feeds; /* Open now. */
@@ -20,7 +20,7 @@ struct tally {
 };
 
 struct stats {
-    struct tally *tallies;
+    struct source_stats *tallies;
     size_t tally_count, source_capacity;
     int64_t commits, fallbacks;
 
@@ -36,7 +36,7 @@ struct stats {
 extern const int64_t stats_lag_bounds_ms[LAG_BUCKETS];
 
 /* The index of a source's counters, which are added if missing. `stream` may be NULL. */
-size_t stats_tally(struct stats *stats, const char *origin, const char *stream);
+size_t stats_find_source(struct stats *stats, const char *origin, const char *stream);
 
 void stats_add_lag(struct stats *stats, int64_t lag_ns);
 

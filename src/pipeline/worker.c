@@ -11,7 +11,7 @@
 
 struct worker {
     struct pipeline *pipeline;
-    struct folder *folder;
+    struct aggregator *aggregator;
     /* A full commit keeps the writer busy for longer than the workers need to fill the next. One of
      * them rests meanwhile, so that the writer has a core to itself. */
     bool rests;
@@ -50,8 +50,8 @@ static void load(struct chunk *chunk)
 
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 {
-    folder_finish(worker->folder);
-    enum chunk_state next = chunk->screened              ? CHUNK_READY
+    aggregator_finish(worker->aggregator);
+    enum chunk_state next = chunk->ids_checked           ? CHUNK_READY
                             : chunk->awaits_venues       ? CHUNK_AWAITS_VENUES
                             : chunk->batch.ids.count > 0 ? CHUNK_AWAITS_CHECK
                                                          : CHUNK_READY;
@@ -61,7 +61,7 @@ static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 /* With a device, what it returns is the work before this one, or none. */
 static struct work fold(struct worker *worker, struct chunk *chunk)
 {
-    if (chunk != NULL && !chunk->screened && !chunk->awaits_venues) { /* For the first time. */
+    if (chunk != NULL && !chunk->ids_checked && !chunk->awaits_venues) { /* For the first time. */
         load(chunk);
     }
     struct work done = {TASK_NONE};
@@ -70,9 +70,9 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
     }
     worker->on_device = chunk;
     if (chunk != NULL) {
-        folder_start(worker->folder, chunk->setup, chunk);
+        aggregator_start(worker->aggregator, chunk->setup, chunk);
     }
-    if (done.kind == TASK_NONE && chunk != NULL && !folder_works_alone(worker->folder)) {
+    if (done.kind == TASK_NONE && chunk != NULL && !aggregator_works_alone(worker->aggregator)) {
         worker->on_device = NULL;
         done = finish_fold(worker, chunk);
     }
@@ -94,9 +94,9 @@ static struct work perform(struct worker *worker, struct work work)
     struct store *store = worker->pipeline->store;
     struct chunk *chunk = work.chunk;
     if (work.kind == TASK_DECIDE_VENUES) {
-        naming_decide_venues(
-            &(struct naming){chunk->setup->layout, store, chunk->setup->source.rules, chunk->venue},
-            &chunk->batch.partials.symbols);
+        naming_decide_venues(&(struct symbol_naming){chunk->setup->layout, store,
+                                                     chunk->setup->source.rules, chunk->venue},
+                             &chunk->batch.partials.symbols);
         work.next = CHUNK_QUEUED;
     } else if (work.kind == TASK_CHECK) {
         work.next = claims_check_store(store, chunk, work.had_claimed);
@@ -171,12 +171,12 @@ static struct work exchange(struct worker *worker, struct work done)
 void *worker_run(void *context)
 {
     struct pipeline *pipeline = context;
-    struct worker worker = {pipeline, folder_create(pipeline->engine, pipeline->store),
+    struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store),
                             .rests = atomic_fetch_add(&pipeline->workers_started, 1) == 1};
     struct work work = {TASK_NONE};
     while ((work = exchange(&worker, work)).kind != TASK_NONE || worker.on_device != NULL) {
         work = perform(&worker, work);
     }
-    folder_destroy(worker.folder);
+    aggregator_destroy(worker.aggregator);
     return NULL;
 }

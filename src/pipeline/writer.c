@@ -19,10 +19,10 @@ struct writer {
     int64_t sweep_due_ns, check_due_ns;
 };
 
-static void read_again(void *context, const struct symbols *wanted, struct tick_taker taker)
+static void read_again(void *context, const struct symbols *wanted, struct tick_sink sink)
 {
     const struct feed *feed = context;
-    kept_texts_read(&feed->taken_texts, feed->pipeline->store, &feed->taken.ids, wanted, taker);
+    kept_texts_read(&feed->taken_texts, feed->pipeline->store, &feed->taken.ids, wanted, sink);
 }
 
 static void take_pending(struct writer *writer, struct feed *feed)
@@ -94,7 +94,7 @@ static void add_to_summary(struct feed *feed)
     summary->commits++;
 }
 
-static void add_to_tally(struct tally *tally, const struct delivery *delivery)
+static void add_to_tally(struct source_stats *tally, const struct delivery *delivery)
 {
     counts_add(&tally->counts, &delivery->counts);
     if (!time_range_is_empty(delivery->times)) {
@@ -283,9 +283,9 @@ static bool await_write(struct writer *writer, struct write *write)
     for (struct feed_slot *slot = write->feeds; slot != NULL; slot = slot->next_in_commit) {
         take_pending(writer, (struct feed *)slot);
     }
-    bool goes_on = pipeline->phase != PIPELINE_STOPPING;
+    bool is_longer = pipeline->phase != PIPELINE_STOPPING;
     pipeline_unlock(pipeline);
-    return goes_on;
+    return is_longer;
 }
 
 void *writer_run(void *context)

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-static bool bind_name(struct setup *setup, const struct origin *origin, struct text name,
+static bool bind_name(struct setup *setup, const struct source_section *origin, struct text name,
                       bool is_default, struct error *err)
 {
     char *text = memory_string(name.data, name.length);
@@ -16,13 +16,13 @@ static bool bind_name(struct setup *setup, const struct origin *origin, struct t
         ok = access_check_listener(&origin->access, &addresses[i], err);
         RESERVE(setup->bindings, setup->binding_capacity, setup->binding_count + 1);
         setup->bindings[setup->binding_count++] =
-            (struct binding){addresses[i], origin, is_default};
+            (struct listen_address){addresses[i], origin, is_default};
     }
     free(text);
     return ok;
 }
 
-static bool add_folder(struct setup *setup, const struct origin *origin, struct text name,
+static bool add_folder(struct setup *setup, const struct source_section *origin, struct text name,
                        struct error *err)
 {
     char *path = memory_string(name.data, name.length);
@@ -42,7 +42,7 @@ static bool add_folder(struct setup *setup, const struct origin *origin, struct 
 static bool make_origin(struct setup *setup, const char *name, const struct options *own,
                         struct error *err)
 {
-    struct origin *origin = &setup->origins[setup->origin_count++];
+    struct source_section *origin = &setup->origins[setup->origin_count++];
     origin->name = name;
     struct options general = {0};
     options_inherit(&general, &setup->config.options);
@@ -143,7 +143,7 @@ void setup_warn_of_restart(const struct setup *setup, const struct options *runn
     }
 }
 
-const struct origin *setup_find_origin(const struct setup *setup, const char *name)
+const struct source_section *setup_find_section(const struct setup *setup, const char *name)
 {
     for (size_t i = 1; i < setup->origin_count; i++) {
         if (strcmp(setup->origins[i].name, name) == 0) {

@@ -8,25 +8,25 @@
 #include "ingest/wire.h"
 
 /* A [source NAME] section, or the general options. */
-struct origin {
+struct source_section {
     const char *name;       /* NULL for the general options. */
     struct options options; /* With the general ones that it does not override. */
-    struct request request;
+    struct layout_request request;
     struct buffer reading; /* settings_describe_reading(), for files. */
     struct access access;
 };
 
 /* An address to listen on. */
-struct binding {
+struct listen_address {
     struct address address;
-    const struct origin *origin;
+    const struct source_section *origin;
     bool is_default; /* No option asked for it. */
 };
 
 /* A folder to watch. */
 struct watched_folder {
     char *path;
-    const struct origin *origin;
+    const struct source_section *origin;
 };
 
 struct setup {
@@ -34,9 +34,9 @@ struct setup {
     struct config config;
     struct rules rules;
     struct retention retention;
-    struct origin *origins; /* The general one first. */
+    struct source_section *origins; /* The general one first. */
     size_t origin_count;
-    struct binding *bindings;
+    struct listen_address *bindings;
     size_t binding_count, binding_capacity;
     struct watched_folder *folders;
     size_t folder_count, folder_capacity;
@@ -53,7 +53,7 @@ void setup_warn_of_restart(const struct setup *setup, const struct options *runn
                            const enum option_id *ids, size_t count);
 
 /* NULL if no section has that name. */
-const struct origin *setup_find_origin(const struct setup *setup, const char *name);
+const struct source_section *setup_find_section(const struct setup *setup, const char *name);
 
 /* NULL if that folder is not one that the options name. It may block. */
 const struct watched_folder *setup_find_folder(const struct setup *setup,

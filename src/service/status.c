@@ -31,7 +31,7 @@ static void write_time(yajl_gen json, const char *key, int64_t time_ns)
     json_string(json, key, time_ns == INT64_MIN ? NULL : time_text(time_ns).text);
 }
 
-static void write_source_json(const struct tally *source, yajl_gen json)
+static void write_source_json(const struct source_stats *source, yajl_gen json)
 {
     json_object(json, NULL);
     json_string(json, "name", source->name);
@@ -76,7 +76,7 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_end(json, out);
 }
 
-static void write_source_text(const struct tally *source, struct buffer *out)
+static void write_source_text(const struct source_stats *source, struct buffer *out)
 {
     buffer_printf(out, "\n%s%s\n  ", source->is_stream ? "stream " : "", source->name);
     counts_format(&source->counts, out);

@@ -37,7 +37,7 @@ struct source {
     bool add; /* Count it although it looks like stored data. */
     enum dedup dedup;
     bool growing; /* A file that is being followed, whose newest bars will change again. */
-    struct share share;
+    struct stream_subject share;
 
     int64_t max_symbols;              /* Its own limit, beside the store's; 0 for none. */
     const struct rules *daemon_rules; /* Of an import: the markets that it should not contradict. */
@@ -56,7 +56,7 @@ struct single_tick {
 };
 
 /* False ends the reading. */
-struct tick_taker {
+struct tick_sink {
     bool (*take)(void *context, const struct single_tick *tick);
     void *context;
 };
@@ -69,7 +69,7 @@ struct delivery {
 
     /* Gives the batch's ticks of those symbols in order, so that one that cannot be stored is
      * rejected alone. It is NULL for a source that is refused whole instead. */
-    void (*read_again)(void *context, const struct symbols *wanted, struct tick_taker taker);
+    void (*read_again)(void *context, const struct symbols *wanted, struct tick_sink sink);
     void *context;
 
     /* The store fills these in. The caller frees the items of `rejects`. */

@@ -44,14 +44,14 @@ MUST_USE bool store_read_contents(struct store *store, int64_t source_id, struct
                                   struct error *err);
 
 /* What has become of a file's days. Zeroed, they are as it left them. */
-struct file_fate {
+struct file_history {
     bool half_replaced; /* Its own --replace was cut short. */
     bool replaced;
     struct buffer losses; /* A line for each symbol and cause. The caller releases it. */
 };
 
-MUST_USE bool store_read_fate(struct store *store, int64_t source_id, struct file_fate *out,
-                              struct error *err);
+MUST_USE bool store_read_history(struct store *store, int64_t source_id, struct file_history *out,
+                                 struct error *err);
 
 /* Adds to `found` the stored ranges that meet the batch's ids, each under the scope that it has
  * there. For the days on which the batch has venues, it adds to `venues` a range of the id 0 for

@@ -5,9 +5,9 @@
 #include "store/store.h"
 
 /* What would be done. */
-struct survey {
+struct repair_preview {
     struct symbols symbols;
-    struct surveyed {
+    struct previewed_symbol {
         int64_t days, new_days; /* The second had no ticks before. */
         int32_t first_date, last_date;
         int64_t stored_ticks, new_ticks;
@@ -35,7 +35,7 @@ MUST_USE bool repair_plan_replacement(struct repair *repair, const struct rules 
 MUST_USE bool repair_plan_deletion(struct repair *repair, const char *symbol,
                                    struct date_range days, bool forgets_symbol, struct error *err);
 
-const struct survey *repair_plan(const struct repair *repair);
+const struct repair_preview *repair_plan(const struct repair *repair);
 
 /* On the writer's thread, until it is done. It does nothing once `stop` is requested, and cannot go
  * on after a failure. */

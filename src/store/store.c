@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "store/bars/deposit.h"
+#include "store/bars/batch_write.h"
 #include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
 #include "store/db/connection.h"
@@ -206,16 +206,16 @@ bool store_transact(struct store *store,
 }
 
 static bool deliver(struct transaction *transaction, struct delivery *delivery,
-                    struct precautions *precautions, struct error *err)
+                    struct retry_hints *hints, struct error *err)
 {
-    ledger_begin(&transaction->sql, delivery);
+    positions_begin(&transaction->sql, delivery);
     if (delivery->source->kind == SOURCE_PIPE && delivery->to.pipe_id == 0) {
         delivery->to.pipe_id = ++transaction->last_pipe_id;
     }
-    if (!deposit_bars(transaction, delivery, precautions, err)) {
+    if (!batch_write(transaction, delivery, hints, err)) {
         return false;
     }
-    ledger_advance(&transaction->sql, delivery, transaction->now_s);
+    positions_advance(&transaction->sql, delivery, transaction->now_s);
     if (delivery->source->kind == SOURCE_PIPE && delivery->last) {
         sql_run(&transaction->sql, "DELETE FROM temp.pipe_spans WHERE source = ?", "i",
                 delivery->to.pipe_id);
@@ -225,7 +225,7 @@ static bool deliver(struct transaction *transaction, struct delivery *delivery,
         delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
         counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
     if (delivery->all_outside) {
-        ledger_forget(&transaction->sql, delivery->to.source_id);
+        positions_forget(&transaction->sql, delivery->to.source_id);
     }
     return true;
 }
@@ -233,7 +233,7 @@ static bool deliver(struct transaction *transaction, struct delivery *delivery,
 struct commit {
     struct delivery *const *deliveries;
     size_t count;
-    struct precautions precautions;
+    struct retry_hints hints;
     bool is_withdrawn;
 };
 
@@ -242,7 +242,7 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
     struct commit *commit = context;
     bool accepted = true;
     for (size_t i = 0; accepted && i < commit->count; i++) {
-        accepted = deliver(transaction, commit->deliveries[i], &commit->precautions, err);
+        accepted = deliver(transaction, commit->deliveries[i], &commit->hints, err);
     }
     /* Checked just before the commit: a client that has stopped waiting will send its ticks again.
      */
@@ -256,11 +256,11 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
 static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_before,
                                         const struct error *failure)
 {
-    bool was_careful = commit->precautions.careful;
-    commit->precautions.careful = true;
+    bool was_careful = commit->hints.careful;
+    commit->hints.careful = true;
     return commit->deliveries[0]->read_again != NULL && !commit->is_withdrawn &&
            (failure->kind == ERROR_INPUT || failure->kind == ERROR_DAMAGED) &&
-           (!was_careful || commit->precautions.damaged.count > damaged_before);
+           (!was_careful || commit->hints.damaged.count > damaged_before);
 }
 
 bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
@@ -273,19 +273,18 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
     }
     bool ok = false;
     for (bool again = true; again;) {
-        size_t damaged_before = commit.precautions.damaged.count;
+        size_t damaged_before = commit.hints.damaged.count;
         ok = store_transact(store, deliver_all, &commit, err);
         for (size_t i = 0; !ok && i < count; i++) {
             notices_truncate(deliveries[i]->notices, notices_before[i]);
         }
         again = !ok && can_retry_without_bad_ticks(&commit, damaged_before, err);
     }
-    if (ok && commit.precautions.damaged.count > 0) {
+    if (ok && commit.hints.damaged.count > 0) {
         log_gated(&store->damage_gate, LEVEL_ERROR, "ticks of %s are rejected: %s",
-                  symbols_name(&commit.precautions.damaged, 0).data,
-                  commit.precautions.damage.text);
+                  symbols_name(&commit.hints.damaged, 0).data, commit.hints.damage.text);
     }
-    symbols_release(&commit.precautions.damaged);
+    symbols_release(&commit.hints.damaged);
     free(notices_before);
     return ok;
 }
@@ -347,12 +346,12 @@ int64_t store_replacements(const struct store *store)
     return store->transaction.replacements;
 }
 
-enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
-                                         bool decide, const void *user)
+enum venue_status store_venue_status(struct store *store, struct text symbol, struct text venue,
+                                     bool decide, const void *user)
 {
     struct transaction *transaction = &store->transaction;
     user = transaction->parent != NULL ? store : user; /* Staged days outlast their feeds. */
-    enum venue_standing standing = venues_standing(transaction->venues, symbol, venue, false, user);
+    enum venue_status standing = venues_status(transaction->venues, symbol, venue, false, user);
     if (standing != VENUE_UNDECIDED) {
         return standing;
     }
@@ -362,7 +361,7 @@ enum venue_standing store_venue_standing(struct store *store, struct text symbol
                           text_of(own.text)) != NULL) {
         return VENUE_LATER;
     }
-    return venues_standing(transaction->venues, symbol, venue, decide, user);
+    return venues_status(transaction->venues, symbol, venue, decide, user);
 }
 
 void store_release_venues(struct store *store, const void *user)
@@ -370,7 +369,7 @@ void store_release_venues(struct store *store, const void *user)
     venues_leave(store->transaction.venues, user);
 }
 
-int64_t store_pulse(const struct store *store)
+int64_t store_progress(const struct store *store)
 {
     return store->pulse;
 }
@@ -383,7 +382,7 @@ void store_list_series(struct store *store,
     const struct catalog *catalog =
         store->transaction.parent != NULL ? store->transaction.parent : &store->transaction.catalog;
     for (size_t id = 0; id < catalog->names.count; id++) {
-        const struct listing *listing = &catalog->listings[id];
+        const struct stored_symbol *listing = &catalog->listings[id];
         for (size_t i = 0; i < listing->series_count; i++) {
             take(context, listing->market, listing->series[i]->interval);
         }
@@ -401,7 +400,7 @@ const struct market *store_market_of(struct store *store, const struct rules *ru
 bool store_dedups(struct store *store, struct text symbol)
 {
     const struct catalog *parent = store->transaction.parent;
-    const struct listing *inherited = parent == NULL ? NULL : catalog_find(parent, symbol);
+    const struct stored_symbol *inherited = parent == NULL ? NULL : catalog_find(parent, symbol);
     return (inherited != NULL && inherited->dedup) ||
            catalog_dedups(&store->transaction.catalog, symbol);
 }

@@ -69,16 +69,16 @@ int64_t store_max_symbols(const struct store *store);
 int64_t store_replacements(const struct store *store);
 
 /* The first venue to bring a symbol has its plain name, and later ones are VENUE:SYMBOL. */
-enum venue_standing { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };
+enum venue_status { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };
 
 /* With `decide`, a symbol that has no first venue yet gets this one. If none of its ticks is
  * committed, that holds until every `user` that asked has been released. Any thread. */
-enum venue_standing store_venue_standing(struct store *store, struct text symbol, struct text venue,
-                                         bool decide, const void *user);
+enum venue_status store_venue_status(struct store *store, struct text symbol, struct text venue,
+                                     bool decide, const void *user);
 void store_release_venues(struct store *store, const void *user);
 
 /* A counter that rises while the writer makes progress. Any thread. */
-int64_t store_pulse(const struct store *store);
+int64_t store_progress(const struct store *store);
 
 /* Calls back with the market and each interval of every stored symbol. */
 void store_list_series(struct store *store,

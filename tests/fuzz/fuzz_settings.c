@@ -10,7 +10,7 @@
 
 static void settle(struct config *config)
 {
-    struct request request;
+    struct layout_request request;
     struct rules rules = {0};
     struct error err = {0};
     /* A pattern goes straight to regcomp(), whose time and memory have no bound. */

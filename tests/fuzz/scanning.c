@@ -26,7 +26,7 @@ static void read_lines_taken(const struct reader_setting *setting, const struct 
     reader_begin(reader, setting, &out->symbols);
     for (struct text line; text_line(&rest, &line); lines++) {
         int64_t offset = line.data - job->text.data;
-        struct reading reading;
+        struct read_record reading;
         if (handed_back < result->count && result->handed_back[handed_back] == offset) {
             handed_back++;
             continue;
@@ -78,8 +78,8 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
     setting.plan = plan;
     reader_begin(readers[1], &setting, &symbols);
     for (struct text line; format_next_record(setting.layout->format, &rest, &line);) {
-        struct reading slow = {0};
-        struct reading fast = {0};
+        struct read_record slow = {0};
+        struct read_record fast = {0};
         REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));
         REQUIRE(slow.verdict == fast.verdict);
         if (slow.verdict == VERDICT_ACCEPTED) {

@@ -12,7 +12,7 @@ static const struct market *find_market(const void *market, struct text symbol)
     return market;
 }
 
-static bool take_request(struct text *input, struct request *request)
+static bool take_request(struct text *input, struct layout_request *request)
 {
     struct text rest = *input;
     struct text line;
@@ -41,7 +41,7 @@ static void check_layout_survives_saving(const struct layout *layout)
     buffer_release(&again);
 }
 
-static void check_reading(const struct reading *reading)
+static void check_reading(const struct read_record *reading)
 {
     const struct tick *tick = &reading->tick;
     if (reading->verdict == VERDICT_REJECTED) {
@@ -56,10 +56,10 @@ static void check_reading(const struct reading *reading)
 
 /* A reader remembers earlier lines to go faster, which must not change its answer for this one. */
 static void check_same_alone(const struct reader_setting *setting, struct symbols *symbols,
-                             struct text line, const struct reading *reading)
+                             struct text line, const struct read_record *reading)
 {
     struct reader *reader = reader_create();
-    struct reading alone;
+    struct read_record alone;
     reader_begin(reader, setting, symbols);
     REQUIRE(reader_read(reader, line, &alone) && alone.verdict == reading->verdict);
     const struct tick *a = &alone.tick;
@@ -76,7 +76,7 @@ static void read_records(const struct reader_setting *setting, struct text recor
     struct symbols symbols = {0};
     reader_begin(reader, setting, &symbols);
     for (struct text line; format_next_record(setting->layout->format, &records, &line);) {
-        struct reading reading;
+        struct read_record reading;
         if (!reader_read(reader, line, &reading)) {
             continue;
         }
@@ -110,7 +110,7 @@ static void follow(struct detection *detection, struct text records, bool live)
 
 void fuzz_source(struct text input, enum format format)
 {
-    struct request request;
+    struct layout_request request;
     struct detection detection;
     struct error err = {0};
     enum sample_kind kind = (enum sample_kind)(input.length % (SAMPLE_SOCKET + 1));

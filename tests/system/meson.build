@@ -66,6 +66,7 @@ foreach name : pytest.found() ? [
     env: {'CANDLED': candled.full_path()},
     depends: [candled, faulty_disk],
     suite: 'system',
+    priority: name == 'broker' ? 1 : 0, # The slowest begins first.
     timeout: 3600,
   )
 endforeach

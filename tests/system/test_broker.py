@@ -66,8 +66,8 @@ def stored(candled, broker):
     return candled.ticks()
 
 
-def read_shard(candled, broker, db):
-    broker.publish(tick(0))
+def read_shard(candled, broker, db, second=0):
+    broker.publish(tick(second))
     daemon = serve(candled, broker, "--db", db)
     drain(candled, broker, db)
     daemon.stop()
@@ -365,7 +365,7 @@ def test_merge_knows_an_edited_stream(candled, broker, migrated):
 def test_merge_tells_streams_of_one_name_apart(candled, broker, second):
     other = Broker(candled, *free_ports(1)).create()
     read_shard(candled, broker, "a.db")
-    read_shard(candled, broker.recreate() if second == "recreated" else other, "b.db")
+    read_shard(candled, broker.recreate() if second == "recreated" else other, "b.db", 1)
     candled.run("merge", "a.db", "b.db")
     assert candled.ticks() == 2
 

@@ -192,10 +192,9 @@ def test_nothing_of_an_archive_lands_until_it_is_complete(candled, folder, rng, 
 def test_a_bad_file_is_reported_once_blocks_no_other_and_counts_when_mended(candled, folder):
     append(folder / "bad.csv", BAD)
     append(folder / "cut.csv.gz", gzip.compress(f"{T},C,1,1\n".encode())[:-6])
-    os.utime(folder / "cut.csv.gz", (T, T))
     os.mkfifo(folder / "pipe.csv")
     (folder / "loop").symlink_to(".")
-    daemon = candled.serve("--watch", "in")
+    daemon = candled.serve("--watch", "in", "--watch-quiet-s", 1)
     daemon.wait_for_log("cut.csv.gz")
     for change in (os.utime, lambda _: daemon.reload(), lambda path: append(path, "1,2\n")):
         change(folder / "bad.csv")
@@ -211,8 +210,8 @@ def test_a_file_with_no_record_is_warned_of_only_once_it_has_rested(candled, fol
     let_it_look(candled, folder)
     assert "notes.txt" not in daemon.log
     daemon.stop()
-    os.utime(folder / "notes.txt", (T, T))
-    candled.serve("--watch", "in").wait_for_log("warning: in/notes.txt: there are no records")
+    daemon = candled.serve("--watch", "in", "--watch-quiet-s", 1)
+    daemon.wait_for_log("warning: in/notes.txt: there are no records")
 
 
 def test_a_bad_file_is_reported_however_many_came_before_it(candled, folder, disk):

@@ -88,7 +88,7 @@ static void add(const struct device_job *job, const struct tick *tick, struct pa
 /* A name's id is the place where the text first has it. */
 static void scan(const struct device_job *job, uint32_t offset, struct partials *bars)
 {
-    struct scanned line = {0};
+    struct scanned_tick line = {0};
     const char *at = job->input + offset;
     if (!(job->kind == INPUT_TEXT ? scan_line(&job->plan, at, &line)
                                   : scan_f64(&job->plan, (const double *)at, &line.tick))) {

@@ -11,7 +11,7 @@ struct zone *zone_named(const char *name)
     return zone;
 }
 
-struct market *market_in(const char *zone, struct market_terms terms)
+struct market *market_in(const char *zone, struct market_options terms)
 {
     struct market *market = NULL;
     struct error err;
@@ -21,13 +21,13 @@ struct market *market_in(const char *zone, struct market_terms terms)
 
 struct market *market_of_new_york(void)
 {
-    return market_in("America/New_York", (struct market_terms){"09:30-16:00", "mon-fri",
-                                                               "2025-07-03@13:00,2025-07-04"});
+    return market_in("America/New_York", (struct market_options){"09:30-16:00", "mon-fri",
+                                                                 "2025-07-03@13:00,2025-07-04"});
 }
 
 struct market *market_of_chicago(void)
 {
-    return market_in("America/Chicago", (struct market_terms){"17:00-16:00", "mon-fri"});
+    return market_in("America/Chicago", (struct market_options){"17:00-16:00", "mon-fri"});
 }
 
 struct interval interval_named(const char *name)

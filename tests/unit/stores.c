@@ -97,7 +97,7 @@ static struct id_range id_of(struct sender *sender, const struct trade *trade)
         {ids_key(symbol_of(trade)), day, trade->id_kind, trade->venue}, trade->id, trade->id};
 }
 
-static void read_again(void *context, const struct symbols *wanted, struct tick_taker taker)
+static void read_again(void *context, const struct symbols *wanted, struct tick_sink sink)
 {
     struct sender *sender = context;
     for (size_t i = 0; i < sender->trades.count; i++) {
@@ -110,7 +110,7 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
                                      line,
                                      text_of("a trade")};
         if (symbols_find(wanted, single.symbol) != SYMBOL_NONE &&
-            !taker.take(taker.context, &single)) {
+            !sink.take(sink.context, &single)) {
             return;
         }
     }

@@ -26,7 +26,7 @@ static void assert_cell(const struct grid *grid, const char *time, const char *s
 
 START_TEST(daily_bars_need_cuts_only_at_midnight_the_open_and_the_close)
 {
-    struct market *market = market_in("+01:00", (struct market_terms){"09:00-17:30"});
+    struct market *market = market_in("+01:00", (struct market_options){"09:00-17:30"});
     struct grid grid = grid_for(market, "1d");
     assert_cell(&grid, "2025-01-06 07:59", "2025-01-06 00:00", "2025-01-06 08:00");
     assert_cell(&grid, "2025-01-06 08:00", "2025-01-06 08:00", "2025-01-06 16:30");
@@ -52,7 +52,7 @@ END_TEST
 START_TEST(a_closing_print_has_a_cell_of_its_own)
 {
     struct market *market =
-        market_in("UTC", (struct market_terms){"08:00-16:00", .closing_print = true});
+        market_in("UTC", (struct market_options){"08:00-16:00", .closing_print = true});
     struct grid grid = grid_for(market, "1d");
     int64_t close_ns = utc_s("2025-01-06 16:00") * SECOND_NS;
     ck_assert(grid_cell(&grid, close_ns - 1).key < grid_cell(&grid, close_ns).key);
@@ -73,7 +73,7 @@ static int64_t bar_start_s(const struct market *market, const char *interval, in
 /* Each `from` is shortly before a clock change or an early close. */
 static const struct {
     const char *zone, *interval, *from;
-    struct market_terms terms;
+    struct market_options terms;
 } awkward[] = {
     {"America/New_York", "65m", "2025-03-07", {"09:30-16:00", .closing_print = true}},
     {"America/New_York", "1d", "2025-07-01", {"09:30-16:00", .holidays = "2025-07-03@13:10"}},

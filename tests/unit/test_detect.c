@@ -10,7 +10,7 @@
 #define LATER "1736173809"
 #define NOW_NS (T_NS + 365 * DAY_NS)
 
-struct outcome {
+struct write_outcome {
     enum detect_result result;
     struct detection detection; /* Without its warnings. */
     struct error err;
@@ -18,11 +18,11 @@ struct outcome {
 };
 
 /* `options` are written as in a hello. */
-static struct outcome detect(const char *sample, const char *options, enum sample_kind kind)
+static struct write_outcome detect(const char *sample, const char *options, enum sample_kind kind)
 {
-    struct outcome outcome = {0};
+    struct write_outcome outcome = {0};
     struct options given = {0};
-    struct request request;
+    struct layout_request request;
     ck_assert_msg(hello_parse(text_of(options), &given, &outcome.err) &&
                       settings_request(&given, &request, &outcome.err),
                   "%s", outcome.err.text);
@@ -40,7 +40,7 @@ static struct outcome detect(const char *sample, const char *options, enum sampl
 
 static struct detection detect_file(const char *sample, const char *options)
 {
-    struct outcome outcome = detect(sample, options, SAMPLE_WHOLE_FILE);
+    struct write_outcome outcome = detect(sample, options, SAMPLE_WHOLE_FILE);
     ck_assert_msg(outcome.result == DETECT_DONE, "%s", outcome.err.text);
     return outcome.detection;
 }
@@ -52,13 +52,13 @@ static const struct market *find_market(const void *market, struct text symbol)
 }
 
 /* The record at a position, from 0. */
-static struct reading read_record(const char *sample, const char *options, int position)
+static struct read_record read_record(const char *sample, const char *options, int position)
 {
     struct detection detection = detect_file(sample, options);
     struct market *utc = market_create_utc();
     struct reader *reader = reader_create();
     struct symbols symbols = {0};
-    struct reading reading = {0};
+    struct read_record reading = {0};
     struct reader_setting setting = {&detection.layout, .now_ns = NOW_NS,
                                      .find_market = find_market, .context = utc};
     if (detection.needs_symbol) {
@@ -66,7 +66,8 @@ static struct reading read_record(const char *sample, const char *options, int p
     }
     reader_begin(reader, &setting, &symbols);
     struct text rest = detection.outline.records;
-    for (struct text line; position >= 0 && reader_next(&detection.layout, &rest, &line);) {
+    for (struct text line;
+         position >= 0 && format_next_record(detection.layout.format, &rest, &line);) {
         position -= reader_read(reader, line, &reading);
     }
     ck_assert_int_lt(position, 0);
@@ -78,7 +79,7 @@ static struct reading read_record(const char *sample, const char *options, int p
 
 static struct tick first_tick(const char *sample, const char *options)
 {
-    struct reading reading = read_record(sample, options, 0);
+    struct read_record reading = read_record(sample, options, 0);
     ck_assert_int_eq(reading.verdict, VERDICT_ACCEPTED);
     return reading.tick;
 }
@@ -338,7 +339,7 @@ static int64_t span_of_hourly_records_s(int count, enum sample_kind kind)
     for (int hour = 0; hour < count; hour++) {
         buffer_printf(&sample, "2025-01-06 %02d:00,2,4,1,3,50\n", hour);
     }
-    struct outcome outcome = detect(buffer_string(&sample), "", kind);
+    struct write_outcome outcome = detect(buffer_string(&sample), "", kind);
     ck_assert_int_eq(outcome.result, DETECT_DONE);
     buffer_release(&sample);
     return interval_seconds(outcome.detection.layout.span);
@@ -369,7 +370,7 @@ static const struct {
 
 START_TEST(what_could_be_read_two_ways_is_refused_until_the_named_option_is_given)
 {
-    struct outcome outcome = detect(doubts[_i].sample, "", SAMPLE_WHOLE_FILE);
+    struct write_outcome outcome = detect(doubts[_i].sample, "", SAMPLE_WHOLE_FILE);
     ck_assert_int_eq(outcome.result, DETECT_REFUSED);
     ck_assert_int_eq(outcome.err.kind, ERROR_INPUT);
     assert_contains(outcome.err.text, doubts[_i].advice);

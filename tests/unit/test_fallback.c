@@ -1,6 +1,6 @@
 /* A whole import on a device whose calls fail. */
 #include "base/file.h"
-#include "cli/client/tape.h"
+#include "cli/client/generator.h"
 #include "fake_driver.h"
 #include "ingest/import.h"
 #include "store/db/connection.h"
@@ -15,21 +15,21 @@
 
 #define CHUNK_BYTES 32768
 
-struct outcome {
+struct write_outcome {
     int input_fd; /* -1 once it has been handed over. */
     struct buffer report, bars, log;
 };
 
 /* Four chunks, each with a line that the scan hands back, so that both kinds of job run. */
-static int make_input(enum tape_style style)
+static int make_input(enum generator_style style)
 {
-    struct tape *tape = tape_create(&(struct tape_settings){style, 7, .ticks = 2400, .symbols = 3,
-                                                            .start_us = INT64_C(1736121600000000),
-                                                            .length_us = 7200000000});
+    struct generator *tape = generator_create(&(struct generator_settings){
+        style, 7, .ticks = 2400, .symbols = 3, .start_us = INT64_C(1736121600000000),
+        .length_us = 7200000000});
     struct buffer text = {0};
-    tape_write_header(tape, &text);
+    generator_write_header(tape, &text);
     for (int i = 0; i < 8; i++) {
-        tape_write(tape, 300, 0, &text);
+        generator_write(tape, 300, 0, &text);
         if (style == STYLE_TAPE) {
             buffer_printf(&text, "1736121600000000,\"QUOTED\",1e%d,2\n", i);
         }
@@ -38,13 +38,13 @@ static int make_input(enum tape_style style)
     ck_assert(file_write(fd, buffer_text(&text), &(struct error){0}) &&
               lseek(fd, 0, SEEK_SET) == 0);
     buffer_release(&text);
-    tape_destroy(tape);
+    generator_destroy(tape);
     return fd;
 }
 
 static bool next_file(void *context, struct buffer *path, int *fd)
 {
-    struct outcome *outcome = context;
+    struct write_outcome *outcome = context;
     buffer_printf(path, "ticks");
     *fd = outcome->input_fd;
     outcome->input_fd = -1;
@@ -54,7 +54,7 @@ static bool next_file(void *context, struct buffer *path, int *fd)
 static void say(void *context, enum channel channel, struct text text)
 {
     if (channel != CHANNEL_PROGRESS) {
-        buffer_append_text(&((struct outcome *)context)->report, text);
+        buffer_append_text(&((struct write_outcome *)context)->report, text);
     }
 }
 
@@ -75,8 +75,8 @@ static void read_bars(const char *path, struct buffer *out)
     sql_close(&sql);
 }
 
-static void import_into(const char *path, struct driver *driver, int threads, enum tape_style style,
-                        struct outcome *out)
+static void import_into(const char *path, struct driver *driver, int threads,
+                        enum generator_style style, struct write_outcome *out)
 {
     struct error err;
     struct config config = {0};
@@ -101,9 +101,10 @@ static void import_into(const char *path, struct driver *driver, int threads, en
     config_release(&config);
 }
 
-static struct outcome import_on(struct driver *driver, int threads, enum tape_style style)
+static struct write_outcome import_on(struct driver *driver, int threads,
+                                      enum generator_style style)
 {
-    struct outcome outcome = {0};
+    struct write_outcome outcome = {0};
     char folder[] = "/tmp/candled-test-XXXXXX";
     ck_assert(mkdtemp(folder) != NULL && chdir(folder) == 0);
     int terminal = dup(STDERR_FILENO);
@@ -126,7 +127,7 @@ static struct outcome import_on(struct driver *driver, int threads, enum tape_st
     return outcome;
 }
 
-static void release(struct outcome *outcome)
+static void release(struct write_outcome *outcome)
 {
     buffer_release(&outcome->report);
     buffer_release(&outcome->bars);
@@ -136,13 +137,13 @@ static void release(struct outcome *outcome)
 /* _i chooses the input, the threads, and whether the failure lasts. */
 START_TEST(a_failure_of_any_device_call_costs_no_tick_and_is_logged_once)
 {
-    enum tape_style style = _i & 1 ? STYLE_F64 : STYLE_TAPE;
+    enum generator_style style = _i & 1 ? STYLE_F64 : STYLE_TAPE;
     int threads = _i & 2 ? 3 : 1;
-    struct outcome cpu = import_on(NULL, 1, style);
+    struct write_outcome cpu = import_on(NULL, 1, style);
     int fell_back = 0;
     for (int call = 1, reached = true; reached; call++) {
         struct fake_script script = {call, .failure_lasts = threads == 1};
-        struct outcome device = import_on(fake_driver_create(&script), threads, style);
+        struct write_outcome device = import_on(fake_driver_create(&script), threads, style);
         const char *log = buffer_string(&device.log);
         const char *newline = strchr(log, '\n');
         bool counted = strstr(buffer_string(&device.report), "fallbacks=0") == NULL;

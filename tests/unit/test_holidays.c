@@ -39,8 +39,8 @@ START_TEST(holidays_are_read_as_people_write_them)
     ck_assert_msg(load(spellings[_i], &options, &err), "%s", err.text);
     struct market *market =
         market_in("America/New_York",
-                  (struct market_terms){"09:30-16:00",
-                                        .holidays = options_text(&options, OPTION_HOLIDAY_LIST)});
+                  (struct market_options){"09:30-16:00",
+                                          .holidays = options_text(&options, OPTION_HOLIDAY_LIST)});
     ck_assert_int_eq(open_minutes(market, "2025-07-03"), 210);
     ck_assert_int_eq(open_minutes(market, "2025-07-04"), 0);
     ck_assert_int_eq(open_minutes(market, "2025-07-07"), 390);

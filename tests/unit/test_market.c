@@ -65,7 +65,7 @@ static const struct {
 START_TEST(weekdays_are_those_of_the_trading_date)
 {
     struct market *market =
-        market_in("America/Chicago", (struct market_terms){"17:00-16:00", weeks[_i].weekdays});
+        market_in("America/Chicago", (struct market_options){"17:00-16:00", weeks[_i].weekdays});
     int64_t sunday_evening_ns = utc_ns("2025-01-05 23:30");
     for (int day = 0; day < 7; day++) {
         ck_assert(is_inside(market, sunday_evening_ns + day * DAY_NS) ==
@@ -91,7 +91,7 @@ END_TEST
 START_TEST(a_closing_print_enters_the_last_bar_and_a_nanosecond_later_does_not)
 {
     struct market *market =
-        market_in("UTC", (struct market_terms){"08:00-16:00", .closing_print = true});
+        market_in("UTC", (struct market_options){"08:00-16:00", .closing_print = true});
     assert_bar(market, "1m", "2025-01-06 16:00", "2025-01-06 15:59", "2025-01-06 16:00",
                "2025-01-06");
     ck_assert(!is_inside(market, utc_ns("2025-01-06 16:00") + 1));
@@ -102,7 +102,7 @@ END_TEST
 START_TEST(a_closing_print_yields_to_a_session_that_opens_at_that_moment)
 {
     struct market *market =
-        market_in("UTC", (struct market_terms){"17:00-17:00", "mon-fri", .closing_print = true});
+        market_in("UTC", (struct market_options){"17:00-17:00", "mon-fri", .closing_print = true});
     assert_bar(market, "1h", "2025-01-09 17:00", "2025-01-09 17:00", "2025-01-09 18:00",
                "2025-01-10");
     assert_bar(market, "1h", "2025-01-10 17:00", "2025-01-10 16:00", "2025-01-10 17:00",
@@ -159,7 +159,7 @@ static const struct {
 
 START_TEST(a_day_lasts_as_long_as_the_local_clock_makes_it)
 {
-    struct market *market = market_in(day_lengths[_i].zone, (struct market_terms){0});
+    struct market *market = market_in(day_lengths[_i].zone, (struct market_options){0});
     struct period session;
     ck_assert(market_session(market, day_of(day_lengths[_i].day), &session));
     ck_assert_int_eq(session.end_s - session.start_s, day_lengths[_i].seconds);
@@ -173,7 +173,7 @@ END_TEST
 
 START_TEST(a_date_that_a_zone_skipped_has_no_session)
 {
-    struct market *market = market_in("Pacific/Apia", (struct market_terms){0});
+    struct market *market = market_in("Pacific/Apia", (struct market_options){0});
     ck_assert(!market_session(market, day_of("2011-12-30"), &(struct period){0}));
     market_destroy(market);
 }
@@ -181,7 +181,7 @@ END_TEST
 
 START_TEST(bars_count_elapsed_time_across_a_clock_change)
 {
-    struct market *market = market_in("America/New_York", (struct market_terms){0});
+    struct market *market = market_in("America/New_York", (struct market_options){0});
     assert_bar(market, "4h", "2025-11-02 08:00", "2025-11-02 08:00", "2025-11-02 12:00",
                "2025-11-02");
     assert_bar(market, "4h", "2025-11-03 04:30", "2025-11-03 04:00", "2025-11-03 05:00",
@@ -223,8 +223,9 @@ END_TEST
 
 START_TEST(an_earlier_answer_never_changes_the_next)
 {
-    struct market *market = market_in(
-        "America/New_York", (struct market_terms){"17:00-17:00", "mon-fri", .closing_print = true});
+    struct market *market =
+        market_in("America/New_York",
+                  (struct market_options){"17:00-17:00", "mon-fri", .closing_print = true});
     struct random random = random_for(0);
     struct period kept = {0};
     for (int round = 0; round < 1000; round++) {
@@ -237,12 +238,12 @@ START_TEST(an_earlier_answer_never_changes_the_next)
 }
 END_TEST
 
-static const struct market_terms malformed[] = {{"09:30"},
-                                                {"0930-1600"},
-                                                {"09:30-25:00"},
-                                                {.weekdays = "mon-fry"},
-                                                {.holidays = "2025-02-30"},
-                                                {"09:30-16:00", .holidays = "2025-07-03@17:00"}};
+static const struct market_options malformed[] = {{"09:30"},
+                                                  {"0930-1600"},
+                                                  {"09:30-25:00"},
+                                                  {.weekdays = "mon-fry"},
+                                                  {.holidays = "2025-02-30"},
+                                                  {"09:30-16:00", .holidays = "2025-07-03@17:00"}};
 
 START_TEST(malformed_terms_are_refused)
 {

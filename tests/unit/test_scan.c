@@ -186,7 +186,7 @@ static void read_kept(struct trial *trial, const struct scan_job *job,
     int64_t lines = 0;
     struct text rest = job->text;
     for (struct text line; text_line(&rest, &line); lines++) {
-        struct reading reading;
+        struct read_record reading;
         int64_t offset = line.data - job->text.data;
         if (handed_back < result->count && result->handed_back[handed_back] == offset) {
             handed_back++;
@@ -224,7 +224,7 @@ static void read_all(struct trial *trial, const struct scan_job *job, const stru
                  &out->symbols);
     struct text rest = job->text;
     for (struct text line; text_line(&rest, &line);) {
-        struct reading reading;
+        struct read_record reading;
         if (reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED) {
             struct tick *tick = &reading.tick;
             tick->rank = 1 + (line.data - job->text.data);

@@ -108,7 +108,7 @@ START_TEST(a_jetstream_source_is_held_up_by_a_conflict_and_loses_no_tick)
     struct fixture *db = fixture_open(DB_PATH);
     commit(add_connection(db), TRADES({MONDAY, 1, 1, 1}));
     struct sender *broker = add_sender(db, SOURCE_JETSTREAM, "ticks");
-    broker->source.share = (struct share){"TICKS", "ticks.>"};
+    broker->source.share = (struct stream_subject){"TICKS", "ticks.>"};
     assert_refused(broker, TRADES({MONDAY + 1, 9, 1}), "deduplicated");
     fixture_close(db);
 }

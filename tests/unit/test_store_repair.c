@@ -112,9 +112,9 @@ START_TEST(a_file_stays_known_with_the_days_that_were_deleted)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct sender *file = import_three_days(db);
-    struct file_fate fate = {0};
+    struct file_history fate = {0};
     carry_out(plan_deleting_tuesday(db));
-    ck_assert(store_read_fate(db->store, file->position.source_id, &fate, &file->err));
+    ck_assert(store_read_history(db->store, file->position.source_id, &fate, &file->err));
     assert_contains(buffer_string(&fate.losses), "X on 2025-01-07 was deleted");
     ck_assert(!fate.replaced);
     buffer_release(&fate.losses);
@@ -142,7 +142,7 @@ START_TEST(a_plan_counts_days_and_ticks_and_changes_nothing)
     import_three_days(db);
     struct repair *repair =
         plan_replacement(db, TRADES({TUESDAY}, {TUESDAY + 1}, {utc_s("2025-01-09")}));
-    const struct survey *plan = repair_plan(repair);
+    const struct repair_preview *plan = repair_plan(repair);
     ck_assert(plan->symbols.count == 1 && plan->doubts == 0);
     ck_assert(plan->items->days == 2 && plan->items->new_days == 1);
     ck_assert(plan->items->stored_ticks == 3 && plan->items->new_ticks == 3);
@@ -178,9 +178,9 @@ START_TEST(the_file_that_first_gave_a_replaced_day_is_marked)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct sender *file = import_three_days(db);
-    struct file_fate fate = {0};
+    struct file_history fate = {0};
     carry_out(plan_replacement(db, TRADES({MONDAY, 5, 1})));
-    ck_assert(store_read_fate(db->store, file->position.source_id, &fate, &file->err));
+    ck_assert(store_read_history(db->store, file->position.source_id, &fate, &file->err));
     ck_assert(fate.replaced && !fate.half_replaced);
     buffer_release(&fate.losses);
     fixture_close(db);

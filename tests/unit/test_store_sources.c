@@ -15,7 +15,7 @@ static size_t count_known(struct fixture *db, enum source_kind kind, uint64_t ke
 static struct sender *add_broker(struct fixture *db, const char *subject)
 {
     struct sender *sender = add_sender(db, SOURCE_JETSTREAM, subject);
-    sender->source.share = (struct share){"TICKS", subject};
+    sender->source.share = (struct stream_subject){"TICKS", subject};
     return sender;
 }
 
@@ -139,9 +139,9 @@ START_TEST(a_files_fingerprint_recognises_its_content)
     struct known_sources known = find_source(db, SOURCE_FILE, "a.csv");
     const struct fingerprint *print = &known.items->fingerprint;
     ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\ntwo\nmore\n"), false),
-                     LIKE_COVERS);
-    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\n"), false), LIKE_PREFIX);
-    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\nsix\n"), false), LIKE_DIFFERENT);
+                     MATCH_COVERS);
+    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\n"), false), MATCH_PREFIX);
+    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\nsix\n"), false), MATCH_DIFFERENT);
     known_sources_release(&known);
     fixture_close(db);
 }

@@ -21,7 +21,7 @@
 #define CLIENTS_MAX 4
 
 struct client {
-    struct intake *intake;
+    struct wire *wire;
     sem_t changed;
     struct buffer replies;
     bool behind, over;
@@ -34,7 +34,7 @@ struct server {
     struct rule rule;
     struct rules rules;
     struct access access;
-    struct intake_terms terms;
+    struct wire_config terms;
     struct client clients[CLIENTS_MAX];
     size_t client_count;
 };
@@ -42,13 +42,13 @@ struct server {
 static struct server *server_start(void)
 {
     struct server *server = memory_new(1, sizeof *server);
-    struct pipeline_settings settings = tuning_pipeline(&server->options);
+    struct pipeline_settings settings = limits_pipeline(&server->options);
     settings.commit_ms = 0;
     server->db = fixture_open(DB_PATH);
     server->engine = engine_create_on(NULL, &(struct engine_settings){BACKEND_CPU, .threads = 2});
     server->rules.items = &server->rule;
     server->rules.count = 1;
-    server->terms = (struct intake_terms){
+    server->terms = (struct wire_config){
         .pipeline = pipeline_create(server->db->store, server->engine, &settings),
         .options = &server->options,
         .rules = &server->rules,
@@ -61,7 +61,7 @@ static struct server *server_start(void)
 static void server_stop(struct server *server)
 {
     for (size_t i = 0; i < server->client_count; i++) {
-        intake_destroy(server->clients[i].intake);
+        wire_destroy(server->clients[i].wire);
         sem_destroy(&server->clients[i].changed);
         buffer_release(&server->clients[i].replies);
     }
@@ -86,32 +86,33 @@ static struct client *client_connect(struct server *server)
     ck_assert_uint_lt(server->client_count, CLIENTS_MAX);
     struct client *client = &server->clients[server->client_count++];
     sem_init(&client->changed, 0, 0);
-    client->intake = intake_create(&server->terms, "client", &peer, on_change, &client->changed);
+    client->wire = wire_create(&server->terms, "client", &peer, on_change, &client->changed);
     return client;
 }
 
 static const char *client_poll(struct client *client)
 {
-    if (intake_is_queued(client->intake)) {
-        intake_admit(client->intake);
+    if (wire_is_queued(client->wire)) {
+        wire_look_up(client->wire);
+        wire_admit(client->wire);
     }
-    client->over = intake_poll(client->intake, client->behind, &client->replies);
+    client->over = wire_poll(client->wire, client->behind, &client->replies);
     return buffer_string(&client->replies);
 }
 
 static void send_in_reads(struct client *client, const char *text, size_t read_bytes)
 {
-    for (struct text rest = text_of(text); rest.length > 0 && intake_wants_bytes(client->intake);
+    for (struct text rest = text_of(text); rest.length > 0 && wire_wants_bytes(client->wire);
          client_poll(client)) {
         char *data = NULL;
         size_t capacity = 0;
-        if (!intake_lend(client->intake, &data, &capacity)) {
+        if (!wire_lend(client->wire, &data, &capacity)) {
             sem_wait(&client->changed);
             continue;
         }
         size_t length = MIN(MIN(capacity, read_bytes), rest.length);
         memcpy(data, rest.data, length);
-        intake_received(client->intake, length);
+        wire_received(client->wire, length);
         rest = text_after(rest, length);
     }
 }
@@ -130,9 +131,9 @@ static void client_await(struct client *client, const char *reply)
 }
 
 /* Returns all that the client was ever told. */
-static const char *client_end(struct client *client, enum intake_ending ending)
+static const char *client_end(struct client *client, enum wire_ending ending)
 {
-    intake_end(client->intake, ending);
+    wire_end(client->wire, ending);
     for (client_poll(client); !client->over; client_poll(client)) {
         sem_wait(&client->changed);
     }
@@ -143,7 +144,7 @@ static const char *converse(struct server *server, const char *text)
 {
     struct client *client = client_connect(server);
     client_send(client, text);
-    return client_end(client, INTAKE_CLOSED);
+    return client_end(client, WIRE_CLOSED);
 }
 
 static void assert_reply(const char *replies, const char *part)
@@ -196,7 +197,7 @@ START_TEST(an_overlong_line_is_rejected_and_the_next_is_read)
     struct buffer text = {0};
     buffer_printf(&text, TICK "1736121600,X,1,%0*d\n" TICK, 5 * LINE_MAX_BYTES, 1);
     send_in_reads(client, text.data, 1000);
-    ck_assert_str_eq(client_end(client, INTAKE_CLOSED), DONE(2, 1) "\n");
+    ck_assert_str_eq(client_end(client, WIRE_CLOSED), DONE(2, 1) "\n");
     buffer_release(&text);
     server_stop(server);
 }
@@ -212,7 +213,7 @@ START_TEST(reads_may_split_the_mark_the_hello_the_header_and_any_line)
                   BYTE_ORDER_MARK "#candled stream=s symbol=X\r\nsize,time,price\r\n"
                                   "1,1736121600,12.5\r\n\r\n2,1736121601,14\r\n4,1736121602,11\r\n",
                   read_sizes[_i]);
-    assert_reply(client_end(client, INTAKE_CLOSED), "ack 3\n" DONE(3, 0) " records=3 ");
+    assert_reply(client_end(client, WIRE_CLOSED), "ack 3\n" DONE(3, 0) " records=3 ");
     assert_bars("X", "1m", "2025-01-06 00:00 12.5 14 11 11 7 3\n");
     server_stop(server);
 }
@@ -227,7 +228,7 @@ START_TEST(equal_times_keep_their_order_of_arrival_however_they_are_read)
         buffer_printf(&text, "1736121600,X,%d,1\n", price);
     }
     send_in_reads(client, text.data, read_sizes[_i]);
-    client_end(client, INTAKE_CLOSED);
+    client_end(client, WIRE_CLOSED);
     assert_bars("X", "1m", "2025-01-06 00:00 1 50 1 50 50 50\n");
     buffer_release(&text);
     server_stop(server);
@@ -278,11 +279,11 @@ START_TEST(a_stream_waits_for_admission_before_it_is_ready)
     struct client *client = client_connect(server);
     char *data = NULL;
     size_t capacity = 0;
-    ck_assert(intake_lend(client->intake, &data, &capacity));
-    intake_received(client->intake, (size_t)snprintf(data, capacity, HELLO));
-    ck_assert(intake_is_queued(client->intake) && !intake_wants_bytes(client->intake));
-    ck_assert_str_eq(intake_stream(client->intake), "s");
-    ck_assert(!intake_poll(client->intake, false, &client->replies) && client->replies.length == 0);
+    ck_assert(wire_lend(client->wire, &data, &capacity));
+    wire_received(client->wire, (size_t)snprintf(data, capacity, HELLO));
+    ck_assert(wire_is_queued(client->wire) && !wire_wants_bytes(client->wire));
+    ck_assert_str_eq(wire_stream(client->wire), "s");
+    ck_assert(!wire_poll(client->wire, false, &client->replies) && client->replies.length == 0);
     ck_assert_str_eq(client_poll(client), FIRST_READY);
     server_stop(server);
 }
@@ -328,7 +329,7 @@ START_TEST(a_client_that_is_behind_gets_only_the_last_ack)
     await_first_commit(server, client);
     ck_assert_str_eq(client_poll(client), FIRST_READY);
     client_send(client, TICK TICK);
-    ck_assert_str_eq(client_end(client, INTAKE_CLOSED),
+    ck_assert_str_eq(client_end(client, WIRE_CLOSED),
                      FIRST_READY "ack 3\n" DONE(3, 0) " records=3 stream_rejected=0\n");
     server_stop(server);
 }
@@ -379,10 +380,10 @@ START_TEST(a_stream_cannot_go_on_with_other_options)
 END_TEST
 
 static const struct {
-    enum intake_ending ending;
+    enum wire_ending ending;
     const char *reply;
-} endings[] = {{INTAKE_STOPPING, "ack 2\nerror stopping records=2\n"},
-               {INTAKE_SUPERSEDED, "ack 2\nerror superseded records=2\n"}};
+} endings[] = {{WIRE_STOPPING, "ack 2\nerror stopping records=2\n"},
+               {WIRE_SUPERSEDED, "ack 2\nerror superseded records=2\n"}};
 
 START_TEST(a_stream_that_the_daemon_ends_is_told_how_many_whole_records_count)
 {
@@ -400,9 +401,9 @@ START_TEST(a_refusal_still_commits_what_was_sent_and_says_how_much)
     struct server *server = server_start();
     struct client *client = client_connect(server);
     client_send(client, TICK);
-    intake_refuse(client->intake, &(struct error){ERROR_RESOURCE, "busy: no room"});
-    ck_assert(!intake_wants_bytes(client->intake));
-    ck_assert_str_eq(client_end(client, INTAKE_CLOSED), "error busy: no room; records=1\n");
+    wire_refuse(client->wire, &(struct error){ERROR_RESOURCE, "busy: no room"});
+    ck_assert(!wire_wants_bytes(client->wire));
+    ck_assert_str_eq(client_end(client, WIRE_CLOSED), "error busy: no room; records=1\n");
     server_stop(server);
 }
 END_TEST

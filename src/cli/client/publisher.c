@@ -64,7 +64,7 @@ static bool try_stream(struct publisher *publisher, struct error *err)
 {
     struct stream_info facts;
     struct stream_mark mark = identity_mark(&publisher->facts);
-    enum identity identity = IDENTITY_SAME;
+    enum stream_identity identity = IDENTITY_SAME;
     if (!link_describe_stream(&publisher->link, &facts, err) ||
         (has_begun(publisher) &&
          !identity_compare(&publisher->link, &facts, &mark, mark.sequence, &identity, err))) {

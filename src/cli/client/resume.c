@@ -170,7 +170,7 @@ static bool read_round(struct resume *resume, struct consumer *consumer, int64_t
                        struct error *err)
 {
     for (int64_t next = resume->last.sequence + 1; next <= last_sequence;) {
-        struct consumed consumed;
+        struct consumer_result consumed;
         if (!consumer_next(consumer, LINK_TIMEOUT_MS, &consumed, err)) {
             return false;
         }

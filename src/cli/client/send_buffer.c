@@ -11,8 +11,8 @@
 
 #define PIECE_BYTES 262144
 
-bool send_buffer_init(struct send_buffer *out, struct input *input, const struct request *request,
-                      struct error *err)
+bool send_buffer_init(struct send_buffer *out, struct input *input,
+                      const struct layout_request *request, struct error *err)
 {
     enum sample_kind kind;
     struct outline outline;

@@ -25,7 +25,7 @@ struct send_buffer {
 
 /* `input` must outlast it. The caller releases `out`, also after a failure. */
 MUST_USE bool send_buffer_init(struct send_buffer *out, struct input *input,
-                               const struct request *request, struct error *err);
+                               const struct layout_request *request, struct error *err);
 void send_buffer_release(struct send_buffer *buffer);
 
 /* Hashes of a file's content, whatever its compression and encoding. */

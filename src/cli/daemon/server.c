@@ -72,7 +72,7 @@ static void reload_services(struct server *server)
     }
 }
 
-struct adoption {
+struct setup_change {
     struct daemon *daemon;
     struct setup *setup;
 };
@@ -80,13 +80,13 @@ struct adoption {
 /* Runs between commits, so that no commit sees a mix of old and new rules. */
 static bool adopt_in_store(struct store *store, void *context, struct error *err)
 {
-    const struct adoption *adoption = context;
+    const struct setup_change *adoption = context;
     struct setup *setup = adoption->setup;
     struct setup *old = adoption->daemon->setup;
     if (!store_adopt(store, &setup->config, &setup->rules, &setup->retention, err)) {
         return false;
     }
-    struct store_settings settings = tuning_store(&setup->config.options);
+    struct store_settings settings = limits_store(&setup->config.options);
     store_configure(store, &settings);
     if (old != setup) {
         setup->older = old;
@@ -99,7 +99,8 @@ static bool adopt_in_store(struct store *store, void *context, struct error *err
 static bool adopt(struct daemon *daemon, struct setup *setup, struct error *err)
 {
     pipeline_adopt(daemon->pipeline, &setup->rules);
-    return pipeline_run(daemon->pipeline, adopt_in_store, &(struct adoption){daemon, setup}, err);
+    return pipeline_run(daemon->pipeline, adopt_in_store, &(struct setup_change){daemon, setup},
+                        err);
 }
 
 /* Raises the soft limit on open files, which is low by default only to protect users of
@@ -127,13 +128,13 @@ static void apply_setup(struct server *server)
     struct daemon *daemon = &server->daemon;
     const struct setup *setup = daemon->setup;
     const struct options *options = &setup->config.options;
-    struct pipeline_settings settings = tuning_pipeline(options);
+    struct pipeline_settings settings = limits_pipeline(options);
     pipeline_configure(daemon->pipeline, &settings);
     connections_limit(daemon->connections,
                       &(struct connection_limits){
                           connections_allowed(options_number(options, OPTION_MAX_CONNECTIONS)),
                           options_number(options, OPTION_FIRST_LINE_S),
-                          tuning_unfinished_bytes(options)});
+                          limits_unfinished_bytes(options)});
     listeners_finish_change(server->listeners, true);
 }
 

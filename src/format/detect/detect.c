@@ -20,7 +20,7 @@ static bool check_json_lines(const struct table *table, const char *fault, struc
                      is_array ? "one JSON array holds all records" : fault);
 }
 
-static bool assign_roles(const struct request *request, int rows, struct detection *out,
+static bool assign_roles(const struct layout_request *request, int rows, struct detection *out,
                          bool *other_zone, struct error *err)
 {
     struct layout *layout = &out->layout;
@@ -39,12 +39,12 @@ static bool assign_roles(const struct request *request, int rows, struct detecti
                                                                                    : text_of(""),
                       layout->symbol, sizeof layout->symbol);
         }
-        findings.zone = MAX(findings.zone, timing_zone_in_title(out->outline.title));
+        findings.zone = MAX(findings.zone, time_columns_zone_in_title(out->outline.title));
         if (findings.zone == NAMED_UTC && layout->input_zone[0] == '\0') {
             text_copy(text_of("UTC"), layout->input_zone, sizeof layout->input_zone);
         }
         *other_zone = findings.zone == NAMED_OTHER_ZONE && layout->input_zone[0] == '\0';
-        ok = doubts_check(request, &table, layout, &out->warnings, err);
+        ok = sanity_check_layout(request, &table, layout, &out->warnings, err);
     }
     table_release(&table);
     return ok;
@@ -57,13 +57,13 @@ static enum detect_result find_date_order(struct layout *layout, struct text rec
         return DETECT_DONE;
     }
     bool needed = false;
-    enum date_order order = habits_date_order(layout, records, &needed);
+    enum date_order order = infer_date_order(layout, records, &needed);
     layout->time.date_order = (int)(kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : order);
     if (needed && layout->time.date_order == ORDER_UNKNOWN) {
         error_set(err, ERROR_INPUT, "each date %s", stamp_fault_text(STAMP_NEEDS_ORDER));
         return kind == SAMPLE_FILE_START ? DETECT_NEEDS_ORDER : DETECT_REFUSED;
     }
-    if (needed && habits_year_may_be_first(layout, records)) {
+    if (needed && infer_year_may_be_first(layout, records)) {
         error_set(err, ERROR_INPUT,
                   "the dates may begin with the year: give --time-format, as in "
                   "'%%y/%%m/%%d %%H:%%M', or --dates if they do not");
@@ -72,7 +72,7 @@ static enum detect_result find_date_order(struct layout *layout, struct text rec
     return DETECT_DONE;
 }
 
-static enum detect_result detect_text(const struct request *request, enum sample_kind kind,
+static enum detect_result detect_text(const struct layout_request *request, enum sample_kind kind,
                                       struct detection *out, struct error *err)
 {
     struct layout *layout = &out->layout;
@@ -84,12 +84,12 @@ static enum detect_result detect_text(const struct request *request, enum sample
         return kind == SAMPLE_SOCKET && layout->format != FORMAT_CSV ? DETECT_NO_RECORD
                                                                      : DETECT_REFUSED;
     }
-    if (!habits_decimal_mark(layout, records, &out->warnings, err) ||
-        !habits_clock_digits(layout, records, &out->warnings, err)) {
+    if (!infer_decimal_mark(layout, records, &out->warnings, err) ||
+        !infer_clock_digits(layout, records, &out->warnings, err)) {
         return DETECT_REFUSED;
     }
     enum detect_result result = find_date_order(layout, records, kind, err);
-    struct stamp first = habits_first_stamp(layout, records);
+    struct stamp first = infer_first_stamp(layout, records);
     out->local_times = first.kind == STAMP_LOCAL;
     out->first_unit_digits = first.counted ? first.unit_digits : UNIT_BY_MAGNITUDE;
     if (result == DETECT_DONE && other_zone && out->local_times) {
@@ -116,7 +116,7 @@ static bool check_identity(struct detection *detection, struct error *err)
                      ", and there is no column of venues: name one with --columns venue=NAME");
 }
 
-enum detect_result detect_layout(const struct request *request, struct text sample,
+enum detect_result detect_layout(const struct layout_request *request, struct text sample,
                                  enum sample_kind kind, struct detection *out, struct error *err)
 {
     *out = (struct detection){.needs_ids = request->dedup == DEDUP_REQUIRED,
@@ -141,8 +141,8 @@ enum detect_result detect_layout(const struct request *request, struct text samp
     if (result == DETECT_DONE && !check_identity(out, err)) {
         return DETECT_REFUSED;
     }
-    if (result == DETECT_DONE && !habits_span(&out->layout, out->outline.records,
-                                              kind != SAMPLE_SOCKET, &out->warnings, err)) {
+    if (result == DETECT_DONE && !infer_span(&out->layout, out->outline.records,
+                                             kind != SAMPLE_SOCKET, &out->warnings, err)) {
         return DETECT_REFUSED;
     }
     return result;
@@ -172,7 +172,7 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
     struct text rest = detection->outline.records;
     for (struct text line; (records < TRIAL_RECORDS || detection->first_tick.data == NULL) &&
                            format_next_record(setting.layout->format, &rest, &line);) {
-        struct reading reading;
+        struct read_record reading;
         line_number++;
         if (!reader_read(reader, line, &reading)) {
             continue;

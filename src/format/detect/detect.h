@@ -27,7 +27,7 @@ struct detection {
 /* A socket's layout must not depend on how its bytes were cut into packets. So its sample grows a
  * line at a time, up to GREETING_LINES_MAX, until the result is not DETECT_NO_RECORD. Any result
  * but DETECT_DONE fills `err`. */
-enum detect_result detect_layout(const struct request *request, struct text sample,
+enum detect_result detect_layout(const struct layout_request *request, struct text sample,
                                  enum sample_kind kind, struct detection *out, struct error *err);
 
 /* Refuses a file in which over half of the first 100 records fail. */

@@ -54,7 +54,7 @@ static bool fits(const struct table *table, const struct known_layout *known)
                                     : role == ROLE_DATE ? is_bare_date
                                     : role == ROLE_TIME ? is_time_or_number
                                                         : number_is_any;
-        bool unfilled = role != ROLE_TIME && role != ROLE_SYMBOL && table_is_void(table, column);
+        bool unfilled = role != ROLE_TIME && role != ROLE_SYMBOL && table_is_missing(table, column);
         /* An unreadable time is left to the reader, which gives a better message. */
         bool odd_time = role == ROLE_TIME && column == 0;
         if (!unfilled && !odd_time && !table_mostly(table, column, test)) {

@@ -82,8 +82,8 @@ static void vote(struct mark_votes *votes, struct text value)
     }
 }
 
-bool habits_decimal_mark(struct layout *layout, struct text records, struct buffer *warnings,
-                         struct error *err)
+bool infer_decimal_mark(struct layout *layout, struct text records, struct buffer *warnings,
+                        struct error *err)
 {
     if (layout->decimal_mark != MARK_UNKNOWN) {
         return true;
@@ -151,8 +151,8 @@ static struct packed_clocks measure_clocks(const struct layout *layout, struct t
     return clocks;
 }
 
-bool habits_clock_digits(struct layout *layout, struct text records, struct buffer *warnings,
-                         struct error *err)
+bool infer_clock_digits(struct layout *layout, struct text records, struct buffer *warnings,
+                        struct error *err)
 {
     bool dated = layout_has(layout, ROLE_DATE) && layout_has(layout, ROLE_TIME);
     if (!dated || layout->time.unit_digits != UNIT_BY_MAGNITUDE || layout->time.format[0] != '\0') {
@@ -183,7 +183,7 @@ bool habits_clock_digits(struct layout *layout, struct text records, struct buff
     return true;
 }
 
-enum date_order habits_date_order(const struct layout *layout, struct text records, bool *needed)
+enum date_order infer_date_order(const struct layout *layout, struct text records, bool *needed)
 {
     int balance = 0;
     struct record_iterator iterator = iterator_begin(layout, records);
@@ -208,7 +208,7 @@ static bool begins_with_three_pairs(struct text date)
     return digits == 6 && date.length >= 8 && !is_digit(date.data[2]) && !is_digit(date.data[5]);
 }
 
-bool habits_year_may_be_first(const struct layout *layout, struct text records)
+bool infer_year_may_be_first(const struct layout *layout, struct text records)
 {
     int balance = 0;
     struct record_iterator iterator = iterator_begin(layout, records);
@@ -269,11 +269,11 @@ static struct interval span_of(const struct time_spacing *spacing)
                               : (struct interval){grid_s, UNIT_SECOND};
 }
 
-bool habits_span(struct layout *layout, struct text records, bool look_ahead,
-                 struct buffer *warnings, struct error *err)
+bool infer_span(struct layout *layout, struct text records, bool look_ahead,
+                struct buffer *warnings, struct error *err)
 {
     if (layout->shape != SHAPE_RECORD) {
-        if (habits_first_stamp(layout, records).kind == STAMP_DATE) {
+        if (infer_first_stamp(layout, records).kind == STAMP_DATE) {
             buffer_printf(warnings,
                           "the first tick has a date but no time, so it is placed at its day's "
                           "open; if a column has the time, give --columns time=NAME\n");
@@ -308,7 +308,7 @@ bool habits_span(struct layout *layout, struct text records, bool look_ahead,
            error_set(err, ERROR_INPUT, "--stamped end needs a fixed length of record: give --span");
 }
 
-struct stamp habits_first_stamp(const struct layout *layout, struct text records)
+struct stamp infer_first_stamp(const struct layout *layout, struct text records)
 {
     struct stamp stamp;
     struct record_iterator iterator = iterator_begin(layout, records);

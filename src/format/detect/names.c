@@ -47,23 +47,23 @@ static const char *const vocabulary[ROLE_WHERE] = {
     "buy|sell|bid|ask|taker|maker|up|down|avg|average|ma|sma|ema|change|chg|ratio|24h|weighted|"   \
     "oi|cum|delta|adj|adjusted|pct"
 
-struct words {
+struct name_words {
     char letters[96]; /* All words, lower case, with nothing between. */
     size_t ends[WORDS_MAX + 1];
     int count;
 };
 
-static struct text span(const struct words *words, int first, int end)
+static struct text span(const struct name_words *words, int first, int end)
 {
     return text_between(words->letters + words->ends[first], words->letters + words->ends[end]);
 }
 
 /* False for a name too long to be one of ours. */
-static bool split_words(struct text name, struct words *words)
+static bool split_words(struct text name, struct name_words *words)
 {
     size_t used = 0;
     bool in_word = false;
-    *words = (struct words){0};
+    *words = (struct name_words){0};
     for (size_t i = 0; i < name.length; i++) {
         char c = name.data[i];
         if (!is_letter(c) && !is_digit(c)) {
@@ -82,24 +82,24 @@ static bool split_words(struct text name, struct words *words)
     return true;
 }
 
-static struct meaning look_up(struct text joined)
+static struct name_meaning look_up(struct text joined)
 {
     for (int role = 0; role < ROLE_WHERE; role++) {
         int rank = text_choice(joined, vocabulary[role]);
         if (rank >= 0) {
-            return (struct meaning){(enum role)role,
-                                    .rank = rank + (joined.length == 1 ? RANK_LETTER_S + 1 : 0)};
+            return (struct name_meaning){
+                (enum role)role, .rank = rank + (joined.length == 1 ? RANK_LETTER_S + 1 : 0)};
         }
     }
     if (text_choice(joined, "tickvol|tickvolume") >= 0) {
-        return (struct meaning){
+        return (struct name_meaning){
             .role = ROLE_SIZE, .rank = 3 * RANK_DECORATED, .note = NOTE_TICK_VOLUME};
     }
-    return (struct meaning){.role = ROLE_NONE};
+    return (struct name_meaning){.role = ROLE_NONE};
 }
 
 /* The meaning of a known name with one more word before or after it. */
-static struct meaning decorate(struct meaning meaning, struct text word, bool before)
+static struct name_meaning decorate(struct name_meaning meaning, struct text word, bool before)
 {
     meaning.rank += RANK_DECORATED;
     if (meaning.role == ROLE_TIME || meaning.role == ROLE_DATE) {
@@ -121,18 +121,18 @@ static struct meaning decorate(struct meaning meaning, struct text word, bool be
                text_choice(word, MONEY_WORDS) >= 0) {
         return meaning;
     }
-    return (struct meaning){.role = ROLE_NONE};
+    return (struct name_meaning){.role = ROLE_NONE};
 }
 
-static struct meaning meaning_of_words(struct text name)
+static struct name_meaning meaning_of_words(struct text name)
 {
-    struct words words;
+    struct name_words words;
     if (!split_words(name, &words) || words.count == 0 || memchr(name.data, '%', name.length)) {
-        return (struct meaning){.role = ROLE_NONE};
+        return (struct name_meaning){.role = ROLE_NONE};
     }
     int first = words.count > 1 && is_digit(words.letters[0]) && words.ends[1] == 1; /* "1. open" */
     int last = words.count - 1;
-    struct meaning meaning = look_up(span(&words, first, words.count));
+    struct name_meaning meaning = look_up(span(&words, first, words.count));
     /* Single letters are names only on their own. */
     if (meaning.role == ROLE_NONE && span(&words, first, last).length > 1) {
         meaning = decorate(look_up(span(&words, first, last)), span(&words, last, last + 1), false);
@@ -145,7 +145,7 @@ static struct meaning meaning_of_words(struct text name)
 }
 
 /* Only ASCII letters are compared where there are any, so that the encoding does not matter. */
-static struct meaning translate(struct text name)
+static struct name_meaning translate(struct text name)
 {
     name = text_trim(name);
     for (int role = 0; role < ROLE_WHERE && name.length > 0 && !is_digit(name.data[0]); role++) {
@@ -155,16 +155,16 @@ static struct meaning translate(struct text name)
             bool alike = (word.data[0] | 0x20) == (name.data[0] | 0x20) ||
                          (uint8_t)(word.data[0] & name.data[0]) >= 0x80;
             if (alike && (text_equal(word, name) || names_match(word, name))) {
-                return (struct meaning){.role = (enum role)role, .rank = rank};
+                return (struct name_meaning){.role = (enum role)role, .rank = rank};
             }
         }
     }
-    return (struct meaning){.role = ROLE_NONE};
+    return (struct name_meaning){.role = ROLE_NONE};
 }
 
-static struct meaning meaning_of_whole(struct text name)
+static struct name_meaning meaning_of_whole(struct text name)
 {
-    struct meaning meaning = meaning_of_words(name);
+    struct name_meaning meaning = meaning_of_words(name);
     return meaning.role != ROLE_NONE ? meaning : translate(name);
 }
 
@@ -192,9 +192,9 @@ static struct text head_of(struct text name)
     return (struct text){name.data, head};
 }
 
-struct meaning names_meaning(struct text name)
+struct name_meaning names_meaning(struct text name)
 {
-    struct meaning meaning = meaning_of_whole(name);
+    struct name_meaning meaning = meaning_of_whole(name);
     if (meaning.role != ROLE_NONE || name.length == 0) {
         return meaning;
     }
@@ -213,7 +213,7 @@ bool names_is_letter(struct text name, char letter)
     return key.length == 1 && (key.data[0] | 0x20) == letter;
 }
 
-static bool has_word(const struct words *words, const char *choices)
+static bool has_word(const struct name_words *words, const char *choices)
 {
     for (int i = 0; i < words->count; i++) {
         if (text_choice(span(words, i, i + 1), choices) >= 0) {
@@ -225,7 +225,7 @@ static bool has_word(const struct words *words, const char *choices)
 
 enum name_hint names_hint(struct text name)
 {
-    struct words words;
+    struct name_words words;
     if (!split_words(last_key(name), &words)) {
         return HINT_NONE;
     }
@@ -264,7 +264,7 @@ static bool has_offset(struct text name)
 
 enum named_zone names_zone(struct text name)
 {
-    struct words words;
+    struct name_words words;
     if (!split_words(name, &words)) {
         return NAMED_NO_ZONE;
     }
@@ -280,7 +280,7 @@ enum named_zone names_zone(struct text name)
 
 bool names_match(struct text a, struct text b)
 {
-    struct words first, second;
+    struct name_words first, second;
     return split_words(a, &first) && split_words(b, &second) && first.count > 0 &&
            text_equal(span(&first, 0, first.count), span(&second, 0, second.count));
 }

@@ -12,14 +12,14 @@ enum name_note {
     NOTE_QUOTE_VOLUME, /* A volume in money, as far as the name tells. */
 };
 
-struct meaning {
+struct name_meaning {
     enum role role;
     int rank; /* Where several names fit a role, the lowest wins. */
     enum name_note note;
     char asset[16]; /* "btc" in "Volume BTC". */
 };
 
-struct meaning names_meaning(struct text name);
+struct name_meaning names_meaning(struct text name);
 
 /* Whether a name, or the last key of its path, is this lower-case letter in either case. */
 bool names_is_letter(struct text name, char letter);

@@ -19,7 +19,7 @@ struct row_summary {
     bool uniform; /* An empty cell, and then one text in all the others. */
 };
 
-static bool is_requested_name(const struct request *request, struct text cell)
+static bool is_requested_name(const struct layout_request *request, struct text cell)
 {
     for (int role = 0; role < ROLE_WHERE; role++) {
         struct text rest = text_of(request->given.keys[role]);
@@ -32,7 +32,7 @@ static bool is_requested_name(const struct request *request, struct text cell)
     return false;
 }
 
-static struct row_summary summarize_row(const struct request *request, struct text line,
+static struct row_summary summarize_row(const struct layout_request *request, struct text line,
                                         char delimiter, struct csv_row *row)
 {
     struct row_summary summary = {0};
@@ -79,7 +79,7 @@ bool outline_next_record(const struct layout *layout, struct text *rest, struct 
 }
 
 /* Picks the delimiter that yields the most recognisable cells: numbers, times and column names. */
-static char choose_delimiter(const struct request *request, struct text sample,
+static char choose_delimiter(const struct layout_request *request, struct text sample,
                              enum sample_kind kind, struct csv_row *row)
 {
     char best = ',';
@@ -221,8 +221,8 @@ static int find_header_rows(const struct preamble *preamble, struct outline *out
     return end;
 }
 
-static void outline_csv(const struct request *request, struct text sample, struct layout *layout,
-                        struct csv_row *row, struct outline *out)
+static void outline_csv(const struct layout_request *request, struct text sample,
+                        struct layout *layout, struct csv_row *row, struct outline *out)
 {
     struct preamble preamble = {0};
     struct text rest = sample;
@@ -266,9 +266,9 @@ static bool check_text(struct text sample, enum sample_kind kind, struct error *
     return true;
 }
 
-static bool outline_text(const struct request *request, struct text sample, enum sample_kind kind,
-                         struct layout *layout, struct csv_row *row, struct outline *out,
-                         struct error *err)
+static bool outline_text(const struct layout_request *request, struct text sample,
+                         enum sample_kind kind, struct layout *layout, struct csv_row *row,
+                         struct outline *out, struct error *err)
 {
     if (!check_text(sample, kind, err)) {
         return false;
@@ -298,7 +298,7 @@ static bool outline_text(const struct request *request, struct text sample, enum
            error_set(err, ERROR_INPUT, "the first line must be a hello, a header or a tick");
 }
 
-bool outline_find(const struct request *request, struct text sample, enum sample_kind kind,
+bool outline_find(const struct layout_request *request, struct text sample, enum sample_kind kind,
                   struct layout *layout, struct outline *out, struct error *err)
 {
     *layout = request->given;
@@ -322,7 +322,7 @@ bool outline_is_other_header(const struct layout *layout, struct text line)
         is_digit(line.data[0]) || is_digit(line.data[line.length - 1])) {
         return false;
     }
-    struct request none = request_default();
+    struct layout_request none = request_default();
     struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
     struct row_summary summary = summarize_row(&none, line, (char)layout->delimiter, row);
     bool moved = false;

@@ -26,8 +26,9 @@ struct outline {
 };
 
 /* Sets the format, delimiter and header hashes of `layout`, which starts as the request's. */
-MUST_USE bool outline_find(const struct request *request, struct text sample, enum sample_kind kind,
-                           struct layout *layout, struct outline *out, struct error *err);
+MUST_USE bool outline_find(const struct layout_request *request, struct text sample,
+                           enum sample_kind kind, struct layout *layout, struct outline *out,
+                           struct error *err);
 
 /* Takes the next line from `rest`, skipping blank lines, comments and repeated headers. */
 bool outline_next_record(const struct layout *layout, struct text *rest, struct text *line);

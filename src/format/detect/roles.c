@@ -12,25 +12,25 @@
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
-struct assignment {
-    const struct request *request;
+struct role_assignment {
+    const struct layout_request *request;
     const struct table *table;
     struct layout *layout;
-    struct meaning meanings[FIELDS_MAX];
+    struct name_meaning meanings[FIELDS_MAX];
     struct buffer *warnings;
 };
 
-static bool has(const struct assignment *assignment, enum role role)
+static bool has(const struct role_assignment *assignment, enum role role)
 {
     return assignment->layout->column[role] >= 0 || assignment->layout->keys[role][0] != '\0';
 }
 
-static bool is_free(const struct assignment *assignment, int column)
+static bool is_free(const struct role_assignment *assignment, int column)
 {
     return !layout_uses_column(assignment->layout, column);
 }
 
-static bool was_requested(const struct assignment *assignment, enum role role)
+static bool was_requested(const struct role_assignment *assignment, enum role role)
 {
     const struct layout *given = &assignment->request->given;
     return given->column[role] >= 0 || given->keys[role][0] != '\0';
@@ -47,24 +47,24 @@ static bool is_side(struct text cell)
 }
 
 /* Feeds use s for the size, the symbol or the side, and t for the time or the type. */
-static struct meaning column_meaning(const struct table *table, int column)
+static struct name_meaning column_meaning(const struct table *table, int column)
 {
     struct text name = table_name(table, 0, column);
     if (names_is_letter(name, 's')) {
         enum role role = table_mostly(table, column, number_is_any) ? ROLE_SIZE
                          : table_mostly(table, column, is_side)     ? ROLE_SIDE
                                                                     : ROLE_SYMBOL;
-        return (struct meaning){role,
-                                .rank = RANK_LETTER_S + (name.length > 1 ? RANK_DECORATED : 0)};
+        return (struct name_meaning){role, .rank = RANK_LETTER_S +
+                                                   (name.length > 1 ? RANK_DECORATED : 0)};
     }
     if (text_is(name, "x")) { /* Binance's X is something else. */
-        return (struct meaning){ROLE_VENUE, .rank = RANK_DECORATED};
+        return (struct name_meaning){ROLE_VENUE, .rank = RANK_DECORATED};
     }
     bool is_type = names_is_letter(name, 't') && table_mostly(table, column, is_word);
-    return is_type ? (struct meaning){.role = ROLE_NONE} : names_meaning(name);
+    return is_type ? (struct name_meaning){.role = ROLE_NONE} : names_meaning(name);
 }
 
-static void read_meanings(struct assignment *assignment, struct roles_findings *findings)
+static void read_meanings(struct role_assignment *assignment, struct roles_findings *findings)
 {
     const struct table *table = assignment->table;
     for (int column = 0; column < table->columns; column++) {
@@ -72,7 +72,7 @@ static void read_meanings(struct assignment *assignment, struct roles_findings *
     }
     /* pandas puts the name of the index, and a level of tickers, in rows of their own. */
     for (int row = 1; row < table->header_rows; row++) {
-        struct meaning label = names_meaning(table_name(table, row, 0));
+        struct name_meaning label = names_meaning(table_name(table, row, 0));
         if (label.role == ROLE_SYMBOL) {
             findings->symbol = table_name(table, row, 1);
         } else if (label.role == ROLE_TIME || label.role == ROLE_DATE) {
@@ -106,7 +106,7 @@ static int find_named(const struct table *table, const char *keys)
     return -1;
 }
 
-static bool assign_requested(struct assignment *assignment, struct error *err)
+static bool assign_requested(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     for (int role = 0; role < ROLE_COUNT; role++) {
@@ -130,7 +130,7 @@ static bool assign_requested(struct assignment *assignment, struct error *err)
     return true;
 }
 
-static bool is_base_asset(const struct assignment *assignment, const char *asset)
+static bool is_base_asset(const struct role_assignment *assignment, const char *asset)
 {
     int column = assignment->layout->column[ROLE_SYMBOL];
     struct text symbol = column >= 0 && assignment->table->rows > 0
@@ -141,9 +141,9 @@ static bool is_base_asset(const struct assignment *assignment, const char *asset
 }
 
 /* Lower is better; negative if the column cannot play the role. */
-static int rank_for(const struct assignment *assignment, int column, enum role role)
+static int rank_for(const struct role_assignment *assignment, int column, enum role role)
 {
-    const struct meaning *meaning = &assignment->meanings[column];
+    const struct name_meaning *meaning = &assignment->meanings[column];
     if (meaning->role != role || !is_free(assignment, column)) {
         return -1;
     }
@@ -162,7 +162,7 @@ static const char *find_first_index(struct text key)
                                                                    : NULL;
 }
 
-static bool assign_by_name(struct assignment *assignment, enum role role, struct error *err)
+static bool assign_by_name(struct role_assignment *assignment, enum role role, struct error *err)
 {
     const struct table *table = assignment->table;
     int best = -1;
@@ -193,7 +193,7 @@ static bool assign_by_name(struct assignment *assignment, enum role role, struct
     return true;
 }
 
-static void choose_time(struct assignment *assignment)
+static void choose_time(struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     const struct table *table = assignment->table;
@@ -204,10 +204,10 @@ static void choose_time(struct assignment *assignment)
             snprintf(layout->keys[ROLE_TIME], KEYS_BYTES, KEY_TIMESTAMP);
         }
     } else if (!has(assignment, ROLE_TIME) && !has(assignment, ROLE_DATE)) {
-        layout->column[ROLE_TIME] = timing_find_unnamed(table, layout);
+        layout->column[ROLE_TIME] = time_columns_find_unnamed(table, layout);
     } else if (has(assignment, ROLE_TIME) && !was_requested(assignment, ROLE_DATE) &&
-               (table_mostly(table, layout->column[ROLE_TIME], timing_is_whole_stamp) ||
-                table_is_void(table, layout->column[ROLE_DATE]))) {
+               (table_mostly(table, layout->column[ROLE_TIME], time_columns_is_whole_stamp) ||
+                table_is_missing(table, layout->column[ROLE_DATE]))) {
         layout_drop(layout, ROLE_DATE);
     }
 }
@@ -219,14 +219,14 @@ static void move_role(struct layout *layout, enum role from, enum role to)
     layout_drop(layout, from);
 }
 
-static bool has_quotes(const struct assignment *assignment)
+static bool has_quotes(const struct role_assignment *assignment)
 {
     enum quote quote = (enum quote)assignment->layout->quote;
     return (quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
            (quote == QUOTE_BID || has(assignment, ROLE_ASK));
 }
 
-static bool choose_shape(struct assignment *assignment, struct error *err)
+static bool choose_shape(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     bool price_requested = was_requested(assignment, ROLE_PRICE);
@@ -242,7 +242,7 @@ static bool choose_shape(struct assignment *assignment, struct error *err)
         layout->shape = SHAPE_RECORD;
     } else if (has_quotes(assignment) && !price_requested &&
                (quotes_requested || !has(assignment, ROLE_PRICE) ||
-                table_is_void(assignment->table, layout->column[ROLE_PRICE]))) {
+                table_is_missing(assignment->table, layout->column[ROLE_PRICE]))) {
         layout->shape = SHAPE_QUOTE;
     } else if (has(assignment, ROLE_PRICE)) {
         layout->shape = SHAPE_TRADE;
@@ -277,7 +277,7 @@ static bool shape_uses(const struct layout *layout, enum role role)
     }
 }
 
-static int find_note(const struct assignment *assignment, enum name_note note)
+static int find_note(const struct role_assignment *assignment, enum name_note note)
 {
     for (int column = 0; column < assignment->table->columns; column++) {
         if (assignment->meanings[column].role == ROLE_SIZE &&
@@ -288,7 +288,7 @@ static int find_note(const struct assignment *assignment, enum name_note note)
     return -1;
 }
 
-static void choose_size(struct assignment *assignment)
+static void choose_size(struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     int ticks = find_note(assignment, NOTE_TICK_VOLUME);
@@ -296,12 +296,12 @@ static void choose_size(struct assignment *assignment)
         layout->shape == SHAPE_QUOTE) {
         return;
     }
-    if (ticks >= 0 && table_is_void(assignment->table, layout->column[ROLE_SIZE])) {
+    if (ticks >= 0 && table_is_missing(assignment->table, layout->column[ROLE_SIZE])) {
         layout->column[ROLE_SIZE] = ticks;
     }
 }
 
-static void choose_side(struct assignment *assignment)
+static void choose_side(struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     bool requested = was_requested(assignment, ROLE_SIDE) ||
@@ -328,7 +328,7 @@ static void choose_side(struct assignment *assignment)
 
 /* Binance's archives call the column agg_trade_id in one kind of file. In the other it is trade_id,
  * or id beside is_buyer_maker. */
-static void infer_id_kind(const struct assignment *assignment)
+static void infer_id_kind(const struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     if (layout->id_kind != ID_KIND_UNKNOWN || layout->column[ROLE_ID] < 0 ||
@@ -345,7 +345,7 @@ static void infer_id_kind(const struct assignment *assignment)
 }
 
 /* Keys that a later record may bring although the first ones lack them. */
-static void add_usual_keys(const struct assignment *assignment)
+static void add_usual_keys(const struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     for (enum role role = 0; role < ROLE_WHERE; role++) {
@@ -372,7 +372,7 @@ static void watch_for_batches(struct layout *layout)
     }
 }
 
-static void name_columns(const struct assignment *assignment)
+static void name_columns(const struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     for (int role = 0; role < ROLE_COUNT; role++) {
@@ -387,7 +387,7 @@ static void name_columns(const struct assignment *assignment)
 }
 
 /* Short rows are accepted only if they are common among the first records. */
-static bool count_fields(const struct assignment *assignment, struct error *err)
+static bool count_fields(const struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     const struct table *table = assignment->table;
@@ -430,7 +430,7 @@ static bool count_fields(const struct assignment *assignment, struct error *err)
     return true;
 }
 
-static bool assign_roles(struct assignment *assignment, struct error *err)
+static bool assign_roles(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     if (!assign_requested(assignment, err)) {
@@ -450,7 +450,7 @@ static bool assign_roles(struct assignment *assignment, struct error *err)
     }
     choose_time(assignment);
     if (layout->format == FORMAT_CSV) {
-        timing_pair_date_and_clock(assignment->table, layout);
+        time_columns_pair_date_and_clock(assignment->table, layout);
     }
     /* One record, which is all that a socket shows, may just be a bad one. */
     if (!was_requested(assignment, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
@@ -461,10 +461,11 @@ static bool assign_roles(struct assignment *assignment, struct error *err)
     return true;
 }
 
-bool roles_assign(const struct request *request, const struct table *table, struct layout *layout,
-                  struct roles_findings *findings, struct buffer *warnings, struct error *err)
+bool roles_assign(const struct layout_request *request, const struct table *table,
+                  struct layout *layout, struct roles_findings *findings, struct buffer *warnings,
+                  struct error *err)
 {
-    struct assignment assignment = {request, table, layout, .warnings = warnings};
+    struct role_assignment assignment = {request, table, layout, .warnings = warnings};
     *findings = (struct roles_findings){0};
     read_meanings(&assignment, findings);
     if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err)) {
@@ -481,7 +482,7 @@ bool roles_assign(const struct request *request, const struct table *table, stru
     choose_size(&assignment);
     choose_side(&assignment);
     infer_id_kind(&assignment);
-    findings->zone = timing_find_zone(table, layout);
+    findings->zone = time_columns_find_zone(table, layout);
     name_columns(&assignment);
     if (layout->format != FORMAT_CSV) {
         add_usual_keys(&assignment);

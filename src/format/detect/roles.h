@@ -11,6 +11,6 @@ struct roles_findings {
 };
 
 /* Fills the columns, keys, shape and field counts of `layout`. Appends warnings, a line each. */
-MUST_USE bool roles_assign(const struct request *request, const struct table *table,
+MUST_USE bool roles_assign(const struct layout_request *request, const struct table *table,
                            struct layout *layout, struct roles_findings *findings,
                            struct buffer *warnings, struct error *err);

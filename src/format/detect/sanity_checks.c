@@ -153,8 +153,8 @@ static void check_end_stamps(const struct sanity_check *check)
     }
 }
 
-bool doubts_check(const struct request *request, const struct table *table,
-                  const struct layout *layout, struct buffer *warnings, struct error *err)
+bool sanity_check_layout(const struct layout_request *request, const struct table *table,
+                         const struct layout *layout, struct buffer *warnings, struct error *err)
 {
     const int *column = layout->column;
     struct sanity_check check = {

@@ -4,5 +4,6 @@
 #include "format/detect/table.h"
 
 /* Refuses ambiguous input, and appends a line to `warnings` for input that is only suspicious. */
-MUST_USE bool doubts_check(const struct request *request, const struct table *table,
-                           const struct layout *layout, struct buffer *warnings, struct error *err);
+MUST_USE bool sanity_check_layout(const struct layout_request *request, const struct table *table,
+                                  const struct layout *layout, struct buffer *warnings,
+                                  struct error *err);

@@ -152,7 +152,7 @@ bool table_is_blank(const struct table *table, int column)
     return table->rows > 0;
 }
 
-bool table_is_void(const struct table *table, int column)
+bool table_is_missing(const struct table *table, int column)
 {
     for (int row = 0; row < table->rows; row++) {
         if (!number_is_missing(table_cell(table, row, column)) &&

@@ -36,4 +36,4 @@ bool table_mostly(const struct table *table, int column, bool (*test)(struct tex
 bool table_is_blank(const struct table *table, int column);
 
 /* Whether a column is missing or zero in every row, and there is a row. */
-bool table_is_void(const struct table *table, int column);
+bool table_is_missing(const struct table *table, int column);

@@ -9,7 +9,7 @@ static bool is_placeholder_date(int64_t written_ns)
     return date == 0 || (date >= date_of(1899, 12, 30) && date <= date_of(1900, 1, 1));
 }
 
-bool timing_is_whole_stamp(struct text cell)
+bool time_columns_is_whole_stamp(struct text cell)
 {
     struct stamp_style style = stamp_style_default();
     style.date_order = stamp_order_of(cell) == ORDER_MDY ? ORDER_MDY : ORDER_DMY;
@@ -27,10 +27,10 @@ static bool is_clock(struct text cell)
 
 static bool is_written_date(struct text cell)
 {
-    return stamp_is_any(cell) && !timing_is_whole_stamp(cell) && !is_clock(cell);
+    return stamp_is_any(cell) && !time_columns_is_whole_stamp(cell) && !is_clock(cell);
 }
 
-int timing_find_unnamed(const struct table *table, const struct layout *layout)
+int time_columns_find_unnamed(const struct table *table, const struct layout *layout)
 {
     int found = -1;
     if (layout->format == FORMAT_CSV && !layout_uses_column(layout, 0) &&
@@ -49,7 +49,7 @@ int timing_find_unnamed(const struct table *table, const struct layout *layout)
     return found;
 }
 
-void timing_pair_date_and_clock(const struct table *table, struct layout *layout)
+void time_columns_pair_date_and_clock(const struct table *table, struct layout *layout)
 {
     int *column = layout->column;
     int named = MAX(column[ROLE_TIME], column[ROLE_DATE]);
@@ -66,7 +66,7 @@ void timing_pair_date_and_clock(const struct table *table, struct layout *layout
     }
 }
 
-enum named_zone timing_find_zone(const struct table *table, const struct layout *layout)
+enum named_zone time_columns_find_zone(const struct table *table, const struct layout *layout)
 {
     const int *used = layout->column;
     enum named_zone zone = NAMED_NO_ZONE;
@@ -82,7 +82,7 @@ enum named_zone timing_find_zone(const struct table *table, const struct layout 
     return zone;
 }
 
-enum named_zone timing_zone_in_title(struct text title)
+enum named_zone time_columns_zone_in_title(struct text title)
 {
     for (struct text line; text_line(&title, &line);) {
         char copy[256];

@@ -241,7 +241,7 @@ struct text reader_split_key(struct text key, struct text *venue)
 
 static bool read_symbol_of_venue(struct reader *reader, struct text name, uint32_t *id)
 {
-    struct text venue = identity_venue_name(reader->layout, &reader->fields);
+    struct text venue = trade_id_venue_name(reader->layout, &reader->fields);
     char bytes[SYMBOL_MAX_BYTES + 1];
     struct text key = {bytes, venue.length + 1 + name.length};
     if (key.length <= sizeof bytes) {
@@ -315,7 +315,7 @@ static int64_t start_of_date(const struct market *market, struct interval span, 
 }
 
 /* Gives the tick its start. Returns NULL, or what is wrong with the time. */
-static const char *place(struct reader *reader, struct stamp stamp, struct reading *out)
+static const char *place(struct reader *reader, struct stamp stamp, struct read_record *out)
 {
     struct tick *tick = &out->tick;
     if (reader->layout->midnights_are_dates && floor_mod(stamp.written_ns, DAY_NS) != 0) {
@@ -340,7 +340,7 @@ static const char *place(struct reader *reader, struct stamp stamp, struct readi
                : NULL;
 }
 
-static bool read_time(struct reader *reader, const struct fields *fields, struct reading *out)
+static bool read_time(struct reader *reader, const struct fields *fields, struct read_record *out)
 {
     const struct layout *layout = reader->layout;
     struct text date = fields->of[ROLE_DATE];
@@ -398,7 +398,7 @@ static bool read_plain_trade(struct reader *reader, const struct fields *fields,
            scan_settle_prices(SCAN_PRICE, tick);
 }
 
-static enum verdict judge_line(struct reader *reader, struct text line, struct reading *out)
+static enum verdict judge_line(struct reader *reader, struct text line, struct read_record *out)
 {
     const struct layout *layout = reader->layout;
     struct fields *fields = &reader->fields;
@@ -456,7 +456,7 @@ static bool read_decoded_prices(struct reader *reader, const double values[4], s
     return check_range(reader, tick);
 }
 
-static bool read_decoded_time(struct reader *reader, double seconds, struct reading *out)
+static bool read_decoded_time(struct reader *reader, double seconds, struct read_record *out)
 {
     struct stamp stamp = {.kind = STAMP_INSTANT};
     const char *fault = NULL;
@@ -471,7 +471,7 @@ static bool read_decoded_time(struct reader *reader, double seconds, struct read
     return fault == NULL || reject(reader, "time %.17g %s", seconds, fault);
 }
 
-static enum verdict judge_decoded(struct reader *reader, struct text bytes, struct reading *out)
+static enum verdict judge_decoded(struct reader *reader, struct text bytes, struct read_record *out)
 {
     const struct format_spec *spec = format_spec(reader->layout->format);
     if (bytes.length != spec->record_bytes) {
@@ -494,7 +494,7 @@ static enum verdict judge_decoded(struct reader *reader, struct text bytes, stru
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
-bool reader_read(struct reader *reader, struct text line, struct reading *out)
+bool reader_read(struct reader *reader, struct text line, struct read_record *out)
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
@@ -510,10 +510,10 @@ bool reader_read(struct reader *reader, struct text line, struct reading *out)
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
 }
 
-bool reader_read_id(struct reader *reader, struct reading *reading, struct trade_id *out)
+bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out)
 {
     const char *fault =
-        reading->has_id ? identity_read(reader->layout, &reader->fields, out) : NULL;
+        reading->has_id ? trade_id_read(reader->layout, &reader->fields, out) : NULL;
     if (reading->has_id && fault == NULL) {
         return true;
     }

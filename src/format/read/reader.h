@@ -21,7 +21,7 @@ struct reader_setting {
     size_t line_max_bytes; /* 0 for LINE_MAX_BYTES. */
 };
 
-struct reading {
+struct read_record {
     enum verdict verdict;
     struct tick tick; /* If accepted; its rank is left to the caller. */
     bool has_id;      /* Likewise. */
@@ -40,10 +40,10 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
                   struct symbols *symbols);
 
 /* Judges what format_next_record() gave. False if it is not a record. */
-bool reader_read(struct reader *reader, struct text line, struct reading *out);
+bool reader_read(struct reader *reader, struct text line, struct read_record *out);
 
 /* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
-bool reader_read_id(struct reader *reader, struct reading *reading, struct trade_id *out);
+bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out);
 
 /* Takes a key of the reader's table apart. It leaves `venue` alone if the key has none. */
 struct text reader_split_key(struct text key, struct text *venue);

@@ -39,32 +39,32 @@ static uint64_t hash_code(const struct layout *layout, struct text code)
     return is_number ? (uint64_t)number : fingerprint_hash(code);
 }
 
-struct text identity_venue_name(const struct layout *layout, const struct fields *fields)
+struct text trade_id_venue_name(const struct layout *layout, const struct fields *fields)
 {
     struct text name = fields->of[ROLE_VENUE].data == NULL ? text_of("") : fields->of[ROLE_VENUE];
     text_skip(&name, layout->venue_after);
     return name;
 }
 
-struct trade_id identity_numbering(const struct layout *layout, const struct fields *fields)
+struct trade_id trade_id_numbering(const struct layout *layout, const struct fields *fields)
 {
     struct trade_id id = {.kind = (enum id_kind)layout->id_kind};
     if (fields->of[ROLE_ID_KIND].length > 0) {
         id.kind = id_kind_parse(fields->of[ROLE_ID_KIND]);
     }
     if (layout_numbers_by_venue(layout)) {
-        uint64_t exchange = hash_code(layout, identity_venue_name(layout, fields));
+        uint64_t exchange = hash_code(layout, trade_id_venue_name(layout, fields));
         uint64_t facility = hash_code(layout, fields->of[ROLE_FACILITY]);
         id.venue = (int64_t)((exchange + facility * UINT64_C(0x9e3779b97f4a7c15)) % INT64_MAX) + 1;
     }
     return id;
 }
 
-const char *identity_read(const struct layout *layout, const struct fields *fields,
+const char *trade_id_read(const struct layout *layout, const struct fields *fields,
                           struct trade_id *out)
 {
     struct text text = fields->of[ROLE_ID];
-    *out = identity_numbering(layout, fields);
+    *out = trade_id_numbering(layout, fields);
     if (parse_integer(text, (enum decimal_mark)layout->decimal_mark, &out->number)) {
         return NULL;
     }
@@ -103,7 +103,7 @@ static bool find_common(const struct layout *layout, struct text lines, enum rol
     return true;
 }
 
-bool identity_find_common_venue(const struct layout *layout, struct text lines, struct fields *out)
+bool trade_id_find_common_venue(const struct layout *layout, struct text lines, struct fields *out)
 {
     *out = (struct fields){0};
     return find_common(layout, lines, ROLE_VENUE, out) &&

@@ -10,15 +10,15 @@ struct trade_id {
 };
 
 /* The venue's name in a record, without what the layout says comes before it. */
-struct text identity_venue_name(const struct layout *layout, const struct fields *fields);
+struct text trade_id_venue_name(const struct layout *layout, const struct fields *fields);
 
 /* The kind and the venue of a record's id. */
-struct trade_id identity_numbering(const struct layout *layout, const struct fields *fields);
+struct trade_id trade_id_numbering(const struct layout *layout, const struct fields *fields);
 
 /* Reads an id that is not missing. Returns NULL, or why it cannot be used. */
-const char *identity_read(const struct layout *layout, const struct fields *fields,
+const char *trade_id_read(const struct layout *layout, const struct fields *fields,
                           struct trade_id *out);
 
 /* Whether all lines of CSV have one venue and facility, which it gives. A scan reads neither, so it
  * can take only such text where they matter. */
-bool identity_find_common_venue(const struct layout *layout, struct text lines, struct fields *out);
+bool trade_id_find_common_venue(const struct layout *layout, struct text lines, struct fields *out);

@@ -10,7 +10,7 @@
     "readme|readme.txt|license|license.txt|metadata.json|manifest.json|condition.json|"            \
     "symbology.json|symbology.csv"
 
-bool companions_include(const char *path)
+bool ignored_files_include(const char *path)
 {
     const char *name = file_base_name(path);
     const char *dot = strrchr(name, '.');
@@ -18,7 +18,7 @@ bool companions_include(const char *path)
            (dot != NULL && text_choice(text_of(dot + 1), EXTENSIONS) >= 0);
 }
 
-bool companions_is_report(const char *path, const char *previous)
+bool ignored_files_is_report(const char *path, const char *previous)
 {
     struct text report = text_of(path);
     struct text data = text_of(previous);

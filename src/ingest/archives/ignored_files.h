@@ -5,7 +5,7 @@
 
 /* Hidden files, unfinished downloads, checksums, notes, databases and manifests, by the last part
  * of `path`. */
-bool companions_include(const char *path);
+bool ignored_files_include(const char *path);
 
 /* Whether `path` is X.txt and the file before it X.csv: a vendor's report on that file. */
-bool companions_is_report(const char *path, const char *previous);
+bool ignored_files_is_report(const char *path, const char *previous);

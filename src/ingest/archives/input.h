@@ -8,7 +8,7 @@ struct input_spec {
     int fd; /* Stays the caller's. */
     int member;
     const char *encoding; /* NULL for UTF-8, or what a byte order mark says. */
-    const struct request *request;
+    const struct layout_request *request;
     const struct stop *stop;
     int64_t visible_bytes; /* Where a watched file is taken to end; 0 for any other. */
 };

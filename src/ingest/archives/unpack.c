@@ -17,14 +17,14 @@
 #define MAGIC_BYTES 6
 #define IDLE_MS 100
 
-enum packing { PACKING_NONE, PACKING_GZIP, PACKING_ZIP, PACKING_FILTER };
+enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZIP, COMPRESSION_FILTER };
 
 struct unpacker {
     int fd;
     int64_t file_bytes; /* -1 for a pipe. */
     atomic_llong offset;
     const struct stop *stop;
-    enum packing packing;
+    enum compression packing;
     char raw[RAW_BYTES];
     struct text unread; /* In `raw`. */
 
@@ -91,13 +91,13 @@ static bool fill(struct unpacker *unpacker, size_t wanted, struct error *err)
     return true;
 }
 
-static enum packing recognise(struct text start)
+static enum compression recognise(struct text start)
 {
     if (text_skip(&start, "\x1f\x8b\x08")) {
-        return PACKING_GZIP;
+        return COMPRESSION_GZIP;
     }
     if (text_skip(&start, "PK\x03\x04") || text_skip(&start, "PK\x05\x06")) {
-        return PACKING_ZIP;
+        return COMPRESSION_ZIP;
     }
     bool bzip2 =
         start.length >= MAGIC_BYTES && memcmp(start.data, "BZh", 3) == 0 && is_digit(start.data[3]);
@@ -105,8 +105,8 @@ static enum packing recognise(struct text start)
                    text_skip(&start, "\x50\x2a\x4d\x18") ||
                    text_skip(&start, "\xfd"
                                      "7zXZ")
-               ? PACKING_FILTER
-               : PACKING_NONE;
+               ? COMPRESSION_FILTER
+               : COMPRESSION_NONE;
 }
 
 static la_ssize_t on_archive_read(struct archive *archive, void *context, const void **data)
@@ -144,7 +144,7 @@ static bool damaged(const char *cause, struct error *err)
 static bool open_archive(struct unpacker *unpacker, struct error *err)
 {
     struct archive *archive = unpacker->archive = archive_read_new();
-    if (unpacker->packing == PACKING_FILTER) {
+    if (unpacker->packing == COMPRESSION_FILTER) {
         archive_read_support_filter_zstd(archive);
         archive_read_support_filter_xz(archive);
         archive_read_support_filter_bzip2(archive);
@@ -173,8 +173,8 @@ static bool next_member(struct unpacker *unpacker, const char **name, struct err
         if (strcmp(*name, "[Content_Types].xml") == 0 || strcmp(*name, "mimetype") == 0) {
             return error_set(err, ERROR_INPUT, "this is a workbook: save its sheet as CSV");
         }
-        if (archive_entry_filetype(entry) == AE_IFREG && !companions_include(*name) &&
-            !companions_is_report(*name, unpacker->last_member)) {
+        if (archive_entry_filetype(entry) == AE_IFREG && !ignored_files_include(*name) &&
+            !ignored_files_is_report(*name, unpacker->last_member)) {
             text_copy(text_of(*name), unpacker->last_member, sizeof unpacker->last_member);
             return true;
         }
@@ -192,30 +192,30 @@ static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct un
         return false;
     }
     unpacker->packing = recognise(unpacker->unread);
-    if (unpacker->packing == PACKING_GZIP) {
+    if (unpacker->packing == COMPRESSION_GZIP) {
         unpacker->gunzip = gunzip_create();
         return true;
     }
-    return unpacker->packing == PACKING_NONE || open_archive(unpacker, err);
+    return unpacker->packing == COMPRESSION_NONE || open_archive(unpacker, err);
 }
 
-static enum packing packing_of(int fd)
+static enum compression packing_of(int fd)
 {
     char magic[MAGIC_BYTES];
     bool known =
         unpack_file_bytes(fd) >= MAGIC_BYTES && pread(fd, magic, sizeof magic, 0) == sizeof magic;
-    return known ? recognise((struct text){magic, sizeof magic}) : PACKING_NONE;
+    return known ? recognise((struct text){magic, sizeof magic}) : COMPRESSION_NONE;
 }
 
 bool unpack_is_archive(int fd)
 {
-    return packing_of(fd) != PACKING_NONE;
+    return packing_of(fd) != COMPRESSION_NONE;
 }
 
 bool unpack_list(int fd, struct buffer *names, struct error *err)
 {
     struct unpacker *unpacker = NULL;
-    if (packing_of(fd) != PACKING_ZIP) {
+    if (packing_of(fd) != COMPRESSION_ZIP) {
         buffer_append(names, "", 1);
         return true;
     }
@@ -281,7 +281,7 @@ static bool read_archive(struct unpacker *unpacker, char *data, size_t capacity,
     }
     *length = (size_t)got;
     const char *more = NULL;
-    if (got > 0 || unpacker->packing != PACKING_ZIP || unpacker->file_bytes >= 0) {
+    if (got > 0 || unpacker->packing != COMPRESSION_ZIP || unpacker->file_bytes >= 0) {
         return true;
     }
     return next_member(unpacker, &more, err) &&
@@ -294,9 +294,9 @@ bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_
 {
     *length = 0;
     bool ok = true;
-    if (unpacker->packing == PACKING_GZIP) {
+    if (unpacker->packing == COMPRESSION_GZIP) {
         ok = read_gzip(unpacker, data, capacity, length, err);
-    } else if (unpacker->packing != PACKING_NONE) {
+    } else if (unpacker->packing != COMPRESSION_NONE) {
         ok = read_archive(unpacker, data, capacity, length, err);
     } else if (unpacker->unread.length > 0) {
         *length = MIN(capacity, unpacker->unread.length);
@@ -317,7 +317,7 @@ void unpacker_seek(struct unpacker *unpacker, int64_t offset)
 
 bool unpacker_is_compressed(const struct unpacker *unpacker)
 {
-    return unpacker->packing != PACKING_NONE;
+    return unpacker->packing != COMPRESSION_NONE;
 }
 
 int64_t unpacker_progress(const struct unpacker *unpacker)

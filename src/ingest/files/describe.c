@@ -84,26 +84,26 @@ static void describe_time_unit(const struct detection *detection, struct facts *
     }
 }
 
-void describe_opening(const struct opening *opening, const char *market_zone, struct facts *out)
+void describe_file(const struct opened_file *opened, const char *market_zone, struct facts *out)
 {
     static const char *const origins[] = {"", "", " (from the header)", " (from the file's name)",
                                           " (as first imported)"};
-    const struct layout *layout = &opening->detection.layout;
+    const struct layout *layout = &opened->detection.layout;
     out->count = 0;
-    describe_format(&opening->detection, out);
+    describe_format(&opened->detection, out);
     if (format_is_text(layout->format)) {
         describe_columns(layout, out);
     }
     begin(out, "symbol");
-    if (opening->symbol_origin == SYMBOL_IN_RECORDS) {
+    if (opened->symbol_origin == SYMBOL_IN_RECORDS) {
         say(out, "each record's own%s%s", layout->prefix[0] ? ", after " : "", layout->prefix);
     } else {
-        say(out, "%s%s%s", layout->prefix, layout->symbol, origins[opening->symbol_origin]);
+        say(out, "%s%s%s", layout->prefix, layout->symbol, origins[opened->symbol_origin]);
     }
-    describe_time_unit(&opening->detection, out);
+    describe_time_unit(&opened->detection, out);
     begin(out, "zone");
     say(out, "days in %s", market_zone);
-    if (opening->detection.local_times && !layout->midnights_are_dates) {
+    if (opened->detection.local_times && !layout->midnights_are_dates) {
         say(out, ", times read in %s", layout->input_zone[0] ? layout->input_zone : market_zone);
     }
     if (layout->shape == SHAPE_RECORD) {

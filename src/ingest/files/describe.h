@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "ingest/files/opening.h"
+#include "ingest/files/open.h"
 
 #define FACTS_MAX 10
 
@@ -15,7 +15,7 @@ struct facts {
 };
 
 /* The format and columns, and then the symbol, zone, time unit, span and stamping. */
-void describe_opening(const struct opening *opening, const char *market_zone, struct facts *out);
+void describe_file(const struct opened_file *opened, const char *market_zone, struct facts *out);
 
 /* As an object, whose keys have underscores for spaces. */
 void describe_json(const struct facts *facts, const char *key, yajl_gen json);

@@ -8,7 +8,7 @@
 #include "ingest/limits.h"
 #include "model/date.h"
 
-struct file_job *file_job_create(const struct file_terms *terms, const char *path, int fd,
+struct file_job *file_job_create(const struct file_settings *terms, const char *path, int fd,
                                  int member, const char *member_name)
 {
     struct file_job *job = memory_new(1, sizeof *job);
@@ -20,7 +20,7 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
     job->terms = terms;
     job->name = memory_string(shown, strlen(shown));
     job->spec =
-        (struct opening_spec){name.data, fd, member, terms->options, terms->request, terms->stop};
+        (struct open_spec){name.data, fd, member, terms->options, terms->request, terms->stop};
     if (terms->following != NULL) {
         job->spec.visible_bytes = terms->following->visible_bytes;
         job->spec.former = terms->following->former;
@@ -32,23 +32,23 @@ struct file_job *file_job_create(const struct file_terms *terms, const char *pat
     job->session.pipeline = terms->pipeline;
     job->session.setup.source.replacements = store_replacements(pipeline_store(terms->pipeline));
     job->started_ns = job->ended_ns = clock_steady_ns();
-    job->failed = !opening_open(&job->spec, &job->opening, &job->error);
-    if (!job->failed && job->opening.has_records) {
-        bool is_file = input_file_bytes(job->opening.input) >= 0;
-        job->reads_ranges = input_is_plain(job->opening.input);
-        job->wants_company = is_file && !job->reads_ranges;
-        session_queue(&job->session, terms, is_file ? recognise_key(&job->opening) : 0);
+    job->failed = !file_open(&job->spec, &job->opened, &job->error);
+    if (!job->failed && job->opened.has_records) {
+        bool is_file = input_file_bytes(job->opened.input) >= 0;
+        job->reads_ranges = input_is_plain(job->opened.input);
+        job->runs_in_parallel = is_file && !job->reads_ranges;
+        session_queue(&job->session, terms, is_file ? recognise_key(&job->opened) : 0);
     }
     return job;
 }
 
 static bool settle_layout(struct file_job *job, struct error *err)
 {
-    struct opening *opening = &job->opening;
-    const struct file_terms *terms = job->terms;
-    struct recognition_terms known = {pipeline_store(terms->pipeline), terms->reading,
-                                      options_flag(terms->options, OPTION_ADD),
-                                      terms->request->dedup, job->name};
+    struct opened_file *opened = &job->opened;
+    const struct file_settings *terms = job->terms;
+    struct recognition_settings known = {pipeline_store(terms->pipeline), terms->reading,
+                                         options_flag(terms->options, OPTION_ADD),
+                                         terms->request->dedup, job->name};
     if (terms->following != NULL) {
         known.is_watched = true;
         known.followed_id = terms->following->source_id;
@@ -56,30 +56,30 @@ static bool settle_layout(struct file_job *job, struct error *err)
     }
     /* A name that makes no symbol is no fault if the content is known under another. */
     struct error bad_name;
-    bool has_symbol = opening_name_symbol(&job->spec, opening, &bad_name);
-    if (input_file_bytes(opening->input) >= 0 &&
-        !recognise_file(&known, opening, &job->recognition, err)) {
+    bool has_symbol = file_name_symbol(&job->spec, opened, &bad_name);
+    if (input_file_bytes(opened->input) >= 0 &&
+        !recognise_file(&known, opened, &job->recognition, err)) {
         return false;
     }
     /* An archive in a watched folder may still be on its way, and none of it may land until it is
      * whole. */
-    if (terms->following != NULL && job->recognition.acquaintance < FILE_KNOWN &&
-        !input_verify(opening->input, err)) {
+    if (terms->following != NULL && job->recognition.novelty < FILE_KNOWN &&
+        !input_verify(opened->input, err)) {
         return false;
     }
     if (job->recognition.match != NULL) {
-        struct layout found = opening->detection.layout;
-        layout_load(text_of(job->recognition.match->layout), &opening->detection.layout);
-        layout_update_identity(&opening->detection.layout, &found);
-        opening->symbol_origin =
-            opening->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opening->symbol_origin;
+        struct layout found = opened->detection.layout;
+        layout_load(text_of(job->recognition.match->layout), &opened->detection.layout);
+        layout_update_identity(&opened->detection.layout, &found);
+        opened->symbol_origin =
+            opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
-    if (terms->replaced != NULL && opening->symbol_origin == SYMBOL_FROM_NAME &&
-        input_file_bytes(opening->input) >= 0 &&
-        !recognise_symbol(terms->replaced, opening, &job->recognition, err)) {
+    if (terms->replaced != NULL && opened->symbol_origin == SYMBOL_FROM_NAME &&
+        input_file_bytes(opened->input) >= 0 &&
+        !recognise_symbol(terms->replaced, opened, &job->recognition, err)) {
         return false;
     }
-    if (!has_symbol && opening->symbol_origin == SYMBOL_FROM_NAME) {
+    if (!has_symbol && opened->symbol_origin == SYMBOL_FROM_NAME) {
         *err = bad_name;
         return false;
     }
@@ -88,15 +88,15 @@ static bool settle_layout(struct file_job *job, struct error *err)
 
 static bool start_session(struct file_job *job, struct error *err)
 {
-    const struct file_terms *terms = job->terms;
-    const struct outline *outline = &job->opening.detection.outline;
-    struct text sample = input_sample(job->opening.input, &(enum sample_kind){0});
-    bool is_file = input_file_bytes(job->opening.input) >= 0;
+    const struct file_settings *terms = job->terms;
+    const struct outline *outline = &job->opened.detection.outline;
+    struct text sample = input_sample(job->opened.input, &(enum sample_kind){0});
+    bool is_file = input_file_bytes(job->opened.input) >= 0;
     struct feed_setup *setup = &job->session.setup;
     *setup = (struct feed_setup){
         .source = {.kind = is_file ? SOURCE_FILE : SOURCE_PIPE,
                    .name = job->name,
-                   .key = recognise_key(&job->opening),
+                   .key = recognise_key(&job->opened),
                    .options = terms->reading,
                    .rules = terms->rules,
                    .add = options_flag(terms->options, OPTION_ADD),
@@ -109,21 +109,21 @@ static bool start_session(struct file_job *job, struct error *err)
         .fd = job->spec.fd,
     };
     if (terms->following == NULL) {
-        setup->source.max_symbols = tuning_own_limit(terms->options, OPTION_MAX_SYMBOLS);
-        setup->line_max_bytes = (size_t)tuning_own_limit(terms->options, OPTION_MAX_LINE_BYTES);
-        setup->commit_bars = tuning_own_limit(terms->options, OPTION_COMMIT_BARS);
+        setup->source.max_symbols = limits_own_limit(terms->options, OPTION_MAX_SYMBOLS);
+        setup->line_max_bytes = (size_t)limits_own_limit(terms->options, OPTION_MAX_LINE_BYTES);
+        setup->commit_bars = limits_own_limit(terms->options, OPTION_COMMIT_BARS);
     } else {
         setup->origin = terms->following->origin;
         setup->source.growing = job->reads_ranges;
     }
-    if (job->recognition.acquaintance >= FILE_KNOWN) {
+    if (job->recognition.novelty >= FILE_KNOWN) {
         setup->source.kind = SOURCE_PIPE; /* It only brings its symbols the market and intervals. */
         setup->position = (struct position){0};
     } else if (job->recognition.match != NULL) {
         setup->position = job->recognition.match->position;
         job->session.offset = setup->position.bytes / BLOCK_BYTES * BLOCK_BYTES;
     }
-    return session_start(&job->session, &job->opening.detection.layout, err);
+    return session_start(&job->session, &job->opened.detection.layout, err);
 }
 
 static bool stopped(struct error *err)
@@ -135,7 +135,7 @@ static bool stopped(struct error *err)
 static bool feed_ranges(struct file_job *job, struct error *err)
 {
     struct session *session = &job->session;
-    int64_t size = input_file_bytes(job->opening.input);
+    int64_t size = input_file_bytes(job->opened.input);
     for (bool last = false; !last;) {
         if (stop_is_requested(job->terms->stop)) {
             return stopped(err);
@@ -155,7 +155,7 @@ static bool feed_ranges(struct file_job *job, struct error *err)
 
 static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *err)
 {
-    struct input *input = job->opening.input;
+    struct input *input = job->opened.input;
     bool is_file = input_file_bytes(input) >= 0;
 
     bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
@@ -190,7 +190,7 @@ static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
                                       known->position.source_id, &contents, err);
         feed_touch(job->session.feed, &contents.symbols);
         symbols_release(&contents.symbols);
-        if (!ok || job->recognition.acquaintance >= FILE_KNOWN) {
+        if (!ok || job->recognition.novelty >= FILE_KNOWN) {
             return ok;
         }
     }
@@ -205,7 +205,7 @@ static void say_how_far(struct file_job *job)
     if (job->terms->replaced != NULL) {
         return;
     }
-    if (summary->commits == 0 || job->recognition.acquaintance >= FILE_KNOWN) {
+    if (summary->commits == 0 || job->recognition.novelty >= FILE_KNOWN) {
         error_advise(&job->error, "nothing was written");
         return;
     }
@@ -214,7 +214,7 @@ static void say_how_far(struct file_job *job)
     if (summary->first_date > summary->last_date) {
         return;
     }
-    if (job->error.kind == ERROR_INPUT && input_is_compressed(job->opening.input) &&
+    if (job->error.kind == ERROR_INPUT && input_is_compressed(job->opened.input) &&
         !stop_is_requested(job->terms->stop)) {
         error_advise(&job->error, "the days from %s to %s need --replace from a sound copy",
                      date_format(summary->first_date).text, date_format(summary->last_date).text);
@@ -258,7 +258,7 @@ int64_t file_job_progress(const struct file_job *job)
         return 0;
     }
     return job->reads_ranges ? feed_state(job->session.feed).read_bytes
-                             : input_progress(job->opening.input);
+                             : input_progress(job->opened.input);
 }
 
 void file_job_destroy(struct file_job *job)
@@ -266,7 +266,7 @@ void file_job_destroy(struct file_job *job)
     session_close(&job->session);
     known_sources_release(&job->recognition.candidates);
     buffer_release(&job->recognition.warnings);
-    opening_release(&job->opening);
+    file_close(&job->opened);
     close(job->spec.fd);
     free((char *)job->spec.name);
     free(job->name);

@@ -4,23 +4,23 @@
 #include "ingest/files/recognise.h"
 #include "ingest/session.h"
 
-struct following {
+struct watched_state {
     const char *origin;
     int64_t visible_bytes;       /* As in struct input_spec. */
     int64_t source_id;           /* What it was at the last look, or 0. */
     bool compares_all;           /* With that source; otherwise only its last block is compared. */
-    const struct layout *former; /* As in struct opening_spec. */
+    const struct layout *former; /* As in struct open_spec. */
 };
 
 /* What the files of one command share. */
-struct file_terms {
+struct file_settings {
     struct pipeline *pipeline;
     const struct options *options;
-    const struct request *request;
+    const struct layout_request *request;
     const struct rules *rules;
     const char *reading; /* settings_describe_reading() */
     const struct stop *stop;
-    const struct following *following; /* NULL unless the file is in a watched folder. */
+    const struct watched_state *following; /* NULL unless the file is in a watched folder. */
     struct store
         *replaced; /* If the pipeline only stages the files, the store that they are for. */
     const struct rules *daemon_rules; /* These two are as in struct source. */
@@ -28,14 +28,14 @@ struct file_terms {
 };
 
 struct file_job {
-    const struct file_terms *terms;
+    const struct file_settings *terms;
     char *name; /* Printable. */
-    struct opening_spec spec;
-    struct opening opening;
+    struct open_spec spec;
+    struct opened_file opened;
     struct recognition recognition;
     struct session session; /* It has no feed if the file has no records or cannot be opened. */
     bool reads_ranges;      /* The workers read it themselves. */
-    bool wants_company;     /* One thread decompresses it, so others may run beside it. */
+    bool runs_in_parallel;  /* One thread decompresses it, so others may run beside it. */
 
     int64_t started_ns, ended_ns;
     bool failed;
@@ -44,7 +44,7 @@ struct file_job {
 
 /* Opens the file and takes its place in the order of commits. It takes over `fd`. `path` is NULL
  * for standard input; `member_name` is empty outside a zip file. A failure is left in the job. */
-struct file_job *file_job_create(const struct file_terms *terms, const char *path, int fd,
+struct file_job *file_job_create(const struct file_settings *terms, const char *path, int fd,
                                  int member, const char *member_name);
 
 /* Reads and commits it all. Its argument is the job, so that it can be a thread's function. */

@@ -9,19 +9,19 @@
 #include "base/memory.h"
 #include "config/settings.h"
 #include "format/read/reader.h"
-#include "ingest/files/likeness.h"
+#include "ingest/files/compare.h"
 
 #define ADVICE "--replace rebuilds the days that it covers, and --add counts it as well"
 
-uint64_t recognise_key(const struct opening *opening)
+uint64_t recognise_key(const struct opened_file *opened)
 {
-    const struct detection *detection = &opening->detection;
+    const struct detection *detection = &opened->detection;
     struct text rest = detection->outline.records;
     struct text first = {0};
     struct buffer key = {0};
     format_next_record(detection->layout.format, &rest, &first);
     buffer_printf(&key, "%s\n",
-                  opening->symbol_origin == SYMBOL_GIVEN ? detection->layout.symbol : "");
+                  opened->symbol_origin == SYMBOL_GIVEN ? detection->layout.symbol : "");
     buffer_append_text(&key, first);
     uint64_t hash = fingerprint_hash(buffer_text(&key));
     buffer_release(&key);
@@ -29,10 +29,10 @@ uint64_t recognise_key(const struct opening *opening)
 }
 
 /* Options that are spelled differently may still give the same layout. */
-static bool is_read_alike(const struct opening *opening, const char *options,
+static bool is_read_alike(const struct opened_file *opened, const char *options,
                           const struct known_source *known)
 {
-    struct layout layouts[2] = {opening->detection.layout};
+    struct layout layouts[2] = {opened->detection.layout};
     struct buffer saved[2] = {0};
     layout_load(text_of(known->layout), &layouts[1]);
     layout_update_identity(&layouts[1], &layouts[0]);
@@ -55,51 +55,51 @@ static bool names_a_copy(struct text name, const char *original)
 }
 
 /* Whether the file's ticks would go to the known one's symbols anyway. */
-static bool has_its_symbol(const struct opening *opening, const struct known_source *known)
+static bool has_its_symbol(const struct opened_file *opened, const struct known_source *known)
 {
-    const char *symbol = opening->detection.layout.symbol;
+    const char *symbol = opened->detection.layout.symbol;
     struct layout stored;
     layout_load(text_of(known->layout), &stored);
-    return opening->symbol_origin == SYMBOL_IN_RECORDS ||
+    return opened->symbol_origin == SYMBOL_IN_RECORDS ||
            names_a_copy(text_of(symbol), stored.symbol) ||
            names_a_copy(text_of(stored.symbol), symbol);
 }
 
-static void warn_of_same_start(const struct opening *opening, const struct known_source *known,
+static void warn_of_same_start(const struct opened_file *opened, const struct known_source *known,
                                struct buffer *warnings)
 {
     buffer_printf(warnings,
                   "it begins as %s did, but is stored under its own symbol, %s; if it is a copy of "
                   "that file, `candled delete` that symbol and give --symbol\n",
-                  known->name, opening->detection.layout.symbol);
+                  known->name, opened->detection.layout.symbol);
 }
 
-static bool is_identical(struct comparison comparison)
+static bool is_identical(struct file_comparison comparison)
 {
-    return comparison.likeness == LIKE_COVERS && !comparison.goes_on;
+    return comparison.likeness == MATCH_COVERS && !comparison.is_longer;
 }
 
 /* Two instruments can begin with the same trades, as stablecoins do. So a file that would have
  * another symbol must share all or much of its content. */
-static bool is_a_version(const struct opening *opening, const struct known_source *known,
-                         struct comparison comparison)
+static bool is_a_version(const struct opened_file *opened, const struct known_source *known,
+                         struct file_comparison comparison)
 {
     return is_identical(comparison) ||
            (comparison.shares_a_tick &&
-            (has_its_symbol(opening, known) || comparison.shared_bytes >= BLOCK_BYTES));
+            (has_its_symbol(opened, known) || comparison.shared_bytes >= BLOCK_BYTES));
 }
 
-static enum acquaintance acquaintance_of(const struct known_source *known,
-                                         struct comparison comparison)
+static enum file_novelty acquaintance_of(const struct known_source *known,
+                                         struct file_comparison comparison)
 {
-    if (comparison.likeness == LIKE_COVERS) {
-        return comparison.goes_on || !known->position.finished ? FILE_CONTINUES : FILE_KNOWN;
+    if (comparison.likeness == MATCH_COVERS) {
+        return comparison.is_longer || !known->position.finished ? FILE_CONTINUES : FILE_KNOWN;
     }
     return FILE_PREFIX;
 }
 
 /* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
-static void describe_days(const struct recognition_terms *terms, int64_t source_id,
+static void describe_days(const struct recognition_settings *terms, int64_t source_id,
                           struct buffer *out)
 {
     struct file_contents contents;
@@ -114,7 +114,7 @@ static void describe_days(const struct recognition_terms *terms, int64_t source_
 
 /* The file's relation to one known file. If it is related to several, the earliest of these values
  * decides. */
-enum relation {
+enum file_relation {
     RELATION_HALF_REPLACED,
     RELATION_MATCH,
     RELATION_MATCH_OF_REPLACED, /* The file goes on, but some of its days are another's now. */
@@ -127,25 +127,24 @@ enum relation {
 };
 
 struct candidate {
-    enum relation relation;
+    enum file_relation relation;
     const struct known_source *known;
-    enum acquaintance acquaintance;
-    struct file_fate fate;
+    enum file_novelty novelty;
+    struct file_history fate;
 };
 
-static bool keeps_ids(const struct recognition_terms *terms, const struct opening *opening)
+static bool keeps_ids(const struct recognition_settings *terms, const struct opened_file *opened)
 {
     return (terms->dedup == DEDUP_REQUIRED || terms->dedup == DEDUP_IF_GIVEN) &&
-           layout_has(&opening->detection.layout, ROLE_ID);
+           layout_has(&opened->detection.layout, ROLE_ID);
 }
 
-static bool classify_by_lost_days(const struct recognition_terms *terms,
+static bool classify_by_lost_days(const struct recognition_settings *terms,
                                   struct candidate *candidate, struct error *err)
 {
-    struct file_fate *fate = &candidate->fate;
-    bool ok = store_read_fate(terms->store, candidate->known->position.source_id, fate, err);
-    bool has_grown =
-        candidate->acquaintance == FILE_CONTINUES && candidate->known->position.finished;
+    struct file_history *fate = &candidate->fate;
+    bool ok = store_read_history(terms->store, candidate->known->position.source_id, fate, err);
+    bool has_grown = candidate->novelty == FILE_CONTINUES && candidate->known->position.finished;
     candidate->relation = fate->half_replaced              ? RELATION_HALF_REPLACED
                           : !fate->replaced                ? RELATION_MATCH
                           : has_grown || terms->is_watched ? RELATION_MATCH_OF_REPLACED
@@ -153,39 +152,39 @@ static bool classify_by_lost_days(const struct recognition_terms *terms,
     return ok;
 }
 
-static bool is_itself(const struct recognition_terms *terms, const struct known_source *known)
+static bool is_itself(const struct recognition_settings *terms, const struct known_source *known)
 {
     return known->position.source_id == terms->followed_id || strcmp(known->name, terms->name) == 0;
 }
 
-static bool classify(const struct recognition_terms *terms, struct opening *opening,
+static bool classify(const struct recognition_settings *terms, struct opened_file *opened,
                      struct candidate *candidate, struct error *err)
 {
     const struct known_source *known = candidate->known;
     bool is_followed = known->position.source_id == terms->followed_id;
-    struct comparison comparison;
-    if (!likeness_compare(opening, known, is_followed && terms->trusts_start,
-                          store_path(terms->store), &comparison, err)) {
+    struct file_comparison comparison;
+    if (!file_compare(opened, known, is_followed && terms->trusts_start, store_path(terms->store),
+                      &comparison, err)) {
         return false;
     }
-    bool agrees = comparison.likeness < LIKE_PRESUMED;
-    if (!(is_itself(terms, known) && agrees) && !is_a_version(opening, known, comparison)) {
+    bool agrees = comparison.likeness < MATCH_PRESUMED;
+    if (!(is_itself(terms, known) && agrees) && !is_a_version(opened, known, comparison)) {
         candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
         return true;
     }
     if (!agrees) {
         /* A watched file's ids would hide that a stored trade was corrected. */
-        if (!keeps_ids(terms, opening) || is_followed) {
+        if (!keeps_ids(terms, opened) || is_followed) {
             candidate->relation =
-                comparison.likeness == LIKE_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
+                comparison.likeness == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
         }
         return true;
     }
-    if (!is_read_alike(opening, terms->options, known)) {
+    if (!is_read_alike(opened, terms->options, known)) {
         candidate->relation = RELATION_OTHER_OPTIONS;
         return true;
     }
-    candidate->acquaintance = acquaintance_of(known, comparison);
+    candidate->novelty = acquaintance_of(known, comparison);
     return classify_by_lost_days(terms, candidate, err);
 }
 
@@ -196,15 +195,14 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
     if (candidate->relation != best->relation || candidate->relation > RELATION_MATCH_OF_REPLACED) {
         return candidate->relation < best->relation;
     }
-    if (best->acquaintance == FILE_CONTINUES) {
-        return candidate->acquaintance != FILE_CONTINUES ||
+    if (best->novelty == FILE_CONTINUES) {
+        return candidate->novelty != FILE_CONTINUES ||
                candidate->known->position.bytes > best->known->position.bytes;
     }
-    return candidate->acquaintance != FILE_CONTINUES &&
-           candidate->acquaintance < best->acquaintance;
+    return candidate->novelty != FILE_CONTINUES && candidate->novelty < best->novelty;
 }
 
-static bool refuse(const struct recognition_terms *terms, const struct opening *opening,
+static bool refuse(const struct recognition_settings *terms, const struct opened_file *opened,
                    const struct candidate *conflict, struct error *err)
 {
     const struct known_source *known = conflict->known;
@@ -233,10 +231,10 @@ static bool refuse(const struct recognition_terms *terms, const struct opening *
                       : "it begins as a longer file did, which is no longer there to compare its "
                         "end with; that was %s: " ADVICE,
                   was.data);
-        if (layout_has(&opening->detection.layout, ROLE_ID) && !terms->is_watched) {
+        if (layout_has(&opened->detection.layout, ROLE_ID) && !terms->is_watched) {
             error_advise(err, "if that had --dedup, --dedup adds only the new trades");
         }
-        if (opening->symbol_origin == SYMBOL_FROM_NAME) {
+        if (opened->symbol_origin == SYMBOL_FROM_NAME) {
             error_advise(err, "for another instrument, give --symbol");
         }
     }
@@ -244,17 +242,17 @@ static bool refuse(const struct recognition_terms *terms, const struct opening *
     return false;
 }
 
-bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
+bool recognise_file(const struct recognition_settings *terms, struct opened_file *opened,
                     struct recognition *out, struct error *err)
 {
     struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    bool ok = store_find_sources(terms->store, SOURCE_FILE, recognise_key(opening),
-                                 &out->candidates, err);
+    bool ok =
+        store_find_sources(terms->store, SOURCE_FILE, recognise_key(opened), &out->candidates, err);
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
-        ok = classify(terms, opening, &candidate, err);
+        ok = classify(terms, opened, &candidate, err);
         if (is_better(&candidate, &best)) {
             struct candidate former = best;
             best = candidate;
@@ -263,40 +261,39 @@ bool recognise_file(const struct recognition_terms *terms, struct opening *openi
         buffer_release(&candidate.fate.losses);
     }
     if (ok && (best.relation == RELATION_MATCH || best.relation == RELATION_MATCH_OF_REPLACED)) {
-        out->acquaintance = best.acquaintance;
+        out->novelty = best.novelty;
         out->match = best.known;
-        out->is_the_same_file =
-            best.acquaintance == FILE_CONTINUES ||
-            (best.acquaintance == FILE_KNOWN && has_its_symbol(opening, best.known));
+        out->is_the_same_file = best.novelty == FILE_CONTINUES ||
+                                (best.novelty == FILE_KNOWN && has_its_symbol(opened, best.known));
         buffer_append_text(&out->warnings, buffer_text(&best.fate.losses));
     } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
-        warn_of_same_start(opening, best.known, &out->warnings);
+        warn_of_same_start(opened, best.known, &out->warnings);
     } else if (ok && best.relation != RELATION_NONE &&
                (!terms->add || best.relation == RELATION_HALF_REPLACED)) {
-        ok = refuse(terms, opening, &best, err);
+        ok = refuse(terms, opened, &best, err);
     }
     buffer_release(&best.fate.losses);
     return ok;
 }
 
-bool recognise_symbol(struct store *store, struct opening *opening, struct recognition *recognition,
-                      struct error *err)
+bool recognise_symbol(struct store *store, struct opened_file *opened,
+                      struct recognition *recognition, struct error *err)
 {
-    struct layout *layout = &opening->detection.layout;
+    struct layout *layout = &opened->detection.layout;
     struct known_sources known = {0};
     struct layout stored = {0};
     const char *doubtful = NULL;
     const struct known_source *alike = NULL;
-    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opening), &known, err);
+    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opened), &known, err);
     recognition->has_read |= known.count > 0;
     for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
-        struct comparison comparison;
-        ok = likeness_compare(opening, &known.items[i], false, store_path(store), &comparison, err);
-        if (!ok || !is_a_version(opening, &known.items[i], comparison)) {
+        struct file_comparison comparison;
+        ok = file_compare(opened, &known.items[i], false, store_path(store), &comparison, err);
+        if (!ok || !is_a_version(opened, &known.items[i], comparison)) {
             alike = ok && comparison.shares_a_tick ? &known.items[i] : alike;
             continue;
         }
-        if (comparison.likeness < LIKE_PRESUMED || has_its_symbol(opening, &known.items[i])) {
+        if (comparison.likeness < MATCH_PRESUMED || has_its_symbol(opened, &known.items[i])) {
             layout_load(text_of(known.items[i].layout), &stored);
         } else {
             doubtful = known.items[i].name;
@@ -304,14 +301,14 @@ bool recognise_symbol(struct store *store, struct opening *opening, struct recog
     }
     if (stored.symbol[0] != '\0' && strcmp(stored.symbol, layout->symbol) != 0) {
         memcpy(layout->symbol, stored.symbol, sizeof layout->symbol);
-        opening->symbol_origin = SYMBOL_REMEMBERED;
+        opened->symbol_origin = SYMBOL_REMEMBERED;
     } else if (ok && stored.symbol[0] == '\0' && doubtful != NULL) {
         ok = error_set(
             err, ERROR_INPUT,
             "it begins as %s did, and then differs: say with --symbol whose days it replaces",
             doubtful);
     } else if (stored.symbol[0] == '\0' && alike != NULL) {
-        warn_of_same_start(opening, alike, &recognition->warnings);
+        warn_of_same_start(opened, alike, &recognition->warnings);
     }
     known_sources_release(&known);
     return ok;

@@ -1,10 +1,10 @@
 /* Decides, by its content, whether a file is new, known, grown or a changed copy of a known one. */
 #pragma once
 
-#include "ingest/files/opening.h"
+#include "ingest/files/open.h"
 #include "store/known.h"
 
-enum acquaintance {
+enum file_novelty {
     FILE_NEW,
     FILE_CONTINUES, /* It grew, or its import was cut short. */
     FILE_KNOWN,
@@ -13,7 +13,7 @@ enum acquaintance {
 };
 
 struct recognition {
-    enum acquaintance acquaintance;
+    enum file_novelty novelty;
     struct known_sources candidates;
     const struct known_source *match; /* Among them, unless the file is new. */
     bool is_the_same_file;            /* And not only the same content under another name. */
@@ -22,9 +22,9 @@ struct recognition {
 };
 
 /* Files with the same key are compared. Never 0. */
-uint64_t recognise_key(const struct opening *opening);
+uint64_t recognise_key(const struct opened_file *opened);
 
-struct recognition_terms {
+struct recognition_settings {
     struct store *store;
 
     const char *options; /* settings_describe_reading() */
@@ -38,9 +38,9 @@ struct recognition_terms {
 
 /* Fails, with the ways out, for a file that is neither new nor the same. The caller releases the
  * candidates and the warnings. */
-MUST_USE bool recognise_file(const struct recognition_terms *terms, struct opening *opening,
+MUST_USE bool recognise_file(const struct recognition_settings *terms, struct opened_file *opened,
                              struct recognition *out, struct error *err);
 
 /* Gives a file that is to replace others the symbol of the known file that it is a copy of. */
-MUST_USE bool recognise_symbol(struct store *store, struct opening *opening,
+MUST_USE bool recognise_symbol(struct store *store, struct opened_file *opened,
                                struct recognition *recognition, struct error *err);

@@ -39,7 +39,7 @@ static const char *outcome_of(const struct file_job *job)
     static const char *const outcomes[] = {"imported", "continued", "known", "known"};
     return job->failed                 ? "failed"
            : job->session.feed == NULL ? "empty"
-                                       : outcomes[job->recognition.acquaintance];
+                                       : outcomes[job->recognition.novelty];
 }
 
 /* A symbol that is spelled in two ways splits its ticks between two sets of bars. */
@@ -73,8 +73,8 @@ static void gather_notices(const struct report *report)
 {
     const struct file_job *job = report->job;
     struct feed_summary *summary = report->summary;
-    if (job->recognition.acquaintance < FILE_KNOWN) {
-        notices_add_lines(&summary->notices, buffer_text(&job->opening.detection.warnings));
+    if (job->recognition.novelty < FILE_KNOWN) {
+        notices_add_lines(&summary->notices, buffer_text(&job->opened.detection.warnings));
     }
     notices_add_lines(&summary->notices, buffer_text(&job->recognition.warnings));
 
@@ -82,7 +82,7 @@ static void gather_notices(const struct report *report)
     const int64_t *counts = report->counts.of;
     if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&
         counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&
-        job->recognition.acquaintance == FILE_NEW) {
+        job->recognition.novelty == FILE_NEW) {
         notices_add(&summary->notices, NOTICE_LAYOUT, "",
                     "no record gave a tick; `candled inspect` shows how they are read");
     }
@@ -117,13 +117,13 @@ static void write_text(const struct report *report, struct buffer *out)
     buffer_printf(out, "%s: ", job->name);
     counts_format(&report->counts, out);
     buffer_printf(out, "\n");
-    if (recognition->acquaintance >= FILE_KNOWN) {
+    if (recognition->novelty >= FILE_KNOWN) {
         buffer_printf(out, "  already imported, %s %s: nothing to do\n",
-                      recognition->acquaintance == FILE_KNOWN ? "as" : "as the start of",
+                      recognition->novelty == FILE_KNOWN ? "as" : "as the start of",
                       recognition->match->name);
         return;
     }
-    if (recognition->acquaintance == FILE_CONTINUES) {
+    if (recognition->novelty == FILE_CONTINUES) {
         buffer_printf(out, "  %-10s %s, after its %" PRId64 " records\n", "continues",
                       recognition->match->name, counts_total(&recognition->match->position.counts));
     }
@@ -223,7 +223,7 @@ int report_file(struct file_job *job, bool as_json, const struct import_client *
     if (job->session.feed != NULL) {
         report.summary = feed_summary(job->session.feed);
         report.counts = feed_state(job->session.feed).counts;
-        describe_opening(&job->opening, market_zone(job, &report.summary->symbols), &report.facts);
+        describe_file(&job->opened, market_zone(job, &report.summary->symbols), &report.facts);
     }
     gather_notices(&report);
     tell_troubles(&report, client);

@@ -42,7 +42,7 @@ enum chunk_state claims_check_store(struct store *store, struct chunk *chunk, bo
     chunk->failed |= !store_find_ids(store, batch, &stored, &chunk->earlier_venues, &chunk->error);
     bool had_stored = ids_subtract(&batch->ids, &stored);
     ids_release(&stored);
-    chunk->screened = true;
+    chunk->ids_checked = true;
     if (batch->ids.count == 0 && chunk->all_have_ids) {
         drop_all(batch);
         kept_text_release(&chunk->kept);

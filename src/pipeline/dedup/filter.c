@@ -20,21 +20,21 @@ struct symbol_cache {
 };
 
 /* State for each range of new ids, at the same index. */
-struct admitted {
+struct admitted_range {
     size_t offset;    /* In `passed`. */
     size_t day_start; /* The first range of its day, which has the day's `venue`. */
     int64_t venue;    /* The only one so far; 0 for none, or SEVERAL_VENUES. */
 };
 
 struct id_filter {
-    const struct naming *naming;
+    const struct symbol_naming *naming;
     enum dedup dedup;
     const struct symbols *keys;
     struct symbol_cache *cached;
     size_t count, capacity;
 
     const struct ids *fresh;
-    struct admitted *admitted;
+    struct admitted_range *admitted;
     bool *passed;
 };
 
@@ -51,7 +51,7 @@ void id_filter_destroy(struct id_filter *filter)
     free(filter);
 }
 
-void id_filter_begin(struct id_filter *filter, const struct naming *naming, enum dedup dedup,
+void id_filter_begin(struct id_filter *filter, const struct symbol_naming *naming, enum dedup dedup,
                      const struct symbols *keys)
 {
     filter->naming = naming;
@@ -78,7 +78,7 @@ static struct symbol_cache *look_up_symbol(struct id_filter *filter, uint32_t sy
     }
     struct symbol_cache *cached = &filter->cached[symbol];
     if (!cached->known) {
-        const struct naming *naming = filter->naming;
+        const struct symbol_naming *naming = filter->naming;
         struct full_name full = naming_full_name(naming, symbols_name(filter->keys, symbol));
         struct text name = text_of(full.text);
         *cached = (struct symbol_cache){true, find_use(filter, name), ids_key(name),
@@ -185,7 +185,7 @@ void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
         const struct id_scope *scope = &fresh->items[i].scope;
         const struct id_scope *first = &fresh->items[day_start].scope;
         day_start = scope->symbol == first->symbol && scope->day == first->day ? day_start : i;
-        filter->admitted[i] = (struct admitted){total, day_start};
+        filter->admitted[i] = (struct admitted_range){total, day_start};
         if (day_start == i) {
             filter->admitted[i].venue =
                 only_venue(ids_of_day(earlier_venues, scope->symbol, scope->day));
@@ -204,7 +204,7 @@ bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct 
     if (at == SIZE_MAX) {
         return false;
     }
-    const struct admitted *range = &filter->admitted[at];
+    const struct admitted_range *range = &filter->admitted[at];
     int64_t *venue = &filter->admitted[range->day_start].venue;
     *venue = *venue == 0 || *venue == id.venue ? id.venue : SEVERAL_VENUES;
     *has_one_venue = *venue != SEVERAL_VENUES;

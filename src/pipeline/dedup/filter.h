@@ -11,7 +11,7 @@ struct id_filter *id_filter_create(void);
 void id_filter_destroy(struct id_filter *filter);
 
 /* `keys` is the chunk's own table of symbols. It must begin again whenever that is cleared. */
-void id_filter_begin(struct id_filter *filter, const struct naming *naming, enum dedup dedup,
+void id_filter_begin(struct id_filter *filter, const struct symbol_naming *naming, enum dedup dedup,
                      const struct symbols *keys);
 
 enum id_use { IDS_UNUSED, IDS_USED, IDS_USED_ON_SOME_DAYS };

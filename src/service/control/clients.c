@@ -77,7 +77,7 @@ static int run_command(struct control_client *client, struct text packed)
     struct error err;
     int status;
     if (config_unpack(packed, &config, &err) && check_backend(client, &config, &err)) {
-        status = task_run(client->listener->daemon->pipeline, &config, &importer);
+        status = command_write(client->listener->daemon->pipeline, &config, &importer);
     } else {
         import_say(&importer, CHANNEL_ERROR, "%s", err.text);
         status = status_of_error(&err);

@@ -58,7 +58,7 @@ static void take_sample(struct text *rest, char *scratch, struct buffer *sample)
     }
 }
 
-bool lines_detect(const struct request *request, struct text bytes, struct detection *out,
+bool lines_detect(const struct layout_request *request, struct text bytes, struct detection *out,
                   struct error *lack, struct error *err)
 {
     char *scratch = memory_new_aligned(sizeof(void *), LINE_MAX_BYTES);

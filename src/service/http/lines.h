@@ -10,5 +10,5 @@ MUST_USE bool lines_scale_times(struct body *body, int64_t factor, struct error 
 
 /* Goes by the first well-formed lines that hold a price. Where there are none it fills `lack`, and
  * gives the layout of a plain trade, so that each line still gets its verdict. */
-MUST_USE bool lines_detect(const struct request *request, struct text bytes, struct detection *out,
-                           struct error *lack, struct error *err);
+MUST_USE bool lines_detect(const struct layout_request *request, struct text bytes,
+                           struct detection *out, struct error *lack, struct error *err);

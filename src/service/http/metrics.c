@@ -27,14 +27,14 @@ static void write_label(struct buffer *out, const char *before, const char *valu
     buffer_printf(out, "\"");
 }
 
-static void begin_source(struct buffer *out, const char *name, const struct tally *source)
+static void begin_source(struct buffer *out, const char *name, const struct source_stats *source)
 {
     buffer_printf(out, "candled_%s", name);
     write_label(out, "{source", source->name);
     write_label(out, ",kind", source->is_stream ? "stream" : "origin");
 }
 
-static void write_age(struct buffer *out, const char *name, const struct tally *source,
+static void write_age(struct buffer *out, const char *name, const struct source_stats *source,
                       int64_t time_ns)
 {
     if (time_ns != INT64_MIN) {
@@ -45,7 +45,7 @@ static void write_age(struct buffer *out, const char *name, const struct tally *
 
 static void write_sources(struct buffer *out, const struct stats *stats)
 {
-    const struct tally *tallies = stats->tallies;
+    const struct source_stats *tallies = stats->tallies;
     describe(out, "records_total", "counter", "Records committed, by source and verdict.");
     for (size_t i = 0; i < stats->tally_count; i++) {
         for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {

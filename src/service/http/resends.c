@@ -37,7 +37,7 @@ bool resends_begin(struct resends *resends, struct write_attempt *attempt, struc
     }
     int64_t now_ns = clock_steady_ns();
     for (size_t i = 0; !is_stored && i < UNANSWERED_MAX; i++) {
-        struct unanswered *write = &resends->unanswered[i];
+        struct unanswered_request *write = &resends->unanswered[i];
         is_stored = write->hash == attempt->hash && write->until_ns > now_ns;
         if (is_stored) {
             *counts = write->counts;
@@ -61,7 +61,7 @@ void resends_end(struct resends *resends, struct write_attempt *attempt,
     *link = attempt->next;
     if (stored != NULL && stop_is_requested(attempt->stop)) {
         resends->unanswered[resends->next++ % UNANSWERED_MAX] =
-            (struct unanswered){attempt->hash, clock_steady_ns() + REMEMBERED_NS, *stored};
+            (struct unanswered_request){attempt->hash, clock_steady_ns() + REMEMBERED_NS, *stored};
     }
     pthread_cond_broadcast(&resends->ended);
     pthread_mutex_unlock(&resends->mutex);

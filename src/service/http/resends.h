@@ -21,7 +21,7 @@ struct resends {
     pthread_mutex_t mutex;
     pthread_cond_t ended;
     struct write_attempt *running;
-    struct unanswered {
+    struct unanswered_request {
         uint64_t hash;
         int64_t until_ns; /* By the steady clock. */
         struct counts counts;

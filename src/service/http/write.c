@@ -24,13 +24,13 @@ static const struct precision {
     {"n|ns", 0, 1}, {"u|us", 3, 1}, {"ms", 6, 1}, {"s", 9, 1}, {"m", 9, 60}, {"h", 9, 3600},
 };
 
-struct writing {
+struct write_request {
     struct exchange *exchange;
     struct pipeline *pipeline;
     bool is_influx;
     const struct precision *precision; /* NULL if none is given. */
     struct options options;
-    struct request request;
+    struct layout_request request;
     struct detection detection;
     struct error lack; /* Why no line of line protocol gave a layout. */
 
@@ -39,7 +39,7 @@ struct writing {
     struct stop stop; /* Its client has left. */
 };
 
-static bool take_parameters(struct writing *writing, struct error *err)
+static bool take_parameters(struct write_request *writing, struct error *err)
 {
     const struct exchange *exchange = writing->exchange;
     for (size_t i = 0; i < exchange->parameter_count; i++) {
@@ -62,7 +62,7 @@ static bool take_parameters(struct writing *writing, struct error *err)
     return true;
 }
 
-static bool find_precision(struct writing *writing, struct error *err)
+static bool find_precision(struct write_request *writing, struct error *err)
 {
     struct text name = text_of(exchange_parameter(writing->exchange, "precision"));
     for (size_t i = 0; name.data != NULL && i < COUNT_OF(precisions); i++) {
@@ -76,9 +76,9 @@ static bool find_precision(struct writing *writing, struct error *err)
 
 /* The daemon's options may describe its sockets' CSV or JSON, which says nothing of line protocol.
  */
-static bool apply_options(struct writing *writing, struct error *err)
+static bool apply_options(struct write_request *writing, struct error *err)
 {
-    const struct origin *general = writing->exchange->setup->origins;
+    const struct source_section *general = writing->exchange->setup->origins;
     int format = general->request.given.format;
     bool applies = !writing->is_influx || format == FORMAT_LINE ||
                    (format == FORMAT_UNKNOWN && general->request.positions == 0);
@@ -96,7 +96,7 @@ static bool apply_options(struct writing *writing, struct error *err)
     return ok;
 }
 
-static bool find_lines_layout(struct writing *writing, struct error *err)
+static bool find_lines_layout(struct write_request *writing, struct error *err)
 {
     struct body *body = &writing->exchange->body;
     struct layout *layout = &writing->detection.layout;
@@ -121,7 +121,7 @@ static bool find_lines_layout(struct writing *writing, struct error *err)
 }
 
 /* Leaves no records in the outline if the body has none. */
-static bool find_layout(struct writing *writing, struct error *err)
+static bool find_layout(struct write_request *writing, struct error *err)
 {
     struct exchange *exchange = writing->exchange;
     struct detection *detection = &writing->detection;
@@ -137,8 +137,8 @@ static bool find_layout(struct writing *writing, struct error *err)
         return find_lines_layout(writing, err);
     }
     struct text bytes = buffer_text(&exchange->body.bytes);
-    enum detect_result result =
-        greeting_detect(&(struct greeting){0}, &writing->request, bytes, true, detection, err);
+    enum detect_result result = live_sample_detect(&(struct live_sample){0}, &writing->request,
+                                                   bytes, true, detection, err);
     if (result != DETECT_DONE) {
         detection->outline.records = (struct text){0};
         return result == DETECT_NO_RECORD;
@@ -149,7 +149,7 @@ static bool find_layout(struct writing *writing, struct error *err)
 
 static void on_change(void *writing)
 {
-    sem_post(&((struct writing *)writing)->changed);
+    sem_post(&((struct write_request *)writing)->changed);
 }
 
 static bool check_store(struct pipeline *pipeline, struct error *err)
@@ -161,14 +161,14 @@ static bool check_store(struct pipeline *pipeline, struct error *err)
     return works;
 }
 
-static bool has_given_up(const struct writing *writing, struct error *err)
+static bool has_given_up(const struct write_request *writing, struct error *err)
 {
     return stop_is_requested(&writing->stop) &&
            !error_set(err, ERROR_NETWORK, "the client has stopped waiting");
 }
 
 /* While the writer retries the commit of a socket's ticks, this feed's turn would never come. */
-static struct feed_state await_commit(struct writing *writing, struct feed *feed)
+static struct feed_state await_commit(struct write_request *writing, struct feed *feed)
 {
     struct feed_state state;
     while (!(state = feed_state(feed)).ended) {
@@ -192,7 +192,8 @@ static void end_with_counts(struct exchange *exchange, yajl_gen json, const stru
 }
 
 /* `first` is NULL if no line was rejected. Clients show only the message, so that says it all. */
-static void answer(struct writing *writing, const struct counts *counts, const struct reject *first)
+static void answer(struct write_request *writing, const struct counts *counts,
+                   const struct reject *first)
 {
     struct exchange *exchange = writing->exchange;
     bool has_no_tick = writing->lack.kind != 0 && counts->of[VERDICT_ACCEPTED] == 0;
@@ -220,7 +221,7 @@ static void answer(struct writing *writing, const struct counts *counts, const s
     }
 }
 
-static bool commit(struct writing *writing, struct counts *counts, struct error *err)
+static bool commit(struct write_request *writing, struct counts *counts, struct error *err)
 {
     const struct outline *outline = &writing->detection.outline;
     if (outline->records.length == 0) {
@@ -281,7 +282,7 @@ static uint64_t hash_request(const struct exchange *exchange)
     return hash;
 }
 
-static bool commit_once(struct writing *writing, struct error *err)
+static bool commit_once(struct write_request *writing, struct error *err)
 {
     struct resends *resends = &writing->exchange->http->resends;
     struct write_attempt attempt = {hash_request(writing->exchange), &writing->stop};
@@ -297,8 +298,9 @@ static bool commit_once(struct writing *writing, struct error *err)
 
 static void write_body(struct exchange *exchange, bool is_influx)
 {
-    struct writing writing = {exchange, exchange->http->daemon->pipeline, is_influx,
-                              .stop = {.has_left = resends_client_has_left, .fd = exchange->fd}};
+    struct write_request writing = {
+        exchange, exchange->http->daemon->pipeline, is_influx,
+        .stop = {.has_left = resends_client_has_left, .fd = exchange->fd}};
     struct log_gate *gate = pipeline_log_gate(writing.pipeline);
     struct error err;
     snprintf(writing.name, sizeof writing.name, HTTP_ORIGIN " %s",

@@ -53,7 +53,8 @@ static bool lost_one(struct error *err)
 
 /* Handles a flow control request or a heartbeat. A heartbeat repeats any request that is still
  * unanswered. */
-static bool take_control_message(struct consumer *consumer, struct consumed *out, struct error *err)
+static bool take_control_message(struct consumer *consumer, struct consumer_result *out,
+                                 struct error *err)
 {
     natsMsg *message = consumer->held;
     const char *reply = natsMsg_GetReply(message);
@@ -70,7 +71,7 @@ static bool take_control_message(struct consumer *consumer, struct consumed *out
     return (uint64_t)delivered == consumer->delivered || lost_one(err);
 }
 
-static bool take_message(struct consumer *consumer, struct consumed *out, struct error *err)
+static bool take_message(struct consumer *consumer, struct consumer_result *out, struct error *err)
 {
     natsMsg *message = consumer->held;
     jsMsgMetaData *metadata = NULL;
@@ -79,20 +80,20 @@ static bool take_message(struct consumer *consumer, struct consumed *out, struct
     }
     bool is_next = metadata->Sequence.Consumer == ++consumer->delivered;
     size_t length = (size_t)natsMsg_GetDataLength(message);
-    *out = (struct consumed){CONSUMED_MESSAGE,
-                             (int64_t)metadata->Sequence.Stream,
-                             {length == 0 ? "" : natsMsg_GetData(message), length},
-                             metadata->Timestamp};
+    *out = (struct consumer_result){CONSUMED_MESSAGE,
+                                    (int64_t)metadata->Sequence.Stream,
+                                    {length == 0 ? "" : natsMsg_GetData(message), length},
+                                    metadata->Timestamp};
     jsMsgMetaData_Destroy(metadata);
     return is_next || lost_one(err);
 }
 
-bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *out,
+bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumer_result *out,
                    struct error *err)
 {
     natsMsg_Destroy(consumer->held);
     consumer->held = NULL;
-    *out = (struct consumed){CONSUMED_NOTHING};
+    *out = (struct consumer_result){CONSUMED_NOTHING};
     natsStatus status = natsSubscription_NextMsg(&consumer->held, consumer->subscription, wait_ms);
     if (status == NATS_TIMEOUT) {
         return clock_steady_ns() - consumer->received_ns < SILENCE_NS ||

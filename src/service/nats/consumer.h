@@ -15,7 +15,7 @@ struct consumer {
     int64_t opened_ns; /* By the broker's clock. */
 };
 
-struct consumed {
+struct consumer_result {
     enum {
         CONSUMED_NOTHING,
         CONSUMED_MESSAGE,
@@ -32,5 +32,5 @@ MUST_USE bool consumer_open(struct consumer *consumer, struct broker_link *link,
                             const char *subject, int64_t first_sequence, struct error *err);
 void consumer_close(struct consumer *consumer);
 
-MUST_USE bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumed *out,
+MUST_USE bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumer_result *out,
                             struct error *err);

@@ -8,8 +8,8 @@ struct stream_mark identity_mark(const struct stream_info *facts)
 
 /* A recreated stream's creation time is later than the old stream was last seen, and earlier than
  * its own messages. If either does not hold, it is likely the same stream. */
-static enum identity compare_by_times(const struct stream_info *facts,
-                                      const struct stream_mark *mark, int64_t position)
+static enum stream_identity compare_by_times(const struct stream_info *facts,
+                                             const struct stream_mark *mark, int64_t position)
 {
     if (facts->last_sequence < position) {
         return IDENTITY_OTHER;
@@ -26,7 +26,7 @@ static enum identity compare_by_times(const struct stream_info *facts,
 }
 
 bool identity_compare(struct broker_link *link, const struct stream_info *facts,
-                      const struct stream_mark *mark, int64_t position, enum identity *out,
+                      const struct stream_mark *mark, int64_t position, enum stream_identity *out,
                       struct error *err)
 {
     int64_t time_ns;

@@ -6,7 +6,7 @@
 #include "model/messages.h"
 #include "service/nats/link.h"
 
-enum identity {
+enum stream_identity {
     IDENTITY_SAME,
     IDENTITY_LIKELY,  /* The marked message is gone, and the times rule out a recreated stream. */
     IDENTITY_UNKNOWN, /* Every message that was read is gone, and the times do not decide. */
@@ -19,5 +19,5 @@ struct stream_mark identity_mark(const struct stream_info *facts);
 /* `facts` describe the link's stream. `position` is a sequence that the marked stream had reached.
  * It queries the broker only if the creation time has changed. */
 MUST_USE bool identity_compare(struct broker_link *link, const struct stream_info *facts,
-                               const struct stream_mark *mark, int64_t position, enum identity *out,
-                               struct error *err);
+                               const struct stream_mark *mark, int64_t position,
+                               enum stream_identity *out, struct error *err);

@@ -10,7 +10,7 @@
 struct saved_positions {
     struct saved_position {
         const struct known_source *known;
-        enum identity identity;
+        enum stream_identity identity;
     } * entries;
     size_t count;
 };
@@ -60,7 +60,7 @@ static struct saved_position *find_own(const struct saved_positions *saved, cons
     return NULL;
 }
 
-static bool check_overlap(const struct saved_position *entry, const struct share *share,
+static bool check_overlap(const struct saved_position *entry, const struct stream_subject *share,
                           struct error *err)
 {
     struct text subject = text_of(entry->known->subject);
@@ -137,11 +137,11 @@ void claim_set_mark(struct subject_claim *claim, struct stream_mark mark)
     pthread_mutex_unlock(&claim->mutex);
 }
 
-static bool check_claim(struct subject_claim *other, const struct share *share,
+static bool check_claim(struct subject_claim *other, const struct stream_subject *share,
                         struct broker_link *link, const struct stream_info *facts,
                         struct error *err)
 {
-    const struct share *taken = &other->source->share;
+    const struct stream_subject *taken = &other->source->share;
     if (strcmp(taken->stream, share->stream) != 0 ||
         !subjects_overlap(text_of(taken->subject), text_of(share->subject))) {
         return true;
@@ -149,7 +149,7 @@ static bool check_claim(struct subject_claim *other, const struct share *share,
     pthread_mutex_lock(&other->mutex);
     struct stream_mark mark = other->mark;
     pthread_mutex_unlock(&other->mutex);
-    enum identity identity;
+    enum stream_identity identity;
     return identity_compare(link, facts, &mark, mark.sequence, &identity, err) &&
            (identity != IDENTITY_SAME ||
             error_set(err, ERROR_INPUT,

@@ -47,7 +47,7 @@ struct jetstream_session {
     struct broker_link link;
     struct consumer consumer;
     struct subject_claim claim;
-    struct packer feed;
+    struct message_feed feed;
     struct buffer reading;
     struct message_range committed; /* When the session began. */
     int64_t sequence;               /* All messages up to this one have been given to the feed. */
@@ -69,8 +69,8 @@ static void report_dropped(struct jetstream_session *session, int64_t first, int
              first, last);
     log_gated(pipeline_log_gate(session->source->daemon->pipeline), LEVEL_ERROR, "%s: %s",
               session->source->name, text);
-    packer_remark(&session->feed, text);
-    packer_skip(&session->feed, session->sequence);
+    message_feed_note(&session->feed, text);
+    message_feed_skip(&session->feed, session->sequence);
 }
 
 /* If the stream was replaced, this session ends and the next one reports the details. */
@@ -78,7 +78,7 @@ static bool confirm_stream(struct jetstream_session *session, const struct strea
                            struct error *err)
 {
     struct stream_mark *mark = &session->feed.mark;
-    enum identity identity;
+    enum stream_identity identity;
     if (!identity_compare(&session->link, facts, mark, session->sequence, &identity, err)) {
         return false;
     }
@@ -159,7 +159,7 @@ static void skip_dropped(struct jetstream_session *session, const struct stream_
 static void log_start(struct jetstream_session *session, const struct stream_info *facts)
 {
     struct jetstream_source *source = session->source;
-    const struct share *share = &session->feed.session.setup.source.share;
+    const struct stream_subject *share = &session->feed.session.setup.source.share;
     if (source->refused != 0 ||
         (session->sequence < source->suspects_end && source->logged.kind == 0)) {
         return;
@@ -174,7 +174,7 @@ static void log_start(struct jetstream_session *session, const struct stream_inf
     source->logged.kind = 0;
 }
 
-static bool resume(struct jetstream_session *session, const struct origin *origin,
+static bool resume(struct jetstream_session *session, const struct source_section *origin,
                    const struct stream_info *facts, struct error *err)
 {
     struct feed_setup *setup = &session->feed.session.setup;
@@ -201,15 +201,16 @@ static bool resume(struct jetstream_session *session, const struct origin *origi
         session->sequence = known->messages.last_sequence;
         session->feed.mark = known->messages.mark;
         session->feed.mark.created_ns = facts->created_ns;
-        session->feed.decoder =
-            decoder_create(&origin->options, &origin->request, text_of(known->layout),
-                           text_is(text_of(known->options), setup->source.options));
+        session->feed.message_reader =
+            message_reader_create(&origin->options, &origin->request, text_of(known->layout),
+                                  text_is(text_of(known->options), setup->source.options));
     }
     known_sources_release(&all);
     return ok;
 }
 
-static bool begin(struct jetstream_session *session, const struct origin *origin, struct error *err)
+static bool begin(struct jetstream_session *session, const struct source_section *origin,
+                  struct error *err)
 {
     struct stream_info facts;
     if (!link_open(&session->link, &origin->options, err) ||
@@ -227,15 +228,15 @@ static bool begin(struct jetstream_session *session, const struct origin *origin
     skip_dropped(session, &facts);
     /* The mark is committed now, because the creation time may change again before any message
      * arrives. */
-    packer_skip(&session->feed, session->sequence);
-    packer_settle(&session->feed);
+    message_feed_skip(&session->feed, session->sequence);
+    message_feed_wait(&session->feed);
     if (!session->feed.failed) {
         log_start(session, &facts);
     }
     return true;
 }
 
-static void mark_message(struct jetstream_session *session, const struct consumed *message)
+static void mark_message(struct jetstream_session *session, const struct consumer_result *message)
 {
     struct stream_mark *mark = &session->feed.mark;
     mark->sequence = message->sequence;
@@ -244,30 +245,30 @@ static void mark_message(struct jetstream_session *session, const struct consume
     claim_set_mark(&session->claim, *mark);
 }
 
-static void take_message(struct jetstream_session *session, const struct consumed *message)
+static void take_message(struct jetstream_session *session, const struct consumer_result *message)
 {
     const struct jetstream_source *source = session->source;
-    struct packer *feed = &session->feed;
+    struct message_feed *feed = &session->feed;
     bool is_suspect = message->sequence <= source->suspects_end;
-    if (decoder_is_full(feed->decoder)) {
-        packer_settle(feed);
-        decoder_forget(feed->decoder);
+    if (message_reader_is_full(feed->message_reader)) {
+        message_feed_wait(feed);
+        message_reader_forget(feed->message_reader);
     }
     mark_message(session, message);
-    struct parcel decoded;
+    struct message_records decoded;
     struct error err;
-    if (decoder_open(feed->decoder, message->data, &decoded, &err) &&
-        (!is_suspect || decoder_check(&decoded, &err))) {
-        packer_add(feed, message->sequence, &decoded);
+    if (message_reader_open(feed->message_reader, message->data, &decoded, &err) &&
+        (!is_suspect || message_reader_check(&decoded, &err))) {
+        message_feed_add(feed, message->sequence, &decoded);
     } else {
-        packer_reject(feed, message->sequence, decoded.records, err.text);
+        message_feed_reject(feed, message->sequence, decoded.records, err.text);
     }
     if (is_suspect && feed->messages >= source->stride) {
-        packer_settle(feed);
+        message_feed_wait(feed);
     }
 }
 
-static void take(struct jetstream_session *session, const struct consumed *consumed)
+static void take(struct jetstream_session *session, const struct consumer_result *consumed)
 {
     /* A replica that lags may begin before the message that was asked for. */
     if (consumed->sequence <= session->sequence) {
@@ -281,7 +282,7 @@ static void take(struct jetstream_session *session, const struct consumed *consu
     if (is_message) {
         take_message(session, consumed);
     } else {
-        packer_skip(&session->feed, consumed->sequence);
+        message_feed_skip(&session->feed, consumed->sequence);
     }
 }
 
@@ -296,7 +297,7 @@ static void end_wait(struct jetstream_source *source)
 static bool step(struct jetstream_session *session, struct error *err)
 {
     struct jetstream_source *source = session->source;
-    struct consumed consumed;
+    struct consumer_result consumed;
     bool gathering = session->gathering_since_ns != 0;
     if (!consumer_next(&session->consumer, gathering ? 1 : IDLE_MS, &consumed, err)) {
         return false;
@@ -312,14 +313,14 @@ static bool step(struct jetstream_session *session, struct error *err)
     session->gathering_since_ns = gathering ? session->gathering_since_ns : now_ns;
     if (consumed.kind != CONSUMED_MESSAGE ||
         now_ns - session->gathering_since_ns >= GATHER_MS * MILLISECOND_NS) {
-        packer_flush(&session->feed);
+        message_feed_flush(&session->feed);
         session->gathering_since_ns = 0;
     }
     return session->first_skipped == 0 || now_ns - session->inspected_ns < INSPECT_NS ||
            inspect(session, err);
 }
 
-static bool wait_at_refused(struct jetstream_source *source, const struct packer *feed,
+static bool wait_at_refused(struct jetstream_source *source, const struct message_feed *feed,
                             struct error *err)
 {
     source->refused = source->suspects_end = feed->last_packed;
@@ -334,7 +335,7 @@ static bool wait_at_refused(struct jetstream_source *source, const struct packer
 
 /* Called after the feed has failed. Returns true if reading again in smaller commits will narrow
  * down the cause. */
-static bool narrow_down(struct jetstream_source *source, const struct packer *feed,
+static bool narrow_down(struct jetstream_source *source, const struct message_feed *feed,
                         struct error *err)
 {
     *err = feed->error;
@@ -352,10 +353,10 @@ static bool narrow_down(struct jetstream_source *source, const struct packer *fe
 
 /* True if the next session may begin at once. */
 static bool run_session(struct jetstream_source *source, const struct setup *setup,
-                        const struct origin *origin, struct error *err)
+                        const struct source_section *origin, struct error *err)
 {
     struct jetstream_session session = {source, setup, .feed = {{source->daemon->pipeline}}};
-    struct packer *feed = &session.feed;
+    struct message_feed *feed = &session.feed;
     session.claim = (struct subject_claim){&feed->session.setup.source, PTHREAD_MUTEX_INITIALIZER};
     bool ok = begin(&session, origin, err);
     while (ok && !feed->failed && is_current(source, setup)) {
@@ -364,11 +365,11 @@ static bool run_session(struct jetstream_source *source, const struct setup *set
     ok = ok && (session.first_skipped == 0 || feed->failed || inspect(&session, err));
     consumer_close(&session.consumer);
     link_close(&session.link);
-    packer_settle(feed);
+    message_feed_wait(feed);
     claims_remove(source->claims, &session.claim);
     ok = feed->failed ? narrow_down(source, feed, err) : ok;
-    if (feed->decoder != NULL) {
-        decoder_destroy(feed->decoder);
+    if (feed->message_reader != NULL) {
+        message_reader_destroy(feed->message_reader);
     }
     buffer_release(&session.reading);
     return ok;
@@ -400,7 +401,7 @@ static void *run(void *context)
     struct jetstream_source *source = context;
     while (!stop_is_requested(&source->daemon->stop)) {
         const struct setup *setup = source->daemon->setup;
-        const struct origin *origin = setup_find_origin(setup, source->name);
+        const struct source_section *origin = setup_find_section(setup, source->name);
         struct error err;
         if (origin == NULL || !broker_is_named(&origin->options)) {
             sleep_until(source, setup, INT64_MAX);
@@ -419,7 +420,7 @@ static void *run(void *context)
 static bool check(const struct setup *setup, struct error *err)
 {
     for (size_t i = 1; i < setup->origin_count; i++) {
-        const struct origin *origin = &setup->origins[i];
+        const struct source_section *origin = &setup->origins[i];
         if (broker_is_named(&origin->options) && !link_check(&origin->options, true, err)) {
             return error_wrap(err, "[source %s]", origin->name);
         }
@@ -432,7 +433,7 @@ static void add_sources(void *self)
     struct jetstream_service *service = self;
     const struct setup *setup = service->daemon->setup;
     for (size_t i = 1; i < setup->origin_count; i++) {
-        const struct origin *origin = &setup->origins[i];
+        const struct source_section *origin = &setup->origins[i];
         struct jetstream_source *source = service->first;
         while (source != NULL && strcmp(source->name, origin->name) != 0) {
             source = source->next;

@@ -7,6 +7,8 @@
 
 #include "base/address.h"
 #include "base/memory.h"
+#include "service/handles.h"
+#include "service/thread_pool.h"
 
 /* Closing a socket with unread data resets it, and the client might never see our last line. So
  * what it still sends is read and dropped for this long. */
@@ -25,19 +27,20 @@ struct connection {
     size_t unfinished_bytes;
     uv_write_t write;
     uv_shutdown_t shutdown;
-    uv_work_t lookup; /* Of a named stream's position. Its data is NULL until it begins. */
+    struct job lookup; /* Of a named stream's position. Its context is NULL until it begins. */
     struct connections *all;
     struct connection *next;
-    struct intake *intake;
+    struct wire *wire;
     int64_t hello_order; /* Of named streams: a later hello ends an earlier one. */
     atomic_bool changed;
     struct buffer sending, unsent;
-    bool reading, lent, heard_all, over, shut_down, closing;
+    bool reading, lent, has_read_all, over, shut_down, closing;
     int users; /* Its handles, and a lookup under way. */
 };
 
 struct connections {
     uv_async_t wake;
+    struct thread_pool *lookups;
     struct connection *first;
     int64_t hellos;
     struct connection_limits limits;
@@ -59,7 +62,7 @@ static void on_change(void *context)
     uv_async_send(&connection->all->wake);
 }
 
-static void let_go(struct connection *connection)
+static void release_user(struct connection *connection)
 {
     struct connections *all = connection->all;
     if (--connection->users > 0) {
@@ -73,7 +76,7 @@ static void let_go(struct connection *connection)
     all->count--;
     all->served -= !connection->over;
     all->unfinished_bytes -= connection->unfinished_bytes;
-    intake_destroy(connection->intake);
+    wire_destroy(connection->wire);
     buffer_release(&connection->sending);
     buffer_release(&connection->unsent);
     free(connection);
@@ -84,7 +87,7 @@ static void let_go(struct connection *connection)
 
 static void on_closed(uv_handle_t *handle)
 {
-    let_go(handle->data);
+    release_user(handle->data);
 }
 
 static void connection_close(struct connection *connection)
@@ -120,7 +123,7 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     struct connection *connection = handle->data;
     *buffer = uv_buf_init(connection->all->discarded, sizeof connection->all->discarded);
     if (!connection->over) {
-        connection->lent = intake_lend(connection->intake, &buffer->base, &buffer->len);
+        connection->lent = wire_lend(connection->wire, &buffer->base, &buffer->len);
         buffer->len = connection->lent ? buffer->len : 0;
     }
 }
@@ -137,11 +140,11 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     }
     if (connection->lent) {
         connection->lent = false;
-        intake_received(connection->intake, (size_t)MAX(length, 0));
+        wire_received(connection->wire, (size_t)MAX(length, 0));
     }
     if (length < 0) {
-        connection->heard_all = true;
-        intake_end(connection->intake, INTAKE_CLOSED);
+        connection->has_read_all = true;
+        wire_end(connection->wire, WIRE_CLOSED);
     }
     pump(connection);
 }
@@ -159,23 +162,22 @@ static void set_reading(struct connection *connection, bool wanted)
 static bool share_a_stream(const struct connection *a, const struct connection *b)
 {
     return a != b && a->hello_order != 0 && b->hello_order != 0 &&
-           strcmp(intake_stream(a->intake), intake_stream(b->intake)) == 0;
+           strcmp(wire_stream(a->wire), wire_stream(b->wire)) == 0;
 }
 
-static void look_up(uv_work_t *work)
+static void look_up(void *context)
 {
-    intake_look_up(((struct connection *)work->data)->intake);
+    wire_look_up(((struct connection *)context)->wire);
 }
 
-static void on_looked_up(uv_work_t *work, int status)
+static void on_looked_up(void *context)
 {
-    (void)status;
-    struct connection *connection = work->data;
-    if (intake_is_queued(connection->intake)) {
-        intake_admit(connection->intake);
+    struct connection *connection = context;
+    if (wire_is_queued(connection->wire)) {
+        wire_admit(connection->wire);
     }
     pump(connection);
-    let_go(connection);
+    release_user(connection);
 }
 
 static void admit_when_alone(struct connection *connection)
@@ -185,17 +187,17 @@ static void admit_when_alone(struct connection *connection)
     for (struct connection *other = connection->all->first; other != NULL; other = other->next) {
         if (share_a_stream(connection, other) && other->hello_order < connection->hello_order &&
             !other->over) {
-            intake_end(other->intake, INTAKE_SUPERSEDED);
+            wire_end(other->wire, WIRE_SUPERSEDED);
             on_change(other);
             alone = false;
         }
     }
     if (connection->all->draining) {
-        intake_end(connection->intake, INTAKE_STOPPING);
-    } else if (alone && connection->lookup.data == NULL) {
-        connection->lookup.data = connection;
+        wire_end(connection->wire, WIRE_STOPPING);
+    } else if (alone && connection->lookup.context == NULL) {
+        connection->lookup = (struct job){look_up, on_looked_up, connection};
         connection->users++;
-        uv_queue_work(connection->timer.loop, &connection->lookup, look_up, on_looked_up);
+        thread_pool_add(connection->all->lookups, &connection->lookup);
     }
 }
 
@@ -233,13 +235,13 @@ static void weigh(struct connection *connection)
     struct connections *all = connection->all;
     size_t half = all->limits.unfinished_bytes / 2;
     all->unfinished_bytes -= connection->unfinished_bytes;
-    connection->unfinished_bytes = intake_unfinished_bytes(connection->intake);
+    connection->unfinished_bytes = wire_unfinished_bytes(connection->wire);
     if (all->unfinished_bytes + connection->unfinished_bytes > half &&
         connection->unfinished_bytes > half / (size_t)all->limits.connections) {
-        intake_refuse(
-            connection->intake,
+        wire_refuse(
+            connection->wire,
             &(struct error){ERROR_RESOURCE, "busy: unfinished lines have filled --max-buffer-mib"});
-        connection->unfinished_bytes = intake_unfinished_bytes(connection->intake);
+        connection->unfinished_bytes = wire_unfinished_bytes(connection->wire);
     }
     all->unfinished_bytes += connection->unfinished_bytes;
 }
@@ -249,18 +251,18 @@ static void pump(struct connection *connection)
     if (connection->closing) {
         return;
     }
-    if (intake_is_queued(connection->intake)) {
+    if (wire_is_queued(connection->wire)) {
         admit_when_alone(connection);
     }
     weigh(connection);
     if (!connection->over &&
-        intake_poll(connection->intake, connection->sending.length > 0, &connection->unsent)) {
+        wire_poll(connection->wire, connection->sending.length > 0, &connection->unsent)) {
         become_over(connection);
     }
     send_replies(connection);
-    set_reading(connection, !connection->heard_all &&
-                                (connection->over || intake_wants_bytes(connection->intake)));
-    if (connection->over && connection->sending.length == 0 && connection->heard_all) {
+    set_reading(connection, !connection->has_read_all &&
+                                (connection->over || wire_wants_bytes(connection->wire)));
+    if (connection->over && connection->sending.length == 0 && connection->has_read_all) {
         connection_close(connection);
     } else if (connection->over && connection->sending.length == 0 && !connection->shut_down) {
         connection->shut_down = true;
@@ -285,6 +287,7 @@ struct connections *connections_create(uv_loop_t *loop, void (*on_empty)(void *c
     struct connections *all = memory_new(1, sizeof *all);
     uv_async_init(loop, &all->wake, on_wake);
     all->wake.data = all;
+    all->lookups = thread_pool_create(loop, "candled-lookup", 1);
     all->on_empty = on_empty;
     all->context = context;
     return all;
@@ -303,9 +306,9 @@ int64_t connections_count(const struct connections *all)
 static void on_first_line_due(uv_timer_t *timer)
 {
     struct connection *connection = timer->data;
-    if (!intake_has_a_line(connection->intake)) {
-        intake_refuse(connection->intake,
-                      &(struct error){ERROR_NETWORK, "no line came within --first-line-s"});
+    if (!wire_has_a_line(connection->wire)) {
+        wire_refuse(connection->wire,
+                    &(struct error){ERROR_NETWORK, "no line came within --first-line-s"});
         pump(connection);
     }
 }
@@ -318,7 +321,7 @@ static void begin(struct connection *connection)
         error_set(&full, ERROR_RESOURCE,
                   "busy: all %" PRId64 " connections of --max-connections are in use",
                   all->limits.connections);
-        intake_refuse(connection->intake, &full);
+        wire_refuse(connection->wire, &full);
     } else if (all->limits.first_line_s > 0) {
         uv_timer_start(&connection->timer, on_first_line_due,
                        (uint64_t)all->limits.first_line_s * 1000, 0);
@@ -341,7 +344,7 @@ static bool open_socket(struct connection *connection, uv_loop_t *loop, int fd, 
     return uv_tcp_open(&connection->socket.tcp, fd) == 0;
 }
 
-void connections_accept(struct connections *all, int fd, const struct intake_terms *terms)
+void connections_accept(struct connections *all, int fd, const struct wire_config *terms)
 {
     struct connection *connection = memory_new(1, sizeof *connection);
     struct address own = address_of(fd, false);
@@ -356,8 +359,8 @@ void connections_accept(struct connections *all, int fd, const struct intake_ter
     all->first = connection;
     all->count++;
     all->served++;
-    connection->intake =
-        intake_create(terms, address_format(&address).text, &address, on_change, connection);
+    connection->wire =
+        wire_create(terms, address_format(&address).text, &address, on_change, connection);
     if (accepted) {
         begin(connection);
     } else {
@@ -371,8 +374,8 @@ static void end_connections(struct connections *all, bool plain_too)
     all->draining = true;
     for (struct connection *connection = all->first; connection != NULL;
          connection = connection->next) {
-        if (plain_too || intake_stream(connection->intake) != NULL) {
-            intake_end(connection->intake, INTAKE_STOPPING);
+        if (plain_too || wire_stream(connection->wire) != NULL) {
+            wire_end(connection->wire, WIRE_STOPPING);
             pump(connection);
         }
     }
@@ -391,12 +394,8 @@ void connections_stop(struct connections *all)
     end_connections(all, true);
 }
 
-static void on_all_closed(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 void connections_close(struct connections *all)
 {
-    uv_close((uv_handle_t *)&all->wake, on_all_closed);
+    thread_pool_close(all->lookups);
+    HANDLES_CLOSE(all, &all->wake);
 }

@@ -25,7 +25,7 @@ void connections_limit(struct connections *all, const struct connection_limits *
 int64_t connections_count(const struct connections *all);
 
 /* Takes over the socket of a TCP or Unix client. */
-void connections_accept(struct connections *all, int fd, const struct intake_terms *terms);
+void connections_accept(struct connections *all, int fd, const struct wire_config *terms);
 
 /* Ends the named streams, which can resume, and lets the others go on. */
 void connections_drain(struct connections *all);

@@ -14,7 +14,7 @@
 /* A connection keeps the settings that it was accepted with, so they must outlast reloads and the
  * listener. */
 struct retained_settings {
-    struct intake_terms terms;
+    struct wire_config terms;
     struct address_text name;
     struct retained_settings *older;
 };
@@ -27,9 +27,9 @@ struct listener {
     struct listeners *all;
     struct address_text configured; /* As configured, so its port may be 0. */
     struct address address;
-    char *systemd_name;               /* NULL if the daemon opened it. */
-    const struct intake_terms *terms; /* NULL until it has started. */
-    const struct origin *planned;     /* Set by listeners_prepare(); NULL if it is to close. */
+    char *systemd_name;                   /* NULL if the daemon opened it. */
+    const struct wire_config *terms;      /* NULL until it has started. */
+    const struct source_section *planned; /* Set by listeners_prepare(); NULL if it is to close. */
 };
 
 struct listeners {
@@ -117,7 +117,8 @@ static bool inherit(struct listeners *all, struct error *err)
     return ok;
 }
 
-static bool plan_binding(struct listeners *all, const struct binding *binding, struct error *err)
+static bool plan_binding(struct listeners *all, const struct listen_address *binding,
+                         struct error *err)
 {
     struct address_text configured = address_format(&binding->address);
     struct listener *listener = all->first;
@@ -139,7 +140,7 @@ static bool plan_binding(struct listeners *all, const struct binding *binding, s
  * section that lists its address, else to the general options. */
 static bool plan_inherited(struct listener *listener, const struct setup *setup, struct error *err)
 {
-    const struct origin *named = setup_find_origin(setup, listener->systemd_name);
+    const struct source_section *named = setup_find_section(setup, listener->systemd_name);
     listener->planned = named != NULL               ? named
                         : listener->planned != NULL ? listener->planned
                                                     : setup->origins;
@@ -170,11 +171,11 @@ bool listeners_prepare(struct listeners *all, const struct setup *setup, struct 
 static void start(struct listener *listener)
 {
     struct listeners *all = listener->all;
-    const struct origin *origin = listener->planned;
+    const struct source_section *origin = listener->planned;
     const struct setup *setup = all->daemon->setup;
     struct retained_settings *retained = memory_new(1, sizeof *retained);
     retained->name = address_format(&listener->address);
-    retained->terms = (struct intake_terms){
+    retained->terms = (struct wire_config){
         all->daemon->pipeline, &origin->options, &setup->rules, &origin->access,
         origin->name != NULL ? origin->name : retained->name.text};
     retained->older = all->retained;

@@ -20,8 +20,8 @@
 
 struct follow_attempt {
     struct followed_file *file;
-    struct file_terms terms;
-    struct following following;
+    struct file_settings terms;
+    struct watched_state following;
     bool has_records;
 };
 
@@ -63,7 +63,8 @@ bool follow_is_large(const struct followed_file *file, int fd)
 }
 
 /* The offset at which the last complete record ends, or 0 if it cannot be found. */
-static int64_t whole_bytes(const struct followed_file *file, int fd, const struct file_terms *terms)
+static int64_t whole_bytes(const struct followed_file *file, int fd,
+                           const struct file_settings *terms)
 {
     enum format format = terms->request->given.format;
     char mark[MARK_BYTES];
@@ -119,7 +120,7 @@ static void note_success(struct follow_attempt *attempt, struct file_job *job)
 {
     struct followed_file *file = attempt->file;
     struct feed_state state = feed_state(job->session.feed);
-    if (job->recognition.acquaintance < FILE_KNOWN && (file->source_id == 0 || file->failing)) {
+    if (job->recognition.novelty < FILE_KNOWN && (file->source_id == 0 || file->failing)) {
         struct buffer counts = {0};
         counts_format(&state.counts, &counts);
         log_gated(pipeline_log_gate(attempt->terms.pipeline), LEVEL_INFO, "%s: %s", job->name,
@@ -171,7 +172,7 @@ static bool find_previous_layout(struct follow_attempt *attempt, struct layout *
     struct store *store = pipeline_store(attempt->terms.pipeline);
     struct buffer saved = {0};
     char name[1024];
-    text_show(opening_unrotated(text_of(attempt->file->path)), name, sizeof name);
+    text_show(file_unrotated_name(text_of(attempt->file->path)), name, sizeof name);
     bool ok = store_find_last_layout(store, name, attempt->terms.reading, &saved, err);
     layout_load(buffer_text(&saved), former);
     attempt->following.former = saved.length > 0 ? former : NULL;
@@ -179,8 +180,8 @@ static bool find_previous_layout(struct follow_attempt *attempt, struct layout *
     return ok;
 }
 
-void follow_import(struct followed_file *file, int fd, struct file_terms terms, const char *origin,
-                   int64_t quiet_ns)
+void follow_import(struct followed_file *file, int fd, struct file_settings terms,
+                   const char *origin, int64_t quiet_ns)
 {
     bool quiet = is_quiet(file, quiet_ns);
     bool is_archive = unpack_is_archive(fd);

@@ -30,8 +30,8 @@ bool follow_update(struct followed_file *file, const struct stat *status, int64_
 bool follow_is_large(const struct followed_file *file, int fd);
 
 /* Imports the complete records, and logs any failure. It sets `terms.following` itself. */
-void follow_import(struct followed_file *file, int fd, struct file_terms terms, const char *origin,
-                   int64_t quiet_ns);
+void follow_import(struct followed_file *file, int fd, struct file_settings terms,
+                   const char *origin, int64_t quiet_ns);
 
 /* Logs a failure, unless it was logged already. */
 void follow_log_failure(struct followed_file *file, const struct error *cause);

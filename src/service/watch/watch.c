@@ -25,7 +25,7 @@ struct watch_entry {
     ino_t inode;
     struct followed_file file;
     const struct setup *setup;
-    const struct origin *origin;
+    const struct source_section *origin;
     char *label; /* In the stats. */
     int fd;      /* Or -1. */
     bool present, is_database;
@@ -108,7 +108,7 @@ static void replace_string(char **place, const char *value)
 }
 
 static void see_file(struct watch *watch, const FTSENT *found, const struct setup *setup,
-                     const struct origin *origin, const char *label)
+                     const struct source_section *origin, const char *label)
 {
     struct watch_entry *entry = find_entry(watch, found->fts_statp);
     bool seen_already = entry->present;
@@ -138,14 +138,14 @@ static void log_folder_error(struct watch *watch, const char *path, int cause)
 /* Also skips a subfolder that is itself watched, since its own source reads it. */
 static bool is_skipped(const FTSENT *found, const struct setup *setup)
 {
-    return companions_include(found->fts_name) ||
+    return ignored_files_include(found->fts_name) ||
            (found->fts_info == FTS_D && setup_find_folder(setup, found->fts_statp) != NULL);
 }
 
 static void walk(struct watch *watch, const struct setup *setup,
                  const struct watched_folder *folder)
 {
-    const struct origin *origin = folder->origin;
+    const struct source_section *origin = folder->origin;
     const char *label = origin->name != NULL ? origin->name : folder->path;
     FTS *tree = fts_open((char *[]){folder->path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     pipeline_expect_origin(watch->daemon->pipeline, label);
@@ -245,13 +245,13 @@ static bool open_entry(struct watch *watch, struct watch_entry *entry)
 
 static void import_entry(struct watch *watch, struct watch_entry *entry)
 {
-    const struct origin *origin = entry->origin;
-    struct file_terms terms = {watch->daemon->pipeline,
-                               &origin->options,
-                               &origin->request,
-                               &entry->setup->rules,
-                               buffer_string(&origin->reading),
-                               &watch->daemon->stop};
+    const struct source_section *origin = entry->origin;
+    struct file_settings terms = {watch->daemon->pipeline,
+                                  &origin->options,
+                                  &origin->request,
+                                  &entry->setup->rules,
+                                  buffer_string(&origin->reading),
+                                  &watch->daemon->stop};
     follow_import(&entry->file, entry->fd, terms, entry->label, quiet_ns_of(entry));
 }
 

@@ -77,7 +77,7 @@ static bool check_daemon_market(struct delivery *delivery, const struct run *run
     return true;
 }
 
-static bool check_span(const struct source *source, const struct listing *listing,
+static bool check_span(const struct source *source, const struct stored_symbol *listing,
                        struct text symbol, struct error *err)
 {
     struct interval coarsest = listing->series[listing->series_count - 1]->interval;
@@ -124,7 +124,7 @@ static bool check_day(struct id_day stored, const struct run *day, bool ids_are_
     return true;
 }
 
-static bool check_ids(struct sql *sql, struct listing *listing, struct run rest,
+static bool check_ids(struct sql *sql, struct stored_symbol *listing, struct run rest,
                       bool ids_are_optional, struct error *err)
 {
     struct run day;
@@ -152,7 +152,7 @@ static void warn_of_prefixed_venue(struct transaction *transaction, struct deliv
 }
 
 bool admission_check(struct transaction *transaction, struct delivery *delivery,
-                     const struct run *run, struct listing **out, struct error *err)
+                     const struct run *run, struct stored_symbol **out, struct error *err)
 {
     const struct source *source = delivery->source;
     const struct rule *rule = rules_match(source->rules, run->symbol);
@@ -168,7 +168,8 @@ bool admission_check(struct transaction *transaction, struct delivery *delivery,
         !check_daemon_market(delivery, run, rule->market, err)) {
         return false;
     }
-    struct listing *listing = reshape_apply(transaction, run->symbol, rule, delivery->notices, err);
+    struct stored_symbol *listing =
+        reshape_apply(transaction, run->symbol, rule, delivery->notices, err);
     if (listing == NULL || run->count == 0) {
         return listing != NULL;
     }
@@ -180,7 +181,7 @@ bool admission_check(struct transaction *transaction, struct delivery *delivery,
            check_ids(&transaction->sql, listing, *run, delivery->batch->ids_are_optional, err);
 }
 
-void admission_keep_ids(struct transaction *transaction, struct listing *listing,
+void admission_keep_ids(struct transaction *transaction, struct stored_symbol *listing,
                         const struct run *run)
 {
     struct sql *sql = &transaction->sql;

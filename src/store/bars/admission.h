@@ -7,8 +7,8 @@
 /* Adds the symbol if it is new, and gives it what its rule asks for. `*out` is NULL if there is
  * nothing to store. */
 MUST_USE bool admission_check(struct transaction *transaction, struct delivery *delivery,
-                              const struct run *run, struct listing **out, struct error *err);
+                              const struct run *run, struct stored_symbol **out, struct error *err);
 
 /* Stores the ids of a run that has been admitted. It must come before their bars. */
-void admission_keep_ids(struct transaction *transaction, struct listing *listing,
+void admission_keep_ids(struct transaction *transaction, struct stored_symbol *listing,
                         const struct run *run);

@@ -113,8 +113,8 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
         "i", id);
     struct error err = {ERROR_STORE, "it is missing"};
     while (sql_row(sql, row)) {
-        struct market_terms terms = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
-                                     sqlite3_column_int(row, 4) != 0};
+        struct market_options terms = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
+                                       sqlite3_column_int(row, 4) != 0};
         struct zone *zone;
         struct market *market;
         if (load_zone(catalog, sql, sql_string(row, 0), &zone, &err) &&
@@ -133,16 +133,16 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
     return loaded;
 }
 
-static struct listing *add_listing(struct catalog *catalog, struct text symbol, int64_t id,
-                                   const struct market *market)
+static struct stored_symbol *add_listing(struct catalog *catalog, struct text symbol, int64_t id,
+                                         const struct market *market)
 {
     uint32_t at = symbols_intern(&catalog->names, symbol);
     RESERVE(catalog->listings, catalog->capacity, catalog->names.count);
-    catalog->listings[at] = (struct listing){.id = id, .market = market, .id_day = NO_ID_DAY};
+    catalog->listings[at] = (struct stored_symbol){.id = id, .market = market, .id_day = NO_ID_DAY};
     return &catalog->listings[at];
 }
 
-static struct series *add_series(struct listing *listing, struct series series)
+static struct series *add_series(struct stored_symbol *listing, struct series series)
 {
     size_t at = listing->series_count++;
     for (; at > 0 &&
@@ -170,7 +170,7 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
                             ? sql_query(sql, SELECT_SERIES, "")
                             : sql_query(sql, SELECT_SERIES " WHERE y.name = ?", "s", symbol);
     while (sql_row(sql, row)) {
-        struct listing *listing = catalog_find(catalog, sql_text(row, 0));
+        struct stored_symbol *listing = catalog_find(catalog, sql_text(row, 0));
         if (listing == NULL) {
             listing = add_listing(catalog, sql_text(row, 0), sqlite3_column_int64(row, 1),
                                   load_market(catalog, sql, sqlite3_column_int64(row, 2)));
@@ -191,16 +191,16 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
     pthread_mutex_unlock(&catalog->mutex);
 }
 
-struct listing *catalog_find(const struct catalog *catalog, struct text symbol)
+struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol)
 {
     uint32_t at = symbols_find(&catalog->names, symbol);
     return at == SYMBOL_NONE ? NULL : &catalog->listings[at];
 }
 
-struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
-                                struct error *err)
+struct stored_symbol *catalog_require(const struct catalog *catalog, struct sql *sql,
+                                      const char *symbol, struct error *err)
 {
-    struct listing *listing = catalog_find(catalog, text_of(symbol));
+    struct stored_symbol *listing = catalog_find(catalog, text_of(symbol));
     if (listing != NULL) {
         return listing;
     }
@@ -221,7 +221,7 @@ struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, 
 const struct market *catalog_market_of(struct catalog *catalog, struct text symbol)
 {
     pthread_mutex_lock(&catalog->mutex);
-    const struct listing *listing = catalog_find(catalog, symbol);
+    const struct stored_symbol *listing = catalog_find(catalog, symbol);
     const struct market *market = listing == NULL ? NULL : listing->market;
     pthread_mutex_unlock(&catalog->mutex);
     return market;
@@ -230,13 +230,13 @@ const struct market *catalog_market_of(struct catalog *catalog, struct text symb
 bool catalog_dedups(struct catalog *catalog, struct text symbol)
 {
     pthread_mutex_lock(&catalog->mutex);
-    const struct listing *listing = catalog_find(catalog, symbol);
+    const struct stored_symbol *listing = catalog_find(catalog, symbol);
     bool dedups = listing != NULL && listing->dedup;
     pthread_mutex_unlock(&catalog->mutex);
     return dedups;
 }
 
-void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct listing *listing)
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing)
 {
     sql_run(sql, "UPDATE store_symbols SET dedup = 1 WHERE id = ?", "i", listing->id);
     pthread_mutex_lock(&catalog->mutex);
@@ -250,7 +250,7 @@ static struct stored_market save_market(struct catalog *catalog, struct sql *sql
 {
     struct stored_market *kept = keep_market(catalog, market);
     if (kept->id == 0) {
-        const struct market_terms *terms = &market->terms;
+        const struct market_options *terms = &market->terms;
         sql_run(sql,
                 "INSERT INTO store_markets (zone, hours, weekdays, holidays, closing_print) "
                 "VALUES (?, ?, ?, ?, ?)",
@@ -262,19 +262,19 @@ static struct stored_market save_market(struct catalog *catalog, struct sql *sql
     return *kept;
 }
 
-struct listing *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text symbol,
-                                   const struct market *market)
+struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql,
+                                         struct text symbol, const struct market *market)
 {
     struct stored_market kept = save_market(catalog, sql, market);
     sql_run(sql, "INSERT INTO store_symbols (name, market) VALUES (?, ?)", "ti", symbol, kept.id);
     pthread_mutex_lock(&catalog->mutex);
-    struct listing *listing =
+    struct stored_symbol *listing =
         add_listing(catalog, symbol, sqlite3_last_insert_rowid(sql->db), kept.market);
     pthread_mutex_unlock(&catalog->mutex);
     return listing;
 }
 
-void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing *listing,
+void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing,
                         const struct market *market)
 {
     struct stored_market kept = save_market(catalog, sql, market);
@@ -288,8 +288,8 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing
  * instead of lying among the minutes. */
 #define SERIES_IDS (INT64_C(1) << 30)
 
-struct series *catalog_add_series(struct sql *sql, struct listing *listing, struct text symbol,
-                                  struct interval interval, bool complete)
+struct series *catalog_add_series(struct sql *sql, struct stored_symbol *listing,
+                                  struct text symbol, struct interval interval, bool complete)
 {
     struct interval_name name = interval_name(interval);
     bool intraday = interval_is_intraday(interval);
@@ -304,7 +304,7 @@ struct series *catalog_add_series(struct sql *sql, struct listing *listing, stru
                                       INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
 }
 
-struct series *listing_find(const struct listing *listing, struct interval interval)
+struct series *stored_symbol_find(const struct stored_symbol *listing, struct interval interval)
 {
     for (size_t i = 0; i < listing->series_count; i++) {
         if (interval_equal(listing->series[i]->interval, interval)) {
@@ -316,7 +316,8 @@ struct series *listing_find(const struct listing *listing, struct interval inter
 
 /* The coarsest has the fewest rows to read, and all the OHLC records that were too long for others.
  */
-struct series *listing_find_finer(const struct listing *listing, struct interval interval)
+struct series *stored_symbol_find_finer(const struct stored_symbol *listing,
+                                        struct interval interval)
 {
     struct series *best = NULL;
     for (size_t i = 0; i < listing->series_count; i++) {

@@ -16,7 +16,7 @@ struct stored_market {
     struct market *market;
 };
 
-struct listing {
+struct stored_symbol {
     int64_t id;
     const struct market *market;          /* Lasts as long as the catalog. */
     struct series *series[INTERVALS_MAX]; /* Finest first. */
@@ -29,7 +29,7 @@ struct catalog {
     pthread_mutex_t mutex;
     atomic_bool dedups_any;
     struct symbols names;
-    struct listing *listings; /* By the id in `names`. */
+    struct stored_symbol *listings; /* By the id in `names`. */
     size_t capacity;
     struct stored_market *markets;
     size_t market_count, market_capacity;
@@ -44,29 +44,30 @@ void catalog_release(struct catalog *catalog);
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol);
 
 /* NULL for an unknown symbol. A listing is valid until the next is added. */
-struct listing *catalog_find(const struct catalog *catalog, struct text symbol);
+struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol);
 const struct market *catalog_market_of(struct catalog *catalog, struct text symbol);
 
 /* catalog_find(), which fails for an unknown symbol by naming some known ones. */
-struct listing *catalog_require(const struct catalog *catalog, struct sql *sql, const char *symbol,
-                                struct error *err);
+struct stored_symbol *catalog_require(const struct catalog *catalog, struct sql *sql,
+                                      const char *symbol, struct error *err);
 
 /* Gives the rules' markets the catalog's version of their zones, before anyone uses them. */
 void catalog_align_rules(struct catalog *catalog, const struct rules *rules);
 
 bool catalog_dedups(struct catalog *catalog, struct text symbol);
 
-void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct listing *listing);
-struct listing *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text symbol,
-                                   const struct market *market);
-void catalog_set_market(struct catalog *catalog, struct sql *sql, struct listing *listing,
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing);
+struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql,
+                                         struct text symbol, const struct market *market);
+void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing,
                         const struct market *market);
 
 /* The listing must have room, and not have the interval yet. */
-struct series *catalog_add_series(struct sql *sql, struct listing *listing, struct text symbol,
-                                  struct interval interval, bool complete);
+struct series *catalog_add_series(struct sql *sql, struct stored_symbol *listing,
+                                  struct text symbol, struct interval interval, bool complete);
 
-struct series *listing_find(const struct listing *listing, struct interval interval);
+struct series *stored_symbol_find(const struct stored_symbol *listing, struct interval interval);
 
 /* The series from which an interval's bars are best made, or NULL if none nests in it. */
-struct series *listing_find_finer(const struct listing *listing, struct interval interval);
+struct series *stored_symbol_find_finer(const struct stored_symbol *listing,
+                                        struct interval interval);

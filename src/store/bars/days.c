@@ -4,7 +4,7 @@
 
 #include "model/date.h"
 
-struct interval days_base(struct sql *sql, const struct listing *listing)
+struct interval days_base(struct sql *sql, const struct stored_symbol *listing)
 {
     for (size_t i = 0; i < listing->series_count; i++) {
         const struct series *series = listing->series[i];
@@ -16,7 +16,7 @@ struct interval days_base(struct sql *sql, const struct listing *listing)
     return INTERVAL_DAY;
 }
 
-bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date)
+bool days_has_bars(struct sql *sql, const struct stored_symbol *listing, int32_t date)
 {
     int64_t next_s = market_usual_session(listing->market, date + 1).start_s;
     for (size_t i = listing->series_count; i-- > 0;) {
@@ -30,7 +30,7 @@ bool days_has_bars(struct sql *sql, const struct listing *listing, int32_t date)
     return false;
 }
 
-int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interval base,
+int64_t days_ticks(struct sql *sql, const struct stored_symbol *listing, struct interval base,
                    const struct stored_day *day)
 {
     int64_t ticks = 0;
@@ -42,8 +42,8 @@ int64_t days_ticks(struct sql *sql, const struct listing *listing, struct interv
     return ticks;
 }
 
-bool days_next(struct sql *sql, const struct listing *listing, struct interval base, int32_t date,
-               struct stored_day *out)
+bool days_next(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+               int32_t date, struct stored_day *out)
 {
     const struct market *market = listing->market;
     int64_t from_s = market_usual_session(market, date).start_s;
@@ -66,10 +66,10 @@ bool days_next(struct sql *sql, const struct listing *listing, struct interval b
     return true;
 }
 
-struct bar days_sum(struct sql *sql, const struct listing *listing, struct interval base,
+struct bar days_sum(struct sql *sql, const struct stored_symbol *listing, struct interval base,
                     struct period period)
 {
-    const struct series *series = listing_find(listing, base);
+    const struct series *series = stored_symbol_find(listing, base);
     struct bar sum;
     bar_clear(&sum);
     if (series == NULL) {
@@ -87,7 +87,7 @@ struct bar days_sum(struct sql *sql, const struct listing *listing, struct inter
     return sum;
 }
 
-bool days_check_sums(struct sql *sql, const struct listing *listing, struct text symbol,
+bool days_check_sums(struct sql *sql, const struct stored_symbol *listing, struct text symbol,
                      struct interval base, int32_t date, struct error *err)
 {
     for (size_t i = 0; i < listing->series_count; i++) {

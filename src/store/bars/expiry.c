@@ -16,7 +16,7 @@ void expiry_load(struct transaction *transaction)
         sql_query(&transaction->sql, "SELECT interval, keep_s FROM store_retention", "");
     retention->count = 0;
     while (sql_row(&transaction->sql, row)) {
-        struct retained retained = {.keep_s = sqlite3_column_int64(row, 1)};
+        struct retention_rule retained = {.keep_s = sqlite3_column_int64(row, 1)};
         if (retention->count < INTERVALS_MAX &&
             interval_parse(sql_text(row, 0), &retained.interval, &(struct error){0})) {
             retention->items[retention->count++] = retained;
@@ -92,7 +92,7 @@ static int sweep_series(struct transaction *transaction, struct series *series, 
 bool expiry_sweep(struct transaction *transaction, size_t *next)
 {
     for (int budget = SHARE_COST; *next < transaction->catalog.names.count; ++*next) {
-        const struct listing *listing = &transaction->catalog.listings[*next];
+        const struct stored_symbol *listing = &transaction->catalog.listings[*next];
         for (size_t i = 0; i < listing->series_count && budget > 0; i++) {
             budget -= sweep_series(transaction, listing->series[i], budget);
         }

@@ -25,7 +25,7 @@ bool reshape_places_alike(const struct market *stored, const struct market *want
 
 static void describe_market(const struct market *market, struct buffer *out)
 {
-    const struct market_terms *terms = &market->terms;
+    const struct market_options *terms = &market->terms;
     buffer_printf(out, "--zone %s%s%s%s%s%s", market->zone->name,
                   terms->hours[0] ? " --hours " : "", terms->hours,
                   terms->weekdays[0] ? " --weekdays " : "", terms->weekdays,
@@ -52,7 +52,7 @@ static bool refuse_market(const struct market *stored, const struct market *want
     return false;
 }
 
-bool reshape_check_market(struct sql *sql, const struct listing *listing, struct text symbol,
+bool reshape_check_market(struct sql *sql, const struct stored_symbol *listing, struct text symbol,
                           const struct market *market, struct error *err)
 {
     if (market == NULL || (market_equal(listing->market, market) &&
@@ -83,7 +83,7 @@ bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const s
 {
     bool ok = true;
     for (uint32_t id = 0, warned = 0; ok && id < catalog->names.count; id++) {
-        const struct listing *listing = &catalog->listings[id];
+        const struct stored_symbol *listing = &catalog->listings[id];
         struct text symbol = symbols_name(&catalog->names, id);
         if (reshape_check_market(sql, listing, symbol, rules_match(rules, symbol)->market, err)) {
             continue;
@@ -117,7 +117,7 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
     }
 }
 
-static bool build_history(struct transaction *transaction, const struct listing *listing,
+static bool build_history(struct transaction *transaction, const struct stored_symbol *listing,
                           const struct series *finer, struct series *series)
 {
     struct series_writer *writer = &transaction->writer;
@@ -147,7 +147,7 @@ static bool build_history(struct transaction *transaction, const struct listing 
     return fits;
 }
 
-static bool add_interval(struct transaction *transaction, struct listing *listing,
+static bool add_interval(struct transaction *transaction, struct stored_symbol *listing,
                          struct text symbol, struct interval interval, struct notices *notices,
                          struct error *err)
 {
@@ -156,7 +156,7 @@ static bool add_interval(struct transaction *transaction, struct listing *listin
         return error_set(err, ERROR_INPUT, "%.*s already has %d intervals, and cannot take %s",
                          TEXT_ARGS(symbol), INTERVALS_MAX, name.text);
     }
-    const struct series *finer = listing_find_finer(listing, interval);
+    const struct series *finer = stored_symbol_find_finer(listing, interval);
     bool complete = finer != NULL && finer->complete;
     struct series *series =
         catalog_add_series(&transaction->sql, listing, symbol, interval, complete);
@@ -181,7 +181,7 @@ static bool add_interval(struct transaction *transaction, struct listing *listin
 static struct intervals first_intervals(const struct transaction *transaction, struct text symbol,
                                         const struct rule *rule)
 {
-    const struct listing *inherited =
+    const struct stored_symbol *inherited =
         transaction->parent == NULL ? NULL : catalog_find(transaction->parent, symbol);
     struct intervals intervals = {0};
     for (size_t i = 0; inherited != NULL && i < inherited->series_count; i++) {
@@ -193,12 +193,13 @@ static struct intervals first_intervals(const struct transaction *transaction, s
     return intervals.count > 0 ? intervals : intervals_default();
 }
 
-struct listing *reshape_apply(struct transaction *transaction, struct text symbol,
-                              const struct rule *rule, struct notices *notices, struct error *err)
+struct stored_symbol *reshape_apply(struct transaction *transaction, struct text symbol,
+                                    const struct rule *rule, struct notices *notices,
+                                    struct error *err)
 {
     struct catalog *catalog = &transaction->catalog;
     struct series_writer *writer = &transaction->writer;
-    struct listing *listing = catalog_find(catalog, symbol);
+    struct stored_symbol *listing = catalog_find(catalog, symbol);
     if (listing == NULL) {
         struct intervals intervals = first_intervals(transaction, symbol, rule);
         listing = catalog_add_symbol(
@@ -219,7 +220,7 @@ struct listing *reshape_apply(struct transaction *transaction, struct text symbo
     }
     for (size_t i = 0; i < rule->intervals.count; i++) {
         struct interval interval = rule->intervals.items[i];
-        if (listing_find(listing, interval) == NULL &&
+        if (stored_symbol_find(listing, interval) == NULL &&
             !add_interval(transaction, listing, symbol, interval, notices, err)) {
             return NULL;
         }

@@ -13,7 +13,7 @@ bool reshape_places_alike(const struct market *stored, const struct market *want
 /* Fails, with the way out, if a market, or any of the rules, would cut a symbol's stored days
  * differently. A symbol that the `former` rules, if any, could not take either only gets a warning.
  */
-MUST_USE bool reshape_check_market(struct sql *sql, const struct listing *listing,
+MUST_USE bool reshape_check_market(struct sql *sql, const struct stored_symbol *listing,
                                    struct text symbol, const struct market *market,
                                    struct error *err);
 MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
@@ -22,5 +22,6 @@ MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog
 
 /* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
  * NULL on failure. */
-struct listing *reshape_apply(struct transaction *transaction, struct text symbol,
-                              const struct rule *rule, struct notices *notices, struct error *err);
+struct stored_symbol *reshape_apply(struct transaction *transaction, struct text symbol,
+                                    const struct rule *rule, struct notices *notices,
+                                    struct error *err);

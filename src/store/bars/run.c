@@ -53,7 +53,7 @@ static bool refuse_volume(struct text symbol, const struct series *series, const
                      date_format_time(row->period.start_s, ' ').text);
 }
 
-bool run_check_volume(struct transaction *transaction, const struct listing *listing,
+bool run_check_volume(struct transaction *transaction, const struct stored_symbol *listing,
                       const struct run *run, struct error *err)
 {
     series_flush(&transaction->writer);
@@ -143,8 +143,8 @@ static bool write_series(struct transaction *transaction, struct delivery *deliv
     return true;
 }
 
-bool run_write(struct transaction *transaction, struct delivery *delivery, struct listing *listing,
-               const struct run *run, struct error *err)
+bool run_write(struct transaction *transaction, struct delivery *delivery,
+               struct stored_symbol *listing, const struct run *run, struct error *err)
 {
     struct interval span = delivery->source->span;
     struct arrival arrival = {run->symbol, listing, NO_TIMES};

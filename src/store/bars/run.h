@@ -29,10 +29,10 @@ struct run_rows run_rows_begin(const struct run *run, const struct market *marke
 bool run_rows_next(struct run_rows *rows, struct row *out);
 
 /* Fails if a bar's volume would pass 2^63 units. It changes nothing. */
-MUST_USE bool run_check_volume(struct transaction *transaction, const struct listing *listing,
+MUST_USE bool run_check_volume(struct transaction *transaction, const struct stored_symbol *listing,
                                const struct run *run, struct error *err);
 
 /* Fails for such a volume, and for a file that repeats what is stored. The transaction must then be
  * undone. */
 MUST_USE bool run_write(struct transaction *transaction, struct delivery *delivery,
-                        struct listing *listing, const struct run *run, struct error *err);
+                        struct stored_symbol *listing, const struct run *run, struct error *err);

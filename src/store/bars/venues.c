@@ -66,11 +66,11 @@ void venues_load(struct venues *venues, struct sql *sql)
     }
 }
 
-enum venue_standing venues_standing(struct venues *venues, struct text symbol, struct text venue,
-                                    bool decide, const void *user)
+enum venue_status venues_status(struct venues *venues, struct text symbol, struct text venue,
+                                bool decide, const void *user)
 {
     pthread_mutex_lock(&venues->mutex);
-    enum venue_standing standing = VENUE_UNDECIDED;
+    enum venue_status standing = VENUE_UNDECIDED;
     struct venue_claim *claim = find_claim(venues, symbol);
     claim = claim == NULL && decide ? add_claim(venues, symbol, venue) : claim;
     if (claim != NULL) {
@@ -98,7 +98,7 @@ bool venues_owner(struct venues *venues, struct text symbol, struct full_name *o
     return found;
 }
 
-void venues_save(struct venues *venues, struct sql *sql, const struct listing *listing,
+void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *listing,
                  struct text symbol)
 {
     pthread_mutex_lock(&venues->mutex);

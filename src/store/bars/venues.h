@@ -27,14 +27,14 @@ void venues_load(struct venues *venues, struct sql *sql);
 
 /* With `decide`, a symbol that has no venue yet gets this one. `user` is any address
  * that stands for the caller until venues_leave(). */
-enum venue_standing venues_standing(struct venues *venues, struct text symbol, struct text venue,
-                                    bool decide, const void *user);
+enum venue_status venues_status(struct venues *venues, struct text symbol, struct text venue,
+                                bool decide, const void *user);
 
 /* Copies the venue that has the name, or returns false. */
 bool venues_owner(struct venues *venues, struct text symbol, struct full_name *out);
 
 /* Writes a listing's venue, if it has got one. */
-void venues_save(struct venues *venues, struct sql *sql, const struct listing *listing,
+void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *listing,
                  struct text symbol);
 
 /* Follows each transaction that may have called venues_save(). */

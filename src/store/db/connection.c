@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/embedded.h"
 #include "base/memory.h"
-#include "store/db/daemon_terms.h"
+#include "store/db/daemon_settings.h"
 
 #define APPLICATION_ID 0x434e444c /* "CNDL" */
 
@@ -220,7 +220,7 @@ bool database_check(const char *path, const struct rules *rules, struct error *e
         ok = database_open_reader(&sql, path, err);
         catalog_load(&catalog, &sql, NULL);
         catalog_align_rules(&catalog, rules);
-        ok = ok && sql_check(&sql, err) && daemon_terms_check(&sql, &catalog, rules, err);
+        ok = ok && sql_check(&sql, err) && daemon_settings_check(&sql, &catalog, rules, err);
         sql_close(&sql);
         catalog_release(&catalog);
     }

@@ -20,7 +20,7 @@ void transaction_note_change(struct transaction *transaction, struct text symbol
 const struct market *transaction_first_market(const struct transaction *transaction,
                                               struct text symbol)
 {
-    const struct listing *inherited =
+    const struct stored_symbol *inherited =
         transaction->parent == NULL ? NULL : catalog_find(transaction->parent, symbol);
     return inherited != NULL ? inherited->market : transaction->utc;
 }

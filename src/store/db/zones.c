@@ -76,7 +76,7 @@ static int64_t end_of_stored_days(struct sql *sql, const char *name)
     catalog_init(&catalog);
     catalog_load(&catalog, sql, NULL);
     for (size_t id = 0; !sql->failed && id < catalog.names.count; id++) {
-        const struct listing *listing = &catalog.listings[id];
+        const struct stored_symbol *listing = &catalog.listings[id];
         for (size_t i = 0;
              strcmp(listing->market->zone->name, name) == 0 && i < listing->series_count; i++) {
             struct row row;
@@ -112,7 +112,7 @@ static void update(struct sql *sql, const struct zone *system)
 #define SET_LENGTH " SET length_s = ? WHERE series = ? AND start_s = ?"
 
 /* A week or a month that reaches past the stored days ends by the new rules. */
-static void correct_open_bars(struct sql *sql, const struct listing *listing)
+static void correct_open_bars(struct sql *sql, const struct stored_symbol *listing)
 {
     for (size_t i = 0; i < listing->series_count; i++) {
         const struct series *series = listing->series[i];

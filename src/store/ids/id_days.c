@@ -15,7 +15,7 @@ struct id_day id_days_read(struct sql *sql, int64_t symbol_id, int32_t date)
     return day;
 }
 
-struct id_day id_days_find(struct sql *sql, struct listing *listing, int32_t date)
+struct id_day id_days_find(struct sql *sql, struct stored_symbol *listing, int32_t date)
 {
     if (listing->id_day.date != date) {
         listing->id_day =
@@ -34,7 +34,7 @@ int32_t id_days_next(struct sql *sql, int64_t symbol_id, int32_t date, int32_t l
         INT32_MAX);
 }
 
-void id_days_extend(struct sql *sql, struct listing *listing, struct id_day added)
+void id_days_extend(struct sql *sql, struct stored_symbol *listing, struct id_day added)
 {
     struct id_day stored = id_days_find(sql, listing, added.date);
     struct id_day both = {
@@ -52,7 +52,7 @@ void id_days_extend(struct sql *sql, struct listing *listing, struct id_day adde
     }
 }
 
-void id_days_forget(struct sql *sql, struct listing *listing, int32_t date)
+void id_days_forget(struct sql *sql, struct stored_symbol *listing, int32_t date)
 {
     sql_run(sql, "DELETE FROM store_trade_ids WHERE day = ? AND symbol = ?", "ii", (int64_t)date,
             listing->id);

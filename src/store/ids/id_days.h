@@ -4,7 +4,7 @@
 #include "model/ids.h"
 #include "store/db/sql.h"
 
-struct listing;
+struct stored_symbol;
 
 struct id_day {
     int32_t date;
@@ -18,7 +18,7 @@ struct id_day {
 struct id_day id_days_read(struct sql *sql, int64_t symbol_id, int32_t date);
 
 /* The same, by way of the listing's cache. For the connection that writes. */
-struct id_day id_days_find(struct sql *sql, struct listing *listing, int32_t date);
+struct id_day id_days_find(struct sql *sql, struct stored_symbol *listing, int32_t date);
 
 /* The first day in [date, last_date] that keeps ids, or INT32_MAX. */
 int32_t id_days_next(struct sql *sql, int64_t symbol_id, int32_t date, int32_t last_date);
@@ -26,7 +26,7 @@ int32_t id_days_next(struct sql *sql, int64_t symbol_id, int32_t date, int32_t l
 /* Notes that a day takes ticks that `added` describes: with ids, without, or `partial`. Their kind
  * must agree with the day's. The bars stored so far must have been written, and the new ones not.
  */
-void id_days_extend(struct sql *sql, struct listing *listing, struct id_day added);
+void id_days_extend(struct sql *sql, struct stored_symbol *listing, struct id_day added);
 
 /* With its ids. */
-void id_days_forget(struct sql *sql, struct listing *listing, int32_t date);
+void id_days_forget(struct sql *sql, struct stored_symbol *listing, int32_t date);

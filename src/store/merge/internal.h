@@ -30,8 +30,8 @@ void merge_symbols(struct merge *merge);
 /* A symbol, as the current shard has it and as the result does. */
 struct merged_symbol {
     struct text name;
-    struct listing *own;
-    struct listing *merged;
+    struct stored_symbol *own;
+    struct stored_symbol *merged;
     size_t first_shard; /* That has it. */
 };
 

@@ -48,9 +48,9 @@ static void check_files(struct merge *merge)
         uint64_t key = (uint64_t)sqlite3_column_int64(row, 0);
         struct known_sources earlier = {0};
         struct known_sources own = {0};
-        ledger_find(&merge->out, SOURCE_FILE, key, &earlier);
+        positions_find(&merge->out, SOURCE_FILE, key, &earlier);
         if (earlier.count > 0) {
-            ledger_find(&merge->shard, SOURCE_FILE, key, &own);
+            positions_find(&merge->shard, SOURCE_FILE, key, &own);
         }
         for (size_t i = 0; i < earlier.count * own.count; i++) {
             compare_files(merge, &earlier.items[i / own.count], &own.items[i % own.count]);
@@ -111,7 +111,7 @@ static void copy_table(struct merge *merge, const char *selection, const char *t
 void merge_sources(struct merge *merge)
 {
     struct sql *out = &merge->out;
-    int64_t offset = ledger_last_id(out);
+    int64_t offset = positions_last_id(out);
     merge->source_offsets[merge->at] = offset;
     check_files(merge);
     check_streams(merge);
@@ -123,5 +123,5 @@ void merge_sources(struct merge *merge)
     COPY_TABLE(merge, "store_lost_days", offset);
     COPY_TABLE(merge, "store_rejects",
                sql_integer(out, sql_query(out, "SELECT max(id) FROM store_rejects", ""), 0));
-    ledger_trim_rejects(out);
+    positions_trim_rejects(out);
 }

@@ -18,7 +18,8 @@ static void add_symbol(struct merge *merge, struct merged_symbol *pair)
     struct sql *out = &merge->out;
     struct rule rule = {.market = market_copy(pair->own->market)};
     catalog_align_rules(&merge->catalog, &(struct rules){&rule, 1});
-    struct listing *listing = catalog_add_symbol(&merge->catalog, out, pair->name, rule.market);
+    struct stored_symbol *listing =
+        catalog_add_symbol(&merge->catalog, out, pair->name, rule.market);
     market_destroy(rule.market);
     for (size_t i = 0; i < pair->own->series_count; i++) {
         catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
@@ -31,11 +32,11 @@ static void add_symbol(struct merge *merge, struct merged_symbol *pair)
 }
 
 static void check_intervals(struct merge *merge, const struct merged_symbol *pair,
-                            const struct listing *has, const struct listing *other,
+                            const struct stored_symbol *has, const struct stored_symbol *other,
                             size_t other_shard)
 {
     for (size_t i = 0; i < has->series_count; i++) {
-        if (listing_find(other, has->series[i]->interval) == NULL) {
+        if (stored_symbol_find(other, has->series[i]->interval) == NULL) {
             merge_refuse(merge, pair->first_shard,
                          "they have different intervals for %s: %s has no %s bars, so the merged "
                          "ones would lack its ticks; give every shard the same --intervals",
@@ -91,7 +92,7 @@ struct shared_day {
 };
 
 /* Refuses bars at `times` if the other side, which is in `sql`, has OHLC records for them. */
-static void check_records(struct merge *merge, struct sql *sql, struct listing *listing,
+static void check_records(struct merge *merge, struct sql *sql, struct stored_symbol *listing,
                           const struct merged_symbol *pair, size_t which, struct time_range times)
 {
     struct arrival arrival = {pair->name, listing};
@@ -123,7 +124,7 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
     struct sql *out = &merge->out;
     const struct series *own = pair->own->series[which];
     struct shared_day day = {0, NO_TIMES, NO_TIMES};
-    const struct series *series = listing_find(pair->merged, own->interval);
+    const struct series *series = stored_symbol_find(pair->merged, own->interval);
     struct row_owner owner = {series->id, interval_is_intraday(own->interval)};
     struct row row, stored;
     int64_t last_s =
@@ -148,7 +149,7 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
 }
 
 /* When the shard has ticks of the symbol. Only a complete series can tell. */
-static struct time_range times_of(struct sql *shard, const struct listing *listing)
+static struct time_range times_of(struct sql *shard, const struct stored_symbol *listing)
 {
     struct time_range times = NO_TIMES;
     bool is_known = false;
@@ -167,7 +168,7 @@ static struct time_range times_of(struct sql *shard, const struct listing *listi
 static void note_missing_bars(struct merge *merge, const struct merged_symbol *pair,
                               const struct series *own)
 {
-    int64_t series = listing_find(pair->merged, own->interval)->id;
+    int64_t series = stored_symbol_find(pair->merged, own->interval)->id;
     struct time_range times = times_of(&merge->shard, pair->own);
     int64_t until_s = own->expired_s;
     if (until_s == INT64_MIN) {
@@ -256,7 +257,7 @@ static void merge_venue(struct merge *merge, const struct merged_symbol *pair)
     }
 }
 
-static void merge_symbol(struct merge *merge, struct text name, struct listing *own)
+static void merge_symbol(struct merge *merge, struct text name, struct stored_symbol *own)
 {
     struct merged_symbol pair = {name, own, catalog_find(&merge->catalog, name)};
     if (pair.merged == NULL) {

@@ -99,7 +99,7 @@ static void compare_bars(struct merge *merge, const struct merged_symbol *symbol
                          const struct series *own)
 {
     struct repeat_search search = {&merge->out, symbol->merged,
-                                   listing_find(symbol->merged, own->interval)->id};
+                                   stored_symbol_find(symbol->merged, own->interval)->id};
     struct row row;
     if (!rows_find_before(&merge->out, search.series_id, INT64_MAX, &row)) {
         return;
@@ -125,7 +125,7 @@ void merge_trades(struct merge *merge, const struct merged_symbol *symbol)
     bool has_evidence = merge->add;
     for (size_t i = 0; !has_evidence && !merge->out.failed && i < symbol->own->series_count; i++) {
         const struct series *own = symbol->own->series[i];
-        const struct series *merged = listing_find(symbol->merged, own->interval);
+        const struct series *merged = stored_symbol_find(symbol->merged, own->interval);
         has_evidence = own->complete &&
                        rows_find_before(&merge->shard, own->id, INT64_MAX, &(struct row){0}) &&
                        rows_find_before(&merge->out, merged->id, INT64_MAX, &(struct row){0});

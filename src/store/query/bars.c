@@ -116,7 +116,8 @@ static void give_stored(struct answer *to, const struct row *row)
     to->filled_s = row->period.end_s;
 }
 
-static void name_intervals(const struct listing *listing, const char *separator, struct buffer *out)
+static void name_intervals(const struct stored_symbol *listing, const char *separator,
+                           struct buffer *out)
 {
     for (size_t i = 0; i < listing->series_count; i++) {
         buffer_printf(out, "%s%s", i == 0 ? "" : separator,
@@ -124,11 +125,11 @@ static void name_intervals(const struct listing *listing, const char *separator,
     }
 }
 
-static const struct series *find_series(const struct listing *listing, struct interval interval,
-                                        struct error *err)
+static const struct series *find_series(const struct stored_symbol *listing,
+                                        struct interval interval, struct error *err)
 {
-    const struct series *series = listing_find(listing, interval);
-    series = series != NULL ? series : listing_find_finer(listing, interval);
+    const struct series *series = stored_symbol_find(listing, interval);
+    series = series != NULL ? series : stored_symbol_find_finer(listing, interval);
     if (series != NULL) {
         return series;
     }
@@ -256,7 +257,7 @@ void page_release(struct page *page)
 
 static void summarise(struct query *query, struct symbol_summary *out)
 {
-    const struct series *days = listing_find(query->listing, INTERVAL_DAY);
+    const struct series *days = stored_symbol_find(query->listing, INTERVAL_DAY);
     const struct series *series = days != NULL ? days : query->listing->series[0];
     struct row row;
     out->market = query->listing->market;

@@ -138,7 +138,7 @@ static void add_silence(struct empty_period_search *empty_period_search, int64_t
 bool query_time_gaps(struct query *query, const struct gap_search *search, int64_t least_s,
                      int64_t now_s, struct interval *used, struct error *err)
 {
-    const struct listing *listing = query->listing;
+    const struct stored_symbol *listing = query->listing;
     struct empty_period_search empty_period_search = {query, search, listing->series[0], least_s};
     for (size_t i = 1;
          i < listing->series_count && !rows_find_before(&query->sql, empty_period_search.series->id,

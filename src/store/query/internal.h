@@ -7,5 +7,5 @@
 struct query {
     struct sql sql;
     struct catalog catalog;
-    const struct listing *listing;
+    const struct stored_symbol *listing;
 };

@@ -5,17 +5,17 @@
 #include "base/memory.h"
 #include "store/db/connection.h"
 #include "store/db/internal.h"
-#include "store/repair/survey.h"
+#include "store/repair/preview.h"
 #include "store/repair/swap.h"
 
 struct repair {
     struct store *store, *stage;
     struct sql sql; /* A connection of its own, since it reads for long. */
     struct catalog stored;
-    struct survey plan;
+    struct repair_preview plan;
     struct notices notices;
     struct swap swap; /* If there is a stage. */
-    struct erasure erasure;
+    struct deletion erasure;
     const struct stop *stop;
 };
 
@@ -59,23 +59,23 @@ bool repair_plan_replacement(struct repair *repair, const struct rules *rules, s
     repair->swap =
         (struct swap){&stage->reader, &stage->transaction.catalog, rules, &repair->notices};
     return load_stored(repair, NULL, err) &&
-           survey_replacement(&repair->plan, &repair->sql, &repair->stored, &stage->reader,
-                              &stage->transaction.catalog, store_max_symbols(stage), err);
+           preview_replacement(&repair->plan, &repair->sql, &repair->stored, &stage->reader,
+                               &stage->transaction.catalog, store_max_symbols(stage), err);
 }
 
 bool repair_plan_deletion(struct repair *repair, const char *symbol, struct date_range days,
                           bool forgets_symbol, struct error *err)
 {
-    repair->erasure = (struct erasure){text_of(symbol), days.first, days.last, forgets_symbol};
-    const struct listing *listing =
+    repair->erasure = (struct deletion){text_of(symbol), days.first, days.last, forgets_symbol};
+    const struct stored_symbol *listing =
         load_stored(repair, symbol, err)
             ? catalog_require(&repair->stored, &repair->sql, symbol, err)
             : NULL;
     return listing != NULL &&
-           survey_deletion(&repair->plan, &repair->sql, listing, &repair->erasure, err);
+           preview_deletion(&repair->plan, &repair->sql, listing, &repair->erasure, err);
 }
 
-const struct survey *repair_plan(const struct repair *repair)
+const struct repair_preview *repair_plan(const struct repair *repair)
 {
     return &repair->plan;
 }
@@ -88,7 +88,7 @@ static bool step(struct transaction *transaction, void *context, struct error *e
         return error_set(err, ERROR_INPUT, "stopping");
     }
     return repair->stage != NULL ? swap_step(transaction, &repair->swap, err)
-                                 : erasure_step(transaction, &repair->erasure, err);
+                                 : deletion_step(transaction, &repair->erasure, err);
 }
 
 bool repair_step(struct repair *repair, const struct stop *stop, struct error *err)

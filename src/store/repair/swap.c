@@ -15,13 +15,13 @@
 /* One symbol within one step. */
 struct symbol_step {
     struct transaction *transaction;
-    struct listing *listing;
+    struct stored_symbol *listing;
     struct text symbol;
     struct interval base;
     struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
     int64_t *cost;
     const struct swap *swap; /* One of these two is NULL. */
-    const struct erasure *erasure;
+    const struct deletion *erasure;
     int32_t run_date, run_days; /* The latest days in a row that have changed. */
 };
 
@@ -29,7 +29,7 @@ static bool rebuild(struct symbol_step *step, struct series *series, struct peri
                     struct error *err)
 {
     struct transaction *transaction = step->transaction;
-    const struct series *base = listing_find(step->listing, step->base);
+    const struct series *base = stored_symbol_find(step->listing, step->base);
     bool stays = step->erasure == NULL || !step->erasure->forgets_symbol;
     if (stays && base->expired_s > period.start_s &&
         period.end_s > expiry_floor_s(transaction, series)) {
@@ -80,9 +80,9 @@ static void end_run(struct symbol_step *step)
     struct symbol_days days = {step->listing, step->symbol, step->run_date,
                                step->run_date + step->run_days - 1};
     if (step->run_days > 0 && step->swap == NULL) {
-        provenance_note_deletion(sql, &days);
+        lost_days_note_deletion(sql, &days);
     } else if (step->run_days > 0) {
-        provenance_note_replacement(sql, &days, step->swap->source_shift, step->swap->last_source);
+        lost_days_note_replacement(sql, &days, step->swap->source_shift, step->swap->last_source);
     }
     step->run_days = 0;
 }
@@ -138,8 +138,8 @@ static void copy_bars(struct symbol_step *step, struct swap *swap, struct series
     expiry_report(transaction, series, &collision, swap->notices);
 }
 
-static void copy_ids(struct symbol_step *step, struct swap *swap, const struct listing *staged,
-                     int32_t date)
+static void copy_ids(struct symbol_step *step, struct swap *swap,
+                     const struct stored_symbol *staged, int32_t date)
 {
     struct sql *sql = &step->transaction->sql;
     id_days_extend(sql, step->listing, id_days_read(swap->stage, staged->id, date));
@@ -149,13 +149,14 @@ static void copy_ids(struct symbol_step *step, struct swap *swap, const struct l
     }
 }
 
-static bool copy_day(struct symbol_step *step, struct swap *swap, const struct listing *staged,
-                     const struct stored_day *day, struct error *err)
+static bool copy_day(struct symbol_step *step, struct swap *swap,
+                     const struct stored_symbol *staged, const struct stored_day *day,
+                     struct error *err)
 {
     copy_ids(step, swap, staged, day->date);
     for (size_t i = 0; i < step->listing->series_count; i++) {
         struct series *series = step->listing->series[i];
-        const struct series *source = listing_find(staged, series->interval);
+        const struct series *source = stored_symbol_find(staged, series->interval);
         if (source == NULL || !market_equal(staged->market, step->listing->market)) {
             return error_set(err, ERROR_INPUT,
                              "the market or the intervals of %.*s have just changed",
@@ -172,7 +173,7 @@ static bool copy_day(struct symbol_step *step, struct swap *swap, const struct l
 /* Days that have only ticks outside the hours are not replaced. Their ids are copied, so that
  * `gaps` does not report them. */
 static void join_ids_of_empty_days(struct symbol_step *step, struct swap *swap,
-                                   const struct listing *staged, int32_t last_date)
+                                   const struct stored_symbol *staged, int32_t last_date)
 {
     for (int32_t date = swap->next_date;
          staged->dedup &&
@@ -182,18 +183,18 @@ static void join_ids_of_empty_days(struct symbol_step *step, struct swap *swap,
     }
 }
 
-static struct listing *open_symbol(struct transaction *transaction, struct swap *swap,
-                                   struct text symbol, struct error *err)
+static struct stored_symbol *open_symbol(struct transaction *transaction, struct swap *swap,
+                                         struct text symbol, struct error *err)
 {
-    const struct listing *staged = &swap->staged->listings[swap->symbol];
-    struct listing *listing =
+    const struct stored_symbol *staged = &swap->staged->listings[swap->symbol];
+    struct stored_symbol *listing =
         reshape_apply(transaction, symbol, rules_match(swap->rules, symbol), swap->notices, err);
     if (listing != NULL && !swap->symbol_begun) {
         swap->symbol_begun = true;
         swap->next_date = DATE_FIRST;
         venues_save(transaction->venues, &transaction->sql, listing, symbol);
-        provenance_copy_spans(&transaction->sql, swap->stage, staged->id, listing->id,
-                              swap->source_shift);
+        lost_days_copy_spans(&transaction->sql, swap->stage, staged->id, listing->id,
+                             swap->source_shift);
     }
     if (listing != NULL && staged->dedup && !listing->dedup) {
         catalog_set_dedup(&transaction->catalog, &transaction->sql, listing);
@@ -204,7 +205,7 @@ static struct listing *open_symbol(struct transaction *transaction, struct swap 
 static bool swap_symbol(struct transaction *transaction, struct swap *swap, int64_t *cost,
                         struct error *err)
 {
-    const struct listing *staged = &swap->staged->listings[swap->symbol];
+    const struct stored_symbol *staged = &swap->staged->listings[swap->symbol];
     struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
     struct symbol_step step = {transaction,  open_symbol(transaction, swap, symbol, err),
                                symbol,       days_base(swap->stage, staged),
@@ -233,8 +234,8 @@ bool swap_step(struct transaction *transaction, struct swap *swap, struct error 
     int64_t cost = 0;
     if (!swap->begun) {
         swap->begun = true;
-        swap->source_shift = provenance_begin_replacing(&transaction->sql, swap->stage);
-        swap->last_source = ledger_last_id(&transaction->sql);
+        swap->source_shift = lost_days_begin_replacing(&transaction->sql, swap->stage);
+        swap->last_source = positions_last_id(&transaction->sql);
     }
     while (swap->symbol < swap->staged->names.count && cost < STEP_COST &&
            !transaction->sql.failed) {
@@ -244,17 +245,17 @@ bool swap_step(struct transaction *transaction, struct swap *swap, struct error 
     }
     swap->done = swap->symbol == swap->staged->names.count;
     if (swap->done) {
-        provenance_end_replacing(&transaction->sql, swap->stage, swap->source_shift);
+        lost_days_end_replacing(&transaction->sql, swap->stage, swap->source_shift);
     }
     return sql_check(swap->stage, err) || error_wrap(err, "read the staged days");
 }
 
 /* The next day with bars, or with only the ids of ticks outside the hours. */
-static bool next_to_erase(struct symbol_step *step, const struct erasure *erasure,
+static bool next_to_erase(struct symbol_step *step, const struct deletion *erasure,
                           struct stored_day *day)
 {
     struct sql *sql = &step->transaction->sql;
-    const struct listing *listing = step->listing;
+    const struct stored_symbol *listing = step->listing;
     bool has_bars = days_next(sql, listing, step->base, erasure->first_date, day) &&
                     day->date <= erasure->last_date;
     int32_t date = id_days_next(sql, listing->id, erasure->first_date,
@@ -267,7 +268,7 @@ static bool next_to_erase(struct symbol_step *step, const struct erasure *erasur
 }
 
 /* Ticks that a live feed has added since the first step go too. */
-static void forget_symbol(struct transaction *transaction, struct listing *listing,
+static void forget_symbol(struct transaction *transaction, struct stored_symbol *listing,
                           struct text symbol)
 {
     struct sql *sql = &transaction->sql;
@@ -287,7 +288,7 @@ static void forget_symbol(struct transaction *transaction, struct listing *listi
     catalog_load(&transaction->catalog, sql, NULL);
 }
 
-bool erasure_step(struct transaction *transaction, struct erasure *erasure, struct error *err)
+bool deletion_step(struct transaction *transaction, struct deletion *erasure, struct error *err)
 {
     int64_t cost = 0;
     struct symbol_step step = {

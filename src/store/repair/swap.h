@@ -23,7 +23,7 @@ struct swap {
 };
 
 /* A deletion. The caller gives the first four, and zeroes the rest. */
-struct erasure {
+struct deletion {
     struct text symbol;
     int32_t first_date, last_date; /* The first moves on with each step. */
     bool forgets_symbol;           /* With its market, intervals and deduplication. */
@@ -34,5 +34,5 @@ struct erasure {
 
 /* Each in a transaction, until `done`. After a failure they cannot go on. */
 MUST_USE bool swap_step(struct transaction *transaction, struct swap *swap, struct error *err);
-MUST_USE bool erasure_step(struct transaction *transaction, struct erasure *erasure,
-                           struct error *err);
+MUST_USE bool deletion_step(struct transaction *transaction, struct deletion *erasure,
+                            struct error *err);

@@ -52,12 +52,12 @@ static bool gave_other_symbols(struct sql *sql, struct sql *stage, int64_t sourc
 static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key, int64_t source_id)
 {
     struct known_sources known = {0};
-    ledger_find(sql, SOURCE_FILE, key, &known);
+    positions_find(sql, SOURCE_FILE, key, &known);
     for (size_t own = 0; own < known.count; own++) {
         for (size_t i = 0; i < own && known.items[own].position.source_id == source_id; i++) {
             if (is_same_file(&known.items[i], &known.items[own]) &&
                 !gave_other_symbols(sql, stage, known.items[i].position.source_id)) {
-                ledger_forget(sql, known.items[i].position.source_id);
+                positions_forget(sql, known.items[i].position.source_id);
             }
         }
     }
@@ -68,9 +68,9 @@ static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key
     "kind, name, key, options, layout, span_s, finished, position_bytes, lines, updated_s, "       \
     "accepted, rejected, duplicate, empty, filtered, outside, id"
 
-int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
+int64_t lost_days_begin_replacing(struct sql *sql, struct sql *stage)
 {
-    int64_t shift = ledger_last_id(sql);
+    int64_t shift = positions_last_id(sql);
     copy_rows(sql, stage, sql_query(stage, "SELECT " SOURCE_COLUMNS " FROM store_sources", ""),
               "INSERT INTO store_sources (" SOURCE_COLUMNS
               ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? + ?)",
@@ -90,7 +90,7 @@ int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
                   ""),
         "INSERT INTO store_rejects (at_s, source, reason, text, line) VALUES (?, ?, ?, ?, ? + ?)",
         0);
-    ledger_trim_rejects(sql);
+    positions_trim_rejects(sql);
     sqlite3_stmt *row = sql_query(stage, "SELECT key, id FROM store_sources", "");
     while (sql_row(stage, row)) {
         forget_older_copies(sql, stage, (uint64_t)sqlite3_column_int64(row, 0),
@@ -99,8 +99,8 @@ int64_t provenance_begin_replacing(struct sql *sql, struct sql *stage)
     return shift;
 }
 
-void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_symbol,
-                           int64_t symbol, int64_t shift)
+void lost_days_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_symbol, int64_t symbol,
+                          int64_t shift)
 {
     copy_rows(
         sql, stage,
@@ -112,7 +112,7 @@ void provenance_copy_spans(struct sql *sql, struct sql *stage, int64_t staged_sy
         shift);
 }
 
-void provenance_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
+void lost_days_end_replacing(struct sql *sql, struct sql *stage, int64_t shift)
 {
     copy_rows(sql, stage, sql_query(stage, "SELECT id FROM store_sources", ""),
               "DELETE FROM store_lost_days WHERE source = ? + ? AND cause = 'replacing'", shift);
@@ -140,7 +140,7 @@ static void record_lost_days(struct sql *sql, const struct symbol_days *days, co
     }
 }
 
-void provenance_note_deletion(struct sql *sql, const struct symbol_days *days)
+void lost_days_note_deletion(struct sql *sql, const struct symbol_days *days)
 {
     record_lost_days(sql, days, "deleted", 0, 0);
 }
@@ -160,15 +160,15 @@ static void clear_lost_days(struct sql *sql, struct text symbol, int32_t first_d
             symbol);
 }
 
-void provenance_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
-                                 int64_t last_id)
+void lost_days_note_replacement(struct sql *sql, const struct symbol_days *days, int64_t shift,
+                                int64_t last_id)
 {
     clear_lost_days(sql, days->symbol, days->first_date, days->last_date);
     record_lost_days(sql, days, "replaced", shift, last_id);
 }
 
-bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,
-                         int32_t last_date)
+bool lost_days_has_lost(struct sql *sql, int64_t source_id, struct text symbol, int32_t first_date,
+                        int32_t last_date)
 {
     return sql_integer(sql,
                        sql_query(sql,
@@ -179,8 +179,8 @@ bool provenance_has_lost(struct sql *sql, int64_t source_id, struct text symbol,
                        0) != 0;
 }
 
-bool store_read_fate(struct store *store, int64_t source_id, struct file_fate *out,
-                     struct error *err)
+bool store_read_history(struct store *store, int64_t source_id, struct file_history *out,
+                        struct error *err)
 {
     struct sql *sql = store_begin_reading(store);
     int shown = 0;

@@ -8,7 +8,7 @@
 
 #define ADVICE "--replace rebuilds those days from this input, and --add counts both"
 
-static struct date_text days_of(const struct listing *listing, struct time_range times)
+static struct date_text days_of(const struct stored_symbol *listing, struct time_range times)
 {
     struct date_range days = market_days(listing->market, times);
     return date_format_range(days.first, days.last);
@@ -20,7 +20,7 @@ static bool needs_comparing(const struct source *source, const struct arrival *a
            !time_range_is_empty(arrival->times);
 }
 
-static bool all_days_keep_ids(struct sql *sql, struct listing *listing, struct run rest)
+static bool all_days_keep_ids(struct sql *sql, struct stored_symbol *listing, struct run rest)
 {
     struct run day;
     for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
@@ -50,19 +50,19 @@ void overlap_create_tables(struct sql *sql)
     "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4), ticks = ticks + ?5"
 
 /* What a source's earlier commits gave for one symbol. */
-struct own_span {
+struct source_span {
     struct time_range times;
     int64_t ticks; /* 0 if some of its days were replaced or deleted after the last commit. */
 };
 
-static struct own_span read_own_span(struct sql *sql, const struct delivery *delivery,
-                                     const struct listing *listing)
+static struct source_span read_own_span(struct sql *sql, const struct delivery *delivery,
+                                        const struct stored_symbol *listing)
 {
-    struct own_span own = {NO_TIMES};
+    struct source_span own = {NO_TIMES};
     sqlite3_stmt *row = QUERY_SPAN(sql, delivery, SELECT_SPAN, "i", listing->id);
     while (sql_row(sql, row)) {
-        own = (struct own_span){{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)},
-                                sqlite3_column_int64(row, 2)};
+        own = (struct source_span){{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)},
+                                   sqlite3_column_int64(row, 2)};
     }
     return own;
 }
@@ -72,7 +72,7 @@ static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival
                         struct time_range times)
 {
     struct date_range days = market_days(arrival->listing->market, times);
-    return !provenance_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
+    return !lost_days_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
 }
 
 static bool period_holds(struct period period, int64_t time_ns)
@@ -83,7 +83,7 @@ static bool period_holds(struct period period, int64_t time_ns)
 /* A source may repeat its own records. That is what has happened if the repeats lie in its span,
  * and other sources have too few ticks there to account for them. Files that share the span but not
  * the time of the repeats do not count. */
-static bool repeats_itself(const struct repeat_search *search, struct own_span own)
+static bool repeats_itself(const struct repeat_search *search, struct source_span own)
 {
     struct sql *sql = search->sql;
     struct time_range times = search->times;
@@ -117,7 +117,7 @@ static struct time_range find_repeats(struct transaction *transaction,
     if (!run_rows_next(&rows, &row) || row.period.start_s > last_s) {
         return NO_TIMES;
     }
-    struct own_span own = read_own_span(sql, delivery, arrival->listing);
+    struct source_span own = read_own_span(sql, delivery, arrival->listing);
     struct repeat_search search = {sql, arrival->listing, series->id};
     bool was_replaced =
         own.ticks == 0 && !still_holds(sql, delivery->to.source_id, arrival, arrival->times);
@@ -159,7 +159,7 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
                           const struct run *run, struct arrival *arrival, struct error *err)
 {
     const struct source *source = delivery->source;
-    struct listing *listing = arrival->listing;
+    struct stored_symbol *listing = arrival->listing;
     arrival->ids_settle_it =
         !source_is_live(source) && all_days_keep_ids(&transaction->sql, listing, *run);
     if (!source_is_live(source) && !source->growing && !arrival->ids_settle_it &&

@@ -6,7 +6,7 @@
 /* What is learned about a run while it is written. */
 struct arrival {
     struct text symbol;
-    struct listing *listing;
+    struct stored_symbol *listing;
     struct time_range times;
     int64_t ticks;
     bool ids_settle_it;                         /* All its days keep the id of every tick. */

@@ -66,7 +66,7 @@ static void read_sources(struct sql *sql, sqlite3_stmt *row, struct known_source
     }
 }
 
-void ledger_find(struct sql *sql, enum source_kind kind, uint64_t key, struct known_sources *out)
+void positions_find(struct sql *sql, enum source_kind kind, uint64_t key, struct known_sources *out)
 {
     read_sources(sql,
                  sql_query(sql, SELECT_SOURCES "WHERE key = ? AND kind = ? ORDER BY id", "is",
@@ -77,7 +77,7 @@ void ledger_find(struct sql *sql, enum source_kind kind, uint64_t key, struct kn
 bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
                         struct known_sources *out, struct error *err)
 {
-    ledger_find(store_begin_reading(store), kind, key, out);
+    positions_find(store_begin_reading(store), kind, key, out);
     return store_end_reading(store, err);
 }
 
@@ -141,7 +141,7 @@ bool store_read_contents(struct store *store, int64_t source_id, struct file_con
     return store_end_reading(store, err);
 }
 
-void ledger_begin(struct sql *sql, struct delivery *delivery)
+void positions_begin(struct sql *sql, struct delivery *delivery)
 {
     const struct source *source = delivery->source;
     delivery->to = delivery->from;
@@ -170,12 +170,12 @@ static void save_fingerprint(struct sql *sql, int64_t id, const struct batch *ba
             buffer_text(&batch->tail_prints));
 }
 
-int64_t ledger_last_id(struct sql *sql)
+int64_t positions_last_id(struct sql *sql)
 {
     return sql_integer(sql, sql_query(sql, "SELECT max(id) FROM store_sources", ""), 0);
 }
 
-void ledger_trim_rejects(struct sql *sql)
+void positions_trim_rejects(struct sql *sql)
 {
     sql_run(sql, "DELETE FROM store_rejects WHERE id <= (SELECT max(id) FROM store_rejects) - ?",
             "i", (int64_t)REJECTS_KEPT);
@@ -193,11 +193,11 @@ static void keep_rejects(struct sql *sql, const struct delivery *delivery, int64
             reject->reason, reject->text);
     }
     if (count > 0) {
-        ledger_trim_rejects(sql);
+        positions_trim_rejects(sql);
     }
 }
 
-void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
+void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
 {
     const struct batch *batch = delivery->batch;
     struct position *to = &delivery->to;
@@ -227,7 +227,7 @@ void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s)
     }
 }
 
-void ledger_forget(struct sql *sql, int64_t source_id)
+void positions_forget(struct sql *sql, int64_t source_id)
 {
     sql_run(sql, "DELETE FROM store_spans WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_lost_days WHERE source = ?", "i", source_id);

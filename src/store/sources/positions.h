@@ -9,17 +9,18 @@
 #define REJECTS_KEPT 10000
 
 /* Appends the sources of that kind and key, oldest first. */
-void ledger_find(struct sql *sql, enum source_kind kind, uint64_t key, struct known_sources *out);
+void positions_find(struct sql *sql, enum source_kind kind, uint64_t key,
+                    struct known_sources *out);
 
 /* Starts `to` as `from`, and gives a new file or stream its row. */
-void ledger_begin(struct sql *sql, struct delivery *delivery);
+void positions_begin(struct sql *sql, struct delivery *delivery);
 
 /* The highest id of a source, or 0. */
-int64_t ledger_last_id(struct sql *sql);
+int64_t positions_last_id(struct sql *sql);
 
-void ledger_trim_rejects(struct sql *sql);
+void positions_trim_rejects(struct sql *sql);
 
 /* Moves the source's position past the batch, and keeps the batch's rejects. */
-void ledger_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);
+void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);
 
-void ledger_forget(struct sql *sql, int64_t source_id);
+void positions_forget(struct sql *sql, int64_t source_id);

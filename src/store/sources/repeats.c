@@ -6,7 +6,7 @@
 #define STEPS_BEFORE_SEEK 8
 #define NOTIONAL_TOLERANCE 1e-10 /* Relative. */
 
-bool repeats_can_use(const struct listing *listing, size_t which, struct interval span)
+bool repeats_can_use(const struct stored_symbol *listing, size_t which, struct interval span)
 {
     for (size_t i = 0; i < which; i++) {
         const struct series *finer = listing->series[i];

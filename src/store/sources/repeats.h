@@ -11,7 +11,7 @@
 /* The caller gives the first three, and zeroes the rest. */
 struct repeat_search {
     struct sql *sql;
-    struct listing *listing;
+    struct stored_symbol *listing;
     int64_t series_id;
 
     sqlite3_stmt *cursor;
@@ -29,7 +29,7 @@ struct repeat_search {
 
 /* Whether to compare this series: it can hold records of `span`, and no finer one that can is
  * complete. */
-bool repeats_can_use(const struct listing *listing, size_t which, struct interval span);
+bool repeats_can_use(const struct stored_symbol *listing, size_t which, struct interval span);
 
 /* Where the stored ticks of a bar came from. */
 enum stored_origin {

@@ -1,4 +1,4 @@
-#include "ingest/files/opening.h"
+#include "ingest/files/open.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -15,27 +15,27 @@
     PACKED_EXTENSIONS "|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
 
 /* Reads on until a date can be read only one way. */
-static bool find_date_order(struct opening *opening, enum date_order *order, struct error *err)
+static bool find_date_order(struct opened_file *opened, enum date_order *order, struct error *err)
 {
     char *data = memory_new(SAMPLE_BYTES, 1);
     size_t kept = 0;
     bool ok = true;
     for (enum flow flow = FLOW_MORE; ok && flow == FLOW_MORE && *order == ORDER_UNKNOWN;) {
         size_t length;
-        ok = input_read(opening->input, data + kept, SAMPLE_BYTES - kept, &length, &flow, err);
+        ok = input_read(opened->input, data + kept, SAMPLE_BYTES - kept, &length, &flow, err);
         length += kept;
         const char *newline = memrchr(data, '\n', length);
         size_t whole = flow == FLOW_MORE && newline != NULL ? (size_t)(newline + 1 - data) : length;
-        *order = habits_date_order(&opening->detection.layout, (struct text){data, whole},
-                                   &(bool){true});
+        *order =
+            infer_date_order(&opened->detection.layout, (struct text){data, whole}, &(bool){true});
         kept = length - whole;
         memmove(data, data + whole, kept);
     }
     free(data);
-    return ok && input_seek(opening->input, 0, err);
+    return ok && input_seek(opened->input, 0, err);
 }
 
-static bool continues_former(const struct opening_spec *spec, struct opening *out)
+static bool continues_former(const struct open_spec *spec, struct opened_file *out)
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
@@ -52,7 +52,7 @@ static bool continues_former(const struct opening_spec *spec, struct opening *ou
     return detect_try_records(detection, clock_wall_ns(), &(struct error){0});
 }
 
-static bool understand(const struct opening_spec *spec, struct opening *out, struct error *err)
+static bool understand(const struct open_spec *spec, struct opened_file *out, struct error *err)
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
@@ -62,7 +62,7 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
             : session_detect(spec->request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
         enum date_order order = ORDER_UNKNOWN;
-        struct request request = *spec->request;
+        struct layout_request request = *spec->request;
         if (!find_date_order(out, &order, err)) {
             return false;
         }
@@ -80,9 +80,9 @@ static bool understand(const struct opening_spec *spec, struct opening *out, str
            (out->has_records && detect_try_records(&out->detection, clock_wall_ns(), err));
 }
 
-bool opening_open(const struct opening_spec *spec, struct opening *out, struct error *err)
+bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err)
 {
-    *out = (struct opening){0};
+    *out = (struct opened_file){0};
     struct input_spec input = {
         spec->fd,      spec->member, options_text(spec->options, OPTION_ENCODING),
         spec->request, spec->stop,   spec->visible_bytes};
@@ -110,10 +110,10 @@ bool opening_open(const struct opening_spec *spec, struct opening *out, struct e
     return ok;
 }
 
-void opening_release(struct opening *opening)
+void file_close(struct opened_file *opened)
 {
-    input_destroy(opening->input);
-    buffer_release(&opening->detection.warnings);
+    input_destroy(opened->input);
+    buffer_release(&opened->detection.warnings);
 }
 
 static bool drop_extension(struct text *name, const char *extensions)
@@ -126,7 +126,7 @@ static bool drop_extension(struct text *name, const char *extensions)
     return true;
 }
 
-struct text opening_unrotated(struct text name)
+struct text file_unrotated_name(struct text name)
 {
     struct text rest = name;
     drop_extension(&rest, PACKED_EXTENSIONS);
@@ -141,17 +141,16 @@ struct text opening_unrotated(struct text name)
 /* Only known extensions go, since a dot is also part of symbols such as BRK.B. */
 static struct text stem_of(const char *name)
 {
-    struct text stem = opening_unrotated(text_of(name));
+    struct text stem = file_unrotated_name(text_of(name));
     while (drop_extension(&stem, EXTENSIONS)) {
     }
     return stem;
 }
 
-bool opening_name_symbol(const struct opening_spec *spec, struct opening *opening,
-                         struct error *err)
+bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened, struct error *err)
 {
-    struct layout *layout = &opening->detection.layout;
-    if (opening->symbol_origin != SYMBOL_FROM_NAME) {
+    struct layout *layout = &opened->detection.layout;
+    if (opened->symbol_origin != SYMBOL_FROM_NAME) {
         return true;
     }
     if (spec->name == NULL || strncmp(spec->name, "/dev/", strlen("/dev/")) == 0) {

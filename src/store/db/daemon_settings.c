@@ -1,4 +1,4 @@
-#include "store/db/daemon_terms.h"
+#include "store/db/daemon_settings.h"
 
 #include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
@@ -30,8 +30,8 @@ bool store_recall_markets(struct store *store, struct daemon_markets *out, struc
     return store_end_reading(store, err) && ok;
 }
 
-bool daemon_terms_check(struct sql *sql, struct catalog *catalog, const struct rules *rules,
-                        struct error *err)
+bool daemon_settings_check(struct sql *sql, struct catalog *catalog, const struct rules *rules,
+                           struct error *err)
 {
     /* Markets that can no longer be loaded must not keep a daemon from taking new ones. */
     struct daemon_markets former;
@@ -41,7 +41,7 @@ bool daemon_terms_check(struct sql *sql, struct catalog *catalog, const struct r
     return ok;
 }
 
-struct daemon_terms {
+struct daemon_settings {
     struct buffer markets;
     const struct retention *retention;
 };
@@ -49,7 +49,7 @@ struct daemon_terms {
 static bool save(struct transaction *transaction, void *context, struct error *err)
 {
     (void)err;
-    const struct daemon_terms *terms = context;
+    const struct daemon_settings *terms = context;
     expiry_save(transaction, terms->retention);
     sql_run(&transaction->sql, "INSERT OR REPLACE INTO store_settings VALUES ('markets', ?)", "t",
             buffer_text(&terms->markets));
@@ -69,13 +69,13 @@ bool store_adopt(struct store *store, const struct config *config, const struct 
                  const struct retention *retention, struct error *err)
 {
     struct transaction *transaction = &store->transaction;
-    struct daemon_terms terms = {.retention = retention};
+    struct daemon_settings terms = {.retention = retention};
     struct buffer stored = {0};
     config_pack_markets(config, &terms.markets);
     read_markets(&transaction->sql, &stored);
     bool is_known = text_equal(buffer_text(&stored), buffer_text(&terms.markets)) &&
                     same_retention(retention, &transaction->retention);
-    bool ok = daemon_terms_check(&transaction->sql, &transaction->catalog, rules, err) &&
+    bool ok = daemon_settings_check(&transaction->sql, &transaction->catalog, rules, err) &&
               (is_known || store_transact(store, save, &terms, err));
     buffer_release(&stored);
     buffer_release(&terms.markets);

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-enum tape_style {
+enum generator_style {
     STYLE_TAPE,
     STYLE_ISO,
     STYLE_EXCHANGE,
@@ -14,8 +14,8 @@ enum tape_style {
     STYLE_LINE
 };
 
-struct tape_settings {
-    enum tape_style style;
+struct generator_settings {
+    enum generator_style style;
     uint64_t seed;
     int64_t ticks;
     int symbols; /* Ignored for OHLC records, which have one unnamed symbol. */
@@ -23,12 +23,13 @@ struct tape_settings {
     bool shuffle, crlf;
 };
 
-struct tape;
+struct generator;
 
-struct tape *tape_create(const struct tape_settings *settings);
-void tape_destroy(struct tape *generator);
+struct generator *generator_create(const struct generator_settings *settings);
+void generator_destroy(struct generator *generator);
 
-void tape_write_header(const struct tape *generator, struct buffer *out);
+void generator_write_header(const struct generator *generator, struct buffer *out);
 
 /* Appends the next ticks. They take `now_us` as their time if it is not 0. */
-void tape_write(struct tape *generator, int64_t count, int64_t now_us, struct buffer *out);
+void generator_write(struct generator *generator, int64_t count, int64_t now_us,
+                     struct buffer *out);

@@ -5,5 +5,5 @@
 
 /* Fails if a rule would cut a stored symbol's days differently, unless the last daemon's did too.
  */
-MUST_USE bool daemon_terms_check(struct sql *sql, struct catalog *catalog,
-                                 const struct rules *rules, struct error *err);
+MUST_USE bool daemon_settings_check(struct sql *sql, struct catalog *catalog,
+                                    const struct rules *rules, struct error *err);

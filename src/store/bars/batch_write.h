@@ -6,7 +6,7 @@
 #include "store/delivery.h"
 
 /* What earlier attempts at the same commit found out. Zeroed for the first attempt. */
-struct precautions {
+struct retry_hints {
     bool careful;           /* Check each volume first, and write each symbol before the next. */
     struct symbols damaged; /* Their stored bars cannot be read or changed. */
     struct error damage;
@@ -14,5 +14,5 @@ struct precautions {
 
 /* A failure that sets `err` is of kind ERROR_INPUT; SQLite's own stay in the connection. A careful
  * try that meets damage adds the symbol to the precautions. */
-MUST_USE bool deposit_bars(struct transaction *transaction, struct delivery *delivery,
-                           struct precautions *precautions, struct error *err);
+MUST_USE bool batch_write(struct transaction *transaction, struct delivery *delivery,
+                          struct retry_hints *hints, struct error *err);

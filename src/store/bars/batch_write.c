@@ -1,32 +1,33 @@
-#include "store/bars/deposit.h"
+#include "store/bars/batch_write.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "store/bars/admission.h"
 
-struct deposit {
+struct batch_write {
     struct transaction *transaction;
     struct delivery *delivery;
-    struct precautions *precautions;
+    struct retry_hints *hints;
     struct rejects rejects;
     bool failed;
     struct error *err;
 };
 
-enum outcome {
+enum write_outcome {
     OUTCOME_STORED,
     OUTCOME_CONFLICT, /* With a setting or with what is stored. Nothing of it was written. */
     OUTCOME_OVERFLOW, /* Likewise. */
     OUTCOME_FAILED,   /* The transaction must be undone. */
 };
 
-static enum outcome try_run(struct deposit *deposit, const struct run *run, bool checks_volume)
+static enum write_outcome try_run(struct batch_write *deposit, const struct run *run,
+                                  bool checks_volume)
 {
     struct transaction *transaction = deposit->transaction;
-    struct listing *listing;
-    if (symbols_find(&deposit->precautions->damaged, run->symbol) != SYMBOL_NONE) {
-        *deposit->err = deposit->precautions->damage;
+    struct stored_symbol *listing;
+    if (symbols_find(&deposit->hints->damaged, run->symbol) != SYMBOL_NONE) {
+        *deposit->err = deposit->hints->damage;
         error_wrap(deposit->err, "%.*s", TEXT_ARGS(run->symbol));
         return OUTCOME_CONFLICT;
     }
@@ -47,17 +48,18 @@ static enum outcome try_run(struct deposit *deposit, const struct run *run, bool
                                                                                  : OUTCOME_FAILED;
 }
 
-static enum outcome deposit_run(struct deposit *deposit, const struct run *run, bool checks_volume)
+static enum write_outcome deposit_run(struct batch_write *deposit, const struct run *run,
+                                      bool checks_volume)
 {
     struct sql *sql = &deposit->transaction->sql;
-    struct precautions *precautions = deposit->precautions;
-    enum outcome outcome = try_run(deposit, run, checks_volume);
-    if (precautions->careful) {
+    struct retry_hints *hints = deposit->hints;
+    enum write_outcome outcome = try_run(deposit, run, checks_volume);
+    if (hints->careful) {
         series_finish(&deposit->transaction->writer);
     }
-    if (precautions->careful && sql->failed && sql->error.kind == ERROR_DAMAGED) {
-        symbols_intern(&precautions->damaged, run->symbol);
-        precautions->damage = sql->error;
+    if (hints->careful && sql->failed && sql->error.kind == ERROR_DAMAGED) {
+        symbols_intern(&hints->damaged, run->symbol);
+        hints->damage = sql->error;
     }
     /* A broker keeps its messages, so its source can wait until the setting is corrected. */
     enum source_kind kind = deposit->delivery->source->kind;
@@ -70,7 +72,7 @@ static enum outcome deposit_run(struct deposit *deposit, const struct run *run, 
 
 static bool deposit_tick(void *context, const struct single_tick *single)
 {
-    struct deposit *deposit = context;
+    struct batch_write *deposit = context;
     int64_t *counts = deposit->delivery->counts.of;
     struct bar bar;
     bar_clear(&bar);
@@ -99,7 +101,7 @@ static void gather(struct run *run, const struct partials *partials, const uint3
 }
 
 /* Adds to `refused` the symbols of which nothing was stored. */
-static void deposit_symbols(struct deposit *deposit, struct symbols *refused)
+static void deposit_symbols(struct batch_write *deposit, struct symbols *refused)
 {
     const struct batch *batch = deposit->delivery->batch;
     const struct partials *partials = &batch->partials;
@@ -113,7 +115,7 @@ static void deposit_symbols(struct deposit *deposit, struct symbols *refused)
         struct run run = {symbol, bars, starts[id + 1] - starts[id],
                           .ids = ids_of_symbol(&batch->ids, ids_key(symbol))};
         gather(&run, partials, order + starts[id]);
-        if (deposit_run(deposit, &run, deposit->precautions->careful) != OUTCOME_STORED) {
+        if (deposit_run(deposit, &run, deposit->hints->careful) != OUTCOME_STORED) {
             symbols_intern(refused, symbol);
         }
     }
@@ -131,10 +133,10 @@ static void merge_rejects(const struct rejects *a, const struct rejects *b, stru
     }
 }
 
-bool deposit_bars(struct transaction *transaction, struct delivery *delivery,
-                  struct precautions *precautions, struct error *err)
+bool batch_write(struct transaction *transaction, struct delivery *delivery,
+                 struct retry_hints *hints, struct error *err)
 {
-    struct deposit deposit = {transaction, delivery, precautions, .err = err};
+    struct batch_write deposit = {transaction, delivery, hints, .err = err};
     struct symbols refused = {0};
     delivery->counts = delivery->batch->counts;
     delivery->first_date = INT32_MAX;
@@ -143,7 +145,7 @@ bool deposit_bars(struct transaction *transaction, struct delivery *delivery,
     deposit_symbols(&deposit, &refused);
     if (!deposit.failed && refused.count > 0) {
         delivery->read_again(delivery->context, &refused,
-                             (struct tick_taker){deposit_tick, &deposit});
+                             (struct tick_sink){deposit_tick, &deposit});
     }
     series_flush(&transaction->writer);
     merge_rejects(&delivery->batch->rejects, &deposit.rejects, &delivery->rejects);

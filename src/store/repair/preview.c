@@ -1,4 +1,4 @@
-#include "store/repair/survey.h"
+#include "store/repair/preview.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,16 +11,16 @@
 #include "store/bars/reshape.h"
 #include "store/ids/trade_ids.h"
 
-static void count_day(struct survey *survey, struct text symbol, int32_t date, int64_t stored_ticks,
-                      int64_t new_ticks)
+static void count_day(struct repair_preview *survey, struct text symbol, int32_t date,
+                      int64_t stored_ticks, int64_t new_ticks)
 {
     size_t known = survey->symbols.count;
     uint32_t id = symbols_intern(&survey->symbols, symbol);
     if (id == known) {
         RESERVE(survey->items, survey->capacity, known + 1);
-        survey->items[id] = (struct surveyed){.first_date = date};
+        survey->items[id] = (struct previewed_symbol){.first_date = date};
     }
-    struct surveyed *item = &survey->items[id];
+    struct previewed_symbol *item = &survey->items[id];
     item->days++;
     item->new_days += stored_ticks == 0;
     item->last_date = date;
@@ -31,7 +31,7 @@ static void count_day(struct survey *survey, struct text symbol, int32_t date, i
 /* Counts a day that needs --force, and gives the place for the reason. Only the first is kept. */
 #define NEEDS_FORCE(survey) ((survey)->doubts++ == 0 ? &(survey)->first_doubt : &(struct error){0})
 
-static bool require_force_if_open(struct survey *survey, const struct market *market,
+static bool require_force_if_open(struct repair_preview *survey, const struct market *market,
                                   struct text symbol, int32_t date)
 {
     struct period session;
@@ -45,9 +45,10 @@ static bool require_force_if_open(struct survey *survey, const struct market *ma
     return is_open;
 }
 
-static bool survey_symbol(struct survey *survey, struct sql *sql, const struct listing *stored,
-                          struct sql *stage, const struct listing *staged, struct text symbol,
-                          struct error *err)
+static bool preview_symbol(struct repair_preview *survey, struct sql *sql,
+                           const struct stored_symbol *stored, struct sql *stage,
+                           const struct stored_symbol *staged, struct text symbol,
+                           struct error *err)
 {
     struct interval base = days_base(stage, staged);
     for (struct stored_day day = {DATE_FIRST - 1};
@@ -76,28 +77,29 @@ static bool survey_symbol(struct survey *survey, struct sql *sql, const struct l
     return true;
 }
 
-bool survey_replacement(struct survey *survey, struct sql *sql, const struct catalog *stored,
-                        struct sql *stage, const struct catalog *staged, int64_t max_symbols,
-                        struct error *err)
+bool preview_replacement(struct repair_preview *survey, struct sql *sql,
+                         const struct catalog *stored, struct sql *stage,
+                         const struct catalog *staged, int64_t max_symbols, struct error *err)
 {
     int64_t symbols = (int64_t)stored->names.count;
     bool ok = true;
     for (uint32_t id = 0; ok && id < staged->names.count; id++) {
         struct text symbol = symbols_name(&staged->names, id);
-        const struct listing *listing = catalog_find(stored, symbol);
+        const struct stored_symbol *listing = catalog_find(stored, symbol);
         ok = listing != NULL
                  ? reshape_check_market(sql, listing, symbol, staged->listings[id].market, err)
                  : ++symbols <= max_symbols ||
                        error_set(err, ERROR_INPUT,
                                  "the symbol %.*s would pass --max-symbols %" PRId64,
                                  TEXT_ARGS(symbol), max_symbols);
-        ok = ok && survey_symbol(survey, sql, listing, stage, &staged->listings[id], symbol, err);
+        ok = ok && preview_symbol(survey, sql, listing, stage, &staged->listings[id], symbol, err);
     }
     return sql_check(sql, err) && sql_check(stage, err) && ok;
 }
 
-bool survey_deletion(struct survey *survey, struct sql *sql, const struct listing *listing,
-                     const struct erasure *erasure, struct error *err)
+bool preview_deletion(struct repair_preview *survey, struct sql *sql,
+                      const struct stored_symbol *listing, const struct deletion *erasure,
+                      struct error *err)
 {
     struct interval base = days_base(sql, listing);
     bool ok = true;

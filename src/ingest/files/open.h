@@ -6,11 +6,11 @@
 #include "format/detect/detect.h"
 #include "ingest/archives/input.h"
 
-struct opening_spec {
+struct open_spec {
     const char *name; /* For messages, and for the symbol; NULL for standard input. */
     int fd, member;
     const struct options *options;
-    const struct request *request;
+    const struct layout_request *request;
     const struct stop *stop;
     int64_t visible_bytes; /* As in struct input_spec. */
     /* Of the file that had this name before a rotation. It goes on if no header follows. */
@@ -25,7 +25,7 @@ enum symbol_origin {
     SYMBOL_REMEMBERED
 };
 
-struct opening {
+struct opened_file {
     struct input *input;
     struct detection detection;
     bool has_records;
@@ -34,12 +34,12 @@ struct opening {
 
 /* The caller releases `out`, also after a failure, which may leave it an input. A refusal names
  * the presets that fit, and so does a warning. */
-MUST_USE bool opening_open(const struct opening_spec *spec, struct opening *out, struct error *err);
-void opening_release(struct opening *opening);
+MUST_USE bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err);
+void file_close(struct opened_file *opened);
 
 /* Without what a rotation added to it, as in ticks.csv.1.gz or ticks.csv-20250106. */
-struct text opening_unrotated(struct text name);
+struct text file_unrotated_name(struct text name);
 
 /* Gives records without a symbol the one in the file's name. */
-MUST_USE bool opening_name_symbol(const struct opening_spec *spec, struct opening *opening,
-                                  struct error *err);
+MUST_USE bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened,
+                               struct error *err);

@@ -1,4 +1,4 @@
-#include "cli/client/tape.h"
+#include "cli/client/generator.h"
 
 #include <stdlib.h>
 
@@ -12,8 +12,8 @@
 #define NAME_STRIDE 282427 /* Shares no factor with NAMES, so no two symbols get one name. */
 #define MILLION 1000000
 
-struct tape {
-    struct tape_settings settings;
+struct generator {
+    struct generator_settings settings;
     uint64_t random;
     int64_t written;
     int64_t *cents;
@@ -29,7 +29,7 @@ struct generated_trade {
 };
 
 /* SplitMix64. */
-static uint64_t next_random(struct tape *generator)
+static uint64_t next_random(struct generator *generator)
 {
     uint64_t value = generator->random += UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
@@ -37,14 +37,14 @@ static uint64_t next_random(struct tape *generator)
     return value ^ value >> 31;
 }
 
-static int64_t random_below(struct tape *generator, int64_t limit)
+static int64_t random_below(struct generator *generator, int64_t limit)
 {
     return (int64_t)((__uint128_t)next_random(generator) * (uint64_t)limit >> 64);
 }
 
-struct tape *tape_create(const struct tape_settings *settings)
+struct generator *generator_create(const struct generator_settings *settings)
 {
-    struct tape *generator = memory_new(1, sizeof *generator);
+    struct generator *generator = memory_new(1, sizeof *generator);
     generator->settings = *settings;
     generator->settings.symbols =
         settings->style == STYLE_OHLC || settings->style == STYLE_F64 ? 1 : settings->symbols;
@@ -58,14 +58,14 @@ struct tape *tape_create(const struct tape_settings *settings)
     return generator;
 }
 
-void tape_destroy(struct tape *generator)
+void generator_destroy(struct generator *generator)
 {
     free(generator->cents);
     free(generator->last_ids);
     free(generator);
 }
 
-static int64_t step_price(struct tape *generator, int symbol)
+static int64_t step_price(struct generator *generator, int symbol)
 {
     int64_t *cents = &generator->cents[symbol];
     *cents += random_below(generator, 5) - 2;
@@ -73,9 +73,9 @@ static int64_t step_price(struct tape *generator, int symbol)
     return *cents;
 }
 
-static struct generated_trade next_trade(struct tape *generator, int64_t now_us)
+static struct generated_trade next_trade(struct generator *generator, int64_t now_us)
 {
-    const struct tape_settings *settings = &generator->settings;
+    const struct generator_settings *settings = &generator->settings;
     struct generated_trade trade;
     int64_t slot_us = (int64_t)((__uint128_t)generator->written++ * (uint64_t)settings->length_us /
                                 (uint64_t)settings->ticks);
@@ -135,7 +135,7 @@ static char *put_symbol(char *at, int symbol)
     return at;
 }
 
-static char *put_iso_time(struct tape *generator, char *at, int64_t time_us)
+static char *put_iso_time(struct generator *generator, char *at, int64_t time_us)
 {
     if (floor_div(time_us, MILLION) != generator->formatted_s) {
         generator->formatted_s = floor_div(time_us, MILLION);
@@ -146,7 +146,7 @@ static char *put_iso_time(struct tape *generator, char *at, int64_t time_us)
         "Z");
 }
 
-static char *put_record(struct tape *generator, char *at, const struct generated_trade *trade)
+static char *put_record(struct generator *generator, char *at, const struct generated_trade *trade)
 {
     int64_t close = step_price(generator, 0);
     int64_t high = MAX(trade->cents, close) + random_below(generator, 4);
@@ -166,7 +166,7 @@ static char *put_record(struct tape *generator, char *at, const struct generated
     return put_decimal(put(at, ","), trade->size, 4);
 }
 
-static char *put_trade(struct tape *generator, char *at, const struct generated_trade *trade)
+static char *put_trade(struct generator *generator, char *at, const struct generated_trade *trade)
 {
     switch (generator->settings.style) {
     case STYLE_TAPE:
@@ -198,12 +198,12 @@ static char *put_trade(struct tape *generator, char *at, const struct generated_
     }
 }
 
-static const char *line_end(const struct tape *generator)
+static const char *line_end(const struct generator *generator)
 {
     return generator->settings.style == STYLE_F64 ? "" : generator->settings.crlf ? "\r\n" : "\n";
 }
 
-void tape_write_header(const struct tape *generator, struct buffer *out)
+void generator_write_header(const struct generator *generator, struct buffer *out)
 {
     static const char *const headers[] = {
         [STYLE_TAPE] = "time,symbol,price,size",
@@ -217,7 +217,7 @@ void tape_write_header(const struct tape *generator, struct buffer *out)
     }
 }
 
-void tape_write(struct tape *generator, int64_t count, int64_t now_us, struct buffer *out)
+void generator_write(struct generator *generator, int64_t count, int64_t now_us, struct buffer *out)
 {
     RESERVE(out->data, out->capacity, out->length + (size_t)count * TICK_MAX_BYTES + 1);
     char *at = out->data + out->length;

@@ -1,4 +1,4 @@
-#include "ingest/files/likeness.h"
+#include "ingest/files/compare.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -20,17 +20,18 @@ static bool joins_cleanly(struct text block, size_t at, char previous, bool bina
 
 /* The known file's hashes cannot confirm a part of a block, but the file itself can, if it is still
  * where it was. The block's hash shows whether it is that file. */
-static enum likeness compare_with_original(const struct opening *opening,
-                                           const struct known_source *known, const char *db_path,
-                                           int64_t offset, struct text part)
+static enum fingerprint_match compare_with_original(const struct opened_file *opened,
+                                                    const struct known_source *known,
+                                                    const char *db_path, int64_t offset,
+                                                    struct text part)
 {
     struct stat status;
     if (stat(known->name, &status) != 0 || !S_ISREG(status.st_mode) ||
         database_owns(db_path, &status)) {
-        return LIKE_PRESUMED;
+        return MATCH_PRESUMED;
     }
-    bool binary = !format_is_text(opening->detection.layout.format);
-    struct input_spec spec = input_spec_of(opening->input);
+    bool binary = !format_is_text(opened->detection.layout.format);
+    struct input_spec spec = input_spec_of(opened->input);
     struct input *original = NULL;
     struct error ignored;
     char data[BLOCK_BYTES];
@@ -42,27 +43,27 @@ static enum likeness compare_with_original(const struct opening *opening,
         spec.fd >= 0 && input_create(&spec, &original, &ignored) &&
         input_seek(original, offset, &ignored) &&
         input_read(original, data, sizeof data, &block.length, &(enum flow){0}, &ignored) &&
-        fingerprint_compare(&known->fingerprint, offset, block, binary) <= LIKE_COVERS;
+        fingerprint_compare(&known->fingerprint, offset, block, binary) <= MATCH_COVERS;
     input_destroy(original);
     if (spec.fd >= 0) {
         close(spec.fd);
     }
     if (!is_there) {
-        return LIKE_PRESUMED;
+        return MATCH_PRESUMED;
     }
     return memcmp(data, part.data, part.length) == 0 &&
                    joins_cleanly(block, part.length, '\n', binary, offset + (int64_t)part.length)
-               ? LIKE_PREFIX
-               : LIKE_DIFFERENT;
+               ? MATCH_PREFIX
+               : MATCH_DIFFERENT;
 }
 
 /* Files of one key have the same first record. If that is no tick, the first one that is decides.
  */
-static bool shares_a_tick(const struct opening *opening, const struct known_source *known,
+static bool shares_a_tick(const struct opened_file *opened, const struct known_source *known,
                           int64_t shared_bytes)
 {
-    const struct detection *detection = &opening->detection;
-    struct text sample = input_sample(opening->input, &(enum sample_kind){0});
+    const struct detection *detection = &opened->detection;
+    struct text sample = input_sample(opened->input, &(enum sample_kind){0});
     if (detection->first_tick.data == NULL) {
         return shared_bytes >= SAMPLE_BYTES;
     }
@@ -75,51 +76,52 @@ static bool shares_a_tick(const struct opening *opening, const struct known_sour
     return start.length <= BLOCK_BYTES &&
            (int64_t)text_trim(start).length <= known->fingerprint.hashed_bytes &&
            fingerprint_compare(&known->fingerprint, 0, start,
-                               !format_is_text(detection->layout.format)) != LIKE_DIFFERENT;
+                               !format_is_text(detection->layout.format)) != MATCH_DIFFERENT;
 }
 
-static bool compare(struct opening *opening, const struct known_source *known, bool trusts_start,
-                    const char *db_path, struct comparison *out, struct error *err)
+static bool compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
+                    const char *db_path, struct file_comparison *out, struct error *err)
 {
-    bool binary = !format_is_text(opening->detection.layout.format);
+    bool binary = !format_is_text(opened->detection.layout.format);
     int64_t known_bytes = known->fingerprint.hashed_bytes;
     char data[BLOCK_BYTES];
     char previous = '\n';
-    *out = (struct comparison){LIKE_SO_FAR, false};
+    *out = (struct file_comparison){MATCH_SO_FAR, false};
     int64_t offset = trusts_start ? MAX(known_bytes - 1, 0) / BLOCK_BYTES * BLOCK_BYTES : 0;
-    offset = offset < input_file_bytes(opening->input) ? offset : 0;
-    if (!input_seek(opening->input, offset, err)) {
+    offset = offset < input_file_bytes(opened->input) ? offset : 0;
+    if (!input_seek(opened->input, offset, err)) {
         return false;
     }
-    for (; out->likeness <= LIKE_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
+    for (; out->likeness <= MATCH_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
         struct text block = {data, 0};
-        if (!input_read(opening->input, data, sizeof data, &block.length, &(enum flow){0}, err)) {
+        if (!input_read(opened->input, data, sizeof data, &block.length, &(enum flow){0}, err)) {
             return false;
         }
         if (offset < known_bytes) {
             out->likeness = fingerprint_compare(&known->fingerprint, offset, block, binary);
         }
-        if (out->likeness == LIKE_PRESUMED) {
-            out->likeness = compare_with_original(opening, known, db_path, offset, block);
+        if (out->likeness == MATCH_PRESUMED) {
+            out->likeness = compare_with_original(opened, known, db_path, offset, block);
         }
         out->shared_bytes =
-            MIN(offset + (out->likeness < LIKE_PRESUMED ? (int64_t)block.length : 0), known_bytes);
-        out->goes_on = out->likeness == LIKE_COVERS && offset + (int64_t)block.length > known_bytes;
-        if (out->goes_on && known->position.finished &&
+            MIN(offset + (out->likeness < MATCH_PRESUMED ? (int64_t)block.length : 0), known_bytes);
+        out->is_longer =
+            out->likeness == MATCH_COVERS && offset + (int64_t)block.length > known_bytes;
+        if (out->is_longer && known->position.finished &&
             !joins_cleanly(block, (size_t)(known_bytes - offset), previous, binary, known_bytes)) {
-            out->likeness = LIKE_DIFFERENT;
+            out->likeness = MATCH_DIFFERENT;
         }
         previous = (char)(block.length > 0 ? data[block.length - 1] : '\n');
     }
-    out->shares_a_tick = shares_a_tick(opening, known, out->shared_bytes);
+    out->shares_a_tick = shares_a_tick(opened, known, out->shared_bytes);
     return true;
 }
 
-bool likeness_compare(struct opening *opening, const struct known_source *known, bool trusts_start,
-                      const char *db_path, struct comparison *out, struct error *err)
+bool file_compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
+                  const char *db_path, struct file_comparison *out, struct error *err)
 {
     /* A file whose end has changed may have been emptied and filled again, with another start. */
-    return compare(opening, known, trusts_start, db_path, out, err) &&
-           (!trusts_start || out->likeness == LIKE_COVERS ||
-            compare(opening, known, false, db_path, out, err));
+    return compare(opened, known, trusts_start, db_path, out, err) &&
+           (!trusts_start || out->likeness == MATCH_COVERS ||
+            compare(opened, known, false, db_path, out, err));
 }
