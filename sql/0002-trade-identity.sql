@@ -109,7 +109,7 @@ FROM rewritten AS r
 WHERE r.step = (SELECT max(step) FROM steps) AND r.old_layout = store_sources.layout;
 
 -- A JetStream stream is known by its messages, since a server's restart can move `created_ns`. See
--- src/core/messages.h. 0 is unknown.
+-- src/model/messages.h. 0 is unknown.
 ALTER TABLE store_sequences ADD COLUMN first_ns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE store_sequences ADD COLUMN seen_ns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE store_sequences ADD COLUMN mark_sequence INTEGER NOT NULL DEFAULT 0;
