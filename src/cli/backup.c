@@ -7,15 +7,6 @@
 #include "cli/command.h"
 #include "store/database.h"
 
-static bool copy_into(const char *db_path, const char *part, int fd, struct error *err)
-{
-    struct stat original;
-    return database_copy(db_path, part, err) &&
-           ((stat(db_path, &original) == 0 && fchmod(fd, original.st_mode & 0666) == 0 &&
-             fsync(fd) == 0) ||
-            error_errno(err, ERROR_STORE, "write"));
-}
-
 /* Writes a temporary file, and renames it only once it is complete and synced. */
 static bool back_up(const char *db_path, const char *path, struct error *err)
 {
@@ -29,7 +20,10 @@ static bool back_up(const char *db_path, const char *path, struct error *err)
     buffer_printf(&part, "%s%s.part-XXXXXX", path[0] == '/' ? "" : "./", path);
     int fd = mkostemp(part.data, O_CLOEXEC);
     bool ok = (fd >= 0 || error_errno(err, ERROR_RESOURCE, "create")) &&
-              copy_into(db_path, part.data, fd, err) &&
+              database_copy(db_path, part.data, err) &&
+              ((stat(db_path, &status) == 0 && fchmod(fd, status.st_mode & 0666) == 0 &&
+                fsync(fd) == 0) ||
+               error_errno(err, ERROR_STORE, "write")) &&
               (rename(part.data, path) == 0 || error_errno(err, ERROR_RESOURCE, "rename")) &&
               file_sync_folder(path, err);
     if (fd >= 0) {
@@ -40,16 +34,15 @@ static bool back_up(const char *db_path, const char *path, struct error *err)
     return ok;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const char *db_path = config_db(&invocation->config);
     const char *path = invocation->operands[0];
     if (!back_up(db_path, path, err)) {
-        error_wrap(err, "back up to %s", path);
-        return COMMAND_FAILED;
+        return error_wrap(err, "back up to %s", path);
     }
     printf("%s is a copy of %s\n", path, db_path);
-    return EXIT_DONE;
+    return true;
 }
 
 const struct command command_backup = {

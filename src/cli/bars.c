@@ -1,5 +1,8 @@
+#include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -7,13 +10,25 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "cli/printer.h"
+#include "service/view/columns.h"
 #include "service/view/follower.h"
 #include "service/view/range.h"
 
 #define POLL_MS 100
 #define FIRST_BARS 10
 #define TABLE_COLUMNS 113 /* In a narrower terminal a line wraps, and cannot be redrawn. */
+#define ERASE_LAST_LINE "\033[A\033[2K"
+#define TABLE_ROW "%-*s %12s %12s %12s %12s %16s %9s"
+
+struct bar_printer {
+    enum output output;
+    const char *symbol;
+    struct interval interval;
+    const struct market *market;
+    bool redraws; /* On a terminal, an update of the last bar overwrites its line. */
+    int64_t rows, last_start_s;
+    struct buffer line;
+};
 
 struct follow_state {
     struct bar_printer *printer;
@@ -23,6 +38,110 @@ struct follow_state {
     int64_t from_s;   /* No older bar is printed. */
     int64_t resume_s; /* A snapshot's bars before this were printed already. */
 };
+
+static void write_columns(struct bar_printer *printer, const struct row *row, const char *state)
+{
+    struct bar_label label = {printer->symbol, printer->interval, state};
+    struct buffer *line = &printer->line;
+    if (printer->output == OUTPUT_CSV) {
+        columns_write_bar(label, row != NULL ? row : &(struct row){0},
+                          (struct columns_sink){.csv = line, .names = row == NULL});
+    } else if (row != NULL) {
+        buffer_printf(line, "%s", state != NULL ? "" : printer->rows == 0 ? "[" : ",");
+        yajl_gen json = json_begin(line);
+        columns_write_bar(label, row, (struct columns_sink){.json = json});
+        json_end(json, line);
+    }
+}
+
+/* Avoids an exponent for tiny prices, and rounding noise in the last digit of a midpoint. */
+static struct real_text table_number(double value)
+{
+    struct real_text real;
+    if (isnan(value)) {
+        return (struct real_text){"-"};
+    }
+    if (fabs(value) < 1e-10 || fabs(value) >= 1e-4) {
+        snprintf(real.text, sizeof real.text, "%.15g", value);
+        return real;
+    }
+    int length = snprintf(real.text, sizeof real.text, "%.19f", value);
+    while (real.text[--length] == '0') {
+        real.text[length] = '\0';
+    }
+    return real;
+}
+
+/* A local time that occurs twice is told apart by its offset. */
+static struct date_text table_time(const struct zone *zone, int64_t time_s)
+{
+    int32_t offset_s = zone_offset(zone, time_s);
+    struct date_text local = date_format_time(time_s + offset_s, ' ');
+    enum local_kind kind;
+    zone_to_utc(zone, time_s + offset_s, &kind);
+    if (kind == LOCAL_REPEATED) {
+        size_t length = strlen(local.text);
+        snprintf(local.text + length, sizeof local.text - length, "%c%02d:%02d",
+                 offset_s < 0 ? '-' : '+', abs(offset_s) / 3600, abs(offset_s) / 60 % 60);
+    }
+    return local;
+}
+
+static void write_table(struct bar_printer *printer, const struct row *row)
+{
+    const struct zone *zone = printer->market->zone;
+    bool intraday = interval_is_intraday(printer->interval);
+    char first[ZONE_NAME_BYTES + 8] = "day";
+    size_t width = strlen("2025-01-06");
+    if (intraday) {
+        snprintf(first, sizeof first, "time (%s)", zone->name);
+        width = strlen(zone->count > 1 ? "2025-11-02 01:00:00-05:00" : "2025-01-06 14:30:00");
+        width = MAX(width, strlen(first));
+    }
+    if (row == NULL) {
+        buffer_printf(&printer->line, TABLE_ROW, (int)width, first, "open", "high", "low", "close",
+                      "volume", "count");
+        return;
+    }
+    const struct bar *bar = &row->bar;
+    char count[24];
+    snprintf(count, sizeof count, "%" PRId64, bar->count);
+    struct date_text when =
+        intraday ? table_time(zone, row->period.start_s) : date_format(row->period.date);
+    buffer_printf(&printer->line, TABLE_ROW, (int)width, when.text, table_number(bar->open).text,
+                  table_number(bar->high).text, table_number(bar->low).text,
+                  table_number(bar->close).text, table_number(volume_shown(bar->volume)).text,
+                  count);
+}
+
+/* With a NULL row, the header. */
+static void write_row(struct bar_printer *printer, const struct row *row, const char *state)
+{
+    if (printer->output == OUTPUT_TABLE) {
+        write_table(printer, row);
+        buffer_printf(&printer->line, "%s%s\n", state == NULL ? "" : "  ",
+                      state == NULL ? "" : state);
+    } else {
+        write_columns(printer, row, state);
+    }
+    command_print(buffer_text(&printer->line));
+    buffer_clear(&printer->line);
+}
+
+/* `state` is NULL except with --follow, where JSON is one object a line. Returns false once the
+ * output has failed. */
+static bool printer_print(struct bar_printer *printer, const struct row *row, const char *state)
+{
+    if (printer->rows == 0) {
+        write_row(printer, NULL, state == NULL ? NULL : "state");
+    } else if (printer->redraws && printer->last_start_s == row->period.start_s) {
+        buffer_printf(&printer->line, ERASE_LAST_LINE);
+    }
+    write_row(printer, row, state);
+    printer->rows++;
+    printer->last_start_s = row->period.start_s;
+    return !ferror(stdout);
+}
 
 static bool on_row(void *printer, const struct row *row)
 {
@@ -48,17 +167,12 @@ static bool print_range(struct bar_printer *printer, struct query *query,
         !query_bars(query, &wanted, on_row, printer, err)) {
         return false;
     }
-    printer_finish(printer);
-    return true;
-}
-
-static void note_printed(struct follow_state *state, const struct bar_change *change)
-{
-    if (change->state != BAR_OPEN) {
-        state->resume_s = MAX(state->resume_s, change->row.period.end_s);
-    } else if (state->resume_s == INT64_MIN) {
-        state->resume_s = change->row.period.start_s;
+    if (printer->output == OUTPUT_JSON) {
+        puts(printer->rows == 0 ? "[]" : "]");
+    } else if (printer->rows == 0) {
+        write_row(printer, NULL, NULL);
     }
+    return true;
 }
 
 static bool print_changes(struct follow_state *state, struct time_range changed, struct error *err)
@@ -82,7 +196,11 @@ static bool print_changes(struct follow_state *state, struct time_range changed,
          change < update->changes + update->count; change++) {
         if (change->row.period.start_s >= from_s) {
             printer_print(printer, &change->row, bar_state_name(change->state));
-            note_printed(state, change);
+            if (change->state != BAR_OPEN) {
+                state->resume_s = MAX(state->resume_s, change->row.period.end_s);
+            } else if (state->resume_s == INT64_MIN) {
+                state->resume_s = change->row.period.start_s;
+            }
         }
     }
     return true;
@@ -117,7 +235,7 @@ static bool follow(struct bar_printer *printer, struct query *query, const struc
                        ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
                        window.ws_col >= TABLE_COLUMNS;
     struct follow_state state = {
-        printer, query, follower_begin(printer->symbol, printer->interval, FIRST_BARS, NO_RESUME)};
+        printer, query, {printer->symbol, printer->interval, FIRST_BARS, NO_RESUME}};
     bool ok = find_start(&state, options_text(options, OPTION_FROM), err);
     for (int64_t seen = INT64_MIN; ok;) {
         int64_t version = query_version(query);
@@ -135,7 +253,7 @@ static bool follow(struct bar_printer *printer, struct query *query, const struc
     return ok;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     struct bar_printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
@@ -143,13 +261,13 @@ static int run(const struct invocation *invocation, struct error *err)
     struct query *query;
     if (!range_interval(options_text(options, OPTION_INTERVAL), &printer.interval, err) ||
         !query_open(config_db(&invocation->config), &query, err)) {
-        return COMMAND_FAILED;
+        return false;
     }
     bool ok = (options_flag(options, OPTION_FOLLOW) ? follow : print_range)(&printer, query,
                                                                             options, err);
     buffer_release(&printer.line);
     query_destroy(query);
-    return ok ? EXIT_DONE : COMMAND_FAILED;
+    return ok;
 }
 
 const struct command command_bars = {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/exit_status.h"
+#include "cli/paths.h"
 #include "config/config.h"
 
 struct invocation {
@@ -9,6 +10,7 @@ struct invocation {
     struct config config; /* The flags, completed by config_complete(). */
     char **operands;
     int operand_count;
+    int status; /* To exit with if the command returns true. It begins as EXIT_DONE. */
 };
 
 struct command {
@@ -17,20 +19,21 @@ struct command {
     const char *operands; /* For the usage line; "" for none, and ending in "..." for several. */
     const char *summary;
     const char *examples;
-
-    /* Returns the exit status, or a negative number having filled `err`. */
-    int (*run)(const struct invocation *invocation, struct error *err);
+    bool (*run)(struct invocation *invocation, struct error *err);
 };
 
-#define COMMAND_FAILED (-1)
+enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
 
 extern const struct command command_serve, command_ingest, command_send, command_bars,
-    command_inspect, command_generate, command_devices;
-extern const struct command command_status, command_backup, command_gaps, command_delete;
-extern const struct command command_merge;
-
-/* Opens a file to read, or standard input for "-". */
-MUST_USE bool command_open(const char *path, int *fd, struct error *err);
+    command_inspect, command_generate, command_devices, command_status, command_backup,
+    command_gaps, command_delete, command_merge;
 
 /* Writes to standard output, whose errors main() reports. */
-void command_print(struct text text);
+static inline void command_print(struct text text)
+{
+    fwrite(text.data, 1, text.length, stdout);
+}
+
+/* Runs a command that writes: in this process, or in the daemon if one holds the database. */
+MUST_USE bool write_command_run(const struct config *config, struct paths *paths, int *status,
+                                struct error *err);

@@ -1,10 +1,9 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/write_command.h"
 #include "config/settings.h"
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const char *path = config_db(&invocation->config);
     struct config config = {0};
@@ -12,10 +11,10 @@ static int run(const struct invocation *invocation, struct error *err)
     bool ok = settings_days(&config.options, &(int32_t){0}, &(int32_t){0}, err) &&
               options_set(&config.options, OPTION_DELETE, text_of(invocation->operands[0]), err) &&
               options_set(&config.options, OPTION_BACKEND, text_of("cpu"), err) &&
-              (access(path, F_OK) == 0 || error_errno(err, ERROR_STORE, "open %s", path));
-    int status = ok ? write_command_run(&config, &(struct paths){0}, err) : COMMAND_FAILED;
+              (access(path, F_OK) == 0 || error_errno(err, ERROR_STORE, "open %s", path)) &&
+              write_command_run(&config, &(struct paths){0}, &invocation->status, err);
     config_release(&config);
-    return status;
+    return ok;
 }
 
 const struct command command_delete = {

@@ -185,7 +185,7 @@ static void write_json(const struct device_report *report, struct buffer *out)
     json_end(json, out);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     struct device_report report = {.settings = writer_engine_settings(options, INPUT_UNKNOWN)};
@@ -196,7 +196,7 @@ static int run(const struct invocation *invocation, struct error *err)
         report.gpu_count++;
     }
     if (!engine_create(&report.settings, &report.engine, err)) {
-        return COMMAND_FAILED;
+        return false;
     }
     report.opencl = opencl_list_devices();
     report.verbose = options_flag(options, OPTION_VERBOSE);
@@ -206,7 +206,7 @@ static int run(const struct invocation *invocation, struct error *err)
     buffer_release(&out);
     free(report.opencl.items);
     engine_destroy(report.engine);
-    return EXIT_DONE;
+    return true;
 }
 
 const struct command command_devices = {

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/printer.h"
 #include "config/settings.h"
 #include "service/view/columns.h"
 #include "store/query.h"
@@ -13,7 +12,7 @@
 
 struct gap_printer {
     enum output output;
-    bool of_ids;
+    bool lists_ids;
     const struct zone *zone;
     int64_t rows;
 };
@@ -25,7 +24,7 @@ static const char *const names[2][5] = {
 /* No value needs quoting or escaping: all are dates, times and numbers. */
 static void print_row(const struct gap_printer *printer, const char *const cells[5])
 {
-    const char *const *keys = names[printer->of_ids];
+    const char *const *keys = names[printer->lists_ids];
     if (printer->output == OUTPUT_TABLE) {
         printf("%-10s  %-10s  %20s  %20s  %12s\n", cells[0], cells[1], cells[2], cells[3],
                cells[4]);
@@ -36,7 +35,7 @@ static void print_row(const struct gap_printer *printer, const char *const cells
         return;
     }
     for (int i = 0; i < 5; i++) {
-        const char *quote = i < (printer->of_ids ? 2 : 4) ? "\"" : "";
+        const char *quote = i < (printer->lists_ids ? 2 : 4) ? "\"" : "";
         printf("%s\"%s\":%s%s%s",
                i > 0                ? ","
                : printer->rows == 0 ? "[{"
@@ -48,7 +47,7 @@ static void print_row(const struct gap_printer *printer, const char *const cells
 
 static struct date_text format_bound(const struct gap_printer *printer, int64_t value)
 {
-    if (printer->of_ids) {
+    if (printer->lists_ids) {
         struct date_text id;
         snprintf(id.text, sizeof id.text, "%" PRId64, value);
         return id;
@@ -62,9 +61,9 @@ static void on_gap(void *context, const struct gap *gap)
 {
     struct gap_printer *printer = context;
     char size[24];
-    snprintf(size, sizeof size, "%" PRId64, gap->last - gap->first + printer->of_ids);
+    snprintf(size, sizeof size, "%" PRId64, gap->last - gap->first + printer->lists_ids);
     if (printer->rows == 0 && printer->output == OUTPUT_TABLE) {
-        print_row(printer, names[printer->of_ids]);
+        print_row(printer, names[printer->lists_ids]);
     }
     print_row(printer,
               (const char *[]){date_format(gap->first_date).text, date_format(gap->last_date).text,
@@ -74,7 +73,7 @@ static void on_gap(void *context, const struct gap *gap)
 }
 
 static bool list(const struct options *options, struct query *query, struct gap_search search,
-                 struct interval least, struct error *err)
+                 struct interval min_gap, struct error *err)
 {
     struct gap_printer printer = {(enum output)options_choice(options, OPTION_OUTPUT, OUTPUT_TABLE),
                                   query_has_ids(query) &&
@@ -83,42 +82,42 @@ static bool list(const struct options *options, struct query *query, struct gap_
     search.take = on_gap;
     search.context = &printer;
     if (printer.output == OUTPUT_CSV) {
-        print_row(&printer, names[printer.of_ids]);
+        print_row(&printer, names[printer.lists_ids]);
     }
-    struct interval used = least;
-    if (!(printer.of_ids ? query_id_gaps(query, &search, err)
-                         : query_time_gaps(query, &search, interval_seconds(least),
-                                           clock_wall_ns() / SECOND_NS, &used, err))) {
+    struct interval used = min_gap;
+    if (!(printer.lists_ids ? query_id_gaps(query, &search, err)
+                            : query_time_gaps(query, &search, interval_seconds(min_gap),
+                                              clock_wall_ns() / SECOND_NS, &used, err))) {
         return false;
     }
-    if (interval_seconds(used) > interval_seconds(least)) {
+    if (interval_seconds(used) > interval_seconds(min_gap)) {
         log_warning("the finest stored bars are %s, so shorter silences do not show",
                     interval_name(used).text);
     }
     if (printer.output == OUTPUT_JSON) {
         puts(printer.rows == 0 ? "[]" : "]");
     } else if (printer.output == OUTPUT_TABLE && printer.rows == 0) {
-        printf(printer.of_ids ? "no gaps in the ids\n" : "no gaps longer than %s\n",
-               interval_name(least).text);
+        printf(printer.lists_ids ? "no gaps in the ids\n" : "no gaps longer than %s\n",
+               interval_name(min_gap).text);
     }
     return true;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     const char *longer_than = options_text(options, OPTION_LONGER_THAN);
     struct query *query = NULL;
-    struct interval least;
+    struct interval min_gap;
     struct gap_search search = {0};
-    bool ok =
-        interval_parse(text_of(longer_than == NULL ? SILENCE_DEFAULT : longer_than), &least, err) &&
-        settings_days(options, &search.first_date, &search.last_date, err) &&
-        query_open(config_db(&invocation->config), &query, err) &&
-        query_choose(query, invocation->operands[0], err) &&
-        list(options, query, search, least, err);
+    bool ok = interval_parse(text_of(longer_than == NULL ? SILENCE_DEFAULT : longer_than), &min_gap,
+                             err) &&
+              settings_days(options, &search.first_date, &search.last_date, err) &&
+              query_open(config_db(&invocation->config), &query, err) &&
+              query_choose(query, invocation->operands[0], err) &&
+              list(options, query, search, min_gap, err);
     query_destroy(query);
-    return ok ? EXIT_DONE : COMMAND_FAILED;
+    return ok;
 }
 
 const struct command command_gaps = {

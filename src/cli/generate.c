@@ -64,7 +64,7 @@ static bool write_ticks(const struct generator_settings *settings, int64_t rate,
 }
 
 /* Reads the daemon's final line, which also explains a failed write. */
-static int read_final_reply(int fd, struct error *err)
+static bool read_final_reply(int fd, int *status, struct error *err)
 {
     char reply[1024];
     shutdown(fd, SHUT_WR);
@@ -72,15 +72,16 @@ static int read_final_reply(int fd, struct error *err)
     struct text line = {reply, (size_t)MAX(length, 0)};
     reply[line.length] = '\0';
     if (strncmp(reply, "done ", strlen("done ")) != 0) {
-        error_set(err, ERROR_NETWORK, "the daemon %s%.*s",
-                  length > 0 ? "says: " : "closed the connection", TEXT_ARGS(text_trim(line)));
-        return COMMAND_FAILED;
+        return error_set(err, ERROR_NETWORK, "the daemon %s%.*s",
+                         length > 0 ? "says: " : "closed the connection",
+                         TEXT_ARGS(text_trim(line)));
     }
     command_print(line);
-    return strstr(reply, " rejected=0") != NULL ? EXIT_DONE : EXIT_REJECTED;
+    *status = strstr(reply, " rejected=0") != NULL ? EXIT_DONE : EXIT_REJECTED;
+    return true;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     const char *path = options_text(options, OPTION_OUT);
@@ -89,23 +90,20 @@ static int run(const struct invocation *invocation, struct error *err)
     int fd = STDOUT_FILENO;
     if (!read_settings(options, &settings, err) ||
         (address != NULL && !address_connect(address, &fd, err))) {
-        return COMMAND_FAILED;
+        return false;
     }
     if (path != NULL && (fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0) {
-        error_errno(err, ERROR_RESOURCE, "%s", path);
-        return COMMAND_FAILED;
+        return error_errno(err, ERROR_RESOURCE, "%s", path);
     }
     if (address != NULL) {
         signal(SIGPIPE, SIG_IGN);
     }
-    int status = write_ticks(&settings, options_number(options, OPTION_RATE), fd, err)
-                     ? EXIT_DONE
-                     : COMMAND_FAILED;
-    status = address != NULL ? read_final_reply(fd, err) : status;
+    bool ok = write_ticks(&settings, options_number(options, OPTION_RATE), fd, err);
+    ok = address != NULL ? read_final_reply(fd, &invocation->status, err) : ok;
     if (fd != STDOUT_FILENO) {
         close(fd);
     }
-    return status;
+    return ok;
 }
 
 const struct command command_generate = {

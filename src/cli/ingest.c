@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "cli/write_command.h"
 #include "config/settings.h"
 
 static bool check_modes(const struct options *options, struct error *err)
@@ -15,8 +14,9 @@ static bool check_modes(const struct options *options, struct error *err)
                      "would be read");
 }
 
-static bool check(const struct invocation *invocation, struct paths *paths, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
+    struct paths paths = {0};
     struct layout_request request;
     struct rules rules = {0};
     bool ok = check_modes(&invocation->config.options, err) &&
@@ -24,19 +24,11 @@ static bool check(const struct invocation *invocation, struct paths *paths, stru
               settings_rules(&invocation->config, &rules, err);
     rules_release(&rules);
     for (int i = 0; ok && i < invocation->operand_count; i++) {
-        ok = paths_add(paths, invocation->operands[i], err);
+        ok = paths_add(&paths, invocation->operands[i], err);
     }
-    return ok;
-}
-
-static int run(const struct invocation *invocation, struct error *err)
-{
-    struct paths paths = {0};
-    int status = check(invocation, &paths, err)
-                     ? write_command_run(&invocation->config, &paths, err)
-                     : COMMAND_FAILED;
+    ok = ok && write_command_run(&invocation->config, &paths, &invocation->status, err);
     buffer_release(&paths.names);
-    return status;
+    return ok;
 }
 
 const struct command command_ingest = {

@@ -89,15 +89,15 @@ static void put_tick(struct inspection *inspection, const struct tick *tick, con
 }
 
 static void put_record(struct inspection *inspection, int64_t line,
-                       const struct read_record *reading)
+                       const struct read_record *record)
 {
     struct full_name symbol;
     struct period session = {0};
-    enum verdict verdict = reading->verdict;
+    enum verdict verdict = record->verdict;
     if (verdict == VERDICT_ACCEPTED) {
-        struct text key = symbols_name(&inspection->symbols, reading->tick.symbol);
+        struct text key = symbols_name(&inspection->symbols, record->tick.symbol);
         symbol = name_of(inspection, key);
-        verdict = market_locate(find_market(inspection, key), reading->tick.time_ns, &session)
+        verdict = market_locate(find_market(inspection, key), record->tick.time_ns, &session)
                       ? verdict
                       : VERDICT_OUTSIDE;
     }
@@ -108,11 +108,11 @@ static void put_record(struct inspection *inspection, int64_t line,
     } else {
         buffer_printf(&inspection->out, "  line %-5" PRId64 " %s", line, verdict_name(verdict));
     }
-    if (reading->verdict == VERDICT_ACCEPTED) {
-        put_tick(inspection, &reading->tick, symbol.text,
+    if (record->verdict == VERDICT_ACCEPTED) {
+        put_tick(inspection, &record->tick, symbol.text,
                  verdict == VERDICT_ACCEPTED ? &session : NULL);
     } else if (verdict == VERDICT_REJECTED) {
-        put_text(inspection, "reason", reading->reason);
+        put_text(inspection, "reason", record->reason);
     }
     if (inspection->json != NULL) {
         yajl_gen_map_close(inspection->json);
@@ -135,11 +135,11 @@ static void put_records(struct inspection *inspection)
     int shown[2] = {0};
     for (struct text line;
          shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
-        struct read_record reading;
+        struct read_record record;
         number++;
-        if (reader_read(reader, line, &reading) &&
-            shown[reading.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
-            put_record(inspection, number, &reading);
+        if (reader_read(reader, line, &record) &&
+            shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
+            put_record(inspection, number, &record);
         }
     }
     reader_destroy(reader);
@@ -194,7 +194,7 @@ static bool open_first_member(struct open_spec *spec, const char *path,
     return ok || error_wrap(err, "%s", inspection->name.data);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     struct paths paths = {0};
@@ -204,7 +204,7 @@ static int run(const struct invocation *invocation, struct error *err)
     bool ok = settings_request(options, &request, err) &&
               settings_rules(&invocation->config, &inspection.rules, err) &&
               paths_add(&paths, invocation->operands[0], err) &&
-              command_open(paths.names.data, &spec.fd, err) &&
+              paths_open(paths.names.data, &spec.fd, err) &&
               open_first_member(&spec, paths.names.data, &inspection, err);
     if (ok) {
         report(&inspection, inspection.name.data, options_choice(options, OPTION_REPORT, 0) == 1);
@@ -220,7 +220,7 @@ static int run(const struct invocation *invocation, struct error *err)
     if (spec.fd >= 0) {
         close(spec.fd);
     }
-    return ok ? EXIT_DONE : COMMAND_FAILED;
+    return ok;
 }
 
 const struct command command_inspect = {

@@ -48,7 +48,7 @@ static bool merge_into(const char *path, const struct invocation *invocation,
     return ok && file_sync_folder(path, err) && database_check(path, NULL, err);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const char *path = config_db(&invocation->config);
     struct merge_report report = {0};
@@ -62,7 +62,7 @@ static int run(const struct invocation *invocation, struct error *err)
                invocation->operand_count, report.symbols, report.bars);
     }
     notices_truncate(&report.notices, 0);
-    return ok ? EXIT_DONE : COMMAND_FAILED;
+    return ok;
 }
 
 const struct command command_merge = {

@@ -1,6 +1,7 @@
 #include "cli/paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,4 +77,11 @@ const char *paths_next(struct paths *paths)
     const char *path = paths->names.data + paths->taken_bytes;
     paths->taken_bytes += strlen(path) + 1;
     return path;
+}
+
+bool paths_open(const char *path, int *fd, struct error *err)
+{
+    *fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : open(path, O_RDONLY | O_CLOEXEC);
+    return *fd >= 0 || error_errno(err, ERROR_INPUT, "%s", path);
 }

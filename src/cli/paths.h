@@ -15,3 +15,6 @@ MUST_USE bool paths_add(struct paths *paths, const char *operand, struct error *
 
 /* NULL after the last. */
 const char *paths_next(struct paths *paths);
+
+/* Opens a file to read, or standard input for "-". */
+MUST_USE bool paths_open(const char *path, int *fd, struct error *err);

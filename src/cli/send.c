@@ -153,16 +153,15 @@ static bool publish(const struct options *options, const struct opened_file *ope
     return ok;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const struct options *options = &invocation->config.options;
     const char *path = invocation->operands[0];
-    const char *address = options_text(options, OPTION_SEND_TO);
     struct layout_request request;
     struct open_spec spec = {path, .options = options, .request = &request};
     if (!check_destination(options, err) || !settings_request(options, &request, err) ||
-        !command_open(path, &spec.fd, err)) {
-        return COMMAND_FAILED;
+        !paths_open(path, &spec.fd, err)) {
+        return false;
     }
     struct opened_file opened = {0};
     struct send_buffer buffer = {0};
@@ -171,12 +170,9 @@ static int run(const struct invocation *invocation, struct error *err)
     bool rejected = false;
     bool ok = prepare(&spec, &opened, &buffer, &hello, err);
     buffer.created_ns = find_created_ns(spec.fd);
-    struct sender_settings settings = {address == NULL ? LISTEN_DEFAULT : address, hello.data,
-                                       options_text(options, OPTION_STREAM) != NULL,
-                                       options_number(options, OPTION_RETRY_S)};
     ok = ok && (broker_is_named(options)
                     ? publish(options, &opened, &buffer, buffer_text(&hello), &done, err)
-                    : sender_run(&settings, &buffer, &done, &rejected, err));
+                    : sender_run(options, hello.data, &buffer, &done, &rejected, err));
     if (ok) {
         puts(text_show(buffer_text(&done), (char[512]){0}, 512));
     } else if (err->kind != ERROR_CONFIG) {
@@ -187,7 +183,8 @@ static int run(const struct invocation *invocation, struct error *err)
     send_buffer_release(&buffer);
     file_close(&opened);
     close(spec.fd);
-    return !ok ? COMMAND_FAILED : rejected ? EXIT_REJECTED : EXIT_DONE;
+    invocation->status = rejected ? EXIT_REJECTED : EXIT_DONE;
+    return ok;
 }
 
 const struct command command_send = {

@@ -4,18 +4,17 @@
 #include "ingest/import.h"
 #include "service/control/socket.h"
 
-static int run(const struct invocation *invocation, struct error *err)
+static bool run(struct invocation *invocation, struct error *err)
 {
     const char *path = config_db(&invocation->config);
     bool as_json = options_choice(&invocation->config.options, OPTION_REPORT, 0) == 1;
     int fd;
     if (!control_connect(path, CONTROL_STATUS, &fd, err)) {
-        return COMMAND_FAILED;
+        return false;
     }
     if (fd < 0) {
-        error_set(err, ERROR_NETWORK,
-                  "no daemon is serving %s; --db or --config names another database", path);
-        return COMMAND_FAILED;
+        return error_set(err, ERROR_NETWORK,
+                         "no daemon is serving %s; --db or --config names another database", path);
     }
     struct buffer text = {0};
     struct stop timeout = {0};
@@ -26,8 +25,7 @@ static int run(const struct invocation *invocation, struct error *err)
     command_print(answered ? buffer_text(&text) : text_of(""));
     buffer_release(&text);
     close(fd);
-    error_set(err, ERROR_NETWORK, "the daemon of %s does not answer", path);
-    return answered ? EXIT_DONE : COMMAND_FAILED;
+    return answered || error_set(err, ERROR_NETWORK, "the daemon of %s does not answer", path);
 }
 
 const struct command command_status = {

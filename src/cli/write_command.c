@@ -1,19 +1,19 @@
-#include "cli/write_command.h"
-
+/* What `ingest` and `delete` share: passing files to the writer, and showing its output. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/progress.h"
 #include "cli/writer.h"
 #include "ingest/command.h"
 #include "service/control/socket.h"
 #include "store/database.h"
 
 #define WAIT_MS 100
+#define ERASE_LINE "\r\033[K"
 
 /* Global, because the signal handler sets it. */
 static struct stop stop;
@@ -21,10 +21,36 @@ static struct stop stop;
 struct write_command {
     const char *db_path;
     struct paths *paths;
-    struct progress progress;
+    int64_t started_ns; /* By the steady clock. */
+    bool shows_progress;
     bool all_or_nothing;
     int status; /* Of opening the files. */
 };
+
+/* Does nothing in the first second, or if standard error is not a terminal. */
+static void progress_show(struct write_command *command, int64_t done_bytes)
+{
+    double elapsed_s = (double)(clock_steady_ns() - command->started_ns) / 1e9;
+    double done = (double)done_bytes;
+    if (elapsed_s < 1 || done_bytes <= 0 || !isatty(STDERR_FILENO)) {
+        return;
+    }
+    fprintf(stderr, ERASE_LINE "%.0f MB, %.0f MB/s", done / 1e6, done / 1e6 / elapsed_s);
+    if (command->paths->total_bytes != INT64_MAX && done_bytes <= command->paths->total_bytes) {
+        double total = (double)command->paths->total_bytes;
+        long left_s = (long)(elapsed_s * (total - done) / done) + 1;
+        fprintf(stderr, ", %.0f%%, %ld:%02ld left", 100 * done / total, left_s / 60, left_s % 60);
+    }
+    command->shows_progress = true;
+}
+
+static void progress_clear(struct write_command *command)
+{
+    if (command->shows_progress) {
+        fputs(ERASE_LINE, stderr);
+        command->shows_progress = false;
+    }
+}
 
 static void on_signal(int number)
 {
@@ -41,12 +67,12 @@ static bool next_file(void *context, struct buffer *path, int *fd)
         if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(name, &status)) == 0 &&
             database_owns(command->db_path, &status)) {
             error_set(&err, ERROR_INPUT, "%s: this is the database itself", name);
-        } else if (command_open(name, fd, &err)) {
+        } else if (paths_open(name, fd, &err)) {
             buffer_clear(path);
             buffer_append_text(path, text_of(strcmp(name, "-") == 0 ? "" : name));
             return true;
         }
-        progress_clear(&command->progress);
+        progress_clear(command);
         log_error("%s", err.text);
         command->status = EXIT_FAILED;
         if (command->all_or_nothing) {
@@ -62,10 +88,10 @@ static void on_output(void *context, enum channel channel, struct text text)
     struct write_command *command = context;
     int64_t done_bytes;
     if (channel == CHANNEL_PROGRESS) {
-        progress_show(&command->progress, text_to_integer(text, &done_bytes) ? done_bytes : 0);
+        progress_show(command, text_to_integer(text, &done_bytes) ? done_bytes : 0);
         return;
     }
-    progress_clear(&command->progress);
+    progress_clear(command);
     if (channel == CHANNEL_OUTPUT) {
         command_print(text);
         fflush(stdout);
@@ -89,15 +115,15 @@ static void send_next_file(struct write_command *command, int daemon_fd, struct 
     }
 }
 
-static int run_in_daemon(struct write_command *command, const struct config *config, int daemon_fd,
-                         struct error *err)
+static bool run_in_daemon(struct write_command *command, const struct config *config, int daemon_fd,
+                          int *status, struct error *err)
 {
     struct buffer text = {0};
-    int status = COMMAND_FAILED;
-
     config_pack(config, &text);
-    for (int kind = control_send(daemon_fd, MESSAGE_CONFIG, buffer_text(&text), -1, NULL);
-         kind != MESSAGE_NONE && kind != MESSAGE_EXIT;) {
+    int kind = control_send(daemon_fd, MESSAGE_CONFIG, buffer_text(&text), -1, NULL)
+                   ? MESSAGE_CONFIG
+                   : MESSAGE_NONE;
+    while (kind != MESSAGE_NONE && kind != MESSAGE_EXIT) {
         if (stop_is_requested(&stop)) {
             shutdown(daemon_fd, SHUT_WR);
         }
@@ -108,53 +134,51 @@ static int run_in_daemon(struct write_command *command, const struct config *con
         if (kind == MESSAGE_NEXT) {
             send_next_file(command, daemon_fd, &text);
         } else if (kind == MESSAGE_EXIT) {
-            status = buffer_string(&text)[0] - '0';
+            *status = buffer_string(&text)[0] - '0';
         } else if (kind != MESSAGE_NONE) {
             on_output(command, (enum channel)kind, buffer_text(&text));
         }
     }
     buffer_release(&text);
-    close(daemon_fd);
-    error_set(err, ERROR_NETWORK,
-              "the daemon went away; the same command goes on from what it stored");
-    return status;
+    return kind == MESSAGE_EXIT ||
+           error_set(err, ERROR_NETWORK,
+                     "the daemon went away; the same command goes on from what it stored");
 }
 
 /* Packs and unpacks the config, so that the command gets exactly the options that a daemon would
  * receive. */
-static int run_here(struct write_command *command, const struct config *config,
-                    struct pipeline *pipeline, struct error *err)
+static bool run_here(struct write_command *command, const struct config *config,
+                     struct pipeline *pipeline, int *status, struct error *err)
 {
     struct buffer packed = {0};
     struct config own = {0};
     config_pack(config, &packed);
-    int status = config_unpack(buffer_text(&packed), &own, err)
-                     ? command_write(pipeline, &own,
-                                     &(struct import_client){next_file, on_output, command, &stop})
-                     : COMMAND_FAILED;
+    bool ok = config_unpack(buffer_text(&packed), &own, err);
+    if (ok) {
+        *status = command_write(pipeline, &own,
+                                &(struct import_client){next_file, on_output, command, &stop});
+    }
     config_release(&own);
     buffer_release(&packed);
-    return status;
+    return ok;
 }
 
-int write_command_run(const struct config *config, struct paths *paths, struct error *err)
+bool write_command_run(const struct config *config, struct paths *paths, int *status,
+                       struct error *err)
 {
-    struct write_command command = {.db_path = config_db(config),
-                                    .paths = paths,
-                                    .all_or_nothing =
-                                        options_flag(&config->options, OPTION_REPLACE)};
-    struct database_writer writer = {0};
-    int daemon_fd;
-    int status = COMMAND_FAILED;
+    struct write_command command = {
+        config_db(config), paths, .all_or_nothing = options_flag(&config->options, OPTION_REPLACE)};
+    struct database_writer writer;
     struct sigaction once = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     sigaction(SIGTERM, &once, NULL);
     sigaction(SIGINT, &once, NULL);
-    if (writer_open(&writer, config, paths->total_bytes, &stop, &daemon_fd, err)) {
-        command.progress = (struct progress){paths->total_bytes, clock_steady_ns()};
-        status = daemon_fd >= 0 ? run_in_daemon(&command, config, daemon_fd, err)
-                                : run_here(&command, config, writer.pipeline, err);
-        progress_clear(&command.progress);
-    }
+    bool ok = writer_open(&writer, config, paths->total_bytes, &stop, err);
+    command.started_ns = clock_steady_ns();
+    ok = ok &&
+         (writer.daemon_fd >= 0 ? run_in_daemon(&command, config, writer.daemon_fd, status, err)
+                                : run_here(&command, config, writer.pipeline, status, err));
+    progress_clear(&command);
     writer_close(&writer);
-    return status == COMMAND_FAILED ? status : status_worse(status, command.status);
+    *status = status_worse(*status, command.status);
+    return ok;
 }

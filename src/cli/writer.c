@@ -1,6 +1,7 @@
 #include "cli/writer.h"
 
 #include <signal.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "base/log.h"
@@ -47,13 +48,13 @@ static bool lock_or_connect(const char *path, const struct stop *stop, int *lock
 }
 
 bool writer_open(struct database_writer *writer, const struct config *config, int64_t input_bytes,
-                 const struct stop *stop, int *daemon_fd, struct error *err)
+                 const struct stop *stop, struct error *err)
 {
     const struct options *options = &config->options;
     int lock_fd = -1;
-    *daemon_fd = -1;
+    *writer = (struct database_writer){.daemon_fd = -1};
     signal(SIGPIPE, SIG_IGN);
-    if (!lock_or_connect(config_db(config), stop, &lock_fd, daemon_fd, err)) {
+    if (!lock_or_connect(config_db(config), stop, &lock_fd, &writer->daemon_fd, err)) {
         return false;
     }
     if (lock_fd < 0) {
@@ -72,6 +73,9 @@ bool writer_open(struct database_writer *writer, const struct config *config, in
 
 void writer_close(struct database_writer *writer)
 {
+    if (writer->daemon_fd >= 0) {
+        close(writer->daemon_fd);
+    }
     pipeline_destroy(writer->pipeline);
     store_destroy(writer->store);
     engine_destroy(writer->engine);

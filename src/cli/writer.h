@@ -6,8 +6,8 @@
 #include "config/config.h"
 #include "pipeline/pipeline.h"
 
-/* Zeroed is closed. */
 struct database_writer {
+    int daemon_fd; /* If a daemon holds the database, a connection to it, and the rest is NULL. */
     struct engine *engine;
     struct store *store;
     struct pipeline *pipeline;
@@ -15,10 +15,8 @@ struct database_writer {
 
 struct engine_settings writer_engine_settings(const struct options *options, int64_t input_bytes);
 
-/* Takes the database's write lock, waiting while another command holds it. If a daemon holds it,
- * `*daemon_fd` is a connection to that daemon and `writer` stays closed. Otherwise `*daemon_fd` is
- * -1. */
+/* Takes the database's write lock, waiting while another command holds it. Call writer_close() even
+ * after a failure. */
 MUST_USE bool writer_open(struct database_writer *writer, const struct config *config,
-                          int64_t input_bytes, const struct stop *stop, int *daemon_fd,
-                          struct error *err);
+                          int64_t input_bytes, const struct stop *stop, struct error *err);
 void writer_close(struct database_writer *writer);

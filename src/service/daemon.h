@@ -6,7 +6,6 @@
 
 #include "base/stop.h"
 #include "service/setup.h"
-#include "service/tcp/connections.h"
 
 struct daemon {
     uv_loop_t loop;
@@ -16,8 +15,20 @@ struct daemon {
     struct stop stop;            /* Any thread. */
     int64_t started_ns;          /* By the wall clock. */
     struct connections *connections;
+    atomic_llong connection_count; /* Clients of the tick sockets that are being served. */
+    struct connection_limits {
+        int64_t connections;
+        int64_t first_line_s; /* 0 for no limit. */
+        size_t unfinished_bytes;
+    } limits;
     int holds;
 };
+
+/* What `candled status` shows. Any thread. */
+void status_write(const struct daemon *daemon, bool as_json, struct buffer *out);
+
+/* The size of the database's file with `suffix` after its name, or 0. */
+int64_t status_file_bytes(const struct daemon *daemon, const char *suffix);
 
 /* A stopping daemon keeps its loop running until every hold is released. For the loop's thread. */
 static inline void daemon_hold(struct daemon *daemon)

@@ -5,29 +5,29 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-static bool bind_name(struct setup *setup, const struct source_section *origin, struct text name,
-                      bool is_default, struct error *err)
+static bool add_address(struct setup *setup, const struct source_section *section, struct text name,
+                        bool is_default, struct error *err)
 {
     char *text = memory_string(name.data, name.length);
     struct address addresses[ADDRESSES_MAX];
     size_t count;
     bool ok = address_resolve(text, addresses, &count, err);
     for (size_t i = 0; ok && i < count; i++) {
-        ok = access_check_listener(&origin->access, &addresses[i], err);
-        RESERVE(setup->bindings, setup->binding_capacity, setup->binding_count + 1);
-        setup->bindings[setup->binding_count++] =
-            (struct listen_address){addresses[i], origin, is_default};
+        ok = access_check_listener(&section->access, &addresses[i], err);
+        RESERVE(setup->addresses, setup->address_capacity, setup->address_count + 1);
+        setup->addresses[setup->address_count++] =
+            (struct listen_address){addresses[i], section, is_default};
     }
     free(text);
     return ok;
 }
 
-static bool add_folder(struct setup *setup, const struct source_section *origin, struct text name,
+static bool add_folder(struct setup *setup, const struct source_section *section, struct text name,
                        struct error *err)
 {
     char *path = memory_string(name.data, name.length);
     RESERVE(setup->folders, setup->folder_capacity, setup->folder_count + 1);
-    setup->folders[setup->folder_count++] = (struct watched_folder){path, origin};
+    setup->folders[setup->folder_count++] = (struct watched_folder){path, section};
     struct stat status;
     if (stat(path, &status) != 0) {
         return error_errno(err, ERROR_RESOURCE, "watch %s", path);
@@ -39,57 +39,57 @@ static bool add_folder(struct setup *setup, const struct source_section *origin,
            error_set(err, ERROR_CONFIG, "watch: %s is given twice", path);
 }
 
-static bool make_origin(struct setup *setup, const char *name, const struct options *own,
+static bool add_section(struct setup *setup, const char *name, const struct options *own,
                         struct error *err)
 {
-    struct source_section *origin = &setup->origins[setup->origin_count++];
-    origin->name = name;
+    struct source_section *section = &setup->sections[setup->section_count++];
+    section->name = name;
     struct options general = {0};
     options_inherit(&general, &setup->config.options);
     options_unset(&general, OPTION_LISTEN);
     options_unset(&general, OPTION_WATCH);
-    options_inherit(&origin->options, own);
-    options_inherit(&origin->options, &general);
+    options_inherit(&section->options, own);
+    options_inherit(&section->options, &general);
     options_release(&general);
-    settings_describe_reading(&origin->options, false, &origin->reading);
-    bool ok = settings_request(&origin->options, &origin->request, err) &&
-              access_load(&origin->options, &origin->access, err);
+    settings_describe_reading(&section->options, false, &section->reading);
+    bool ok = settings_request(&section->options, &section->request, err) &&
+              access_load(&section->options, &section->access, err);
     struct text rest = text_of(options_text(own, OPTION_LISTEN));
     for (struct text address; ok && text_split(&rest, '\n', &address);) {
-        ok = bind_name(setup, origin, address, false, err);
+        ok = add_address(setup, section, address, false, err);
     }
     rest = text_of(options_text(own, OPTION_WATCH));
     for (struct text path; ok && text_split(&rest, '\n', &path);) {
-        ok = add_folder(setup, origin, path, err);
+        ok = add_folder(setup, section, path, err);
     }
     return ok;
 }
 
-static bool make_origins(struct setup *setup, struct error *err)
+static bool add_sections(struct setup *setup, struct error *err)
 {
     const struct config *config = &setup->config;
-    setup->origins = memory_new(config->section_count + 1, sizeof *setup->origins);
-    if (!make_origin(setup, NULL, &config->options, err)) {
+    setup->sections = memory_new(config->section_count + 1, sizeof *setup->sections);
+    if (!add_section(setup, NULL, &config->options, err)) {
         return false;
     }
     for (size_t i = 0; i < config->section_count; i++) {
-        const struct section *section = &config->sections[i];
-        if (section_is_source(section) &&
-            !make_origin(setup, section->name + strlen(SOURCE_SECTION), &section->options, err)) {
-            return error_wrap(err, "[%s]", section->name);
+        const struct section *given = &config->sections[i];
+        if (section_is_source(given) &&
+            !add_section(setup, given->name + strlen(SOURCE_SECTION), &given->options, err)) {
+            return error_wrap(err, "[%s]", given->name);
         }
     }
-    return setup->binding_count > 0 ||
-           bind_name(setup, setup->origins, text_of(LISTEN_DEFAULT), true, err);
+    return setup->address_count > 0 ||
+           add_address(setup, setup->sections, text_of(LISTEN_DEFAULT), true, err);
 }
 
-static bool check_bindings(const struct setup *setup, struct error *err)
+static bool check_addresses(const struct setup *setup, struct error *err)
 {
-    for (size_t i = 0; i < setup->binding_count; i++) {
-        struct address_text name = address_format(&setup->bindings[i].address);
+    for (size_t i = 0; i < setup->address_count; i++) {
+        struct address_text name = address_format(&setup->addresses[i].address);
         bool any_port = text_drop(&(struct text){name.text, strlen(name.text)}, ":0");
         for (size_t other = 0; other < i && !any_port; other++) {
-            if (strcmp(name.text, address_format(&setup->bindings[other].address).text) == 0) {
+            if (strcmp(name.text, address_format(&setup->addresses[other].address).text) == 0) {
                 return error_set(err, ERROR_CONFIG, "listen: %s is given twice", name.text);
             }
         }
@@ -104,7 +104,7 @@ bool setup_create(const struct options *flags, struct setup **out, struct error 
     if (!config_complete(&setup->config, err) ||
         !settings_rules(&setup->config, &setup->rules, err) ||
         !settings_retention(&setup->config.options, &setup->retention, err) ||
-        !make_origins(setup, err) || !check_bindings(setup, err)) {
+        !add_sections(setup, err) || !check_addresses(setup, err)) {
         setup_destroy(setup);
         return false;
     }
@@ -116,16 +116,16 @@ void setup_destroy(struct setup *setup)
 {
     for (struct setup *older; setup != NULL; setup = older) {
         older = setup->older;
-        for (size_t i = 0; i < setup->origin_count; i++) {
-            options_release(&setup->origins[i].options);
-            buffer_release(&setup->origins[i].reading);
+        for (size_t i = 0; i < setup->section_count; i++) {
+            options_release(&setup->sections[i].options);
+            buffer_release(&setup->sections[i].reading);
         }
         for (size_t i = 0; i < setup->folder_count; i++) {
             free(setup->folders[i].path);
         }
         free(setup->folders);
-        free(setup->origins);
-        free(setup->bindings);
+        free(setup->sections);
+        free(setup->addresses);
         rules_release(&setup->rules);
         config_release(&setup->config);
         free(setup);
@@ -145,9 +145,9 @@ void setup_warn_of_restart(const struct setup *setup, const struct options *runn
 
 const struct source_section *setup_find_section(const struct setup *setup, const char *name)
 {
-    for (size_t i = 1; i < setup->origin_count; i++) {
-        if (strcmp(setup->origins[i].name, name) == 0) {
-            return &setup->origins[i];
+    for (size_t i = 1; i < setup->section_count; i++) {
+        if (strcmp(setup->sections[i].name, name) == 0) {
+            return &setup->sections[i];
         }
     }
     return NULL;

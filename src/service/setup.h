@@ -19,14 +19,14 @@ struct source_section {
 /* An address to listen on. */
 struct listen_address {
     struct address address;
-    const struct source_section *origin;
+    const struct source_section *section;
     bool is_default; /* No option asked for it. */
 };
 
 /* A folder to watch. */
 struct watched_folder {
     char *path;
-    const struct source_section *origin;
+    const struct source_section *section;
 };
 
 struct setup {
@@ -34,10 +34,10 @@ struct setup {
     struct config config;
     struct rules rules;
     struct retention retention;
-    struct source_section *origins; /* The general one first. */
-    size_t origin_count;
-    struct listen_address *bindings;
-    size_t binding_count, binding_capacity;
+    struct source_section *sections; /* The general one first. */
+    size_t section_count;
+    struct listen_address *addresses;
+    size_t address_count, address_capacity;
     struct watched_folder *folders;
     size_t folder_count, folder_capacity;
 };

@@ -1,5 +1,4 @@
-#include "service/status.h"
-
+/* What `candled status` shows, as text or JSON. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "service/daemon.h"
 #include "service/view/columns.h"
 
 int64_t status_file_bytes(const struct daemon *daemon, const char *suffix)
@@ -66,7 +66,7 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_integer(json, "pool_misses", pool.misses);
     json_integer(json, "commits", stats->commits);
     json_real(json, "commit_lag_ms", (double)stats->lag_ns / 1e6);
-    json_integer(json, "connections", connections_count(daemon->connections));
+    json_integer(json, "connections", (int64_t)daemon->connection_count);
     json_array(json, "sources");
     for (size_t i = 0; i < stats->tally_count; i++) {
         write_source_json(&stats->tallies[i], json);
@@ -106,7 +106,7 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
                   pool.misses);
     buffer_printf(out, "  commits    %" PRId64 ", lag %.1f ms\n", stats->commits,
                   (double)stats->lag_ns / 1e6);
-    buffer_printf(out, "  clients    %" PRId64 "\n", connections_count(daemon->connections));
+    buffer_printf(out, "  clients    %" PRId64 "\n", (int64_t)daemon->connection_count);
     if (stats->failing) {
         buffer_printf(out, "  FAILING    %s\n",
                       text_show(text_of(stats->failure.text), shown, sizeof shown));

@@ -1,7 +1,6 @@
 /* Reports the daemon's status to systemd, and pings its watchdog as long as both the loop and the
  * writer make progress. */
 #include <inttypes.h>
-#include <sys/param.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/memory.h"

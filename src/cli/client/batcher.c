@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "format/read/reader.h"
 
 #define ROUND_BYTES (8 << 20)
 #define PIPE_ROUND_NS (100 * MILLISECOND_NS)

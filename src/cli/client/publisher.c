@@ -12,7 +12,6 @@
 #include "cli/client/publisher.h"
 #include "cli/client/resume.h"
 #include "model/subject.h"
-#include "service/nats/broker.h"
 #include "service/nats/identity.h"
 
 #define MESSAGE_BYTES (256 << 10)
@@ -26,8 +25,8 @@ struct publisher {
     struct broker_link link;
     natsSubscription *answers;
     natsInbox *inbox;
-    struct stream_info facts; /* As they were last seen. */
-    uint64_t run;             /* Random. Makes this run's message ids unique. */
+    struct stream_info info; /* As it was last seen. */
+    uint64_t run;            /* Random. Makes this run's message ids unique. */
     bool is_file;
     struct resume resume; /* For a file. */
     struct checkpoint next;
@@ -62,19 +61,19 @@ static bool has_begun(const struct publisher *publisher)
 
 static bool try_stream(struct publisher *publisher, struct error *err)
 {
-    struct stream_info facts;
-    struct stream_mark mark = identity_mark(&publisher->facts);
+    struct stream_info info;
+    struct stream_mark mark = identity_mark(&publisher->info);
     enum stream_identity identity = IDENTITY_SAME;
-    if (!link_describe_stream(&publisher->link, &facts, err) ||
+    if (!link_describe_stream(&publisher->link, &info, err) ||
         (has_begun(publisher) &&
-         !identity_compare(&publisher->link, &facts, &mark, mark.sequence, &identity, err))) {
+         !identity_compare(&publisher->link, &info, &mark, mark.sequence, &identity, err))) {
         return false;
     }
     if (identity > IDENTITY_LIKELY) {
         return error_set(err, ERROR_INPUT,
                          "the stream was recreated, without what was sent so far");
     }
-    publisher->facts = facts;
+    publisher->info = info;
     return true;
 }
 
@@ -181,7 +180,7 @@ static bool try_checkpoint(struct publisher *publisher, struct error *err)
     char id[ID_BYTES];
     snprintf(id, sizeof id, "%016" PRIx64 "-%" PRId64 "-%" PRId64, publisher->run,
              publisher->next.first_record, publisher->next.end_record);
-    return resume_advance(&publisher->resume, &publisher->link, &publisher->facts, publisher->next,
+    return resume_advance(&publisher->resume, &publisher->link, &publisher->info, publisher->next,
                           id, err);
 }
 
@@ -191,7 +190,7 @@ static int64_t retry_limit_ns(const struct publisher *publisher)
 {
     int64_t wanted_ns = options_number(publisher->options, OPTION_RETRY_S) * SECOND_NS;
     return publisher->count == 0 ? wanted_ns
-                                 : MIN(wanted_ns, publisher->facts.duplicate_window_ns / 2);
+                                 : MIN(wanted_ns, publisher->info.duplicate_window_ns / 2);
 }
 
 /* Connects if necessary, and repeats `attempt` for as long as it fails with ERROR_NETWORK. */
@@ -231,12 +230,12 @@ static bool flush_pending(struct publisher *publisher, struct error *err)
 
 static bool add_pending(struct publisher *publisher, struct symbol_batch *batch, struct error *err)
 {
-    int64_t room = MIN(publisher->facts.message_max_bytes, MESSAGE_BYTES) - HEADERS_BYTES -
+    int64_t room = MIN(publisher->info.message_max_bytes, MESSAGE_BYTES) - HEADERS_BYTES -
                    (int64_t)publisher->batcher->prologue.length;
     size_t bytes = batcher_fitting_bytes(publisher->batcher, batch, (size_t)MAX(room, 0));
     if (bytes == 0) {
         return error_set(err, ERROR_INPUT, "a record does not fit a message of %" PRId64 " bytes",
-                         MIN(publisher->facts.message_max_bytes, MESSAGE_BYTES));
+                         MIN(publisher->info.message_max_bytes, MESSAGE_BYTES));
     }
     publisher->pending[publisher->count] =
         (struct pending_message){batch, bytes, publisher->messages + (int64_t)publisher->count};
@@ -314,16 +313,6 @@ static bool publish_all(struct publisher *publisher, struct error *err)
                   add_checkpoint(publisher, buffer->dropped, err));
 }
 
-static void report(const struct publisher *publisher, struct buffer *done)
-{
-    int64_t earlier = publisher->batcher->buffer->total - publisher->records;
-    buffer_printf(done, "published records=%" PRId64 " messages=%" PRId64, publisher->records,
-                  publisher->messages);
-    if (earlier > 0) {
-        buffer_printf(done, " already=%" PRId64, earlier);
-    }
-}
-
 bool broker_publish(const struct options *options, struct batcher *batcher, struct buffer *done,
                     struct error *err)
 {
@@ -343,7 +332,11 @@ bool broker_publish(const struct options *options, struct batcher *batcher, stru
                          ? "run this again to publish what the stream lacks"
                          : "a part is in the stream, and would count twice if it were sent again");
     }
-    report(&publisher, done);
+    buffer_printf(done, "published records=%" PRId64 " messages=%" PRId64, publisher.records,
+                  publisher.messages);
+    if (batcher->buffer->total > publisher.records) {
+        buffer_printf(done, " already=%" PRId64, batcher->buffer->total - publisher.records);
+    }
     disconnect(&publisher);
     link_shut_down();
     resume_release(&publisher.resume);

@@ -89,34 +89,34 @@ static bool find_last(struct resume *resume, struct broker_link *link, struct er
 }
 
 /* Finds an upper bound on the times of the messages that the stream has dropped. */
-static bool find_dropped_until(struct broker_link *link, const struct stream_info *facts,
+static bool find_dropped_until(struct broker_link *link, const struct stream_info *info,
                                int64_t *out_ns, struct error *err)
 {
-    if (facts->first_sequence > facts->last_sequence) {
-        *out_ns = facts->last_ns != 0 ? facts->last_ns : INT64_MAX;
+    if (info->first_sequence > info->last_sequence) {
+        *out_ns = info->last_ns != 0 ? info->last_ns : INT64_MAX;
         return true;
     }
     /* If the stream was once empty, the last dropped message may be much older than the oldest
      * remaining one. A checkpoint's header gives the exact time. */
     natsMsg *oldest;
     int64_t previous[2];
-    bool ok = link_find_message(link, facts->first_sequence, &oldest, err);
+    bool ok = link_find_message(link, info->first_sequence, &oldest, err);
     bool has_previous = oldest != NULL && link_read_numbers(oldest, PREVIOUS_HEADER, previous, 2) &&
-                        previous[0] == facts->first_sequence - 1 && previous[1] != 0;
-    *out_ns = has_previous ? previous[1] : facts->first_ns;
+                        previous[0] == info->first_sequence - 1 && previous[1] != 0;
+    *out_ns = has_previous ? previous[1] : info->first_ns;
     natsMsg_Destroy(oldest);
     return ok;
 }
 
 /* A file without a checkpoint is new, unless the stream may have dropped its checkpoint. */
-static bool check_new(struct broker_link *link, const struct stream_info *facts, int64_t file_ns,
+static bool check_new(struct broker_link *link, const struct stream_info *info, int64_t file_ns,
                       struct error *err)
 {
     int64_t dropped_until_ns;
-    if (facts->first_sequence <= 1) {
+    if (info->first_sequence <= 1) {
         return true;
     }
-    if (!find_dropped_until(link, facts, &dropped_until_ns, err)) {
+    if (!find_dropped_until(link, info, &dropped_until_ns, err)) {
         return false;
     }
     if (file_ns <= dropped_until_ns) {
@@ -191,7 +191,7 @@ static bool read_round(struct resume *resume, struct consumer *consumer, int64_t
 }
 
 static bool recover_round(struct resume *resume, struct broker_link *link,
-                          const struct stream_info *facts, struct error *err)
+                          const struct stream_info *info, struct error *err)
 {
     const struct checkpoint *last = &resume->last;
     symbols_clear(&resume->subjects);
@@ -200,7 +200,7 @@ static bool recover_round(struct resume *resume, struct broker_link *link,
     }
     struct consumer consumer;
     bool ok = consumer_open(&consumer, link, NULL, last->sequence + 1, err) &&
-              read_round(resume, &consumer, facts->last_sequence, err);
+              read_round(resume, &consumer, info->last_sequence, err);
     consumer_close(&consumer);
     return ok;
 }
@@ -208,18 +208,18 @@ static bool recover_round(struct resume *resume, struct broker_link *link,
 bool resume_recover(struct resume *resume, struct broker_link *link, struct send_buffer *buffer,
                     struct error *err)
 {
-    struct stream_info facts;
+    struct stream_info info;
     struct file_digest digest;
     if (!find_last(resume, link, err) ||
         !send_buffer_digest(buffer, resume->last.file_bytes, &digest, err) ||
-        !link_describe_stream(link, &facts, err)) {
+        !link_describe_stream(link, &info, err)) {
         return false;
     }
     resume->own.file_bytes = digest.bytes;
     resume->own.file_hash = digest.hash;
     return resume->last.sequence == 0
-               ? check_new(link, &facts, buffer->created_ns, err)
-               : check_known(resume, &digest, err) && recover_round(resume, link, &facts, err);
+               ? check_new(link, &info, buffer->created_ns, err)
+               : check_known(resume, &digest, err) && recover_round(resume, link, &info, err);
 }
 
 size_t resume_offset(const struct resume *resume, struct text subject)
@@ -229,10 +229,10 @@ size_t resume_offset(const struct resume *resume, struct text subject)
 }
 
 static bool publish_checkpoint(const struct resume *resume, struct broker_link *link,
-                               const struct stream_info *facts, const struct checkpoint *next,
+                               const struct stream_info *info, const struct checkpoint *next,
                                const char *id, struct publish_ack *out, struct error *err)
 {
-    const int64_t previous[] = {facts->last_sequence, facts->last_ns};
+    const int64_t previous[] = {info->last_sequence, info->last_ns};
     natsMsg *message = NULL;
     natsMsg *answer = NULL;
     natsStatus status = natsMsg_Create(&message, resume->subject.data, NULL, NULL, 0);
@@ -273,18 +273,17 @@ static bool explain_conflict(const struct resume *resume, struct broker_link *li
     return ok;
 }
 
-bool resume_advance(struct resume *resume, struct broker_link *link,
-                    const struct stream_info *facts, struct checkpoint next, const char *id,
-                    struct error *err)
+bool resume_advance(struct resume *resume, struct broker_link *link, const struct stream_info *info,
+                    struct checkpoint next, const char *id, struct error *err)
 {
     struct publish_ack ack;
-    bool ok = publish_checkpoint(resume, link, facts, &next, id, &ack, err);
+    bool ok = publish_checkpoint(resume, link, info, &next, id, &ack, err);
     if (!ok && ack.code == JSStreamWrongLastSequenceErr) {
         ok = explain_conflict(resume, link, id, &ack.sequence, err);
     }
     if (ok && ack.sequence == 0) {
         resume->last.sequence = 0;
-        ok = publish_checkpoint(resume, link, facts, &next, id, &ack, err);
+        ok = publish_checkpoint(resume, link, info, &next, id, &ack, err);
     }
     if (ok) {
         resume->last = next;

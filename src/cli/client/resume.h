@@ -41,11 +41,11 @@ MUST_USE bool resume_recover(struct resume *resume, struct broker_link *link,
 /* How many bytes of that subject's batch an earlier run published in the round `last`. */
 size_t resume_offset(const struct resume *resume, struct text subject);
 
-/* Stores `next` and makes it `last`, unless another run has stored one meanwhile. `facts` are from
+/* Stores `next` and makes it `last`, unless another run has stored one meanwhile. `info` is from
  * before the call. May be repeated after ERROR_NETWORK, with the same `id`. */
 MUST_USE bool resume_advance(struct resume *resume, struct broker_link *link,
-                             const struct stream_info *facts, struct checkpoint next,
-                             const char *id, struct error *err);
+                             const struct stream_info *info, struct checkpoint next, const char *id,
+                             struct error *err);
 
 /* Labels a message as part of the round `last`, ending at `offset` in its batch. */
 natsStatus resume_label(const struct resume *resume, natsMsg *message, size_t offset);

@@ -145,7 +145,8 @@ bool send_buffer_fill(struct send_buffer *buffer, struct error *err)
     buffer_consume(unfinished,
                    MAX(whole, unfinished->length - MIN(unfinished->length, 2 * LINE_MAX_BYTES)));
     return !buffer->ended || unfinished->length == 0 ||
-           error_set(err, ERROR_INPUT, "the last record is shorter than 48 bytes");
+           error_set(err, ERROR_INPUT, "the last record is shorter than %zu bytes",
+                     format_spec(buffer->layout.format)->record_bytes);
 }
 
 struct text send_buffer_pending(const struct send_buffer *buffer)

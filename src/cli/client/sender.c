@@ -9,6 +9,7 @@
 #include "base/address.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "config/config.h"
 
 #define WINDOW_BYTES (32 << 20) /* Unacknowledged. */
 #define REPLY_MAX_BYTES 4096
@@ -17,8 +18,8 @@
 
 /* One connection. Only ERROR_NETWORK is worth retrying on a new one. */
 struct sender_connection {
-    const struct sender_settings *settings;
     struct send_buffer *buffer;
+    bool named;
     int fd;
     struct buffer prologue, replies; /* The hello and header still to send; unread reply bytes. */
     size_t sent_bytes;               /* Of the send buffer's waiting records. */
@@ -128,7 +129,7 @@ static void write_some(struct sender_connection *connection)
     } else {
         connection->sent_bytes += (size_t)length;
     }
-    if (!connection->settings->named && connection->ready && unsent(connection).length == 0) {
+    if (!connection->named && connection->ready && unsent(connection).length == 0) {
         connection->sent_bytes -= send_buffer_drop(connection->buffer, INT64_MAX);
     }
 }
@@ -156,14 +157,14 @@ static bool step(struct sender_connection *connection, struct error *err)
     return true;
 }
 
-static bool try_once(struct sender_connection *connection, struct error *err)
+static bool try_once(struct sender_connection *connection, const char *address, const char *hello,
+                     struct error *err)
 {
-    if (!address_connect(connection->settings->address, &connection->fd, err)) {
-        connection->fd = -1;
+    if (!address_connect(address != NULL ? address : LISTEN_DEFAULT, &connection->fd, err)) {
         return false;
     }
-    buffer_append_text(&connection->prologue, text_of(connection->settings->hello));
-    bool ok = connection->settings->named || resume(connection, "0", err);
+    buffer_append_text(&connection->prologue, text_of(hello));
+    bool ok = connection->named || resume(connection, "0", err);
     while (ok && !connection->finished) {
         ok = step(connection, err);
     }
@@ -173,15 +174,17 @@ static bool try_once(struct sender_connection *connection, struct error *err)
     return ok;
 }
 
-bool sender_run(const struct sender_settings *settings, struct send_buffer *buffer,
+bool sender_run(const struct options *options, const char *hello, struct send_buffer *buffer,
                 struct buffer *done, bool *rejected, struct error *err)
 {
+    int64_t retry_s = options_number(options, OPTION_RETRY_S);
+    bool named = options_text(options, OPTION_STREAM) != NULL;
     int64_t since_ns = clock_steady_ns();
     int64_t back_off_ns = 0;
     bool interrupted = false;
     for (;;) {
-        struct sender_connection connection = {settings, buffer, .done = done};
-        if (try_once(&connection, err)) {
+        struct sender_connection connection = {buffer, named, .done = done};
+        if (try_once(&connection, options_text(options, OPTION_SEND_TO), hello, err)) {
             *rejected =
                 value_after(done->data, interrupted ? " stream_rejected=" : " rejected=") > 0;
             return true;
@@ -191,15 +194,14 @@ bool sender_run(const struct sender_settings *settings, struct send_buffer *buff
             since_ns = clock_steady_ns();
             back_off_ns = 0;
         }
-        if (err->kind != ERROR_NETWORK ||
-            clock_steady_ns() - since_ns >= settings->retry_s * SECOND_NS) {
+        if (err->kind != ERROR_NETWORK || clock_steady_ns() - since_ns >= retry_s * SECOND_NS) {
             return false;
         }
-        if (interrupted && !settings->named) {
+        if (interrupted && !named) {
             return error_advise(err, "with --stream it could resume");
         }
         if (back_off_ns == 0) {
-            log_warning("%s; retrying for up to %" PRId64 " s", err->text, settings->retry_s);
+            log_warning("%s; retrying for up to %" PRId64 " s", err->text, retry_s);
         }
         back_off_ns = MIN(2 * back_off_ns + BACK_OFF_MIN_NS, BACK_OFF_MAX_NS);
         clock_sleep(back_off_ns);

@@ -4,14 +4,9 @@
 #pragma once
 
 #include "cli/client/send_buffer.h"
+#include "config/options.h"
 
-struct sender_settings {
-    const char *address;
-    const char *hello; /* With its newline. */
-    bool named;
-    int64_t retry_s;
-};
-
-/* Gives the daemon's `done` line, and whether any of the lines sent were rejected. */
-MUST_USE bool sender_run(const struct sender_settings *settings, struct send_buffer *buffer,
-                         struct buffer *done, bool *rejected, struct error *err);
+/* `hello` has its newline. Gives the daemon's `done` line, and whether any record was rejected. */
+MUST_USE bool sender_run(const struct options *options, const char *hello,
+                         struct send_buffer *buffer, struct buffer *done, bool *rejected,
+                         struct error *err);

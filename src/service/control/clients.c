@@ -9,7 +9,6 @@
 #include "service/control/socket.h"
 #include "service/daemon.h"
 #include "service/handles.h"
-#include "service/status.h"
 
 #define CLIENTS_MAX 16 /* For each socket. Others wait in its backlog. */
 #define PAUSE_MS 50
@@ -24,6 +23,7 @@ struct control_client {
 };
 
 struct control_socket {
+    struct control_socket *next; /* There is one of each kind. */
     struct daemon *daemon;
     enum control_kind kind;
     int fd;
@@ -31,10 +31,6 @@ struct control_socket {
     uv_timer_t pause;
     struct control_client *first;
     int count;
-};
-
-struct control_service {
-    struct control_socket *listeners[CONTROL_KINDS];
 };
 
 static bool next_file(void *context, struct buffer *path, int *fd)
@@ -135,7 +131,7 @@ static void reap(struct control_socket *listener, bool all)
     }
 }
 
-static void on_pause_over(uv_timer_t *timer);
+static void on_pause_end(uv_timer_t *timer);
 
 static void on_connection(uv_poll_t *poll, int status, int events)
 {
@@ -145,7 +141,7 @@ static void on_connection(uv_poll_t *poll, int status, int events)
     int fd = listener->count < CLIENTS_MAX ? accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC) : -1;
     if (fd < 0) { /* Full, or out of descriptors. Polling on would spin. */
         uv_poll_stop(poll);
-        uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+        uv_timer_start(&listener->pause, on_pause_end, PAUSE_MS, 0);
         return;
     }
     struct control_client *client = memory_new(1, sizeof *client);
@@ -156,12 +152,12 @@ static void on_connection(uv_poll_t *poll, int status, int events)
     if (listener->kind == CONTROL_STATUS) {
         stop_request(&client->stop); /* Limits the request to DRAIN_MS. */
     }
-    client->thread = thread_start("candled-guest", serve_client, client);
+    client->thread = thread_start("candled-control", serve_client, client);
     listener->first = client;
     listener->count++;
 }
 
-static void on_pause_over(uv_timer_t *timer)
+static void on_pause_end(uv_timer_t *timer)
 {
     struct control_socket *listener = timer->data;
     uv_poll_start(&listener->poll, UV_READABLE, on_connection);
@@ -169,30 +165,26 @@ static void on_pause_over(uv_timer_t *timer)
 
 static bool start(struct daemon *daemon, void **self, struct error *err)
 {
-    struct control_service *service = *self = memory_new(1, sizeof *service);
     for (enum control_kind kind = 0; kind < CONTROL_KINDS; kind++) {
         int fd;
         if (!control_listen(daemon->db_path, kind, &fd, err)) {
             return false;
         }
-        struct control_socket *listener = service->listeners[kind] =
-            memory_new(1, sizeof *listener);
-        *listener = (struct control_socket){daemon, kind, fd};
+        struct control_socket *listener = memory_new(1, sizeof *listener);
+        *listener = (struct control_socket){*self, daemon, kind, fd};
+        *self = listener;
         uv_poll_init(&daemon->loop, &listener->poll, fd);
         uv_timer_init(&daemon->loop, &listener->pause);
         listener->poll.data = listener->pause.data = listener;
-        on_pause_over(&listener->pause);
+        on_pause_end(&listener->pause);
     }
     return true;
 }
 
 static void stop(void *self)
 {
-    struct control_service *service = self;
-    for (enum control_kind kind = 0; kind < CONTROL_KINDS && service->listeners[kind] != NULL;
-         kind++) {
-        struct control_socket *listener = service->listeners[kind];
-        control_remove(listener->daemon->db_path, kind);
+    for (struct control_socket *listener = self; listener != NULL; listener = listener->next) {
+        control_remove(listener->daemon->db_path, listener->kind);
         uv_poll_stop(&listener->poll);
         uv_timer_stop(&listener->pause);
         for (struct control_client *client = listener->first; client != NULL;
@@ -204,15 +196,11 @@ static void stop(void *self)
 
 static void destroy(void *self)
 {
-    struct control_service *service = self;
-    for (enum control_kind kind = 0; kind < CONTROL_KINDS && service->listeners[kind] != NULL;
-         kind++) {
-        struct control_socket *listener = service->listeners[kind];
+    for (struct control_socket *listener = self; listener != NULL; listener = listener->next) {
         reap(listener, true);
         HANDLES_CLOSE(listener, &listener->poll, &listener->pause);
         close(listener->fd);
     }
-    free(service);
 }
 
 const struct service service_control = {.start = start, .stop = stop, .destroy = destroy};

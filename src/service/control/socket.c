@@ -69,6 +69,7 @@ static bool bind_socket(int fd, const struct socket_path *where, const char *db_
         bind(fd, (const struct sockaddr *)&where->address, sizeof where->address) != 0) {
         return false;
     }
+    /* Connecting takes write permission. For the status socket, the database's readers get it. */
     mode_t writers = (kind == CONTROL_WRITE ? database.st_mode : database.st_mode >> 1) & 0222;
     if (chown(where->address.sun_path, (uid_t)-1, database.st_gid) != 0) {
         writers &= ~(mode_t)S_IWGRP;
@@ -162,9 +163,8 @@ int control_receive(int fd, struct buffer *text, int *passed_fd, const struct st
 {
     char packet[1 + PACKET_BYTES] = {CONTINUED};
     buffer_clear(text);
-    int none;
     bool takes_files = passed_fd != NULL;
-    passed_fd = takes_files ? passed_fd : &none;
+    passed_fd = takes_files ? passed_fd : &(int){-1};
     *passed_fd = -1;
     while (packet[0] == CONTINUED) {
         union passed passed = {.space = {0}};

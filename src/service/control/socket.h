@@ -15,7 +15,6 @@ enum message_kind {
     MESSAGE_NEXT = 'n',
     MESSAGE_FILE = 'f', /* A path, with a descriptor. */
     MESSAGE_END = 'z',
-
     MESSAGE_EXIT = 'x',
     MESSAGE_STATUS = 't', /* "text" or "json". */
 };

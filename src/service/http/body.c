@@ -1,10 +1,9 @@
 #include "service/http/body.h"
 
+#include "base/gunzip.h"
 #include "base/memory.h"
 
-#include "base/gunzip.h"
-
-#define LARGEST_AT_ONCE 3
+#define FULL_BODIES_MAX 3 /* All bodies together may take this many times --max-body-mib. */
 #define PIECE_BYTES 65536
 
 bool body_expect(struct body *body, uint64_t bytes, struct error *err)
@@ -22,7 +21,7 @@ bool body_append(struct body *body, struct text bytes, struct error *err)
         return false;
     }
     if (atomic_fetch_add(body->all_bytes, bytes.length) + bytes.length >
-        LARGEST_AT_ONCE * body->max_bytes) {
+        FULL_BODIES_MAX * body->max_bytes) {
         atomic_fetch_sub(body->all_bytes, bytes.length);
         return error_set(err, ERROR_RESOURCE, "other requests fill the memory for bodies");
     }
@@ -36,52 +35,44 @@ void body_release(struct body *body)
     buffer_release(&body->bytes);
 }
 
-bool body_rewrite(struct body *body,
-                  bool (*rewrite)(struct text in, struct body *out, void *context,
-                                  struct error *err),
-                  void *context, struct error *err)
+struct body body_take(struct body *body)
 {
-    struct body old = *body;
+    struct body taken = *body;
     body->bytes = (struct buffer){0};
-    bool ok = rewrite(buffer_text(&old.bytes), body, context, err);
-    body_release(&old);
-    return ok;
+    return taken;
 }
 
-static bool decompress(struct text in, struct body *out, void *context, struct error *err)
+bool body_gunzip(struct body *body, struct error *err)
 {
-    (void)context;
+    struct body old = body_take(body);
+    struct text in = buffer_text(&old.bytes);
     struct gunzip *gunzip = gunzip_create();
     bool ok = true;
     for (size_t length = 1; ok && length > 0;) {
         char piece[PIECE_BYTES];
         const char *fault = gunzip_read(gunzip, &in, true, piece, sizeof piece, &length);
-        ok = fault == NULL ? body_append(out, (struct text){piece, length}, err)
+        ok = fault == NULL ? body_append(body, (struct text){piece, length}, err)
                            : error_set(err, ERROR_INPUT, "the body is not valid gzip: %s", fault);
     }
     gunzip_destroy(gunzip);
-    return ok;
-}
-
-bool body_gunzip(struct body *body, struct error *err)
-{
-    return body_rewrite(body, decompress, NULL, err);
-}
-
-static bool transcode(struct text in, struct body *out, void *transcoder, struct error *err)
-{
-    bool ok = true;
-    while (ok && in.length > 0) {
-        struct text piece = {in.data, MIN(in.length, PIECE_BYTES)};
-        in = text_after(in, piece.length);
-        ok = transcoder_push(transcoder, &piece, in.length == 0, err) &&
-             body_append(out, piece, err);
-    }
+    body_release(&old);
     return ok;
 }
 
 bool body_transcode(struct body *body, struct transcoder *transcoder, struct error *err)
 {
-    return !transcoder_converts(transcoder, buffer_text(&body->bytes)) ||
-           body_rewrite(body, transcode, transcoder, err);
+    struct text in = buffer_text(&body->bytes);
+    if (!transcoder_converts(transcoder, in)) {
+        return true;
+    }
+    struct body old = body_take(body);
+    bool ok = true;
+    while (ok && in.length > 0) {
+        struct text piece = {in.data, MIN(in.length, PIECE_BYTES)};
+        in = text_after(in, piece.length);
+        ok = transcoder_push(transcoder, &piece, in.length == 0, err) &&
+             body_append(body, piece, err);
+    }
+    body_release(&old);
+    return ok;
 }

@@ -1,7 +1,5 @@
 #include "service/http/exchange.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -137,34 +135,21 @@ void exchange_answer(struct exchange *exchange, unsigned status, const char *typ
     buffer_release(&exchange->reply);
 }
 
-static const char *code_of(unsigned status)
-{
-    switch (status) {
-    case MHD_HTTP_UNAUTHORIZED:
-        return "unauthorized";
-    case MHD_HTTP_FORBIDDEN:
-        return "forbidden";
-    case MHD_HTTP_NOT_FOUND:
-        return "not found";
-    case MHD_HTTP_METHOD_NOT_ALLOWED:
-        return "method not allowed";
-    case HTTP_TOO_LARGE:
-        return "request too large";
-    case MHD_HTTP_SERVICE_UNAVAILABLE:
-        return "unavailable";
-    default:
-        return "invalid";
-    }
-}
+static const char *const error_codes[] = {
+    [MHD_HTTP_UNAUTHORIZED] = "unauthorized", [MHD_HTTP_FORBIDDEN] = "forbidden",
+    [MHD_HTTP_NOT_FOUND] = "not found",       [MHD_HTTP_METHOD_NOT_ALLOWED] = "method not allowed",
+    [HTTP_TOO_LARGE] = "request too large",   [MHD_HTTP_SERVICE_UNAVAILABLE] = "unavailable",
+};
 
 yajl_gen exchange_begin_error(struct exchange *exchange, unsigned status, int64_t line,
                               const char *message)
 {
+    const char *code = status < COUNT_OF(error_codes) ? error_codes[status] : NULL;
     exchange_answer(exchange, status, TYPE_JSON);
     buffer_release(&exchange->next);
     yajl_gen json = json_begin(&exchange->reply);
     json_object(json, NULL);
-    json_string(json, "code", code_of(status));
+    json_string(json, "code", code != NULL ? code : "invalid");
     json_string(json, "message", message);
     json_integer(json, "line", line);
     json_string(json, "error", message);
@@ -174,10 +159,7 @@ yajl_gen exchange_begin_error(struct exchange *exchange, unsigned status, int64_
 bool exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
 {
     char message[sizeof(struct error){0}.text];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
     yajl_gen json = exchange_begin_error(exchange, status, 0, message);
     yajl_gen_map_close(json);
     json_end(json, &exchange->reply);
@@ -186,10 +168,10 @@ bool exchange_refuse(struct exchange *exchange, unsigned status, const char *for
 
 bool exchange_fail(struct exchange *exchange, const struct error *cause)
 {
-    bool is_clients = cause->kind == ERROR_CONFIG || cause->kind == ERROR_INPUT;
+    bool is_client_error = cause->kind == ERROR_CONFIG || cause->kind == ERROR_INPUT;
     return exchange_refuse(exchange,
                            exchange->body.too_large       ? HTTP_TOO_LARGE
-                           : is_clients                   ? MHD_HTTP_BAD_REQUEST
+                           : is_client_error              ? MHD_HTTP_BAD_REQUEST
                            : cause->kind == ERROR_DAMAGED ? MHD_HTTP_INTERNAL_SERVER_ERROR
                                                           : MHD_HTTP_SERVICE_UNAVAILABLE,
                            "%s", cause->text);

@@ -1,13 +1,8 @@
-#include "service/http/guard.h"
-
+/* Access control for requests: allowed networks, the token, and cross-site checks. */
 #include <arpa/inet.h>
-#include <stdlib.h>
 #include <strings.h>
 
-bool guard_is_loopback(const struct address *address)
-{
-    return access_check_listener(&(struct access){0}, address, &(struct error){0});
-}
+#include "service/http/routes.h"
 
 static struct text without_port(const char *authority)
 {
@@ -62,9 +57,10 @@ static bool has_token(const struct exchange *exchange, const struct access *acce
     return is_right;
 }
 
-bool guard_admit(struct exchange *exchange, bool is_open)
+bool guard_admit(struct exchange *exchange)
 {
-    const struct access *access = &exchange->setup->origins->access;
+    bool is_public = exchange->route != NULL && exchange->route->is_public;
+    const struct access *access = &exchange->setup->sections->access;
     const char *host = exchange_header(exchange, "Host");
     bool needs_token = access_needs_token(access, &exchange->peer);
     if (!access_allows(access, &exchange->peer)) {
@@ -84,7 +80,7 @@ bool guard_admit(struct exchange *exchange, bool is_open)
         return exchange_refuse(exchange, MHD_HTTP_FORBIDDEN,
                                "a page of another site made this request");
     }
-    return !needs_token || is_open || has_token(exchange, access) ||
+    return !needs_token || is_public || has_token(exchange, access) ||
            exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED,
                            "the token is missing or wrong: give it as a Bearer token, or as the "
                            "password of any user");

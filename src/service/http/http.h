@@ -9,6 +9,7 @@
 #include "service/thread_pool.h"
 
 #define HTTP_ORIGIN "http" /* The name under which its writes are counted in the stats. */
+#define HTTP_STOPPING "the daemon is stopping"
 
 struct http {
     struct daemon *daemon;

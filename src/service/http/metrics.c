@@ -1,9 +1,8 @@
-#include "service/http/metrics.h"
-
+/* /metrics, /status and /healthz. */
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "service/status.h"
+#include "service/http/routes.h"
 
 static void describe(struct buffer *out, const char *name, const char *type, const char *help)
 {
@@ -99,7 +98,7 @@ static void write_backend(struct buffer *out, const struct engine *engine, int64
 
 static void write_clients(struct buffer *out, const struct http *http)
 {
-    write_single(out, "connections", "gauge", (double)connections_count(http->daemon->connections),
+    write_single(out, "connections", "gauge", (double)http->daemon->connection_count,
                  "Clients of the tick sockets.");
     write_single(out, "subscribers", "gauge", http->subscribers, "Clients of /stream.");
     write_single(out, "http_body_bytes", "gauge", (double)http->body_bytes,

@@ -1,8 +1,9 @@
-#include "service/http/read.h"
-
+/* /symbols and /bars, as JSON or CSV. Each page is built in memory before it is sent, so a slow
+ * client cannot hold a transaction open. */
 #include <math.h>
 
 #include "base/memory.h"
+#include "service/http/routes.h"
 #include "service/view/columns.h"
 #include "service/view/range.h"
 
@@ -20,12 +21,6 @@ struct page_request {
     size_t limit, count;
     struct buffer last_symbol;
 };
-
-static bool take_option(struct page_request *request, enum option_id id, struct error *err)
-{
-    const char *value = exchange_parameter(request->exchange, option_specs[id].name);
-    return value == NULL || options_set(&request->options, id, text_of(value), err);
-}
 
 static bool begin(struct page_request *request, size_t most, struct error *err)
 {
@@ -82,12 +77,12 @@ static void write_symbol(const struct symbol_summary *summary, struct columns_si
     const struct market *market = summary->market;
     struct date_text time = columns_time(floor_div(summary->last_ns, SECOND_NS));
     const struct column columns[] = {
-        column_text("symbol", summary->symbol),
-        column_text("intervals", buffer_string(&summary->intervals)),
-        column_text("zone", market == NULL ? NULL : market->zone->name),
-        column_real("last", summary->last),
-        column_text("last_time", isnan(summary->last) ? NULL : time.text),
-        column_real("previous_close", summary->previous_close),
+        {"symbol", COLUMN_TEXT, .text = summary->symbol},
+        {"intervals", COLUMN_TEXT, .text = buffer_string(&summary->intervals)},
+        {"zone", COLUMN_TEXT, .text = market == NULL ? NULL : market->zone->name},
+        {"last", COLUMN_REAL, .real = summary->last},
+        {"last_time", COLUMN_TEXT, .text = isnan(summary->last) ? NULL : time.text},
+        {"previous_close", COLUMN_REAL, .real = summary->previous_close},
     };
     columns_write(columns, COUNT_OF(columns), sink);
 }
@@ -165,9 +160,11 @@ void read_bars(struct exchange *exchange)
 {
     struct page_request request = {exchange, .limit = BARS_DEFAULT};
     const char *symbol = exchange_parameter(exchange, "symbol");
+    const char *fill = exchange_parameter(exchange, "fill");
     struct error err;
     bool ok = (symbol != NULL || error_set(&err, ERROR_CONFIG, "add ?symbol=NAME")) &&
-              take_option(&request, OPTION_FILL, &err) && begin(&request, BARS_MAX, &err);
+              (fill == NULL || options_set(&request.options, OPTION_FILL, text_of(fill), &err)) &&
+              begin(&request, BARS_MAX, &err);
     if (ok && !query_choose(request.query, symbol, &err)) {
         exchange_refuse(exchange,
                         err.kind == ERROR_INPUT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_SERVICE_UNAVAILABLE,

@@ -20,7 +20,8 @@ bool resends_client_has_left(int fd)
 
 static bool is_being_stored(const struct resends *resends, uint64_t hash)
 {
-    for (const struct write_attempt *other = resends->running; other != NULL; other = other->next) {
+    const struct write_attempt *other;
+    LIST_FOREACH (other, &resends->running, link) {
         if (other->hash == hash && stop_is_requested(other->stop)) {
             return true;
         }
@@ -44,8 +45,7 @@ bool resends_begin(struct resends *resends, struct write_attempt *attempt, struc
             write->until_ns = 0;
         }
     }
-    attempt->next = resends->running;
-    resends->running = attempt;
+    LIST_INSERT_HEAD(&resends->running, attempt, link);
     pthread_mutex_unlock(&resends->mutex);
     return is_stored;
 }
@@ -54,11 +54,7 @@ void resends_end(struct resends *resends, struct write_attempt *attempt,
                  const struct counts *stored)
 {
     pthread_mutex_lock(&resends->mutex);
-    struct write_attempt **link = &resends->running;
-    while (*link != attempt) {
-        link = &(*link)->next;
-    }
-    *link = attempt->next;
+    LIST_REMOVE(attempt, link);
     if (stored != NULL && stop_is_requested(attempt->stop)) {
         resends->unanswered[resends->next++ % UNANSWERED_MAX] =
             (struct unanswered_request){attempt->hash, clock_steady_ns() + REMEMBERED_NS, *stored};

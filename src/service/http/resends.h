@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "base/stop.h"
 #include "model/batch.h"
@@ -14,13 +15,13 @@
 struct write_attempt {
     uint64_t hash; /* Of its client's host, its parameters and its body. */
     const struct stop *stop;
-    struct write_attempt *next;
+    LIST_ENTRY(write_attempt) link;
 };
 
 struct resends {
     pthread_mutex_t mutex;
     pthread_cond_t ended;
-    struct write_attempt *running;
+    LIST_HEAD(, write_attempt) running;
     struct unanswered_request {
         uint64_t hash;
         int64_t until_ns; /* By the steady clock. */

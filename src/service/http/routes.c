@@ -4,25 +4,12 @@
 
 #include "base/embedded.h"
 #include "base/memory.h"
-#include "service/http/guard.h"
-#include "service/http/metrics.h"
-#include "service/http/read.h"
 #include "service/http/stream.h"
-#include "service/http/write.h"
 
 #define BODY_IDLE_TIMES 5            /* A body may take this many times --http-idle-s. */
 #define QUEUE_MAX_NS (4 * SECOND_NS) /* Telegraf gives up after 5 s, and sends its batch again. */
 
 extern const struct embedded embedded_page[]; /* page/ */
-
-struct route {
-    const char *methods, *path;
-    void (*handle)(struct exchange *exchange);
-    enum { ON_LOOP, ON_READER, ON_WRITER } thread;
-    bool is_open;           /* It needs no token. */
-    const char *parameters; /* NULL for any. */
-    const char *type, *text;
-};
 
 static void send_text(struct exchange *exchange)
 {
@@ -59,8 +46,8 @@ static void answer_query(struct exchange *exchange)
 
 // clang-format off
 static const struct route routes[] = {
-    {"POST", "/write", write_lines, ON_WRITER},
-    {"POST", "/api/v2/write", write_lines, ON_WRITER},
+    {"POST", "/write", write_ticks, ON_WRITER, .is_influx = true},
+    {"POST", "/api/v2/write", write_ticks, ON_WRITER, .is_influx = true},
     {"POST", "/ticks", write_ticks, ON_WRITER},
     {READ, "/symbols", read_symbols, ON_READER, .parameters = "search|after|limit|output"},
     {READ, "/bars", read_bars, ON_READER, .parameters =
@@ -68,11 +55,11 @@ static const struct route routes[] = {
     {"GET", "/stream", stream_subscribe, ON_LOOP, .parameters = "symbol|interval|limit"},
     {READ, "/metrics", metrics_write, ON_READER},
     {READ, "/status", metrics_write_status, ON_READER},
-    {READ, "/healthz", metrics_write_health, ON_LOOP, .is_open = true},
+    {READ, "/healthz", metrics_write_health, ON_LOOP, .is_public = true},
 
-    {READ, "/ping", send_text, ON_LOOP, .is_open = true},
+    {READ, "/ping", send_text, ON_LOOP, .is_public = true},
     /* Later versions of QuestDB's protocol send binary doubles. */
-    {READ, "/settings", send_text, ON_LOOP, .is_open = true, .type = TYPE_JSON, .text =
+    {READ, "/settings", send_text, ON_LOOP, .is_public = true, .type = TYPE_JSON, .text =
         "{\"config\":{\"line.proto.support.versions\":[1],\"cairo.max.file.name.length\":127}}\n"},
     {"GET|POST", "/query", answer_query, ON_LOOP, .type = TYPE_JSON, .text = "{\"results\":[{}]}\n"},
 
@@ -89,7 +76,7 @@ static bool find_route(struct exchange *exchange, const char *method, const char
         exchange->route = strcmp(routes[i].path, path) == 0 ? &routes[i] : exchange->route;
     }
     const struct route *route = exchange->route;
-    if (!guard_admit(exchange, route != NULL && route->is_open)) {
+    if (!guard_admit(exchange)) {
         return false;
     }
     if (route == NULL) {
@@ -151,19 +138,15 @@ static enum MHD_Result receive(struct exchange *exchange, struct text bytes)
                : MHD_NO;
 }
 
-static bool refuse_if_stopping(struct exchange *exchange)
-{
-    return http_is_stopping(exchange->http) &&
-           !exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping");
-}
-
 static void work(void *context)
 {
     struct exchange *exchange = context;
     if (exchange->route->thread == ON_WRITER &&
         clock_steady_ns() - exchange->queued_ns > QUEUE_MAX_NS) {
         exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too many writes are waiting");
-    } else if (!refuse_if_stopping(exchange)) {
+    } else if (http_is_stopping(exchange->http)) {
+        exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, HTTP_STOPPING);
+    } else {
         exchange->route->handle(exchange);
     }
     body_release(&exchange->body);
@@ -180,8 +163,8 @@ static bool dispatch(struct exchange *exchange)
 {
     struct http *http = exchange->http;
     const struct route *route = exchange->route;
-    if (refuse_if_stopping(exchange)) {
-        return false;
+    if (http_is_stopping(http)) {
+        return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, HTTP_STOPPING);
     }
     if (route->thread == ON_LOOP) {
         route->handle(exchange);

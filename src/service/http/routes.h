@@ -1,7 +1,17 @@
 /* The route table, and the steps from a request's headers to its response. */
 #pragma once
 
-#include "service/http/http.h"
+#include "service/http/exchange.h"
+
+struct route {
+    const char *methods, *path;
+    void (*handle)(struct exchange *exchange);
+    enum { ON_LOOP, ON_READER, ON_WRITER } thread;
+    bool is_public; /* It needs no token. */
+    bool is_influx; /* It takes line protocol, as the clients of InfluxDB and QuestDB send it. */
+    const char *parameters; /* NULL for any. */
+    const char *type, *text;
+};
 
 /* libmicrohttpd's two callbacks, whose context is the `struct http`. */
 enum MHD_Result routes_on_request(void *http, struct MHD_Connection *connection, const char *path,
@@ -9,3 +19,14 @@ enum MHD_Result routes_on_request(void *http, struct MHD_Connection *connection,
                                   size_t *upload_bytes, void **state);
 void routes_on_completed(void *http, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code);
+
+/* Applies the access rules, and answers the request if it is refused. */
+MUST_USE bool guard_admit(struct exchange *exchange);
+
+/* The handlers, in write.c, read.c and metrics.c. All but metrics_write_health() may block. */
+void write_ticks(struct exchange *exchange);
+void read_symbols(struct exchange *exchange);
+void read_bars(struct exchange *exchange);
+void metrics_write(struct exchange *exchange);
+void metrics_write_status(struct exchange *exchange);
+void metrics_write_health(struct exchange *exchange);

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "service/daemon.h"
 #include "service/handles.h"
-#include "service/http/guard.h"
 #include "service/http/routes.h"
 #include "service/http/stream.h"
 
@@ -15,6 +14,11 @@
 #define CONNECTIONS_MAX 512 /* Besides subscribers. Others wait in the socket's queue. */
 #define CONNECTION_BYTES ((size_t)64 << 10) /* For a request's head, and for each read. */
 #define PEM_MAX_BYTES (1 << 20)
+
+static bool is_loopback(const struct address *address)
+{
+    return access_check_listener(&(struct access){0}, address, &(struct error){0});
+}
 
 static bool find_address(const struct setup *setup, struct address *out, struct error *err)
 {
@@ -28,7 +32,7 @@ static bool find_address(const struct setup *setup, struct address *out, struct 
     if (out->storage.ss_family == AF_UNIX) {
         return error_set(err, ERROR_CONFIG, "'%s' is not HOST:PORT", name);
     }
-    return guard_is_loopback(out) || setup->origins->access.token[0] != '\0' ||
+    return is_loopback(out) || setup->sections->access.token[0] != '\0' ||
            error_set(err, ERROR_CONFIG, "%s is not a loopback address, so it needs --token-file",
                      address_format(out).text);
 }
@@ -163,7 +167,7 @@ static void join_loop(struct http *http)
     uv_poll_start(&http->poll, UV_READABLE, on_readable);
     uv_idle_start(&http->idle, on_idle);
     http->resends = RESENDS_INITIALIZER;
-    http->writers = thread_pool_create(loop, "candled-write", WRITER_THREADS);
+    http->writers = thread_pool_create(loop, "candled-http", WRITER_THREADS);
     http->readers = thread_pool_create(loop, "candled-read", READER_THREADS);
     http->streams = streams_create(http);
     http->holds = true;
@@ -185,7 +189,7 @@ static bool start(struct daemon *daemon, void **self, struct error *err)
     struct http *http = memory_new(1, sizeof *http);
     http->daemon = daemon;
     http->options = options;
-    http->is_loopback = guard_is_loopback(&address);
+    http->is_loopback = is_loopback(&address);
     address = address_of(fd, false);
     if (!start_server(http, options, fd, &http->server, err)) {
         free(http);

@@ -1,12 +1,15 @@
 #include "service/http/stream.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 
 #include "base/memory.h"
 #include "service/handles.h"
-#include "service/http/events.h"
+#include "service/view/columns.h"
+#include "service/view/follower.h"
 #include "service/view/range.h"
 
 #define FIRST_BARS_DEFAULT 100
@@ -17,11 +20,13 @@
 #define CHECK_MS 1000 /* How often to check for hang-ups and for jumps of the wall clock. */
 #define HEARTBEAT_NS (15 * SECOND_NS)
 #define BLOCK_BYTES_MAX 16384
+#define ID_OF_ALL "start"
 
 struct subscriber {
     struct exchange *exchange;
     struct streams *streams;
-    struct subscriber *next, *next_in_round;
+    LIST_ENTRY(subscriber) link;
+    struct subscriber *next_in_round;
     struct text symbol;
     struct time_range changed; /* Under the mutex. */
     bool is_waiting;           /* Its connection is suspended, and it is in no round. */
@@ -38,24 +43,96 @@ struct subscriber {
 
 struct streams {
     struct http *http;
-    pthread_mutex_t mutex;    /* Guards the list and each `changed` against the writer's thread. */
-    struct subscriber *first; /* Changed only by the loop. */
+    pthread_mutex_t mutex; /* Guards the list and each `changed` against the writer's thread. */
+    LIST_HEAD(, subscriber) list; /* Changed only by the loop. */
     uv_async_t committed;
     uv_timer_t timer, check_timer;
     struct thread_pool *pool;
-    struct job observing, reading;
-    struct subscriber *round; /* NULL between rounds. */
+    struct job observe_job, round_job;
+    struct subscriber *round; /* Those whose bars the thread is reading now, or NULL. */
     uint64_t next_round_ms;   /* When the next round may begin, by the loop's clock. */
     struct query *query;      /* Owned by the stream thread. */
     struct bar_changes changes;
 };
+
+/* An event's id is the time to resume from. An empty one gives NO_RESUME. */
+static bool parse_event_id(struct text id, int64_t *resume_s, struct error *err)
+{
+    *resume_s = text_is(id, ID_OF_ALL) ? INT64_MIN : NO_RESUME;
+    return id.length == 0 || *resume_s == INT64_MIN || text_to_integer(id, resume_s) ||
+           error_set(err, ERROR_CONFIG, "'%s' is no event's id", SHOWN(id));
+}
+
+static yajl_gen begin_event(struct buffer *out, const char *name, int64_t resume_s)
+{
+    buffer_printf(out, "event: %s\n", name);
+    if (resume_s == INT64_MIN) {
+        buffer_printf(out, "id: " ID_OF_ALL "\ndata: ");
+    } else {
+        buffer_printf(out, "id: %" PRId64 "\ndata: ", resume_s);
+    }
+    return json_begin(out);
+}
+
+static void end_event(struct buffer *out, yajl_gen json)
+{
+    json_end(json, out);
+    buffer_printf(out, "\n");
+}
+
+static void write_change(const struct follower *follower, const struct bar_change *change,
+                         yajl_gen json)
+{
+    columns_write_bar(
+        (struct bar_label){follower->symbol, follower->interval, bar_state_name(change->state)},
+        &change->row, (struct columns_sink){.json = json});
+}
+
+static void write_start(yajl_gen json, int64_t from_s)
+{
+    json_object(json, NULL);
+    if (from_s == INT64_MIN) {
+        json_string(json, "from_s", NULL);
+    } else {
+        json_integer(json, "from_s", from_s);
+    }
+}
+
+static void write_events(const struct follower *follower, const struct bar_changes *result,
+                         struct buffer *out)
+{
+    if (result->stale_from_s < result->stale_to_s) {
+        /* With this id, a client that disconnects now gets the event again. */
+        yajl_gen json = begin_event(out, "stale", result->stale_from_s);
+        write_start(json, result->stale_from_s);
+        json_integer(json, "to_s", result->stale_to_s);
+        yajl_gen_map_close(json);
+        end_event(out, json);
+    }
+    if (result->is_snapshot) {
+        yajl_gen json = begin_event(out, "snapshot", result->resume_s);
+        write_start(json, result->from_s);
+        json_array(json, "bars");
+        for (size_t i = 0; i < result->count; i++) {
+            write_change(follower, &result->changes[i], json);
+        }
+        yajl_gen_array_close(json);
+        yajl_gen_map_close(json);
+        end_event(out, json);
+    }
+    for (size_t i = 0; !result->is_snapshot && i < result->count; i++) {
+        yajl_gen json = begin_event(out, "bar", result->resume_s);
+        write_change(follower, &result->changes[i], json);
+        end_event(out, json);
+    }
+}
 
 /* On the stream thread. */
 
 static bool read_changes(struct streams *streams, struct subscriber *subscriber, struct error *err)
 {
     if (http_is_stopping(streams->http)) {
-        return error_set(err, ERROR_RESOURCE, "the daemon is stopping");
+        return error_set(err, ERROR_RESOURCE, HTTP_STOPPING);
     }
     if (streams->query == NULL &&
         !query_open(streams->http->daemon->db_path, &streams->query, err)) {
@@ -73,7 +150,7 @@ static void read_round(void *context)
     for (struct subscriber *at = streams->round; at != NULL; at = at->next_in_round) {
         at->has_ended = !read_changes(streams, at, &at->error);
         if (!at->has_ended) {
-            events_write(&at->follower, &streams->changes, &at->output);
+            write_events(&at->follower, &streams->changes, &at->output);
         }
     }
 }
@@ -85,7 +162,7 @@ static void on_commit(void *context, const struct symbols *symbols, const struct
     struct streams *streams = context;
     bool any = false;
     pthread_mutex_lock(&streams->mutex);
-    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+    for (struct subscriber *at = LIST_FIRST(&streams->list); at != NULL; at = LIST_NEXT(at, link)) {
         uint32_t id = symbols_find(symbols, at->symbol);
         if (id != SYMBOL_NONE) {
             any |= at->changed.from_ns > at->changed.to_ns;
@@ -151,7 +228,7 @@ static int64_t gather_round(struct streams *streams)
     int64_t now_ns = clock_wall_ns();
     int64_t wait_ms = CHECK_MS;
     pthread_mutex_lock(&streams->mutex);
-    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+    for (struct subscriber *at = LIST_FIRST(&streams->list); at != NULL; at = LIST_NEXT(at, link)) {
         int64_t due_ns = at->is_waiting ? follower_due_ns(&at->follower) : INT64_MAX;
         if (at->is_waiting && (at->changed.from_ns <= at->changed.to_ns || due_ns <= now_ns)) {
             at->taken = at->changed;
@@ -170,13 +247,13 @@ static int64_t gather_round(struct streams *streams)
 static void schedule_round(struct streams *streams)
 {
     uint64_t now_ms = uv_now(streams->timer.loop);
-    if (streams->round != NULL || streams->first == NULL || http_is_stopping(streams->http)) {
+    if (streams->round != NULL || LIST_EMPTY(&streams->list) || http_is_stopping(streams->http)) {
         return;
     }
     uint64_t wait_ms = now_ms < streams->next_round_ms ? streams->next_round_ms - now_ms
                                                        : (uint64_t)gather_round(streams);
     if (streams->round != NULL) {
-        thread_pool_add(streams->pool, &streams->reading);
+        thread_pool_add(streams->pool, &streams->round_job);
     } else {
         uv_timer_start(&streams->timer, on_timer, wait_ms, 0);
     }
@@ -203,7 +280,7 @@ static void on_timer(uv_timer_t *timer)
 static void on_check(uv_timer_t *timer)
 {
     struct streams *streams = timer->data;
-    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+    for (struct subscriber *at = LIST_FIRST(&streams->list); at != NULL; at = LIST_NEXT(at, link)) {
         if (at->is_waiting && at->follower.begun) {
             check_idle_subscriber(at);
         }
@@ -256,32 +333,18 @@ enum MHD_Result stream_answer(struct exchange *exchange)
                                                     subscriber, NULL));
 }
 
-static bool read_request(const struct exchange *exchange, struct follower *out, struct error *err)
-{
-    const char *symbol = exchange_parameter(exchange, "symbol");
-    struct text id = text_of(exchange_header(exchange, "Last-Event-ID"));
-    int64_t resume_s;
-    size_t limit = FIRST_BARS_DEFAULT;
-    struct interval interval;
-    if (symbol == NULL) {
-        return error_set(err, ERROR_CONFIG, "add ?symbol=NAME");
-    }
-    if (!events_parse_id(id, &resume_s, err) ||
-        !range_interval(exchange_parameter(exchange, "interval"), &interval, err) ||
-        !exchange_limit(exchange, FOLLOWED_BARS, &limit, err)) {
-        return false;
-    }
-    *out = follower_begin(symbol, interval, limit, resume_s);
-    return true;
-}
-
 void stream_subscribe(struct exchange *exchange)
 {
     struct http *http = exchange->http;
     struct streams *streams = http->streams;
-    struct follower follower = {0};
+    struct follower follower = {exchange_parameter(exchange, "symbol"),
+                                .first_bars = FIRST_BARS_DEFAULT};
+    struct text id = text_of(exchange_header(exchange, "Last-Event-ID"));
     struct error err;
-    if (!read_request(exchange, &follower, &err)) {
+    if (!(follower.symbol != NULL || error_set(&err, ERROR_CONFIG, "add ?symbol=NAME")) ||
+        !parse_event_id(id, &follower.floor_s, &err) ||
+        !range_interval(exchange_parameter(exchange, "interval"), &follower.interval, &err) ||
+        !exchange_limit(exchange, FOLLOWED_BARS, &follower.first_bars, &err)) {
         exchange_fail(exchange, &err);
         return;
     }
@@ -291,15 +354,11 @@ void stream_subscribe(struct exchange *exchange)
         return;
     }
     struct subscriber *subscriber = exchange->subscriber = memory_new(1, sizeof *subscriber);
-    *subscriber = (struct subscriber){exchange,
-                                      streams,
-                                      streams->first,
-                                      .symbol = text_of(follower.symbol),
-                                      .changed = NO_TIMES,
-                                      .follower = follower};
+    *subscriber = (struct subscriber){exchange, streams, .symbol = text_of(follower.symbol),
+                                      .changed = NO_TIMES, .follower = follower};
     buffer_printf(&subscriber->output, "retry: 1000\n");
     pthread_mutex_lock(&streams->mutex);
-    streams->first = subscriber;
+    LIST_INSERT_HEAD(&streams->list, subscriber, link);
     pthread_mutex_unlock(&streams->mutex);
     http->subscribers++;
     suspend(subscriber);
@@ -312,12 +371,8 @@ void stream_unsubscribe(struct exchange *exchange)
         return;
     }
     struct streams *streams = subscriber->streams;
-    struct subscriber **link = &streams->first;
-    while (*link != subscriber) {
-        link = &(*link)->next;
-    }
     pthread_mutex_lock(&streams->mutex);
-    *link = subscriber->next;
+    LIST_REMOVE(subscriber, link);
     pthread_mutex_unlock(&streams->mutex);
     exchange->http->subscribers--;
     follower_release(&subscriber->follower);
@@ -337,17 +392,17 @@ struct streams *streams_create(struct http *http)
     streams->committed.data = streams->timer.data = streams->check_timer.data = streams;
     uv_timer_start(&streams->check_timer, on_check, CHECK_MS, CHECK_MS);
     streams->pool = thread_pool_create(loop, "candled-stream", 1);
-    streams->observing = (struct job){start_observing, .context = streams};
-    streams->reading = (struct job){read_round, on_round_read, streams};
+    streams->observe_job = (struct job){start_observing, .context = streams};
+    streams->round_job = (struct job){read_round, on_round_read, streams};
     /* This blocks on the writer, so it runs as a job. The pool has one thread, so it finishes
      * before any snapshot is read. */
-    thread_pool_add(streams->pool, &streams->observing);
+    thread_pool_add(streams->pool, &streams->observe_job);
     return streams;
 }
 
 void streams_stop(struct streams *streams)
 {
-    for (struct subscriber *at = streams->first; at != NULL; at = at->next) {
+    for (struct subscriber *at = LIST_FIRST(&streams->list); at != NULL; at = LIST_NEXT(at, link)) {
         if (at->is_waiting) {
             wake(at);
         }

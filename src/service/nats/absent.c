@@ -11,10 +11,10 @@ bool broker_refuse(struct error *err)
 
 static bool check(const struct setup *setup, struct error *err)
 {
-    for (size_t i = 1; i < setup->origin_count; i++) {
-        if (broker_is_named(&setup->origins[i].options)) {
+    for (size_t i = 1; i < setup->section_count; i++) {
+        if (broker_is_named(&setup->sections[i].options)) {
             broker_refuse(err);
-            return error_wrap(err, "[source %s]", setup->origins[i].name);
+            return error_wrap(err, "[source %s]", setup->sections[i].name);
         }
     }
     return true;

@@ -1,13 +1,17 @@
 /* Whether options ask for NATS JetStream. Available in every build. */
 #pragma once
 
+#include "base/memory.h"
 #include "config/options.h"
 
 static inline bool broker_is_named(const struct options *options)
 {
+    static const enum option_id ids[] = {OPTION_BROKER,    OPTION_BROKER_CREDENTIALS,
+                                         OPTION_BROKER_CA, OPTION_JETSTREAM,
+                                         OPTION_SUBJECT,   OPTION_PARTITIONS};
     bool named = false;
-    for (enum option_id id = OPTION_BROKER; id <= OPTION_PARTITIONS; id++) {
-        named |= options_text(options, id) != NULL;
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        named |= options_text(options, ids[i]) != NULL;
     }
     return named;
 }

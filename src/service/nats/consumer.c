@@ -5,6 +5,7 @@
 #define HEARTBEAT_NS (500 * MILLISECOND_NS)
 #define SILENCE_NS (6 * HEARTBEAT_NS)
 #define WAITING_MAX_BYTES (128 << 20) /* Flow control holds it to well under this. */
+#define LOST_MESSAGE "a message was lost on its way from the broker"
 
 bool consumer_open(struct consumer *consumer, struct broker_link *link, const char *subject,
                    int64_t first_sequence, struct error *err)
@@ -46,11 +47,6 @@ void consumer_close(struct consumer *consumer)
     *consumer = (struct consumer){0};
 }
 
-static bool lost_one(struct error *err)
-{
-    return error_set(err, ERROR_NETWORK, "a message was lost on its way from the broker");
-}
-
 /* Handles a flow control request or a heartbeat. A heartbeat repeats any request that is still
  * unanswered. */
 static bool take_control_message(struct consumer *consumer, struct consumer_result *out,
@@ -68,7 +64,8 @@ static bool take_control_message(struct consumer *consumer, struct consumer_resu
         return error_set(err, ERROR_NETWORK, "the broker has ended the subscription");
     }
     out->kind = CONSUMED_ALL;
-    return (uint64_t)delivered == consumer->delivered || lost_one(err);
+    return (uint64_t)delivered == consumer->delivered ||
+           error_set(err, ERROR_NETWORK, LOST_MESSAGE);
 }
 
 static bool take_message(struct consumer *consumer, struct consumer_result *out, struct error *err)
@@ -85,7 +82,7 @@ static bool take_message(struct consumer *consumer, struct consumer_result *out,
                                     {length == 0 ? "" : natsMsg_GetData(message), length},
                                     metadata->Timestamp};
     jsMsgMetaData_Destroy(metadata);
-    return is_next || lost_one(err);
+    return is_next || error_set(err, ERROR_NETWORK, LOST_MESSAGE);
 }
 
 bool consumer_next(struct consumer *consumer, int64_t wait_ms, struct consumer_result *out,

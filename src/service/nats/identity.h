@@ -14,10 +14,10 @@ enum stream_identity {
 };
 
 /* Marks a stream by its newest message. */
-struct stream_mark identity_mark(const struct stream_info *facts);
+struct stream_mark identity_mark(const struct stream_info *info);
 
-/* `facts` describe the link's stream. `position` is a sequence that the marked stream had reached.
+/* `info` describes the link's stream. `position` is a sequence that the marked stream had reached.
  * It queries the broker only if the creation time has changed. */
-MUST_USE bool identity_compare(struct broker_link *link, const struct stream_info *facts,
+MUST_USE bool identity_compare(struct broker_link *link, const struct stream_info *info,
                                const struct stream_mark *mark, int64_t position,
                                enum stream_identity *out, struct error *err);

@@ -199,36 +199,31 @@ void link_close(struct broker_link *link)
 
 bool link_describe_stream(struct broker_link *link, struct stream_info *out, struct error *err)
 {
-    jsStreamInfo *info = NULL;
+    jsStreamInfo *reply = NULL;
     jsErrCode code = 0;
-    natsStatus status = js_GetStreamInfo(&info, link->jetstream, link->stream, NULL, &code);
+    natsStatus status = js_GetStreamInfo(&reply, link->jetstream, link->stream, NULL, &code);
     if (code == JSStreamNotFoundErr) {
         return error_set(err, ERROR_INPUT, "the broker has no stream %s", link->stream);
     }
     if (!link_succeeded(status, "look the stream up", err)) {
         return false;
     }
-    const jsStreamConfig *config = info->Config;
+    const jsStreamConfig *config = reply->Config;
     int64_t max_bytes = natsConnection_GetMaxPayload(link->connection);
     *out = (struct stream_info){
-        .created_ns = info->Created,
-        .first_sequence = (int64_t)info->State.FirstSeq,
-        .last_sequence = (int64_t)info->State.LastSeq,
-        .first_ns = info->State.Msgs > 0 ? MAX(info->State.FirstTime, 0) : 0,
-        .last_ns = info->State.LastSeq > 0 ? MAX(info->State.LastTime, 0) : 0,
+        .created_ns = reply->Created,
+        .first_sequence = (int64_t)reply->State.FirstSeq,
+        .last_sequence = (int64_t)reply->State.LastSeq,
+        .first_ns = reply->State.Msgs > 0 ? MAX(reply->State.FirstTime, 0) : 0,
+        .last_ns = reply->State.LastSeq > 0 ? MAX(reply->State.LastTime, 0) : 0,
         .duplicate_window_ns = config->Duplicates,
         .message_max_bytes =
             config->MaxMsgSize > 0 ? MIN(config->MaxMsgSize, max_bytes) : max_bytes,
         .keeps_what_is_read = config->Retention == js_LimitsPolicy,
         .limits_each_subject = config->MaxMsgsPerSubject > 0,
     };
-    jsStreamInfo_Destroy(info);
+    jsStreamInfo_Destroy(reply);
     return true;
-}
-
-static bool found_or_absent(natsStatus status, jsErrCode code, struct error *err)
-{
-    return code == JSNoMessageFoundErr || link_succeeded(status, "look a message up", err);
 }
 
 bool link_find_message(struct broker_link *link, int64_t sequence, natsMsg **out, struct error *err)
@@ -237,7 +232,7 @@ bool link_find_message(struct broker_link *link, int64_t sequence, natsMsg **out
     *out = NULL;
     natsStatus status =
         js_GetMsg(out, link->jetstream, link->stream, (uint64_t)sequence, NULL, &code);
-    return found_or_absent(status, code, err);
+    return code == JSNoMessageFoundErr || link_succeeded(status, "look a message up", err);
 }
 
 bool link_find_last(struct broker_link *link, const char *subject, natsMsg **out, struct error *err)
@@ -245,14 +240,14 @@ bool link_find_last(struct broker_link *link, const char *subject, natsMsg **out
     jsErrCode code = 0;
     *out = NULL;
     natsStatus status = js_GetLastMsg(out, link->jetstream, link->stream, subject, NULL, &code);
-    return found_or_absent(status, code, err);
+    return code == JSNoMessageFoundErr || link_succeeded(status, "look a message up", err);
 }
 
-bool link_find_time(struct broker_link *link, const struct stream_info *facts, int64_t sequence,
+bool link_find_time(struct broker_link *link, const struct stream_info *info, int64_t sequence,
                     int64_t *time_ns, struct error *err)
 {
-    *time_ns = sequence == facts->last_sequence ? facts->last_ns : 0;
-    if (sequence < MAX(facts->first_sequence, 1) || sequence >= facts->last_sequence) {
+    *time_ns = sequence == info->last_sequence ? info->last_ns : 0;
+    if (sequence < MAX(info->first_sequence, 1) || sequence >= info->last_sequence) {
         return true;
     }
     natsMsg *message;

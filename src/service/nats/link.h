@@ -44,7 +44,7 @@ MUST_USE bool link_find_last(struct broker_link *link, const char *subject, nats
                              struct error *err);
 
 /* When a message was stored, or 0 if the stream no longer knows. */
-MUST_USE bool link_find_time(struct broker_link *link, const struct stream_info *facts,
+MUST_USE bool link_find_time(struct broker_link *link, const struct stream_info *info,
                              int64_t sequence, int64_t *time_ns, struct error *err);
 
 /* Sets headers so that the message is stored only in this stream, and only once within its

@@ -28,13 +28,13 @@ static void accept_stream(struct saved_positions *saved, int64_t created_ns)
 /* IDENTITY_LIKELY is trusted only for the source's own position, because another source may read a
  * stream of the same name from another broker. */
 static bool identify_streams(struct saved_positions *saved, const char *name,
-                             struct broker_link *link, const struct stream_info *facts,
+                             struct broker_link *link, const struct stream_info *info,
                              struct error *err)
 {
     for (size_t i = 0; i < saved->count; i++) {
         struct saved_position *entry = &saved->entries[i];
         const struct message_range *read = &entry->known->messages;
-        if (!identity_compare(link, facts, &read->mark, read->last_sequence, &entry->identity,
+        if (!identity_compare(link, info, &read->mark, read->last_sequence, &entry->identity,
                               err)) {
             return false;
         }
@@ -49,33 +49,33 @@ static bool identify_streams(struct saved_positions *saved, const char *name,
     return true;
 }
 
-static struct saved_position *find_own(const struct saved_positions *saved, const char *subject)
+static const struct known_source *find_own(const struct saved_positions *saved, const char *subject)
 {
     for (size_t i = 0; i < saved->count; i++) {
-        struct saved_position *entry = &saved->entries[i];
+        const struct saved_position *entry = &saved->entries[i];
         if (entry->identity == IDENTITY_SAME && text_is(text_of(entry->known->subject), subject)) {
-            return entry;
+            return entry->known;
         }
     }
     return NULL;
 }
 
-static bool check_overlap(const struct saved_position *entry, const struct stream_subject *share,
+static bool check_overlap(const struct saved_position *entry, const struct stream_subject *wanted,
                           struct error *err)
 {
     struct text subject = text_of(entry->known->subject);
-    return text_is(subject, share->subject) ||
-           !subjects_overlap(subject, text_of(share->subject)) ||
+    return text_is(subject, wanted->subject) ||
+           !subjects_overlap(subject, text_of(wanted->subject)) ||
            error_set(err, ERROR_INPUT,
                      "the subject %s overlaps %s, which this database has read. Nothing is "
                      "read, since ticks would be skipped or count twice: go back to that "
                      "subject and give others a [source] of their own, or use a new database",
-                     share->subject, subject.data);
+                     wanted->subject, subject.data);
 }
 
 /* Checks a source that has no position against a saved one that may belong to another stream. */
 static bool check_start(const struct saved_position *entry, const struct source *source,
-                        const struct stream_info *facts, struct error *err)
+                        const struct stream_info *info, struct error *err)
 {
     const struct message_range *read = &entry->known->messages;
     if (text_is(text_of(entry->known->name), source->name)) {
@@ -89,7 +89,7 @@ static bool check_start(const struct saved_position *entry, const struct source 
                              : "");
     }
     int64_t last_read = read->mark.sequence != 0 ? read->mark.sequence : read->last_sequence;
-    return entry->identity != IDENTITY_LIKELY || last_read < facts->first_sequence ||
+    return entry->identity != IDENTITY_LIKELY || last_read < info->first_sequence ||
            !subjects_overlap(text_of(entry->known->subject), text_of(source->share.subject)) ||
            error_set(err, ERROR_INPUT,
                      "the stream %s seems to be the one that [source %s] has read. Nothing is "
@@ -98,23 +98,8 @@ static bool check_start(const struct saved_position *entry, const struct source 
                      source->share.stream, entry->known->name);
 }
 
-static bool check_others(const struct saved_positions *saved, const struct source *source,
-                         const struct stream_info *facts, bool is_new, struct error *err)
-{
-    bool ok = true;
-    for (size_t i = 0; ok && i < saved->count; i++) {
-        const struct saved_position *entry = &saved->entries[i];
-        if (entry->known->messages.first_sequence != 0) {
-            ok = entry->identity == IDENTITY_SAME
-                     ? check_overlap(entry, &source->share, err)
-                     : !is_new || check_start(entry, source, facts, err);
-        }
-    }
-    return ok;
-}
-
 bool position_find(struct store *store, const struct source *source, struct broker_link *link,
-                   const struct stream_info *facts, struct known_sources *all,
+                   const struct stream_info *info, struct known_sources *all,
                    const struct known_source **out, struct error *err)
 {
     bool ok = store_find_jetstream_sources(store, source->share.stream, all, err);
@@ -122,10 +107,16 @@ bool position_find(struct store *store, const struct source *source, struct brok
     for (size_t i = 0; i < all->count; i++) {
         saved.entries[i].known = &all->items[i];
     }
-    ok = ok && identify_streams(&saved, source->name, link, facts, err);
-    struct saved_position *own = ok ? find_own(&saved, source->share.subject) : NULL;
-    ok = ok && check_others(&saved, source, facts, own == NULL, err);
-    *out = own == NULL ? NULL : own->known;
+    ok = ok && identify_streams(&saved, source->name, link, info, err);
+    *out = ok ? find_own(&saved, source->share.subject) : NULL;
+    for (size_t i = 0; ok && i < saved.count; i++) {
+        const struct saved_position *entry = &saved.entries[i];
+        if (entry->known->messages.first_sequence != 0) {
+            ok = entry->identity == IDENTITY_SAME
+                     ? check_overlap(entry, &source->share, err)
+                     : *out != NULL || check_start(entry, source, info, err);
+        }
+    }
     free(saved.entries);
     return ok;
 }
@@ -137,35 +128,34 @@ void claim_set_mark(struct subject_claim *claim, struct stream_mark mark)
     pthread_mutex_unlock(&claim->mutex);
 }
 
-static bool check_claim(struct subject_claim *other, const struct stream_subject *share,
-                        struct broker_link *link, const struct stream_info *facts,
-                        struct error *err)
+static bool check_claim(struct subject_claim *other, const struct stream_subject *wanted,
+                        struct broker_link *link, const struct stream_info *info, struct error *err)
 {
     const struct stream_subject *taken = &other->source->share;
-    if (strcmp(taken->stream, share->stream) != 0 ||
-        !subjects_overlap(text_of(taken->subject), text_of(share->subject))) {
+    if (strcmp(taken->stream, wanted->stream) != 0 ||
+        !subjects_overlap(text_of(taken->subject), text_of(wanted->subject))) {
         return true;
     }
     pthread_mutex_lock(&other->mutex);
     struct stream_mark mark = other->mark;
     pthread_mutex_unlock(&other->mutex);
     enum stream_identity identity;
-    return identity_compare(link, facts, &mark, mark.sequence, &identity, err) &&
+    return identity_compare(link, info, &mark, mark.sequence, &identity, err) &&
            (identity != IDENTITY_SAME ||
             error_set(err, ERROR_INPUT,
                       "the subject %s overlaps %s, which [source %s] is reading. Nothing is read "
                       "until it lets go, since ticks would count twice",
-                      share->subject, taken->subject, other->source->name));
+                      wanted->subject, taken->subject, other->source->name));
 }
 
 bool claims_add(struct subject_claims *claims, struct subject_claim *claim,
-                struct broker_link *link, const struct stream_info *facts, struct error *err)
+                struct broker_link *link, const struct stream_info *info, struct error *err)
 {
     bool ok = true;
-    claim_set_mark(claim, identity_mark(facts));
+    claim_set_mark(claim, identity_mark(info));
     pthread_mutex_lock(&claims->mutex);
     for (struct subject_claim *other = claims->first; ok && other != NULL; other = other->next) {
-        ok = check_claim(other, &claim->source->share, link, facts, err);
+        ok = check_claim(other, &claim->source->share, link, info, err);
     }
     if (ok) {
         claim->next = claims->first;

@@ -12,7 +12,7 @@
  * recreated after the source of this name read it. `*out` points into `all`, which the caller
  * releases, or is NULL to read from the start of the stream. */
 MUST_USE bool position_find(struct store *store, const struct source *source,
-                            struct broker_link *link, const struct stream_info *facts,
+                            struct broker_link *link, const struct stream_info *info,
                             struct known_sources *all, const struct known_source **out,
                             struct error *err);
 
@@ -37,7 +37,7 @@ struct subject_claims {
 
 /* Refuses a subject that overlaps another claim's on the same stream. */
 MUST_USE bool claims_add(struct subject_claims *claims, struct subject_claim *claim,
-                         struct broker_link *link, const struct stream_info *facts,
+                         struct broker_link *link, const struct stream_info *info,
                          struct error *err);
 
 /* Does nothing for a claim that was not added. */

@@ -16,7 +16,8 @@
 #define GATHER_MS 2 /* How long a message waits for others to share its chunk. */
 #define INSPECT_NS SECOND_NS
 #define REPEAT_NS (60 * SECOND_NS) /* Between two logs of the same failure. */
-#define NARROWING 16
+#define STRIDE_DIVISOR 16
+#define STRIDE_MAX 256
 
 struct jetstream_service {
     struct daemon *daemon;
@@ -74,19 +75,19 @@ static void report_dropped(struct jetstream_session *session, int64_t first, int
 }
 
 /* If the stream was replaced, this session ends and the next one reports the details. */
-static bool confirm_stream(struct jetstream_session *session, const struct stream_info *facts,
+static bool confirm_stream(struct jetstream_session *session, const struct stream_info *info,
                            struct error *err)
 {
     struct stream_mark *mark = &session->feed.mark;
     enum stream_identity identity;
-    if (!identity_compare(&session->link, facts, mark, session->sequence, &identity, err)) {
+    if (!identity_compare(&session->link, info, mark, session->sequence, &identity, err)) {
         return false;
     }
     if (identity > IDENTITY_LIKELY) {
         return error_set(err, ERROR_NETWORK, "the stream has changed");
     }
-    mark->created_ns = facts->created_ns;
-    mark->seen_ns = MAX(mark->seen_ns, MAX(facts->last_ns, session->consumer.opened_ns));
+    mark->created_ns = info->created_ns;
+    mark->seen_ns = MAX(mark->seen_ns, MAX(info->last_ns, session->consumer.opened_ns));
     return true;
 }
 
@@ -94,31 +95,30 @@ static bool confirm_stream(struct jetstream_session *session, const struct strea
  * which, so the stream's first sequence is checked. */
 static bool inspect(struct jetstream_session *session, struct error *err)
 {
-    struct stream_info facts;
-    if (!link_describe_stream(&session->link, &facts, err) ||
-        !confirm_stream(session, &facts, err)) {
+    struct stream_info info;
+    if (!link_describe_stream(&session->link, &info, err) || !confirm_stream(session, &info, err)) {
         return false;
     }
-    if (session->first_skipped != 0 && facts.first_sequence > session->first_skipped) {
+    if (session->first_skipped != 0 && info.first_sequence > session->first_skipped) {
         report_dropped(session, session->first_skipped,
-                       MIN(facts.first_sequence - 1, session->sequence));
+                       MIN(info.first_sequence - 1, session->sequence));
     }
     session->first_skipped = 0;
     session->inspected_ns = clock_steady_ns();
     return true;
 }
 
-static bool check_stream(const struct jetstream_session *session, const struct stream_info *facts,
+static bool check_stream(const struct jetstream_session *session, const struct stream_info *info,
                          struct error *err)
 {
     const char *stream = session->link.stream;
-    if (!facts->keeps_what_is_read) {
+    if (!info->keeps_what_is_read) {
         return error_set(err, ERROR_INPUT,
                          "the stream %s drops a message once it is delivered, which may be before "
                          "it is committed: its retention must be 'limits'",
                          stream);
     }
-    return facts->last_sequence >= session->sequence ||
+    return info->last_sequence >= session->sequence ||
            error_set(err, ERROR_INPUT,
                      "the stream %s ends before message %" PRId64 ", which was read from it: the "
                      "broker has lost data, and new messages up to that number will be passed over",
@@ -127,26 +127,26 @@ static bool check_stream(const struct jetstream_session *session, const struct s
 
 /* Fills in the message times that a row of database format 1 lacks. They are optional, so failures
  * are ignored. */
-static void fill_missing_times(struct jetstream_session *session, const struct stream_info *facts)
+static void fill_missing_times(struct jetstream_session *session, const struct stream_info *info)
 {
     struct message_range *read = &session->committed;
     struct stream_mark *mark = &session->feed.mark;
     struct error ignored;
     if (read->first_ns == 0 &&
-        link_find_time(&session->link, facts, read->first_sequence, &read->first_ns, &ignored)) {
+        link_find_time(&session->link, info, read->first_sequence, &read->first_ns, &ignored)) {
         session->feed.session.notes.messages.first_sequence = read->first_sequence;
         session->feed.session.notes.messages.first_ns = read->first_ns;
     }
     if (read->first_sequence != 0 && mark->sequence == 0 &&
-        link_find_time(&session->link, facts, read->last_sequence, &mark->time_ns, &ignored)) {
+        link_find_time(&session->link, info, read->last_sequence, &mark->time_ns, &ignored)) {
         mark->sequence = mark->time_ns == 0 ? 0 : read->last_sequence;
     }
 }
 
-static void skip_dropped(struct jetstream_session *session, const struct stream_info *facts)
+static void skip_dropped(struct jetstream_session *session, const struct stream_info *info)
 {
     int64_t unread = session->sequence + 1;
-    session->sequence = MAX(session->sequence, facts->first_sequence - 1);
+    session->sequence = MAX(session->sequence, info->first_sequence - 1);
     if (unread > 1 && unread <= session->sequence) {
         report_dropped(session, unread, session->sequence);
     } else if (unread <= session->sequence) {
@@ -156,82 +156,82 @@ static void skip_dropped(struct jetstream_session *session, const struct stream_
     }
 }
 
-static void log_start(struct jetstream_session *session, const struct stream_info *facts)
+static void log_start(struct jetstream_session *session, const struct stream_info *info)
 {
     struct jetstream_source *source = session->source;
-    const struct stream_subject *share = &session->feed.session.setup.source.share;
+    const struct stream_subject *wanted = &session->feed.session.setup.source.share;
     if (source->refused != 0 ||
         (session->sequence < source->suspects_end && source->logged.kind == 0)) {
         return;
     }
-    if (facts->limits_each_subject) {
+    if (info->limits_each_subject) {
         log_warning("%s: the stream limits each subject's messages, and what it drops for that "
                     "cannot be noticed",
                     source->name);
     }
-    log_info("%s: reading %s of the stream %s from message %" PRId64, source->name, share->subject,
-             share->stream, session->sequence + 1);
+    log_info("%s: reading %s of the stream %s from message %" PRId64, source->name, wanted->subject,
+             wanted->stream, session->sequence + 1);
     source->logged.kind = 0;
 }
 
-static bool resume(struct jetstream_session *session, const struct source_section *origin,
-                   const struct stream_info *facts, struct error *err)
+static bool resume(struct jetstream_session *session, const struct source_section *section,
+                   const struct stream_info *info, struct error *err)
 {
     struct feed_setup *setup = &session->feed.session.setup;
-    settings_describe_reading(&origin->options, false, &session->reading);
-    buffer_printf(&session->reading, "symbol=%s\n", origin->request.given.symbol);
-    setup->origin = origin->name;
+    settings_describe_reading(&section->options, false, &session->reading);
+    buffer_printf(&session->reading, "symbol=%s\n", section->request.given.symbol);
+    setup->origin = section->name;
     setup->source = (struct source){
         SOURCE_JETSTREAM,
-        origin->name,
+        section->name,
         .options = buffer_string(&session->reading),
         .layout = "",
         .rules = &session->setup->rules,
-        .share = {session->link.stream, options_text(&origin->options, OPTION_SUBJECT)},
+        .share = {session->link.stream, options_text(&section->options, OPTION_SUBJECT)},
     };
     struct known_sources all = {0};
     const struct known_source *own = NULL;
-    bool ok = claims_add(session->source->claims, &session->claim, &session->link, facts, err) &&
+    bool ok = claims_add(session->source->claims, &session->claim, &session->link, info, err) &&
               position_find(pipeline_store(session->feed.session.pipeline), &setup->source,
-                            &session->link, facts, &all, &own, err);
+                            &session->link, info, &all, &own, err);
     if (ok) {
         const struct known_source *known = own != NULL ? own : &(struct known_source){0};
         setup->position = known->position;
         session->committed = known->messages;
         session->sequence = known->messages.last_sequence;
         session->feed.mark = known->messages.mark;
-        session->feed.mark.created_ns = facts->created_ns;
+        session->feed.mark.created_ns = info->created_ns;
         session->feed.message_reader =
-            message_reader_create(&origin->options, &origin->request, text_of(known->layout),
+            message_reader_create(&section->options, &section->request, text_of(known->layout),
                                   text_is(text_of(known->options), setup->source.options));
     }
     known_sources_release(&all);
     return ok;
 }
 
-static bool begin(struct jetstream_session *session, const struct source_section *origin,
+static bool begin(struct jetstream_session *session, const struct source_section *section,
                   struct error *err)
 {
-    struct stream_info facts;
-    if (!link_open(&session->link, &origin->options, err) ||
-        !link_describe_stream(&session->link, &facts, err) ||
-        !resume(session, origin, &facts, err) || !check_stream(session, &facts, err) ||
+    struct stream_info info;
+    if (!link_open(&session->link, &section->options, err) ||
+        !link_describe_stream(&session->link, &info, err) ||
+        !resume(session, section, &info, err) || !check_stream(session, &info, err) ||
         !consumer_open(&session->consumer, &session->link,
                        session->feed.session.setup.source.share.subject, session->sequence + 1,
                        err)) {
         return false;
     }
-    fill_missing_times(session, &facts);
+    fill_missing_times(session, &info);
     if (!inspect(session, err)) {
         return false;
     }
-    skip_dropped(session, &facts);
+    skip_dropped(session, &info);
     /* The mark is committed now, because the creation time may change again before any message
      * arrives. */
     message_feed_skip(&session->feed, session->sequence);
     message_feed_wait(&session->feed);
     if (!session->feed.failed) {
-        log_start(session, &facts);
+        log_start(session, &info);
     }
     return true;
 }
@@ -286,14 +286,6 @@ static void take(struct jetstream_session *session, const struct consumer_result
     }
 }
 
-/* The refused message has been stored, or is no longer in the stream. */
-static void end_wait(struct jetstream_source *source)
-{
-    log_info("%s: going on after message %" PRId64, source->name, source->refused);
-    source->refused = 0;
-    source->logged.kind = 0;
-}
-
 static bool step(struct jetstream_session *session, struct error *err)
 {
     struct jetstream_source *source = session->source;
@@ -305,7 +297,10 @@ static bool step(struct jetstream_session *session, struct error *err)
     if (consumed.kind != CONSUMED_NOTHING) {
         take(session, &consumed);
         if (source->refused != 0 && session->sequence >= source->refused && !session->feed.failed) {
-            end_wait(source);
+            /* The refused message has been stored, or is no longer in the stream. */
+            log_info("%s: going on after message %" PRId64, source->name, source->refused);
+            source->refused = 0;
+            source->logged.kind = 0;
         }
         source->back_off_ns = source->refused != 0 ? source->back_off_ns : 0;
     }
@@ -347,18 +342,18 @@ static bool narrow_down(struct jetstream_source *source, const struct message_fe
         return wait_at_refused(source, feed, err);
     }
     source->suspects_end = MAX(source->suspects_end, feed->last_packed);
-    source->stride = MIN(feed->messages, NARROWING * NARROWING * NARROWING) / NARROWING;
+    source->stride = MIN(feed->messages / STRIDE_DIVISOR, STRIDE_MAX);
     return true;
 }
 
 /* True if the next session may begin at once. */
 static bool run_session(struct jetstream_source *source, const struct setup *setup,
-                        const struct source_section *origin, struct error *err)
+                        const struct source_section *section, struct error *err)
 {
     struct jetstream_session session = {source, setup, .feed = {{source->daemon->pipeline}}};
     struct message_feed *feed = &session.feed;
     session.claim = (struct subject_claim){&feed->session.setup.source, PTHREAD_MUTEX_INITIALIZER};
-    bool ok = begin(&session, origin, err);
+    bool ok = begin(&session, section, err);
     while (ok && !feed->failed && is_current(source, setup)) {
         ok = step(&session, err);
     }
@@ -401,11 +396,11 @@ static void *run(void *context)
     struct jetstream_source *source = context;
     while (!stop_is_requested(&source->daemon->stop)) {
         const struct setup *setup = source->daemon->setup;
-        const struct source_section *origin = setup_find_section(setup, source->name);
+        const struct source_section *section = setup_find_section(setup, source->name);
         struct error err;
-        if (origin == NULL || !broker_is_named(&origin->options)) {
+        if (section == NULL || !broker_is_named(&section->options)) {
             sleep_until(source, setup, INT64_MAX);
-        } else if (!run_session(source, setup, origin, &err)) {
+        } else if (!run_session(source, setup, section, &err)) {
             log_failure(source, &err);
             source->back_off_ns = link_back_off_ns(source->back_off_ns);
             sleep_until(source, setup, clock_steady_ns() + source->back_off_ns);
@@ -419,10 +414,10 @@ static void *run(void *context)
 
 static bool check(const struct setup *setup, struct error *err)
 {
-    for (size_t i = 1; i < setup->origin_count; i++) {
-        const struct source_section *origin = &setup->origins[i];
-        if (broker_is_named(&origin->options) && !link_check(&origin->options, true, err)) {
-            return error_wrap(err, "[source %s]", origin->name);
+    for (size_t i = 1; i < setup->section_count; i++) {
+        const struct source_section *section = &setup->sections[i];
+        if (broker_is_named(&section->options) && !link_check(&section->options, true, err)) {
+            return error_wrap(err, "[source %s]", section->name);
         }
     }
     return true;
@@ -432,15 +427,15 @@ static void add_sources(void *self)
 {
     struct jetstream_service *service = self;
     const struct setup *setup = service->daemon->setup;
-    for (size_t i = 1; i < setup->origin_count; i++) {
-        const struct source_section *origin = &setup->origins[i];
+    for (size_t i = 1; i < setup->section_count; i++) {
+        const struct source_section *section = &setup->sections[i];
         struct jetstream_source *source = service->first;
-        while (source != NULL && strcmp(source->name, origin->name) != 0) {
+        while (source != NULL && strcmp(source->name, section->name) != 0) {
             source = source->next;
         }
-        if (source == NULL && broker_is_named(&origin->options)) {
+        if (source == NULL && broker_is_named(&section->options)) {
             source = memory_new(1, sizeof *source);
-            *source = (struct jetstream_source){service->daemon, &service->claims, origin->name,
+            *source = (struct jetstream_source){service->daemon, &service->claims, section->name,
                                                 service->first};
             service->first = source;
             pipeline_expect_origin(service->daemon->pipeline, source->name);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/address.h"
@@ -27,33 +28,32 @@ struct connection {
     size_t unfinished_bytes;
     uv_write_t write;
     uv_shutdown_t shutdown;
-    struct job lookup; /* Of a named stream's position. Its context is NULL until it begins. */
+    struct job lookup; /* Reads a named stream's position. Its context is NULL until then. */
     struct connections *all;
-    struct connection *next;
+    LIST_ENTRY(connection) link;
     struct wire *wire;
-    int64_t hello_order; /* Of named streams: a later hello ends an earlier one. */
+    int64_t hello_order; /* From 1, for named streams. Of two with one name, the later wins. */
     atomic_bool changed;
     struct buffer sending, unsent;
-    bool reading, lent, has_read_all, over, shut_down, closing;
-    int users; /* Its handles, and a lookup under way. */
+    bool reading, has_read_all, shut_down, closing;
+    bool has_wire_buffer; /* The current read goes into a buffer from wire_lend(). */
+    bool lingering;       /* Its last reply is queued, and further input is discarded. */
+    int references;       /* One for each open handle, and one while its lookup runs. */
 };
 
 struct connections {
+    struct daemon *daemon;
     uv_async_t wake;
     struct thread_pool *lookups;
-    struct connection *first;
+    LIST_HEAD(, connection) list;
     int64_t hellos;
-    struct connection_limits limits;
-    int64_t count;
-    atomic_llong served; /* The others are lingering. */
+    int64_t count; /* Unlike the daemon's count, this includes those that are lingering. */
     size_t unfinished_bytes;
     bool draining;
-    void (*on_empty)(void *context);
-    void *context;
     char discarded[65536];
 };
 
-static void pump(struct connection *connection);
+static void update_connection(struct connection *connection);
 
 static void on_change(void *context)
 {
@@ -62,32 +62,26 @@ static void on_change(void *context)
     uv_async_send(&connection->all->wake);
 }
 
-static void release_user(struct connection *connection)
+static void release_reference(struct connection *connection)
 {
     struct connections *all = connection->all;
-    if (--connection->users > 0) {
+    if (--connection->references > 0) {
         return;
     }
-    struct connection **link = &all->first;
-    while (*link != connection) {
-        link = &(*link)->next;
-    }
-    *link = connection->next;
+    LIST_REMOVE(connection, link);
     all->count--;
-    all->served -= !connection->over;
+    all->daemon->connection_count -= !connection->lingering;
     all->unfinished_bytes -= connection->unfinished_bytes;
     wire_destroy(connection->wire);
     buffer_release(&connection->sending);
     buffer_release(&connection->unsent);
     free(connection);
-    if (all->draining && all->first == NULL) {
-        all->on_empty(all->context);
-    }
+    daemon_release(all->daemon);
 }
 
 static void on_closed(uv_handle_t *handle)
 {
-    release_user(handle->data);
+    release_reference(handle->data);
 }
 
 static void connection_close(struct connection *connection)
@@ -99,22 +93,17 @@ static void connection_close(struct connection *connection)
     }
 }
 
-static void on_linger_over(uv_timer_t *timer)
+static void on_linger_end(uv_timer_t *timer)
 {
     connection_close(timer->data);
 }
 
-static void on_shut_down(uv_shutdown_t *request, int status)
-{
-    (void)request, (void)status;
-}
-
 static void on_written(uv_write_t *request, int status)
 {
-    (void)status; /* A client that is gone shows when reading; what it sent still counts. */
+    (void)status; /* If the client has gone, the next read fails too, and ends the session. */
     struct connection *connection = request->handle->data;
     buffer_clear(&connection->sending);
-    pump(connection);
+    update_connection(connection);
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -122,31 +111,30 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     (void)suggested;
     struct connection *connection = handle->data;
     *buffer = uv_buf_init(connection->all->discarded, sizeof connection->all->discarded);
-    if (!connection->over) {
-        connection->lent = wire_lend(connection->wire, &buffer->base, &buffer->len);
-        buffer->len = connection->lent ? buffer->len : 0;
+    if (!connection->lingering) {
+        connection->has_wire_buffer = wire_lend(connection->wire, &buffer->base, &buffer->len);
+        buffer->len = connection->has_wire_buffer ? buffer->len : 0;
     }
 }
-
-static void set_reading(struct connection *connection, bool wanted);
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
 {
     (void)buffer;
     struct connection *connection = stream->data;
     if (length == UV_ENOBUFS) {
-        set_reading(connection, false);
+        connection->reading = false;
+        uv_read_stop(stream);
         return;
     }
-    if (connection->lent) {
-        connection->lent = false;
+    if (connection->has_wire_buffer) {
+        connection->has_wire_buffer = false;
         wire_received(connection->wire, (size_t)MAX(length, 0));
     }
     if (length < 0) {
         connection->has_read_all = true;
         wire_end(connection->wire, WIRE_CLOSED);
     }
-    pump(connection);
+    update_connection(connection);
 }
 
 static void set_reading(struct connection *connection, bool wanted)
@@ -159,7 +147,7 @@ static void set_reading(struct connection *connection, bool wanted)
     connection->reading = wanted;
 }
 
-static bool share_a_stream(const struct connection *a, const struct connection *b)
+static bool have_same_stream(const struct connection *a, const struct connection *b)
 {
     return a != b && a->hello_order != 0 && b->hello_order != 0 &&
            strcmp(wire_stream(a->wire), wire_stream(b->wire)) == 0;
@@ -176,39 +164,44 @@ static void on_looked_up(void *context)
     if (wire_is_queued(connection->wire)) {
         wire_admit(connection->wire);
     }
-    pump(connection);
-    release_user(connection);
+    update_connection(connection);
+    release_reference(connection);
 }
 
-static void admit_when_alone(struct connection *connection)
+/* Ends any older connection of the same named stream. Once there is none, looks up where the stream
+ * resumes. */
+static void take_over_stream(struct connection *connection)
 {
+    struct connections *all = connection->all;
+    struct connection *other;
     bool alone = true;
-    connection->hello_order += connection->hello_order == 0 ? ++connection->all->hellos : 0;
-    for (struct connection *other = connection->all->first; other != NULL; other = other->next) {
-        if (share_a_stream(connection, other) && other->hello_order < connection->hello_order &&
-            !other->over) {
+    connection->hello_order += connection->hello_order == 0 ? ++all->hellos : 0;
+    LIST_FOREACH (other, &all->list, link) {
+        if (have_same_stream(connection, other) && other->hello_order < connection->hello_order &&
+            !other->lingering) {
             wire_end(other->wire, WIRE_SUPERSEDED);
             on_change(other);
             alone = false;
         }
     }
-    if (connection->all->draining) {
+    if (all->draining) {
         wire_end(connection->wire, WIRE_STOPPING);
     } else if (alone && connection->lookup.context == NULL) {
         connection->lookup = (struct job){look_up, on_looked_up, connection};
-        connection->users++;
-        thread_pool_add(connection->all->lookups, &connection->lookup);
+        connection->references++;
+        thread_pool_add(all->lookups, &connection->lookup);
     }
 }
 
-static void become_over(struct connection *connection)
+/* Also wakes any newer connection of the same stream, which was waiting for this one to end. */
+static void begin_lingering(struct connection *connection)
 {
-    connection->over = true;
-    connection->all->served--;
-    uv_timer_start(&connection->timer, on_linger_over, LINGER_MS, 0);
-    for (struct connection *other = connection->all->first;
-         connection->hello_order != 0 && other != NULL; other = other->next) {
-        if (share_a_stream(connection, other)) {
+    connection->lingering = true;
+    connection->all->daemon->connection_count--;
+    uv_timer_start(&connection->timer, on_linger_end, LINGER_MS, 0);
+    for (struct connection *other = LIST_FIRST(&connection->all->list);
+         connection->hello_order != 0 && other != NULL; other = LIST_NEXT(other, link)) {
+        if (have_same_stream(connection, other)) {
             on_change(other);
         }
     }
@@ -228,16 +221,16 @@ static void send_replies(struct connection *connection)
     }
 }
 
-/* Half of the room goes to whoever comes first, and the rest in equal shares. So a client with
- * ordinary lines is never refused for what the others hold. */
-static void weigh(struct connection *connection)
+/* Any connection may use the first half of the memory for unfinished lines. Beyond that, each is
+ * limited to an equal share of the second half, so a client with short lines is never refused. */
+static void limit_unfinished_bytes(struct connection *connection)
 {
     struct connections *all = connection->all;
-    size_t half = all->limits.unfinished_bytes / 2;
+    size_t half = all->daemon->limits.unfinished_bytes / 2;
     all->unfinished_bytes -= connection->unfinished_bytes;
     connection->unfinished_bytes = wire_unfinished_bytes(connection->wire);
     if (all->unfinished_bytes + connection->unfinished_bytes > half &&
-        connection->unfinished_bytes > half / (size_t)all->limits.connections) {
+        connection->unfinished_bytes > half / (size_t)all->daemon->limits.connections) {
         wire_refuse(
             connection->wire,
             &(struct error){ERROR_RESOURCE, "busy: unfinished lines have filled --max-buffer-mib"});
@@ -246,61 +239,50 @@ static void weigh(struct connection *connection)
     all->unfinished_bytes += connection->unfinished_bytes;
 }
 
-static void pump(struct connection *connection)
+/* Called after every event: brings the socket in line with the state of its wire session. */
+static void update_connection(struct connection *connection)
 {
     if (connection->closing) {
         return;
     }
     if (wire_is_queued(connection->wire)) {
-        admit_when_alone(connection);
+        take_over_stream(connection);
     }
-    weigh(connection);
-    if (!connection->over &&
+    limit_unfinished_bytes(connection);
+    if (!connection->lingering &&
         wire_poll(connection->wire, connection->sending.length > 0, &connection->unsent)) {
-        become_over(connection);
+        begin_lingering(connection);
     }
     send_replies(connection);
     set_reading(connection, !connection->has_read_all &&
-                                (connection->over || wire_wants_bytes(connection->wire)));
-    if (connection->over && connection->sending.length == 0 && connection->has_read_all) {
+                                (connection->lingering || wire_wants_bytes(connection->wire)));
+    if (connection->lingering && connection->sending.length == 0 && connection->has_read_all) {
         connection_close(connection);
-    } else if (connection->over && connection->sending.length == 0 && !connection->shut_down) {
+    } else if (connection->lingering && connection->sending.length == 0 && !connection->shut_down) {
         connection->shut_down = true;
-        uv_shutdown(&connection->shutdown, &connection->socket.stream, on_shut_down);
+        uv_shutdown(&connection->shutdown, &connection->socket.stream, NULL);
     }
 }
 
 static void on_wake(uv_async_t *wake)
 {
     const struct connections *all = wake->data;
-    for (struct connection *connection = all->first; connection != NULL;
-         connection = connection->next) {
+    struct connection *connection;
+    LIST_FOREACH (connection, &all->list, link) {
         if (atomic_exchange(&connection->changed, false)) {
-            pump(connection);
+            update_connection(connection);
         }
     }
 }
 
-struct connections *connections_create(uv_loop_t *loop, void (*on_empty)(void *context),
-                                       void *context)
+struct connections *connections_create(struct daemon *daemon)
 {
     struct connections *all = memory_new(1, sizeof *all);
-    uv_async_init(loop, &all->wake, on_wake);
+    uv_async_init(&daemon->loop, &all->wake, on_wake);
     all->wake.data = all;
-    all->lookups = thread_pool_create(loop, "candled-lookup", 1);
-    all->on_empty = on_empty;
-    all->context = context;
+    all->lookups = thread_pool_create(&daemon->loop, "candled-lookup", 1);
+    all->daemon = daemon;
     return all;
-}
-
-void connections_limit(struct connections *all, const struct connection_limits *limits)
-{
-    all->limits = *limits;
-}
-
-int64_t connections_count(const struct connections *all)
-{
-    return all->served;
 }
 
 static void on_first_line_due(uv_timer_t *timer)
@@ -309,25 +291,26 @@ static void on_first_line_due(uv_timer_t *timer)
     if (!wire_has_a_line(connection->wire)) {
         wire_refuse(connection->wire,
                     &(struct error){ERROR_NETWORK, "no line came within --first-line-s"});
-        pump(connection);
+        update_connection(connection);
     }
 }
 
 static void begin(struct connection *connection)
 {
-    const struct connections *all = connection->all;
-    if (all->served > all->limits.connections) {
+    const struct daemon *daemon = connection->all->daemon;
+    if (daemon->connection_count > daemon->limits.connections) {
         struct error full;
         error_set(&full, ERROR_RESOURCE,
                   "busy: all %" PRId64 " connections of --max-connections are in use",
-                  all->limits.connections);
+                  daemon->limits.connections);
         wire_refuse(connection->wire, &full);
-    } else if (all->limits.first_line_s > 0) {
+    } else if (daemon->limits.first_line_s > 0) {
         uv_timer_start(&connection->timer, on_first_line_due,
-                       (uint64_t)all->limits.first_line_s * 1000, 0);
+                       (uint64_t)daemon->limits.first_line_s * 1000, 0);
     }
-    pump(connection);
-    if (connection->over && all->count > all->limits.connections + LINGERING_MAX) {
+    update_connection(connection);
+    if (connection->lingering &&
+        connection->all->count > daemon->limits.connections + LINGERING_MAX) {
         connection_close(connection);
     }
 }
@@ -344,7 +327,7 @@ static bool open_socket(struct connection *connection, uv_loop_t *loop, int fd, 
     return uv_tcp_open(&connection->socket.tcp, fd) == 0;
 }
 
-void connections_accept(struct connections *all, int fd, const struct wire_config *terms)
+void connections_accept(struct connections *all, int fd, const struct wire_config *config)
 {
     struct connection *connection = memory_new(1, sizeof *connection);
     struct address own = address_of(fd, false);
@@ -353,14 +336,14 @@ void connections_accept(struct connections *all, int fd, const struct wire_confi
     bool accepted = open_socket(connection, all->wake.loop, fd, is_tcp);
     uv_timer_init(all->wake.loop, &connection->timer);
     connection->socket.handle.data = connection->timer.data = connection;
-    connection->users = 2;
+    connection->references = 2;
     connection->all = all;
-    connection->next = all->first;
-    all->first = connection;
+    LIST_INSERT_HEAD(&all->list, connection, link);
+    daemon_hold(all->daemon);
     all->count++;
-    all->served++;
+    all->daemon->connection_count++;
     connection->wire =
-        wire_create(terms, address_format(&address).text, &address, on_change, connection);
+        wire_create(config, address_format(&address).text, &address, on_change, connection);
     if (accepted) {
         begin(connection);
     } else {
@@ -369,29 +352,16 @@ void connections_accept(struct connections *all, int fd, const struct wire_confi
     }
 }
 
-static void end_connections(struct connections *all, bool plain_too)
+void connections_end(struct connections *all, bool plain_too)
 {
+    struct connection *connection;
     all->draining = true;
-    for (struct connection *connection = all->first; connection != NULL;
-         connection = connection->next) {
+    LIST_FOREACH (connection, &all->list, link) {
         if (plain_too || wire_stream(connection->wire) != NULL) {
             wire_end(connection->wire, WIRE_STOPPING);
-            pump(connection);
+            update_connection(connection);
         }
     }
-    if (all->first == NULL) {
-        all->on_empty(all->context);
-    }
-}
-
-void connections_drain(struct connections *all)
-{
-    end_connections(all, false);
-}
-
-void connections_stop(struct connections *all)
-{
-    end_connections(all, true);
 }
 
 void connections_close(struct connections *all)

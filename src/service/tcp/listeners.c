@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "service/handles.h"
+#include "service/tcp/connections.h"
 
 #define ACCEPTS_AT_ONCE 64
 #define PAUSE_MS 100
@@ -14,7 +15,7 @@
 /* A connection keeps the settings that it was accepted with, so they must outlast reloads and the
  * listener. */
 struct retained_settings {
-    struct wire_config terms;
+    struct wire_config config;
     struct address_text name;
     struct retained_settings *older;
 };
@@ -28,18 +29,11 @@ struct listener {
     struct address_text configured; /* As configured, so its port may be 0. */
     struct address address;
     char *systemd_name;                   /* NULL if the daemon opened it. */
-    const struct wire_config *terms;      /* NULL until it has started. */
+    const struct wire_config *config;     /* NULL until it has started. */
     const struct source_section *planned; /* Set by listeners_prepare(); NULL if it is to close. */
 };
 
-struct listeners {
-    struct daemon *daemon;
-    struct listener *first;
-    struct retained_settings *retained;
-    bool has_inherited, activated;
-};
-
-static void on_pause_over(uv_timer_t *timer);
+static void on_pause_end(uv_timer_t *timer);
 
 /* Not uv_listen(): with no descriptor left, it drops clients or spins and serves no one. */
 static void on_clients(uv_poll_t *poll, int status, int events)
@@ -50,21 +44,21 @@ static void on_clients(uv_poll_t *poll, int status, int events)
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
         if (fd >= 0) {
-            connections_accept(daemon->connections, fd, listener->terms);
+            connections_accept(daemon->connections, fd, listener->config);
         } else if (errno == EAGAIN || errno == ECONNABORTED) {
             return;
         } else {
             log_gated(pipeline_log_gate(daemon->pipeline), LEVEL_WARNING,
-                      "accept on %s: %s; new clients wait", listener->terms->origin,
+                      "accept on %s: %s; new clients wait", listener->config->origin,
                       strerrordesc_np(errno));
             uv_poll_stop(poll);
-            uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+            uv_timer_start(&listener->pause, on_pause_end, PAUSE_MS, 0);
             return;
         }
     }
 }
 
-static void on_pause_over(uv_timer_t *timer)
+static void on_pause_end(uv_timer_t *timer)
 {
     struct listener *listener = timer->data;
     uv_poll_start(&listener->poll, UV_READABLE, on_clients);
@@ -117,10 +111,10 @@ static bool inherit(struct listeners *all, struct error *err)
     return ok;
 }
 
-static bool plan_binding(struct listeners *all, const struct listen_address *binding,
+static bool plan_address(struct listeners *all, const struct listen_address *wanted,
                          struct error *err)
 {
-    struct address_text configured = address_format(&binding->address);
+    struct address_text configured = address_format(&wanted->address);
     struct listener *listener = all->first;
     while (listener != NULL &&
            (listener->planned != NULL || strcmp(listener->configured.text, configured.text) != 0)) {
@@ -128,11 +122,11 @@ static bool plan_binding(struct listeners *all, const struct listen_address *bin
     }
     int fd;
     if (listener == NULL &&
-        (!address_listen(&binding->address, &fd, err) || (listener = add(all, fd, err)) == NULL)) {
+        (!address_listen(&wanted->address, &fd, err) || (listener = add(all, fd, err)) == NULL)) {
         return false;
     }
     listener->configured = configured;
-    listener->planned = binding->origin;
+    listener->planned = wanted->section;
     return true;
 }
 
@@ -143,23 +137,16 @@ static bool plan_inherited(struct listener *listener, const struct setup *setup,
     const struct source_section *named = setup_find_section(setup, listener->systemd_name);
     listener->planned = named != NULL               ? named
                         : listener->planned != NULL ? listener->planned
-                                                    : setup->origins;
+                                                    : setup->sections;
     return access_check_listener(&listener->planned->access, &listener->address, err);
-}
-
-struct listeners *listeners_create(struct daemon *daemon)
-{
-    struct listeners *all = memory_new(1, sizeof *all);
-    all->daemon = daemon;
-    return all;
 }
 
 bool listeners_prepare(struct listeners *all, const struct setup *setup, struct error *err)
 {
     bool ok = all->has_inherited || inherit(all, err);
-    for (size_t i = 0; ok && i < setup->binding_count; i++) {
-        ok = (setup->bindings[i].is_default && all->activated) ||
-             plan_binding(all, &setup->bindings[i], err);
+    for (size_t i = 0; ok && i < setup->address_count; i++) {
+        ok = (setup->addresses[i].is_default && all->activated) ||
+             plan_address(all, &setup->addresses[i], err);
     }
     for (struct listener *listener = all->first; ok && listener != NULL;
          listener = listener->next) {
@@ -171,22 +158,22 @@ bool listeners_prepare(struct listeners *all, const struct setup *setup, struct 
 static void start(struct listener *listener)
 {
     struct listeners *all = listener->all;
-    const struct source_section *origin = listener->planned;
+    const struct source_section *section = listener->planned;
     const struct setup *setup = all->daemon->setup;
     struct retained_settings *retained = memory_new(1, sizeof *retained);
     retained->name = address_format(&listener->address);
-    retained->terms = (struct wire_config){
-        all->daemon->pipeline, &origin->options, &setup->rules, &origin->access,
-        origin->name != NULL ? origin->name : retained->name.text};
+    retained->config = (struct wire_config){
+        all->daemon->pipeline, &section->options, &setup->rules, &section->access,
+        section->name != NULL ? section->name : retained->name.text};
     retained->older = all->retained;
     all->retained = retained;
-    pipeline_expect_origin(all->daemon->pipeline, retained->terms.origin);
-    if (listener->terms == NULL) {
-        on_pause_over(&listener->pause);
-        log_info("listening on %s%s%s", retained->name.text, origin->name != NULL ? " for " : "",
-                 origin->name != NULL ? origin->name : "");
+    pipeline_expect_origin(all->daemon->pipeline, retained->config.origin);
+    if (listener->config == NULL) {
+        on_pause_end(&listener->pause);
+        log_info("listening on %s%s%s", retained->name.text, section->name != NULL ? " for " : "",
+                 section->name != NULL ? section->name : "");
     }
-    listener->terms = &retained->terms;
+    listener->config = &retained->config;
 }
 
 static void drop(struct listener **link)
@@ -205,7 +192,7 @@ static void drop(struct listener **link)
 void listeners_finish_change(struct listeners *all, bool apply)
 {
     for (struct listener **link = &all->first, *listener; (listener = *link) != NULL;) {
-        if (apply ? listener->planned == NULL : listener->terms == NULL) {
+        if (apply ? listener->planned == NULL : listener->config == NULL) {
             drop(link);
             continue;
         }
@@ -224,12 +211,11 @@ void listeners_close(struct listeners *all)
     }
 }
 
-void listeners_destroy(struct listeners *all)
+void listeners_release(struct listeners *all)
 {
     for (struct retained_settings *retained = all->retained, *older; retained != NULL;
          retained = older) {
         older = retained->older;
         free(retained);
     }
-    free(all);
 }

@@ -3,9 +3,13 @@
 
 #include "service/daemon.h"
 
-struct listeners;
-
-struct listeners *listeners_create(struct daemon *daemon);
+/* The caller sets `daemon`, and the rest begins zeroed. */
+struct listeners {
+    struct daemon *daemon;
+    struct listener *first;
+    struct retained_settings *retained;
+    bool has_inherited, activated; /* systemd was asked for sockets; it gave some. */
+};
 
 /* Changes the sockets in two steps, so that a failure leaves the old ones in place. The first opens
  * the sockets that the setup adds. The second applies the change, or rolls it back if `apply` is
@@ -17,4 +21,4 @@ void listeners_finish_change(struct listeners *all, bool apply);
 void listeners_close(struct listeners *all);
 
 /* After the connections have gone, and the loop has closed the sockets. */
-void listeners_destroy(struct listeners *all);
+void listeners_release(struct listeners *all);

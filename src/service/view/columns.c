@@ -4,25 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/memory.h"
-
 #define PERIOD_COLUMNS 6 /* Before those of bar_fields. */
 #define COLUMNS_MAX 32
-
-struct column column_text(const char *name, const char *text)
-{
-    return (struct column){name, text != NULL ? COLUMN_TEXT : COLUMN_NULL, .text = text};
-}
-
-struct column column_real(const char *name, double value)
-{
-    return (struct column){name, isfinite(value) ? COLUMN_REAL : COLUMN_NULL, .real = value};
-}
-
-struct column column_integer(const char *name, int64_t value, bool present)
-{
-    return (struct column){name, present ? COLUMN_INTEGER : COLUMN_NULL, .integer = value};
-}
 
 struct date_text columns_time(int64_t time_s)
 {
@@ -45,11 +28,11 @@ static void write_csv_text(const char *text, struct buffer *out)
 static void write_csv(const struct column *columns, size_t count, bool names, struct buffer *out)
 {
     for (const struct column *column = columns; column < columns + count; column++) {
-        if (names || column->kind == COLUMN_TEXT) {
+        if (names || column->text != NULL) {
             write_csv_text(names ? column->name : column->text, out);
         } else if (column->kind == COLUMN_INTEGER) {
             buffer_printf(out, "%" PRId64, column->integer);
-        } else if (column->kind == COLUMN_REAL) {
+        } else if (column->kind == COLUMN_REAL && isfinite(column->real)) {
             buffer_printf(out, "%s", real_format(column->real).text);
         }
         buffer_printf(out, column + 1 < columns + count ? "," : "\n");
@@ -82,10 +65,12 @@ void columns_write(const struct column *columns, size_t count, struct columns_si
 
 static struct column column_of(const struct bar *bar, const struct bar_field *field)
 {
+    if (field->type == BAR_TIME && bar->count <= 0) {
+        return (struct column){field->name, COLUMN_TEXT, .text = NULL};
+    }
     return field->type == BAR_INTEGER || field->type == BAR_TIME
-               ? column_integer(field->name, bar_integer(bar, field),
-                                field->type != BAR_TIME || bar->count > 0)
-               : column_real(field->name, bar_real(bar, field));
+               ? (struct column){field->name, COLUMN_INTEGER, .integer = bar_integer(bar, field)}
+               : (struct column){field->name, COLUMN_REAL, .real = bar_real(bar, field)};
 }
 
 void columns_write_bar(struct bar_label label, const struct row *row, struct columns_sink sink)
@@ -94,12 +79,12 @@ void columns_write_bar(struct bar_label label, const struct row *row, struct col
     struct date_text day = date_format(row->period.date);
     struct date_text time = columns_time(row->period.start_s);
     struct column columns[COLUMNS_MAX] = {
-        column_text("symbol", label.symbol),
-        column_text("interval", interval.text),
-        column_text("day", day.text),
-        column_text("time", time.text),
-        column_integer("start_s", row->period.start_s, true),
-        column_integer("end_s", row->period.end_s, true),
+        {"symbol", COLUMN_TEXT, .text = label.symbol},
+        {"interval", COLUMN_TEXT, .text = interval.text},
+        {"day", COLUMN_TEXT, .text = day.text},
+        {"time", COLUMN_TEXT, .text = time.text},
+        {"start_s", COLUMN_INTEGER, .integer = row->period.start_s},
+        {"end_s", COLUMN_INTEGER, .integer = row->period.end_s},
     };
     size_t count = PERIOD_COLUMNS;
     FOR_EACH_BAR_FIELD (field) {
@@ -107,6 +92,6 @@ void columns_write_bar(struct bar_label label, const struct row *row, struct col
             columns[count++] = column_of(&row->bar, field);
         }
     }
-    columns[count] = column_text("state", label.state);
+    columns[count] = (struct column){"state", COLUMN_TEXT, .text = label.state};
     columns_write(columns, count + (label.state != NULL), sink);
 }

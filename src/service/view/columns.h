@@ -4,18 +4,14 @@
 #include "base/json.h"
 #include "model/row.h"
 
+/* A NULL text, and a real that is not finite, are written as null. */
 struct column {
     const char *name;
-    enum { COLUMN_TEXT, COLUMN_INTEGER, COLUMN_REAL, COLUMN_NULL } kind;
+    enum { COLUMN_TEXT, COLUMN_INTEGER, COLUMN_REAL } kind;
     const char *text;
     int64_t integer;
     double real;
 };
-
-/* NULL, NaN and what is not `present` are null. */
-struct column column_text(const char *name, const char *text);
-struct column column_real(const char *name, double value);
-struct column column_integer(const char *name, int64_t value, bool present);
 
 /* "2025-01-06T14:30:00Z" */
 struct date_text columns_time(int64_t time_s);

@@ -32,12 +32,6 @@ const char *bar_state_name(enum bar_state state)
     return names[state];
 }
 
-struct follower follower_begin(const char *symbol, struct interval interval, size_t first_bars,
-                               int64_t resume_s)
-{
-    return (struct follower){symbol, interval, first_bars, .floor_s = resume_s};
-}
-
 void follower_release(struct follower *follower)
 {
     free(follower->known);

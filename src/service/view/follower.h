@@ -28,23 +28,22 @@ struct bar_changes {
     size_t count, capacity;
     /* Bars that start in this range, if it is not empty, may have changed but are not listed. */
     int64_t stale_from_s, stale_to_s;
-    int64_t resume_s;            /* For follower_begin(), to take over without missing a change. */
+    int64_t resume_s;            /* A new follower that starts here misses no change. */
     const struct market *market; /* The query's; NULL while the symbol is unknown. */
 };
 
+/* The caller sets the first four members, with `floor_s` a `resume_s` or NO_RESUME. The first
+ * update is a snapshot: the newest `first_bars` bars, or all back to that time. */
 struct follower {
     const char *symbol; /* Borrowed. */
     struct interval interval;
     size_t first_bars;
-    bool begun;
     int64_t floor_s; /* Every bar that starts at or after this is remembered. */
+    bool begun;
     struct known_bar *known;
     size_t count, capacity;
 };
 
-/* Its first update is a snapshot: the newest `first_bars` bars, or all back to `resume_s`. */
-struct follower follower_begin(const char *symbol, struct interval interval, size_t first_bars,
-                               int64_t resume_s);
 void follower_release(struct follower *follower);
 
 /* `changed` covers the ticks and days that were written since the last call. A symbol that is not

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -20,14 +19,14 @@
 
 struct follow_attempt {
     struct followed_file *file;
-    struct file_settings terms;
+    struct file_settings settings;
     struct watched_state following;
     bool has_records;
 };
 
-static bool is_quiet(const struct followed_file *file, int64_t quiet_ns)
+static bool is_quiet(const struct followed_file *file)
 {
-    return clock_steady_ns() - file->changed_ns >= quiet_ns;
+    return clock_steady_ns() - file->changed_ns >= file->quiet_ns;
 }
 
 static bool is_due_a_check(const struct followed_file *file)
@@ -35,14 +34,14 @@ static bool is_due_a_check(const struct followed_file *file)
     return clock_steady_ns() >= file->check_due_ns;
 }
 
-bool follow_update(struct followed_file *file, const struct stat *status, int64_t quiet_ns)
+bool follow_update(struct followed_file *file, const struct stat *status)
 {
     int64_t now_ns = clock_steady_ns();
     int64_t modified_ns =
         MIN(status->st_mtim.tv_sec, TIME_MAX_S) * SECOND_NS + status->st_mtim.tv_nsec;
     if (status->st_size != file->size || modified_ns != file->modified_ns) {
-        file->changed_ns =
-            now_ns; /* Not its mtime, which may be another machine's or have been copied. */
+        /* Not its mtime, which may be another machine's or have been copied. */
+        file->changed_ns = now_ns;
         if (status->st_size <= file->size) { /* It was rewritten, so all of it must be compared. */
             file->handled_bytes = file->check_due_ns = 0;
             file->failing = false;
@@ -51,7 +50,7 @@ bool follow_update(struct followed_file *file, const struct stat *status, int64_
         file->modified_ns = modified_ns;
         file->tried = file->settled = false;
     }
-    bool has_changed = !file->settled && (!file->tried || is_quiet(file, quiet_ns));
+    bool has_changed = !file->settled && (!file->tried || is_quiet(file));
     return file->size > 0 && now_ns >= file->retry_ns &&
            (has_changed || (file->start_is_unchecked && is_due_a_check(file)));
 }
@@ -64,9 +63,9 @@ bool follow_is_large(const struct followed_file *file, int fd)
 
 /* The offset at which the last complete record ends, or 0 if it cannot be found. */
 static int64_t whole_bytes(const struct followed_file *file, int fd,
-                           const struct file_settings *terms)
+                           const struct file_settings *settings)
 {
-    enum format format = terms->request->given.format;
+    enum format format = settings->request->given.format;
     char mark[MARK_BYTES];
     char *tail = memory_new(TAIL_BYTES, 1);
     size_t length = (size_t)MIN(file->size, TAIL_BYTES);
@@ -77,7 +76,7 @@ static int64_t whole_bytes(const struct followed_file *file, int fd,
         file_read_at(fd, tail, length, offset, &ignored) &&
         (!format_is_text(format) ||
          transcoder_has_plain_newlines((struct text){mark, sizeof mark},
-                                       options_text(terms->options, OPTION_ENCODING)));
+                                       options_text(settings->options, OPTION_ENCODING)));
     size_t whole =
         is_readable ? format_whole_bytes(format, offset, (struct text){tail, length}) : 0;
     free(tail);
@@ -110,7 +109,7 @@ static void on_output(void *context, enum channel channel, struct text text)
     struct follow_attempt *attempt = context;
     if (channel == CHANNEL_INFO || channel == CHANNEL_WARNING) {
         char *line = memory_string(text.data, text.length);
-        log_once(attempt->file, attempt->terms.pipeline,
+        log_once(attempt->file, attempt->settings.pipeline,
                  channel == CHANNEL_INFO ? LEVEL_INFO : LEVEL_WARNING, line);
         free(line);
     }
@@ -123,7 +122,7 @@ static void note_success(struct follow_attempt *attempt, struct file_job *job)
     if (job->recognition.novelty < FILE_KNOWN && (file->source_id == 0 || file->failing)) {
         struct buffer counts = {0};
         counts_format(&state.counts, &counts);
-        log_gated(pipeline_log_gate(attempt->terms.pipeline), LEVEL_INFO, "%s: %s", job->name,
+        log_gated(pipeline_log_gate(attempt->settings.pipeline), LEVEL_INFO, "%s: %s", job->name,
                   counts.data);
         buffer_release(&counts);
     }
@@ -140,7 +139,7 @@ static void note_success(struct follow_attempt *attempt, struct file_job *job)
 static bool import_member(struct follow_attempt *attempt, int fd, int member, const char *name,
                           struct error *err)
 {
-    struct file_job *job = file_job_create(&attempt->terms, attempt->file->path,
+    struct file_job *job = file_job_create(&attempt->settings, attempt->file->path,
                                            fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
     file_job_run(job);
     bool ok = !job->failed;
@@ -169,30 +168,30 @@ static bool import_members(struct follow_attempt *attempt, int fd, struct error 
 static bool find_previous_layout(struct follow_attempt *attempt, struct layout *former,
                                  struct error *err)
 {
-    struct store *store = pipeline_store(attempt->terms.pipeline);
+    struct store *store = pipeline_store(attempt->settings.pipeline);
     struct buffer saved = {0};
     char name[1024];
     text_show(file_unrotated_name(text_of(attempt->file->path)), name, sizeof name);
-    bool ok = store_find_last_layout(store, name, attempt->terms.reading, &saved, err);
+    bool ok = store_find_last_layout(store, name, attempt->settings.reading, &saved, err);
     layout_load(buffer_text(&saved), former);
     attempt->following.former = saved.length > 0 ? former : NULL;
     buffer_release(&saved);
     return ok;
 }
 
-void follow_import(struct followed_file *file, int fd, struct file_settings terms,
-                   const char *origin, int64_t quiet_ns)
+void follow_import(struct followed_file *file, int fd, struct file_settings settings,
+                   const char *stats_name)
 {
-    bool quiet = is_quiet(file, quiet_ns);
+    bool quiet = is_quiet(file);
     bool is_archive = unpack_is_archive(fd);
-    int64_t bytes = quiet || is_archive ? file->size : whole_bytes(file, fd, &terms);
+    int64_t bytes = quiet || is_archive ? file->size : whole_bytes(file, fd, &settings);
     bool checks = is_due_a_check(file) || file->failing || file->source_id == 0;
     int64_t began_ns = clock_steady_ns();
     struct follow_attempt attempt = {
-        file, terms, {origin, bytes, is_archive ? 0 : file->source_id, checks}};
+        file, settings, {stats_name, bytes, is_archive ? 0 : file->source_id, checks}};
     struct layout former;
     struct error err;
-    attempt.terms.following = &attempt.following;
+    attempt.settings.following = &attempt.following;
     /* Even a file that has grown may have been truncated and refilled since the last scan. */
     bool ok = bytes == 0 ||
               (find_previous_layout(&attempt, &former, &err) && import_members(&attempt, fd, &err));
@@ -205,9 +204,9 @@ void follow_import(struct followed_file *file, int fd, struct file_settings term
     if (ok && !attempt.has_records && quiet) {
         char line[1024];
         snprintf(line, sizeof line, "%s: there are no records", file->path);
-        log_once(file, terms.pipeline, LEVEL_WARNING, line);
+        log_once(file, settings.pipeline, LEVEL_WARNING, line);
     }
-    if (!ok && !is_early && !stop_is_requested(terms.stop)) {
+    if (!ok && !is_early && !stop_is_requested(settings.stop)) {
         follow_log_failure(file, &err);
     }
     file->retry_ns = is_transient ? clock_steady_ns() + RETRY_NS : 0;

@@ -7,13 +7,14 @@
 
 #include "ingest/files/job.h"
 
-/* A new one is zeroed, except for `path`. */
+/* A new one is zeroed, except for `path` and `quiet_ns`. */
 struct followed_file {
     char *path;
+    int64_t quiet_ns;          /* Unchanged for this long, it is taken to be complete. */
     int64_t size, modified_ns; /* At the last scan. */
     int64_t changed_ns;    /* When those last changed. Like the times below, by the steady clock. */
     int64_t handled_bytes; /* How much has been imported or refused. */
-    bool tried, settled;   /* Since it changed: an import was tried; one reached its end. */
+    bool tried, settled;   /* Since it last changed, an import was tried, or read all of it. */
     int64_t retry_ns;      /* After a failure of the store. */
     int64_t source_id;
     bool start_is_unchecked; /* It has grown since its earlier part was last compared. */
@@ -24,14 +25,14 @@ struct followed_file {
 };
 
 /* Records the file's size and time. Returns whether follow_import() may have work to do. */
-bool follow_update(struct followed_file *file, const struct stat *status, int64_t quiet_ns);
+bool follow_update(struct followed_file *file, const struct stat *status);
 
 /* Whether follow_import() would take long. */
 bool follow_is_large(const struct followed_file *file, int fd);
 
-/* Imports the complete records, and logs any failure. It sets `terms.following` itself. */
-void follow_import(struct followed_file *file, int fd, struct file_settings terms,
-                   const char *origin, int64_t quiet_ns);
+/* Imports the complete records, and logs any failure. It sets `settings.following` itself. */
+void follow_import(struct followed_file *file, int fd, struct file_settings settings,
+                   const char *stats_name);
 
 /* Logs a failure, unless it was logged already. */
 void follow_log_failure(struct followed_file *file, const struct error *cause);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -25,12 +24,11 @@ struct watch_entry {
     ino_t inode;
     struct followed_file file;
     const struct setup *setup;
-    const struct source_section *origin;
-    char *label; /* In the stats. */
-    int fd;      /* Or -1. */
+    const struct watched_folder *folder; /* Part of `setup`. */
+    int fd;                              /* Or -1. */
     bool present, is_database;
-    /* To the large-file thread. Others may then use only `device`, `inode` and `present`. */
-    bool lent;
+    /* The large-file thread has it. Others may use only `device`, `inode` and `present`. */
+    bool in_background;
 };
 
 struct watch {
@@ -45,11 +43,6 @@ struct watch {
     atomic_bool large_is_done;
     struct notices logged; /* About folders. */
 };
-
-static int64_t quiet_ns_of(const struct watch_entry *entry)
-{
-    return options_number(&entry->setup->config.options, OPTION_WATCH_QUIET_S) * SECOND_NS;
-}
 
 static int compare_identities(const void *a, const void *b)
 {
@@ -76,10 +69,8 @@ static int compare_ages(const void *a, const void *b)
 static struct watch_entry *find_entry(struct watch *watch, const struct stat *status)
 {
     struct watch_entry *key = &(struct watch_entry){status->st_dev, status->st_ino};
-    struct watch_entry **found = watch->sorted == 0
-                                     ? NULL
-                                     : bsearch(&key, watch->entries, watch->sorted,
-                                               sizeof(struct watch_entry *), compare_identities);
+    struct watch_entry **found = bsearch(&key, watch->entries, watch->sorted,
+                                         sizeof(struct watch_entry *), compare_identities);
     if (found != NULL) {
         return *found;
     }
@@ -93,36 +84,37 @@ static struct watch_entry *find_entry(struct watch *watch, const struct stat *st
 
 static void update_entry(struct watch *watch, struct watch_entry *entry, const struct stat *status)
 {
-    if (!entry->is_database && follow_update(&entry->file, status, quiet_ns_of(entry))) {
+    if (!entry->is_database && follow_update(&entry->file, status)) {
         RESERVE(watch->due, watch->due_capacity, watch->due_count + 1);
         watch->due[watch->due_count++] = entry;
     }
 }
 
-static void replace_string(char **place, const char *value)
+/* The name under which a folder's ticks are counted in the stats. */
+static const char *stats_name(const struct watched_folder *folder)
 {
-    if (*place == NULL || strcmp(*place, value) != 0) {
-        free(*place);
-        *place = memory_string(value, strlen(value));
-    }
+    return folder->section->name != NULL ? folder->section->name : folder->path;
 }
 
 static void see_file(struct watch *watch, const FTSENT *found, const struct setup *setup,
-                     const struct source_section *origin, const char *label)
+                     const struct watched_folder *folder)
 {
     struct watch_entry *entry = find_entry(watch, found->fts_statp);
     bool seen_already = entry->present;
     entry->present = true;
-    if (entry->lent || seen_already) {
+    if (entry->in_background || seen_already) {
         return;
     }
     if (entry->setup != setup && entry->file.failing) { /* The new options may suit it. */
         entry->file.failing = entry->file.tried = entry->file.settled = false;
     }
     entry->setup = setup;
-    entry->origin = origin;
-    replace_string(&entry->label, label);
-    replace_string(&entry->file.path, found->fts_path);
+    entry->folder = folder;
+    entry->file.quiet_ns = options_number(&setup->config.options, OPTION_WATCH_QUIET_S) * SECOND_NS;
+    if (!text_is(text_of(entry->file.path), found->fts_path)) {
+        free(entry->file.path);
+        entry->file.path = memory_string(found->fts_path, strlen(found->fts_path));
+    }
     update_entry(watch, entry, found->fts_statp);
 }
 
@@ -145,16 +137,14 @@ static bool is_skipped(const FTSENT *found, const struct setup *setup)
 static void walk(struct watch *watch, const struct setup *setup,
                  const struct watched_folder *folder)
 {
-    const struct source_section *origin = folder->origin;
-    const char *label = origin->name != NULL ? origin->name : folder->path;
     FTS *tree = fts_open((char *[]){folder->path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    pipeline_expect_origin(watch->daemon->pipeline, label);
+    pipeline_expect_origin(watch->daemon->pipeline, stats_name(folder));
     for (FTSENT *found; tree != NULL && (found = fts_read(tree)) != NULL;) {
         bool is_root = found->fts_level == FTS_ROOTLEVEL;
         if (!is_root && is_skipped(found, setup)) {
             fts_set(tree, found, FTS_SKIP);
         } else if (found->fts_info == FTS_F) {
-            see_file(watch, found, setup, origin, label);
+            see_file(watch, found, setup, folder);
         } else if (found->fts_errno != 0 && (is_root || found->fts_errno != ENOENT)) {
             log_folder_error(watch, found->fts_path, found->fts_errno);
         }
@@ -177,7 +167,6 @@ static void destroy_entry(struct watch *watch, struct watch_entry *entry)
 {
     close_entry(watch, entry);
     follow_release(&entry->file);
-    free(entry->label);
     free(entry);
 }
 
@@ -188,23 +177,22 @@ static void sweep_entries(struct watch *watch)
     for (size_t i = 0; i < watch->count; i++) {
         struct watch_entry *entry = watch->entries[i];
         struct stat status;
-        if (!entry->lent && !entry->present && entry->fd >= 0 && fstat(entry->fd, &status) == 0) {
+        if (!entry->in_background && !entry->present && entry->fd >= 0 &&
+            fstat(entry->fd, &status) == 0) {
             update_entry(watch, entry, &status);
         }
-        if (!entry->lent && (entry->file.settled || entry->file.size == 0) &&
-            clock_steady_ns() - entry->file.changed_ns >= quiet_ns_of(entry)) {
+        if (!entry->in_background && (entry->file.settled || entry->file.size == 0) &&
+            clock_steady_ns() - entry->file.changed_ns >= entry->file.quiet_ns) {
             close_entry(watch, entry);
         }
-        if (entry->lent || entry->present || entry->fd >= 0) {
+        if (entry->in_background || entry->present || entry->fd >= 0) {
             entry->present = false;
             watch->entries[kept++] = entry;
         } else {
             destroy_entry(watch, entry);
         }
     }
-    if (kept > 0) {
-        qsort(watch->entries, kept, sizeof(struct watch_entry *), compare_identities);
-    }
+    qsort(watch->entries, kept, sizeof(struct watch_entry *), compare_identities);
     watch->count = watch->sorted = kept;
 }
 
@@ -216,9 +204,7 @@ static void scan(struct watch *watch)
         walk(watch, setup, &setup->folders[i]);
     }
     sweep_entries(watch);
-    if (watch->due_count > 0) {
-        qsort(watch->due, watch->due_count, sizeof(struct watch_entry *), compare_ages);
-    }
+    qsort(watch->due, watch->due_count, sizeof(struct watch_entry *), compare_ages);
 }
 
 static bool open_entry(struct watch *watch, struct watch_entry *entry)
@@ -236,23 +222,22 @@ static bool open_entry(struct watch *watch, struct watch_entry *entry)
         return false;
     }
     watch->open_files++;
-    if (fstat(entry->fd, &status) != 0 ||
-        status.st_ino != entry->inode) { /* It was rotated just now. */
-        close_entry(watch, entry);
+    if (fstat(entry->fd, &status) != 0 || status.st_ino != entry->inode) {
+        close_entry(watch, entry); /* It was rotated just now. */
     }
     return entry->fd >= 0;
 }
 
 static void import_entry(struct watch *watch, struct watch_entry *entry)
 {
-    const struct source_section *origin = entry->origin;
-    struct file_settings terms = {watch->daemon->pipeline,
-                                  &origin->options,
-                                  &origin->request,
-                                  &entry->setup->rules,
-                                  buffer_string(&origin->reading),
-                                  &watch->daemon->stop};
-    follow_import(&entry->file, entry->fd, terms, entry->label, quiet_ns_of(entry));
+    const struct source_section *section = entry->folder->section;
+    struct file_settings settings = {watch->daemon->pipeline,
+                                     &section->options,
+                                     &section->request,
+                                     &entry->setup->rules,
+                                     buffer_string(&section->reading),
+                                     &watch->daemon->stop};
+    follow_import(&entry->file, entry->fd, settings, stats_name(entry->folder));
 }
 
 static void *run_large(void *context)
@@ -267,7 +252,7 @@ static void join_large(struct watch *watch, bool wait)
 {
     if (watch->large != NULL && (wait || watch->large_is_done)) {
         pthread_join(watch->large_thread, NULL);
-        watch->large->lent = false;
+        watch->large->in_background = false;
         if (watch->open_files > OPEN_FILES_MAX) {
             close_entry(watch, watch->large);
         }
@@ -286,7 +271,7 @@ static void process_entry(struct watch *watch, struct watch_entry *entry)
     if (!follow_is_large(&entry->file, entry->fd)) {
         import_entry(watch, entry);
     } else if (watch->large == NULL) {
-        entry->lent = true;
+        entry->in_background = true;
         watch->large = entry;
         watch->large_is_done = false;
         watch->large_thread = thread_start("candled-file", run_large, watch);
@@ -326,6 +311,8 @@ static bool start(struct daemon *daemon, void **self, struct error *err)
     if (setup->folder_count > 0) {
         struct watch *watch = *self = memory_new(1, sizeof *watch);
         watch->daemon = daemon;
+        RESERVE(watch->entries, watch->capacity, 1); /* qsort() and bsearch() do not take NULL. */
+        RESERVE(watch->due, watch->due_capacity, 1);
         watch->thread = thread_start("candled-watch", run, watch);
     }
     return true;
