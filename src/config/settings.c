@@ -158,12 +158,12 @@ static bool make_market(const struct options *options, bool required, struct mar
 {
     required |= config_has_market_options(options);
     const char *name = options_text(options, OPTION_ZONE);
-    struct market_options terms = {
+    struct market_options market_options = {
         options_text(options, OPTION_HOURS), options_text(options, OPTION_WEEKDAYS),
         options_text(options, OPTION_HOLIDAY_LIST), options_flag(options, OPTION_CLOSING_PRINT)};
     struct zone *zone;
     return !required || (tzdata_load(name == NULL ? "UTC" : name, &zone, err) &&
-                         market_create(zone, &terms, out, err));
+                         market_create(zone, &market_options, out, err));
 }
 
 static bool make_rule(const struct options *options, const struct options *general,

@@ -13,7 +13,7 @@
 #define PROGRESS_NS (200 * MILLISECOND_NS)
 
 struct import {
-    struct file_settings terms;
+    struct file_settings settings;
     const struct import_client *client;
     struct running_file {
         struct file_job *job;
@@ -53,7 +53,7 @@ static void wait_for_files(struct import *import, size_t left)
             report_progress(import);
             continue;
         }
-        bool as_json = options_choice(import->terms.options, OPTION_REPORT, 0) == 1;
+        bool as_json = options_choice(import->settings.options, OPTION_REPORT, 0) == 1;
         import->status =
             status_worse(import->status, report_file(oldest.job, as_json, import->client));
         import->done_bytes += MAX(oldest.share_bytes, 0);
@@ -66,9 +66,9 @@ static void import_member(struct import *import, const char *path, int fd, int m
                           const char *name, int64_t share_bytes)
 {
     size_t parallel =
-        MIN((size_t)engine_threads(pipeline_engine(import->terms.pipeline)), PARALLEL_FILES_MAX);
+        MIN((size_t)engine_threads(pipeline_engine(import->settings.pipeline)), PARALLEL_FILES_MAX);
     struct file_job *job =
-        file_job_create(&import->terms, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
+        file_job_create(&import->settings, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
     import->running[import->count++] =
         (struct running_file){job, thread_start("candled-file", file_job_run, job), share_bytes};
     wait_for_files(import, job->runs_in_parallel ? parallel - 1 : 0);

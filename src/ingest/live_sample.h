@@ -8,12 +8,12 @@
 struct live_sample {
     size_t tried_bytes;
     int tried_lines;
-    struct error lack; /* Why the lines so far give no layout. */
+    struct error error; /* Why the lines so far give no layout. */
     bool has_records;
 };
 
 /* `bytes` is all that has come after the hello, and `ended` says that no more will. Gives
  * DETECT_NO_RECORD while more is needed, or if the connection ended without a record. */
-enum detect_result live_sample_detect(struct live_sample *live_sample,
+enum detect_result live_sample_detect(struct live_sample *state,
                                       const struct layout_request *request, struct text bytes,
                                       bool ended, struct detection *out, struct error *err);

@@ -6,104 +6,101 @@
 #include "base/memory.h"
 #include "config/hello.h"
 
-static bool start_feed(struct message_feed *message_feed, const struct layout *layout, bool atomic)
+static bool start_feed(struct message_feed *feed, const struct layout *layout, bool atomic)
 {
-    message_feed->session.setup.position.bytes = 0;
-    message_feed->session.setup.atomic = atomic;
-    message_feed->failed = message_feed->failed ||
-                           !session_start(&message_feed->session, layout, &message_feed->error);
-    return !message_feed->failed;
+    feed->session.setup.position.bytes = 0;
+    feed->session.setup.atomic = atomic;
+    feed->failed = feed->failed || !session_start(&feed->session, layout, &feed->error);
+    return !feed->failed;
 }
 
-static void note_failure(struct message_feed *message_feed)
+static void note_failure(struct message_feed *feed)
 {
-    if (!message_feed->failed) {
-        feed_wait(message_feed->session.feed);
-        message_feed->failed = true;
-        message_feed->error = feed_summary(message_feed->session.feed)->error;
+    if (!feed->failed) {
+        feed_wait(feed->session.feed);
+        feed->failed = true;
+        feed->error = feed_summary(feed->session.feed)->error;
     }
 }
 
-static const struct feed_setup *setup_for(const struct message_feed *message_feed,
-                                          struct message_layout *message_layout)
+static const struct feed_setup *setup_for(const struct message_feed *feed,
+                                          struct message_layout *entry)
 {
-    if (message_layout->setup.layout == NULL) {
-        message_layout->setup = message_feed->session.setup;
-        message_layout->setup.layout = &message_layout->layout;
-        message_layout->setup.input_zone = message_layout->input_zone;
-        message_layout->setup.source.dedup = message_layout->dedup;
+    if (entry->setup.layout == NULL) {
+        entry->setup = feed->session.setup;
+        entry->setup.layout = &entry->layout;
+        entry->setup.input_zone = entry->input_zone;
+        entry->setup.source.dedup = entry->dedup;
     }
-    return &message_layout->setup;
+    return &entry->setup;
 }
 
 /* Without a manner, the chunk will hold only notes. */
-static bool take_chunk(struct message_feed *message_feed, struct message_layout *message_layout)
+static bool take_chunk(struct message_feed *feed, struct message_layout *entry)
 {
-    message_feed->session.chunk_setup =
-        message_layout == NULL ? NULL : setup_for(message_feed, message_layout);
-    message_feed->chunk = session_take(&message_feed->session, TAKE_BUFFER);
-    if (message_feed->chunk == NULL) {
-        note_failure(message_feed);
+    feed->session.chunk_setup = entry == NULL ? NULL : setup_for(feed, entry);
+    feed->chunk = session_take(&feed->session, TAKE_BUFFER);
+    if (feed->chunk == NULL) {
+        note_failure(feed);
     }
-    return message_feed->chunk != NULL;
+    return feed->chunk != NULL;
 }
 
-static void submit(struct message_feed *message_feed)
+static void submit(struct message_feed *feed)
 {
-    message_feed->session.offset =
+    feed->session.offset =
         0; /* It holds whole records, which need not be of the last one's size. */
-    session_submit(&message_feed->session, message_feed->chunk);
-    message_feed->chunk = NULL;
+    session_submit(&feed->session, feed->chunk);
+    feed->chunk = NULL;
 }
 
-void message_feed_flush(struct message_feed *message_feed)
+void message_feed_flush(struct message_feed *feed)
 {
     static const struct layout no_records = {.format = FORMAT_JSON};
-    bool has_notes = message_feed->session.notes.messages.last_sequence != 0;
-    if (message_feed->failed || (has_notes && message_feed->session.feed == NULL &&
-                                 !start_feed(message_feed, &no_records, false))) {
+    bool has_notes = feed->session.notes.messages.last_sequence != 0;
+    if (feed->failed ||
+        (has_notes && feed->session.feed == NULL && !start_feed(feed, &no_records, false))) {
         return;
     }
-    if (message_feed->chunk != NULL || (has_notes && take_chunk(message_feed, NULL))) {
-        submit(message_feed);
+    if (feed->chunk != NULL || (has_notes && take_chunk(feed, NULL))) {
+        submit(feed);
     }
-    if (message_feed->session.feed != NULL && feed_state(message_feed->session.feed).failed) {
-        note_failure(message_feed);
+    if (feed->session.feed != NULL && feed_state(feed->session.feed).failed) {
+        note_failure(feed);
     }
 }
 
-void message_feed_wait(struct message_feed *message_feed)
+void message_feed_wait(struct message_feed *feed)
 {
-    message_feed_flush(message_feed);
-    batch_release(&message_feed->session.notes);
-    if (message_feed->session.feed == NULL) {
+    message_feed_flush(feed);
+    batch_release(&feed->session.notes);
+    if (feed->session.feed == NULL) {
         return;
     }
-    feed_finish(message_feed->session.feed);
-    feed_wait(message_feed->session.feed);
-    struct feed_state state = feed_state(message_feed->session.feed);
+    feed_finish(feed->session.feed);
+    feed_wait(feed->session.feed);
+    struct feed_state state = feed_state(feed->session.feed);
     if (state.failed) {
-        note_failure(message_feed);
+        note_failure(feed);
     } else {
-        message_feed->messages = 0;
+        feed->messages = 0;
     }
-    message_feed->session.setup.position = state.position;
-    session_close(&message_feed->session);
+    feed->session.setup.position = state.position;
+    session_close(&feed->session);
 }
 
-void message_feed_skip(struct message_feed *message_feed, int64_t sequence)
+void message_feed_skip(struct message_feed *feed, int64_t sequence)
 {
-    message_feed->session.notes.messages.last_sequence = sequence;
-    message_feed->session.notes.messages.mark = message_feed->mark;
+    feed->session.notes.messages.last_sequence = sequence;
+    feed->session.notes.messages.mark = feed->mark;
 }
 
-static void pass_message(struct message_feed *message_feed, int64_t sequence)
+static void advance_sequence(struct message_feed *feed, int64_t sequence)
 {
-    struct batch *notes = &message_feed->session.notes;
-    message_range_append(&notes->messages,
-                         &(struct message_range){sequence, sequence, message_feed->mark.time_ns,
-                                                 message_feed->mark});
-    message_reader_save(message_feed->message_reader, &notes->layouts);
+    struct batch *notes = &feed->session.notes;
+    message_range_append(&notes->messages, &(struct message_range){sequence, sequence,
+                                                                   feed->mark.time_ns, feed->mark});
+    message_reader_save(feed->message_reader, &notes->layouts);
 }
 
 static void append(struct chunk *chunk, struct text bytes)
@@ -113,80 +110,78 @@ static void append(struct chunk *chunk, struct text bytes)
 }
 
 /* A message of several chunks gets a feed of its own, which lands in one transaction. */
-static void add_large(struct message_feed *message_feed, int64_t sequence,
-                      const struct message_records *parcel)
+static void add_large(struct message_feed *feed, int64_t sequence,
+                      const struct message_records *message)
 {
-    message_feed_wait(message_feed);
-    if (!start_feed(message_feed, &parcel->message_layout->layout, true)) {
+    message_feed_wait(feed);
+    if (!start_feed(feed, &message->layout->layout, true)) {
         return;
     }
-    message_feed->messages++;
-    message_feed->last_packed = sequence;
-    pass_message(message_feed, sequence);
-    message_feed->session.chunk_setup = setup_for(message_feed, parcel->message_layout);
-    session_push(&message_feed->session, parcel->records, TAKE_BUFFER, ENDING_FILE);
-    message_feed_wait(message_feed);
+    feed->messages++;
+    feed->last_packed = sequence;
+    advance_sequence(feed, sequence);
+    feed->session.chunk_setup = setup_for(feed, message->layout);
+    session_push(&feed->session, message->records, TAKE_BUFFER, ENDING_FILE);
+    message_feed_wait(feed);
 }
 
 /* The store takes a feed's ticks as all trades, or all records of one length. */
-static bool suits_feed(const struct message_feed *message_feed, const struct layout *layout)
+static bool fits_feed(const struct message_feed *feed, const struct layout *layout)
 {
-    const struct source *source = &message_feed->session.setup.source;
+    const struct source *source = &feed->session.setup.source;
     return source->has_records == (layout->shape == SHAPE_RECORD) &&
            interval_equal(source->span, layout->span);
 }
 
-static bool make_room(struct message_feed *message_feed, struct message_layout *message_layout,
-                      size_t bytes)
+static bool make_room(struct message_feed *feed, struct message_layout *entry, size_t bytes)
 {
-    const struct chunk *chunk = message_feed->chunk;
-    if (chunk != NULL && (chunk->setup != &message_layout->setup ||
-                          chunk->length + bytes > feed_chunk_bytes(message_feed->session.feed))) {
-        submit(message_feed);
+    const struct chunk *chunk = feed->chunk;
+    if (chunk != NULL && (chunk->setup != &entry->setup ||
+                          chunk->length + bytes > feed_chunk_bytes(feed->session.feed))) {
+        submit(feed);
     }
-    return message_feed->chunk != NULL || take_chunk(message_feed, message_layout);
+    return feed->chunk != NULL || take_chunk(feed, entry);
 }
 
-void message_feed_add(struct message_feed *message_feed, int64_t sequence,
-                      const struct message_records *parcel)
+void message_feed_add(struct message_feed *feed, int64_t sequence,
+                      const struct message_records *message)
 {
-    struct message_layout *message_layout = parcel->message_layout;
-    struct text records = parcel->records;
-    if (message_layout == NULL) {
-        pass_message(message_feed, sequence);
+    struct message_layout *entry = message->layout;
+    struct text records = message->records;
+    if (entry == NULL) {
+        advance_sequence(feed, sequence);
         return;
     }
-    if (message_feed->session.feed != NULL && !suits_feed(message_feed, &message_layout->layout)) {
-        message_feed_wait(message_feed);
+    if (feed->session.feed != NULL && !fits_feed(feed, &entry->layout)) {
+        message_feed_wait(feed);
     }
-    if (message_feed->failed || (message_feed->session.feed == NULL &&
-                                 !start_feed(message_feed, &message_layout->layout, false))) {
+    if (feed->failed || (feed->session.feed == NULL && !start_feed(feed, &entry->layout, false))) {
         return;
     }
-    if (records.length >= feed_chunk_bytes(message_feed->session.feed)) {
-        add_large(message_feed, sequence, parcel);
-    } else if (make_room(message_feed, message_layout, records.length + 1)) {
-        append(message_feed->chunk, records);
-        if (format_is_text(message_layout->layout.format) && text_end(records)[-1] != '\n') {
-            append(message_feed->chunk, text_of("\n"));
+    if (records.length >= feed_chunk_bytes(feed->session.feed)) {
+        add_large(feed, sequence, message);
+    } else if (make_room(feed, entry, records.length + 1)) {
+        append(feed->chunk, records);
+        if (format_is_text(entry->layout.format) && text_end(records)[-1] != '\n') {
+            append(feed->chunk, text_of("\n"));
         }
-        message_feed->messages++;
-        message_feed->last_packed = sequence;
-        pass_message(message_feed, sequence);
+        feed->messages++;
+        feed->last_packed = sequence;
+        advance_sequence(feed, sequence);
     }
 }
 
-void message_feed_note(struct message_feed *message_feed, const char *reason)
+void message_feed_note(struct message_feed *feed, const char *reason)
 {
-    struct reject *reject = rejects_add(&message_feed->session.notes.rejects);
-    *reject = (struct reject){.line = message_feed->session.notes.lines};
+    struct reject *reject = rejects_add(&feed->session.notes.rejects);
+    *reject = (struct reject){.line = feed->session.notes.lines};
     text_show(text_of(reason), reject->reason, sizeof reject->reason);
 }
 
-void message_feed_reject(struct message_feed *message_feed, int64_t sequence, struct text records,
+void message_feed_reject(struct message_feed *feed, int64_t sequence, struct text records,
                          const char *reason)
 {
-    struct batch *notes = &message_feed->session.notes;
+    struct batch *notes = &feed->session.notes;
     struct reject *reject = rejects_add(&notes->rejects);
     char said[sizeof(struct error){0}.text];
     bool has_secret = hello_may_hold_secret(records);
@@ -198,5 +193,5 @@ void message_feed_reject(struct message_feed *message_feed, int64_t sequence, st
     for (struct text line; text_line(&records, &line); notes->lines++) {
         notes->counts.of[VERDICT_REJECTED] += line.length > 0;
     }
-    pass_message(message_feed, sequence);
+    advance_sequence(feed, sequence);
 }

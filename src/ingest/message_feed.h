@@ -21,21 +21,21 @@ struct message_feed {
 };
 
 /* Its manner must last until the packer has settled. */
-void message_feed_add(struct message_feed *message_feed, int64_t sequence,
-                      const struct message_records *parcel);
+void message_feed_add(struct message_feed *feed, int64_t sequence,
+                      const struct message_records *message);
 
 /* Passes a message whose `records` count as rejected. */
-void message_feed_reject(struct message_feed *message_feed, int64_t sequence, struct text records,
+void message_feed_reject(struct message_feed *feed, int64_t sequence, struct text records,
                          const char *reason);
 
 /* Leaves a row in `rejects` that stands for no record. */
-void message_feed_note(struct message_feed *message_feed, const char *reason);
+void message_feed_note(struct message_feed *feed, const char *reason);
 
 /* Moves past messages that are not for this source. */
-void message_feed_skip(struct message_feed *message_feed, int64_t sequence);
+void message_feed_skip(struct message_feed *feed, int64_t sequence);
 
 /* Hands over what it holds, and finds out whether the feed has failed. */
-void message_feed_flush(struct message_feed *message_feed);
+void message_feed_flush(struct message_feed *feed);
 
 /* Waits until all is committed, or has failed, and holds nothing afterwards. */
-void message_feed_wait(struct message_feed *message_feed);
+void message_feed_wait(struct message_feed *feed);

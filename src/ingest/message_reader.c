@@ -13,7 +13,7 @@
 #include "ingest/session.h"
 #include "model/fingerprint.h"
 
-#define MANNERS_MAX 256
+#define LAYOUTS_MAX 256
 
 #define TRIAL_SYMBOLS_MAX 65536
 #define PART_END '\f'
@@ -28,21 +28,21 @@ struct reading_settings {
 };
 
 struct message_reader {
-    struct reading_settings own, greeted;
+    struct reading_settings own, from_hello;
     struct options hello_options;
     struct layout_request hello_request;
 
     struct known {
-        struct message_layout *message_layout;
+        struct message_layout *entry;
         uint64_t hello_hash, layout_hash;
     } * known;
     size_t count, capacity;
-    struct message_layout *standing[FORMAT_COUNT];
+    struct message_layout *current[FORMAT_COUNT];
     struct buffer heading; /* The last header. */
     bool changed;
 
-    struct reader *reader; /* For trials. */
-    const struct message_layout *on_trial;
+    struct reader *trial_reader; /* For trials. */
+    const struct message_layout *trial_layout;
     int64_t trial_ns;
     struct symbols symbols;
     struct market *utc;
@@ -51,111 +51,106 @@ struct message_reader {
     struct buffer scratch;
 };
 
-static struct message_layout *intern(struct message_reader *message_reader,
-                                     const struct layout *layout,
-                                     const struct reading_settings *terms, struct error *err)
+static struct message_layout *intern(struct message_reader *reader, const struct layout *layout,
+                                     const struct reading_settings *settings, struct error *err)
 {
-    uint64_t hello_hash = terms->hello_hash;
-    buffer_clear(&message_reader->scratch);
-    layout_save(layout, &message_reader->scratch);
-    struct known wanted = {NULL, hello_hash,
-                           fingerprint_hash(buffer_text(&message_reader->scratch))};
-    for (const struct known *known = message_reader->known;
-         known < message_reader->known + message_reader->count; known++) {
+    uint64_t hello_hash = settings->hello_hash;
+    buffer_clear(&reader->scratch);
+    layout_save(layout, &reader->scratch);
+    struct known wanted = {NULL, hello_hash, fingerprint_hash(buffer_text(&reader->scratch))};
+    for (const struct known *known = reader->known; known < reader->known + reader->count;
+         known++) {
         if (known->hello_hash == hello_hash && known->layout_hash == wanted.layout_hash) {
-            return known->message_layout;
+            return known->entry;
         }
     }
     struct zone *zone;
     if (!layout_load_zone(layout, &zone, err)) {
         return NULL;
     }
-    wanted.message_layout = memory_new(1, sizeof *wanted.message_layout);
-    wanted.message_layout->layout = *layout;
-    wanted.message_layout->input_zone = zone;
-    wanted.message_layout->dedup = terms->request->dedup;
-    RESERVE(message_reader->known, message_reader->capacity, message_reader->count + 1);
-    message_reader->known[message_reader->count++] = wanted;
-    return wanted.message_layout;
+    wanted.entry = memory_new(1, sizeof *wanted.entry);
+    wanted.entry->layout = *layout;
+    wanted.entry->input_zone = zone;
+    wanted.entry->dedup = settings->request->dedup;
+    RESERVE(reader->known, reader->capacity, reader->count + 1);
+    reader->known[reader->count++] = wanted;
+    return wanted.entry;
 }
 
 struct message_reader *message_reader_create(const struct options *options,
                                              const struct layout_request *request,
-                                             struct text standing, bool same_options)
+                                             struct text saved, bool same_options)
 {
-    struct message_reader *message_reader = memory_new(1, sizeof *message_reader);
-    message_reader->own = (struct reading_settings){options, request};
-    message_reader->greeted =
-        (struct reading_settings){&message_reader->hello_options, &message_reader->hello_request};
-    message_reader->reader = reader_create();
-    message_reader->utc = market_create_utc();
-    message_reader->changed = true;
-    RESERVE(message_reader->known, message_reader->capacity, 1);
+    struct message_reader *reader = memory_new(1, sizeof *reader);
+    reader->own = (struct reading_settings){options, request};
+    reader->from_hello = (struct reading_settings){&reader->hello_options, &reader->hello_request};
+    reader->trial_reader = reader_create();
+    reader->utc = market_create_utc();
+    reader->changed = true;
+    RESERVE(reader->known, reader->capacity, 1);
     struct text part;
-    for (size_t i = 0; i < COUNT_OF(saved_formats) && text_split(&standing, PART_END, &part); i++) {
+    for (size_t i = 0; i < COUNT_OF(saved_formats) && text_split(&saved, PART_END, &part); i++) {
         if (same_options && part.length > 0) {
             struct layout layout;
             layout_load(part, &layout);
-            message_reader->standing[saved_formats[i]] =
-                intern(message_reader, &layout, &message_reader->own, &(struct error){0});
+            reader->current[saved_formats[i]] =
+                intern(reader, &layout, &reader->own, &(struct error){0});
         }
     }
-    if (standing.length > 0) {
-        buffer_append_text(&message_reader->heading, standing);
-    }
-    return message_reader;
+    buffer_append_text(&reader->heading, saved);
+    return reader;
 }
 
-void message_reader_save(struct message_reader *message_reader, struct buffer *out)
+void message_reader_save(struct message_reader *reader, struct buffer *out)
 {
-    if (!message_reader->changed) {
+    if (!reader->changed) {
         return;
     }
-    message_reader->changed = false;
+    reader->changed = false;
     buffer_clear(out);
     for (size_t i = 0; i < COUNT_OF(saved_formats); i++) {
-        if (message_reader->standing[saved_formats[i]] != NULL) {
-            layout_save(&message_reader->standing[saved_formats[i]]->layout, out);
+        if (reader->current[saved_formats[i]] != NULL) {
+            layout_save(&reader->current[saved_formats[i]]->layout, out);
         }
         buffer_printf(out, "%c", PART_END);
     }
-    buffer_append_text(out, buffer_text(&message_reader->heading));
+    buffer_append_text(out, buffer_text(&reader->heading));
 }
 
-bool message_reader_is_full(const struct message_reader *message_reader)
+bool message_reader_is_full(const struct message_reader *reader)
 {
-    return message_reader->count >= MANNERS_MAX;
+    return reader->count >= LAYOUTS_MAX;
 }
 
-void message_reader_forget(struct message_reader *message_reader)
+void message_reader_forget(struct message_reader *reader)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < message_reader->count; i++) {
-        struct message_layout *message_layout = message_reader->known[i].message_layout;
-        if (message_reader->standing[message_layout->layout.format] == message_layout) {
-            message_reader->known[kept++] = message_reader->known[i];
+    for (size_t i = 0; i < reader->count; i++) {
+        struct message_layout *entry = reader->known[i].entry;
+        if (reader->current[entry->layout.format] == entry) {
+            reader->known[kept++] = reader->known[i];
         } else {
-            zone_destroy(message_layout->input_zone);
-            free(message_layout);
+            zone_destroy(entry->input_zone);
+            free(entry);
         }
     }
-    message_reader->count = kept;
-    message_reader->on_trial = NULL;
+    reader->count = kept;
+    reader->trial_layout = NULL;
 }
 
-void message_reader_destroy(struct message_reader *message_reader)
+void message_reader_destroy(struct message_reader *reader)
 {
-    memset(message_reader->standing, 0, sizeof message_reader->standing);
-    message_reader_forget(message_reader);
-    free(message_reader->known);
-    options_release(&message_reader->hello_options);
-    reader_destroy(message_reader->reader);
-    symbols_release(&message_reader->symbols);
-    market_destroy(message_reader->utc);
-    buffer_release(&message_reader->heading);
-    transcoder_release(&message_reader->transcoder);
-    buffer_release(&message_reader->scratch);
-    free(message_reader);
+    memset(reader->current, 0, sizeof reader->current);
+    message_reader_forget(reader);
+    free(reader->known);
+    options_release(&reader->hello_options);
+    reader_destroy(reader->trial_reader);
+    symbols_release(&reader->symbols);
+    market_destroy(reader->utc);
+    buffer_release(&reader->heading);
+    transcoder_release(&reader->transcoder);
+    buffer_release(&reader->scratch);
+    free(reader);
 }
 
 static const struct market *find_any_market(const void *market, struct text symbol)
@@ -165,64 +160,63 @@ static const struct market *find_any_market(const void *market, struct text symb
 }
 
 /* The verdict on the first record, or VERDICT_COUNT if there is none. */
-static enum verdict try_first(struct message_reader *message_reader,
-                              const struct message_layout *message_layout, struct text records)
+static enum verdict try_first_record(struct message_reader *reader,
+                                     const struct message_layout *entry, struct text records)
 {
     int64_t now_ns = clock_wall_ns();
-    if (message_reader->on_trial != message_layout ||
-        message_reader->symbols.count > TRIAL_SYMBOLS_MAX ||
-        now_ns - message_reader->trial_ns > SECOND_NS) {
-        message_reader->on_trial = message_layout;
-        message_reader->trial_ns = now_ns;
-        symbols_clear(&message_reader->symbols);
-        reader_begin(message_reader->reader,
-                     &(struct reader_setting){&message_layout->layout, message_layout->input_zone,
-                                              now_ns, true, find_any_market, message_reader->utc},
-                     &message_reader->symbols);
+    if (reader->trial_layout != entry || reader->symbols.count > TRIAL_SYMBOLS_MAX ||
+        now_ns - reader->trial_ns > SECOND_NS) {
+        reader->trial_layout = entry;
+        reader->trial_ns = now_ns;
+        symbols_clear(&reader->symbols);
+        reader_begin(reader->trial_reader,
+                     &(struct reader_setting){&entry->layout, entry->input_zone, now_ns, true,
+                                              find_any_market, reader->utc},
+                     &reader->symbols);
     }
-    struct read_record reading;
+    struct read_record record;
     for (struct text line; text_line(&records, &line);) {
-        if (reader_read(message_reader->reader, line, &reading)) {
-            return reading.verdict;
+        if (reader_read(reader->trial_reader, line, &record)) {
+            return record.verdict;
         }
     }
     return VERDICT_COUNT;
 }
 
 /* The usual case, which needs no detection. */
-static struct message_layout *recall(struct message_reader *message_reader,
-                                     const struct reading_settings *terms, struct text text)
+static struct message_layout *find_known_layout(struct message_reader *reader,
+                                                const struct reading_settings *settings,
+                                                struct text text)
 {
-    for (int format = 0; terms->hello_hash == 0 && format < FORMAT_COUNT; format++) {
-        struct message_layout *message_layout = message_reader->standing[format];
-        if (message_layout != NULL &&
-            try_first(message_reader, message_layout, text) == VERDICT_ACCEPTED) {
-            return message_layout;
+    for (int format = 0; settings->hello_hash == 0 && format < FORMAT_COUNT; format++) {
+        struct message_layout *entry = reader->current[format];
+        if (entry != NULL && try_first_record(reader, entry, text) == VERDICT_ACCEPTED) {
+            return entry;
         }
     }
     struct text first = text_of("");
     text_line(&(struct text){text.data, text.length}, &first);
-    for (size_t i = 0; terms->hello_hash != 0 && i < message_reader->count; i++) {
-        struct message_layout *message_layout = message_reader->known[i].message_layout;
-        const struct layout *layout = &message_layout->layout;
-        if (message_reader->known[i].hello_hash == terms->hello_hash &&
+    for (size_t i = 0; settings->hello_hash != 0 && i < reader->count; i++) {
+        struct message_layout *entry = reader->known[i].entry;
+        const struct layout *layout = &entry->layout;
+        if (reader->known[i].hello_hash == settings->hello_hash &&
             (layout->headers[0] == 0 || !layout_is_record(layout, first)) &&
-            try_first(message_reader, message_layout, text) == VERDICT_ACCEPTED) {
-            return message_layout;
+            try_first_record(reader, entry, text) == VERDICT_ACCEPTED) {
+            return entry;
         }
     }
     return NULL;
 }
 
 /* Any two words could pass for a header, and would then displace the real one. */
-static bool names_roles(struct message_reader *message_reader, const struct layout_request *request,
+static bool names_roles(struct message_reader *reader, const struct layout_request *request,
                         struct text header, char delimiter)
 {
     int roles = 0;
-    bool is_split = header.length <= LINE_MAX_BYTES &&
-                    csv_split(header, delimiter, &message_reader->row) == CSV_OK;
-    for (int i = 0; is_split && i < message_reader->row.count; i++) {
-        struct text cell = message_reader->row.fields[i];
+    bool is_split =
+        header.length <= LINE_MAX_BYTES && csv_split(header, delimiter, &reader->row) == CSV_OK;
+    for (int i = 0; is_split && i < reader->row.count; i++) {
+        struct text cell = reader->row.fields[i];
         bool has_role = names_meaning(cell).role != ROLE_NONE;
         for (int role = 0; role < ROLE_WHERE && cell.length > 0; role++) {
             has_role |= names_match(cell, text_of(request->given.keys[role]));
@@ -233,40 +227,40 @@ static bool names_roles(struct message_reader *message_reader, const struct layo
 }
 
 /* Takes the header off `text`, if it begins with one. */
-static struct text take_heading(struct message_reader *message_reader,
-                                const struct reading_settings *terms, struct text *text)
+static struct text take_heading(struct message_reader *reader,
+                                const struct reading_settings *settings, struct text *text)
 {
-    const struct layout_request *request = terms->request;
-    bool displaces_none = request->positions > 0 || terms->hello_hash != 0;
+    const struct layout_request *request = settings->request;
+    bool replaces_no_header = request->positions > 0 || settings->hello_hash != 0;
     struct layout layout;
     struct outline outline;
     if (!outline_find(request, *text, SAMPLE_SOCKET, &layout, &outline, &(struct error){0}) ||
         outline.header_rows == 0 || outline.heading.length > LINE_MAX_BYTES ||
-        !((displaces_none && outline.records.length > 0) ||
-          names_roles(message_reader, request, outline.header[0], (char)layout.delimiter))) {
+        !((replaces_no_header && outline.records.length > 0) ||
+          names_roles(reader, request, outline.header[0], (char)layout.delimiter))) {
         return text_of("");
     }
     *text = text_between(text_end(outline.heading), text_end(*text));
     return text_between(outline.heading.data, text_end(text_trim(outline.heading)));
 }
 
-static struct message_layout *detect(struct message_reader *message_reader,
-                                     const struct reading_settings *terms, struct text heading,
+static struct message_layout *detect(struct message_reader *reader,
+                                     const struct reading_settings *settings, struct text heading,
                                      struct text record, struct error *err)
 {
     struct buffer sample = {0};
     buffer_append_text(&sample, heading);
     buffer_append(&sample, "\n", heading.length > 0);
     buffer_append_text(&sample, record);
-    buffer_append(&sample, "\n", format_is_text(terms->request->given.format));
+    buffer_append(&sample, "\n", format_is_text(settings->request->given.format));
     struct detection found;
-    bool ok = session_detect(terms->request, buffer_text(&sample), SAMPLE_SOCKET, &found, err) ==
+    bool ok = session_detect(settings->request, buffer_text(&sample), SAMPLE_SOCKET, &found, err) ==
                   DETECT_DONE &&
               session_check_symbol(
                   &found, "give the source one, or begin with '" HELLO_WORD " symbol=NAME'", err);
     buffer_release(&found.warnings);
     buffer_release(&sample);
-    return ok ? intern(message_reader, &found.layout, terms, err) : NULL;
+    return ok ? intern(reader, &found.layout, settings, err) : NULL;
 }
 
 static enum format format_of(const struct layout_request *request, struct text line)
@@ -280,108 +274,106 @@ static enum format format_of(const struct layout_request *request, struct text l
 
 /* Goes by the first line that reads well, so that a bad one costs no other. If none does, any
  * layout will do that gives each line its own verdict. */
-static struct message_layout *search(struct message_reader *message_reader,
-                                     const struct reading_settings *terms, struct text heading,
-                                     struct text text, struct error *err)
+static struct message_layout *find_new_layout(struct message_reader *reader,
+                                              const struct reading_settings *settings,
+                                              struct text heading, struct text text,
+                                              struct error *err)
 {
-    bool stands_alone = terms->hello_hash != 0;
+    bool has_hello = settings->hello_hash != 0;
     struct message_layout *fallback = NULL;
     struct text line;
     *err = (struct error){0};
     for (int tries = 0; tries < GREETING_LINES_MAX && text_line(&text, &line);) {
-        if (!layout_is_record(&terms->request->given, line)) {
+        if (!layout_is_record(&settings->request->given, line)) {
             continue;
         }
-        enum format format = format_of(terms->request, line);
-        struct message_layout *standing = stands_alone ? NULL : message_reader->standing[format];
-        struct message_layout *message_layout =
-            standing != NULL
-                ? standing
-                : detect(message_reader, terms, format == FORMAT_CSV ? heading : text_of(""), line,
-                         tries == 0 ? err : &(struct error){0});
+        enum format format = format_of(settings->request, line);
+        struct message_layout *current = has_hello ? NULL : reader->current[format];
+        struct message_layout *entry =
+            current != NULL ? current
+                            : detect(reader, settings, format == FORMAT_CSV ? heading : text_of(""),
+                                     line, tries == 0 ? err : &(struct error){0});
         tries++;
-        enum verdict verdict = message_layout == NULL
-                                   ? VERDICT_REJECTED
-                                   : try_first(message_reader, message_layout, line);
-        if (verdict == VERDICT_ACCEPTED && standing == NULL && !stands_alone) {
-            message_reader->standing[format] = message_layout;
-            message_reader->changed = true;
+        enum verdict verdict =
+            entry == NULL ? VERDICT_REJECTED : try_first_record(reader, entry, line);
+        if (verdict == VERDICT_ACCEPTED && current == NULL && !has_hello) {
+            reader->current[format] = entry;
+            reader->changed = true;
         }
-        if (verdict == VERDICT_ACCEPTED || (standing != NULL && verdict != VERDICT_REJECTED)) {
-            return message_layout;
+        if (verdict == VERDICT_ACCEPTED || (current != NULL && verdict != VERDICT_REJECTED)) {
+            return entry;
         }
-        fallback = fallback != NULL ? fallback : message_layout;
+        fallback = fallback != NULL ? fallback : entry;
     }
     return fallback;
 }
 
-static bool open_text(struct message_reader *message_reader, const struct reading_settings *terms,
+static bool open_text(struct message_reader *reader, const struct reading_settings *settings,
                       struct message_records *out, struct error *err)
 {
     text_skip(&out->records, BYTE_ORDER_MARK);
-    out->message_layout = recall(message_reader, terms, out->records);
-    if (out->message_layout != NULL) {
+    out->layout = find_known_layout(reader, settings, out->records);
+    if (out->layout != NULL) {
         return true;
     }
-    struct text heading = take_heading(message_reader, terms, &out->records);
-    if (terms->hello_hash == 0 && heading.length == 0) {
-        heading = buffer_text(&message_reader->heading);
-    } else if (terms->hello_hash == 0 &&
-               !text_equal(heading, buffer_text(&message_reader->heading))) {
-        buffer_clear(&message_reader->heading);
-        buffer_append_text(&message_reader->heading, heading);
-        message_reader->standing[FORMAT_CSV] = NULL;
-        message_reader->changed = true;
+    struct text heading = take_heading(reader, settings, &out->records);
+    if (settings->hello_hash == 0 && heading.length == 0) {
+        heading = buffer_text(&reader->heading);
+    } else if (settings->hello_hash == 0 && !text_equal(heading, buffer_text(&reader->heading))) {
+        buffer_clear(&reader->heading);
+        buffer_append_text(&reader->heading, heading);
+        reader->current[FORMAT_CSV] = NULL;
+        reader->changed = true;
     }
-    out->message_layout = search(message_reader, terms, heading, out->records, err);
-    return out->message_layout != NULL || err->kind == 0;
+    out->layout = find_new_layout(reader, settings, heading, out->records, err);
+    return out->layout != NULL || err->kind == 0;
 }
 
-static bool open_binary(struct message_reader *message_reader, const struct reading_settings *terms,
+static bool open_binary(struct message_reader *reader, const struct reading_settings *settings,
                         struct message_records *out, struct error *err)
 {
     struct text records = out->records;
-    size_t record_bytes = format_spec(terms->request->given.format)->record_bytes;
+    size_t record_bytes = format_spec(settings->request->given.format)->record_bytes;
     if (records.length % record_bytes != 0) {
         return error_set(err, ERROR_INPUT, "its %zu bytes are no whole number of %zu-byte records",
                          records.length, record_bytes);
     }
-    out->message_layout =
-        detect(message_reader, terms, text_of(""), (struct text){records.data, record_bytes}, err);
-    return out->message_layout != NULL;
+    out->layout =
+        detect(reader, settings, text_of(""), (struct text){records.data, record_bytes}, err);
+    return out->layout != NULL;
 }
 
-static bool greet(struct message_reader *message_reader, struct text hello, struct error *err)
+static bool parse_hello(struct message_reader *reader, struct text hello, struct error *err)
 {
     uint64_t hash = fingerprint_hash(hello) | 1;
-    if (message_reader->greeted.hello_hash == hash) {
+    if (reader->from_hello.hello_hash == hash) {
         return true;
     }
-    message_reader->greeted.hello_hash = 0;
-    options_release(&message_reader->hello_options);
+    reader->from_hello.hello_hash = 0;
+    options_release(&reader->hello_options);
     if (hello.length > LINE_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
-    if (!hello_parse(hello, &message_reader->hello_options, err) ||
-        !session_options(&message_reader->hello_options, message_reader->own.options,
-                         &message_reader->hello_request, err)) {
+    if (!hello_parse(hello, &reader->hello_options, err) ||
+        !session_options(&reader->hello_options, reader->own.options, &reader->hello_request,
+                         err)) {
         return false;
     }
-    message_reader->greeted.hello_hash = hash;
+    reader->from_hello.hello_hash = hash;
     return true;
 }
 
-bool message_reader_open(struct message_reader *message_reader, struct text message,
+bool message_reader_open(struct message_reader *reader, struct text message,
                          struct message_records *out, struct error *err)
 {
-    const struct reading_settings *terms = &message_reader->own;
+    const struct reading_settings *settings = &reader->own;
     struct text hello;
     *out = (struct message_records){.records = message};
     if (message.length > 0 && message.data[0] == '#' && text_line(&message, &hello) &&
         hello_is(hello)) {
         out->records = message;
-        terms = &message_reader->greeted;
-        if (!greet(message_reader, hello, err)) {
+        settings = &reader->from_hello;
+        if (!parse_hello(reader, hello, err)) {
             return false;
         }
     }
@@ -389,24 +381,24 @@ bool message_reader_open(struct message_reader *message_reader, struct text mess
         return true;
     }
     struct text text = out->records;
-    transcoder_release(&message_reader->transcoder);
-    message_reader->transcoder =
-        session_transcoder(terms->request, options_text(terms->options, OPTION_ENCODING));
-    if (!transcoder_push(&message_reader->transcoder, &text, true, err)) {
+    transcoder_release(&reader->transcoder);
+    reader->transcoder =
+        session_transcoder(settings->request, options_text(settings->options, OPTION_ENCODING));
+    if (!transcoder_push(&reader->transcoder, &text, true, err)) {
         return false;
     }
     out->records = text;
-    return format_is_text(terms->request->given.format)
-               ? open_text(message_reader, terms, out, err)
-               : open_binary(message_reader, terms, out, err);
+    return format_is_text(settings->request->given.format)
+               ? open_text(reader, settings, out, err)
+               : open_binary(reader, settings, out, err);
 }
 
-bool message_reader_check(const struct message_records *parcel, struct error *err)
+bool message_reader_check(const struct message_records *message, struct error *err)
 {
-    struct text rest = parcel->records;
-    for (struct text line; parcel->message_layout != NULL && text_line(&rest, &line);) {
+    struct text rest = message->records;
+    for (struct text line; message->layout != NULL && text_line(&rest, &line);) {
         if (line.length <= LINE_MAX_BYTES &&
-            outline_is_other_header(&parcel->message_layout->layout, line)) {
+            outline_is_other_header(&message->layout->layout, line)) {
             return error_set(err, ERROR_INPUT, "a second header puts the columns in another order");
         }
     }

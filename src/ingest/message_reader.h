@@ -19,8 +19,8 @@ struct message_layout {
 };
 
 struct message_records {
-    struct message_layout *message_layout; /* NULL if there are no records. */
-    struct text records; /* Valid while the message is, and until the next call. */
+    struct message_layout *layout; /* NULL if there are no records. */
+    struct text records;           /* Valid while the message is, and until the next call. */
 };
 
 struct message_reader;
@@ -29,20 +29,20 @@ struct message_reader;
  * only its header unless it was made under the `same_options`. */
 struct message_reader *message_reader_create(const struct options *options,
                                              const struct layout_request *request,
-                                             struct text standing, bool same_options);
-void message_reader_destroy(struct message_reader *message_reader);
+                                             struct text saved, bool same_options);
+void message_reader_destroy(struct message_reader *reader);
 
 /* After a failure, `out->records` has the lines that cannot be read. */
-MUST_USE bool message_reader_open(struct message_reader *message_reader, struct text message,
+MUST_USE bool message_reader_open(struct message_reader *reader, struct text message,
                                   struct message_records *out, struct error *err);
 
 /* Fails for records that no setting could make readable, and that would fail a whole feed. It looks
  * at every line, so it is for messages that are suspected of that. */
-MUST_USE bool message_reader_check(const struct message_records *parcel, struct error *err);
+MUST_USE bool message_reader_check(const struct message_records *message, struct error *err);
 
 /* Replaces `out` with the standing layouts, unless they are as at the last call. */
-void message_reader_save(struct message_reader *message_reader, struct buffer *out);
+void message_reader_save(struct message_reader *reader, struct buffer *out);
 
 /* A full decoder must forget its manners, once no chunk uses them, before its next message. */
-bool message_reader_is_full(const struct message_reader *message_reader);
-void message_reader_forget(struct message_reader *message_reader);
+bool message_reader_is_full(const struct message_reader *reader);
+void message_reader_forget(struct message_reader *reader);

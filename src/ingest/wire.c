@@ -17,49 +17,49 @@
 #define EARLY_READ_BYTES 16384
 
 enum wire_state {
-    STAGE_HELLO,
-    STAGE_QUEUED,
-    STAGE_LAYOUT,
-    STAGE_RUNNING,
-    STAGE_SETTLING, /* No more is read, and what was is being committed. */
-    STAGE_OVER,
+    STATE_HELLO,
+    STATE_QUEUED,
+    STATE_LAYOUT,
+    STATE_RUNNING,
+    STATE_COMMITTING, /* No more is read, and what was is being committed. */
+    STATE_DONE,
 };
 
 struct wire {
-    const struct wire_config *terms;
+    const struct wire_config *config;
     char name[STREAM_NAME_MAX_BYTES + 1]; /* The stream's, or the peer's. */
-    enum wire_state stage;
+    enum wire_state state;
     struct options options;
     struct layout_request request;
     struct transcoder transcoder;
-    struct buffer inbox; /* All bytes before STAGE_RUNNING; from STAGE_LAYOUT on, as UTF-8. */
+    struct buffer inbox; /* All bytes before STATE_RUNNING; from STATE_LAYOUT on, as UTF-8. */
     struct live_sample live_sample;
     struct known_sources known; /* The stream, if it has been seen before. */
     bool is_looked_up;
     struct error lookup_error;
-    struct buffer reading;
+    struct buffer reading_options;
 
     struct session session;
-    struct chunk *lent;
+    struct chunk *filling;
 
-    bool needs_token, said_hello, owes_ready, ended, failed;
+    bool needs_token, said_hello, must_send_ready, ended, failed;
     enum wire_ending ending;
     struct error error;
     int64_t acknowledged;
 };
 
-struct wire *wire_create(const struct wire_config *terms, const char *name,
+struct wire *wire_create(const struct wire_config *config, const char *name,
                          const struct address *peer, void (*on_change)(void *context),
                          void *context)
 {
     struct wire *wire = memory_new(1, sizeof *wire);
-    wire->terms = terms;
-    wire->session.pipeline = terms->pipeline;
+    wire->config = config;
+    wire->session.pipeline = config->pipeline;
     wire->session.setup =
-        (struct feed_setup){.origin = terms->origin, .on_change = on_change, .context = context};
+        (struct feed_setup){.origin = config->origin, .on_change = on_change, .context = context};
     text_show(text_of(name), wire->name, sizeof wire->name);
-    wire->needs_token = access_needs_token(terms->access, peer);
-    if (!access_allows(terms->access, peer)) {
+    wire->needs_token = access_needs_token(config->access, peer);
+    if (!access_allows(config->access, peer)) {
         wire_refuse(wire,
                     &(struct error){ERROR_NETWORK, "your address is in no network of --allow"});
     }
@@ -73,7 +73,7 @@ void wire_destroy(struct wire *wire)
     known_sources_release(&wire->known);
     options_release(&wire->options);
     buffer_release(&wire->inbox);
-    buffer_release(&wire->reading);
+    buffer_release(&wire->reading_options);
 
     free(wire);
 }
@@ -85,12 +85,12 @@ const char *wire_stream(const struct wire *wire)
 
 bool wire_is_queued(const struct wire *wire)
 {
-    return wire->stage == STAGE_QUEUED;
+    return wire->state == STATE_QUEUED;
 }
 
 bool wire_wants_bytes(const struct wire *wire)
 {
-    return wire->stage != STAGE_QUEUED && wire->stage <= STAGE_RUNNING;
+    return wire->state != STATE_QUEUED && wire->state <= STATE_RUNNING;
 }
 
 /* What has been read is still committed. */
@@ -100,12 +100,12 @@ static void finish(struct wire *wire)
     if (session->unfinished.length > 0 && wire->ended && wire->ending == WIRE_CLOSED) {
         session_push(session, text_of(""), TAKE_ANYWAY, ENDING_CUT);
     }
-    if (wire->stage == STAGE_RUNNING) {
+    if (wire->state == STATE_RUNNING) {
         feed_finish(session->feed);
     }
     buffer_release(&wire->inbox);
     buffer_release(&session->unfinished);
-    wire->stage = STAGE_SETTLING;
+    wire->state = STATE_COMMITTING;
 }
 
 static void fail(struct wire *wire)
@@ -116,7 +116,7 @@ static void fail(struct wire *wire)
 
 void wire_refuse(struct wire *wire, const struct error *cause)
 {
-    if (wire->stage <= STAGE_RUNNING) {
+    if (wire->state <= STATE_RUNNING) {
         wire->error = *cause;
         fail(wire);
     }
@@ -125,7 +125,7 @@ void wire_refuse(struct wire *wire, const struct error *cause)
 bool wire_has_a_line(const struct wire *wire)
 {
     struct text bytes = buffer_text(&wire->inbox);
-    return wire->said_hello || wire->stage >= STAGE_RUNNING ||
+    return wire->said_hello || wire->state >= STATE_RUNNING ||
            memchr(bytes.data, '\n', bytes.length) != NULL;
 }
 
@@ -137,7 +137,7 @@ size_t wire_unfinished_bytes(const struct wire *wire)
 static bool is_trusted(const struct wire *wire)
 {
     const char *token = options_text(&wire->options, OPTION_TOKEN);
-    return !wire->needs_token || access_is_token(wire->terms->access, text_of(token));
+    return !wire->needs_token || access_is_token(wire->config->access, text_of(token));
 }
 
 /* The token goes first, since the other options can make the daemon read files. */
@@ -154,7 +154,7 @@ static bool check_token(struct wire *wire, struct error *err)
 static bool decode(struct wire *wire, struct text bytes, struct error *err)
 {
     bool ok = transcoder_push(&wire->transcoder, &bytes, false, err);
-    if (wire->stage == STAGE_RUNNING) {
+    if (wire->state == STATE_RUNNING) {
         session_push(&wire->session, bytes, TAKE_ANYWAY, ENDING_NONE);
     } else {
         buffer_append_text(&wire->inbox, bytes);
@@ -166,7 +166,7 @@ static bool begin_records(struct wire *wire, struct error *err)
 {
     struct buffer raw = wire->inbox;
     wire->inbox = (struct buffer){0};
-    wire->stage = STAGE_LAYOUT;
+    wire->state = STATE_LAYOUT;
     wire->transcoder =
         session_transcoder(&wire->request, options_text(&wire->options, OPTION_ENCODING));
     bool ok = decode(wire, buffer_text(&raw), err);
@@ -180,8 +180,9 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
     struct text line = {0};
     text_skip(&rest, BYTE_ORDER_MARK);
     bool whole = ended || memchr(rest.data, '\n', rest.length) != NULL;
-    bool may_be = memcmp(rest.data, HELLO_WORD " ", MIN(rest.length, strlen(HELLO_WORD))) == 0;
-    if (!whole && (may_be || wire->inbox.length < MARK_BYTES)) {
+    bool may_be_hello =
+        memcmp(rest.data, HELLO_WORD " ", MIN(rest.length, strlen(HELLO_WORD))) == 0;
+    if (!whole && (may_be_hello || wire->inbox.length < MARK_BYTES)) {
         return rest.length <= LINE_MAX_BYTES ||
                error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
@@ -202,11 +203,11 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
     if (wire_stream(wire) != NULL) {
         text_copy(text_of(wire_stream(wire)), wire->name, sizeof wire->name);
     }
-    wire->stage = STAGE_QUEUED;
-    if (!session_options(&wire->options, wire->terms->options, &wire->request, err)) {
+    wire->state = STATE_QUEUED;
+    if (!session_options(&wire->options, wire->config->options, &wire->request, err)) {
         return false;
     }
-    settings_describe_reading(&wire->options, true, &wire->reading);
+    settings_describe_reading(&wire->options, true, &wire->reading_options);
     return wire_stream(wire) != NULL || begin_records(wire, err);
 }
 
@@ -217,13 +218,13 @@ static bool start_session(struct wire *wire, const struct layout *layout, struct
     wire->session.setup.source = (struct source){.kind = kind,
                                                  .name = wire->name,
                                                  .key = fingerprint_hash(text_of(wire->name)),
-                                                 .options = buffer_string(&wire->reading),
-                                                 .rules = wire->terms->rules,
+                                                 .options = buffer_string(&wire->reading_options),
+                                                 .rules = wire->config->rules,
                                                  .dedup = wire->request.dedup};
     if (!session_start(&wire->session, layout, err)) {
         return false;
     }
-    wire->stage = STAGE_RUNNING;
+    wire->state = STATE_RUNNING;
     session_push(&wire->session, records, TAKE_ANYWAY, ENDING_NONE);
     buffer_release(&wire->inbox);
     return true;
@@ -252,19 +253,19 @@ static bool find_layout(struct wire *wire, bool ended, struct error *err)
                          "a hello must be the first line, and begin with '" HELLO_WORD " '");
     }
     if (result != DETECT_DONE) {
-        struct buffer fitting = {0};
+        struct buffer presets = {0};
         if (result != DETECT_NO_RECORD && options_text(&wire->options, OPTION_PRESET) == NULL) {
-            preset_list(bytes, &fitting);
+            preset_list(bytes, &presets);
         }
-        if (fitting.length > 0) {
-            error_advise(err, "it looks like input for --preset %s", fitting.data);
+        if (presets.length > 0) {
+            error_advise(err, "it looks like input for --preset %s", presets.data);
         }
-        buffer_release(&fitting);
+        buffer_release(&presets);
         return result == DETECT_NO_RECORD;
     }
     struct text warnings = buffer_text(&detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
-        log_gated(pipeline_log_gate(wire->terms->pipeline), LEVEL_WARNING, "%s: %.*s", wire->name,
+        log_gated(pipeline_log_gate(wire->config->pipeline), LEVEL_WARNING, "%s: %.*s", wire->name,
                   TEXT_ARGS(line));
     }
     buffer_release(&detection.warnings);
@@ -284,19 +285,19 @@ static void advance(struct wire *wire)
 {
     struct error *err = &wire->error;
     bool ended = wire->ended && wire->ending == WIRE_CLOSED;
-    bool ok = (wire->stage != STAGE_HELLO || read_hello(wire, ended, err)) &&
+    bool ok = (wire->state != STATE_HELLO || read_hello(wire, ended, err)) &&
 
-              (wire->stage != STAGE_LAYOUT || find_layout(wire, ended, err));
+              (wire->state != STATE_LAYOUT || find_layout(wire, ended, err));
     if (!ok) {
         fail(wire);
-    } else if (wire->ended && (wire->stage != STAGE_QUEUED || !ended)) {
+    } else if (wire->ended && (wire->state != STATE_QUEUED || !ended)) {
         finish(wire);
     }
 }
 
 void wire_look_up(struct wire *wire)
 {
-    struct store *store = pipeline_store(wire->terms->pipeline);
+    struct store *store = pipeline_store(wire->config->pipeline);
     wire->is_looked_up =
         store_find_sources(store, SOURCE_STREAM, fingerprint_hash(text_of(wire->name)),
                            &wire->known, &wire->lookup_error);
@@ -314,14 +315,15 @@ void wire_admit(struct wire *wire)
         wire->session.setup.position.bytes = 0;
         wire->acknowledged = counts_total(&known->position.counts);
     }
-    if (known != NULL && !settings_read_alike(known->options, buffer_string(&wire->reading))) {
+    if (known != NULL &&
+        !settings_read_alike(known->options, buffer_string(&wire->reading_options))) {
         error_set(&wire->error, ERROR_INPUT,
                   "the stream began with other options (%s): give those, or use a new name",
                   settings_show_reading(known->options).text);
         fail(wire);
         return;
     }
-    wire->owes_ready = true;
+    wire->must_send_ready = true;
     if (begin_records(wire, &wire->error)) {
         advance(wire);
     } else {
@@ -329,14 +331,14 @@ void wire_admit(struct wire *wire)
     }
 }
 
-bool wire_lend(struct wire *wire, char **data, size_t *capacity)
+bool wire_get_buffer(struct wire *wire, char **data, size_t *capacity)
 {
     struct buffer *inbox = &wire->inbox;
-    if (wire->stage == STAGE_RUNNING) {
-        wire->lent = session_take(&wire->session, TAKE_IF_FREE);
-        *data = wire->lent == NULL ? NULL : wire->lent->data;
+    if (wire->state == STATE_RUNNING) {
+        wire->filling = session_take(&wire->session, TAKE_IF_FREE);
+        *data = wire->filling == NULL ? NULL : wire->filling->data;
         *capacity = feed_chunk_bytes(wire->session.feed);
-        return wire->lent != NULL;
+        return wire->filling != NULL;
     }
     RESERVE(inbox->data, inbox->capacity, inbox->length + EARLY_READ_BYTES + 1);
     *data = inbox->data + inbox->length;
@@ -346,12 +348,12 @@ bool wire_lend(struct wire *wire, char **data, size_t *capacity)
 
 void wire_received(struct wire *wire, size_t length)
 {
-    struct chunk *chunk = wire->lent;
+    struct chunk *chunk = wire->filling;
     struct buffer *inbox = &wire->inbox;
     struct text bytes = {chunk != NULL ? chunk->data : inbox->data + inbox->length, length};
     bool ok = true;
-    wire->lent = NULL;
-    if (wire->stage != STAGE_HELLO && wire->transcoder.state != TRANSCODER_VERBATIM) {
+    wire->filling = NULL;
+    if (wire->state != STATE_HELLO && wire->transcoder.state != TRANSCODER_VERBATIM) {
         ok = decode(wire, bytes, &wire->error);
     } else if (chunk == NULL) {
         inbox->length += length;
@@ -373,14 +375,15 @@ void wire_received(struct wire *wire, size_t length)
 
 void wire_end(struct wire *wire, enum wire_ending ending)
 {
-    if (wire->stage <= STAGE_RUNNING && (!wire->ended || ending != WIRE_CLOSED)) {
+    if (wire->state <= STATE_RUNNING && (!wire->ended || ending != WIRE_CLOSED)) {
         wire->ended = true;
         wire->ending = ending;
         advance(wire);
     }
 }
 
-static void say_last(struct wire *wire, const struct feed_state *state, struct buffer *replies)
+static void write_last_reply(struct wire *wire, const struct feed_state *state,
+                             struct buffer *replies)
 {
     int64_t records = counts_total(&state->position.counts);
     char shown[sizeof wire->error.text];
@@ -390,7 +393,7 @@ static void say_last(struct wire *wire, const struct feed_state *state, struct b
     }
     if (wire->failed && (wire->error.kind != ERROR_STORE || wire->session.feed == NULL)) {
         text_show(text_of(wire->error.text), shown, sizeof shown);
-        log_gated(pipeline_log_gate(wire->terms->pipeline), LEVEL_WARNING, "%s: %s", wire->name,
+        log_gated(pipeline_log_gate(wire->config->pipeline), LEVEL_WARNING, "%s: %s", wire->name,
                   shown);
         buffer_printf(replies,
                       wire->session.feed == NULL ? "error %s\n" : "error %s; records=%" PRId64 "\n",
@@ -411,18 +414,18 @@ static void say_last(struct wire *wire, const struct feed_state *state, struct b
 
 bool wire_poll(struct wire *wire, bool behind, struct buffer *replies)
 {
-    if (wire->stage == STAGE_OVER) {
+    if (wire->state == STATE_DONE) {
         return true;
     }
     struct feed_state state = {.position = wire->session.setup.position,
-                               .ended = wire->stage == STAGE_SETTLING};
+                               .ended = wire->state == STATE_COMMITTING};
     if (wire->session.feed != NULL) {
         state = feed_state(wire->session.feed);
     }
-    if (wire->owes_ready) {
+    if (wire->must_send_ready) {
         buffer_printf(replies, "ready %" PRId64 " %016" PRIx64 "\n", wire->acknowledged,
                       wire->session.setup.position.record_hash);
-        wire->owes_ready = false;
+        wire->must_send_ready = false;
     }
     int64_t records = counts_total(&state.position.counts);
     if (wire_stream(wire) != NULL && records > wire->acknowledged && (!behind || state.ended)) {
@@ -430,8 +433,8 @@ bool wire_poll(struct wire *wire, bool behind, struct buffer *replies)
         wire->acknowledged = records;
     }
     if (state.ended) {
-        say_last(wire, &state, replies);
-        wire->stage = STAGE_OVER;
+        write_last_reply(wire, &state, replies);
+        wire->state = STATE_DONE;
     }
     return state.ended;
 }

@@ -24,7 +24,7 @@ enum wire_ending {
 struct wire;
 
 /* `on_change` asks for a call of wire_poll(). */
-struct wire *wire_create(const struct wire_config *terms, const char *name,
+struct wire *wire_create(const struct wire_config *config, const char *name,
                          const struct address *peer, void (*on_change)(void *context),
                          void *context);
 void wire_destroy(struct wire *wire);
@@ -49,7 +49,7 @@ bool wire_wants_bytes(const struct wire *wire);
 
 /* Lends room for the next bytes, until wire_received(). False if reading must pause until the
  * next change. */
-bool wire_lend(struct wire *wire, char **data, size_t *capacity);
+bool wire_get_buffer(struct wire *wire, char **data, size_t *capacity);
 void wire_received(struct wire *wire, size_t length);
 
 /* No more bytes will come. Harmless when repeated. */

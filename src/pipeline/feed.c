@@ -33,10 +33,10 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
                                                           : FEED_FILE,
                          (size_t)setup->commit_bars);
     struct stats *stats = &feed->pipeline->stats;
-    feed->tally =
+    feed->stats_index =
         stats_find_source(stats, setup->origin == NULL ? "ingest" : setup->origin,
                           setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
-    stats->tallies[feed->tally].feeds++;
+    stats->sources[feed->stats_index].feeds++;
     pthread_mutex_unlock(&feed->pipeline->mutex);
 }
 
@@ -74,7 +74,7 @@ void feed_close(struct feed *feed)
     pthread_mutex_lock(&pipeline->mutex);
     scheduler_remove_feed(&pipeline->scheduler, &feed->slot);
     if (feed->setup.layout != NULL) {
-        pipeline->stats.tallies[feed->tally].feeds--;
+        pipeline->stats.sources[feed->stats_index].feeds--;
     }
     pipeline_unlock(pipeline);
     store_release_venues(pipeline->store, feed->setup.layout);

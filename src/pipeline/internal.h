@@ -10,9 +10,9 @@ struct feed {
     struct feed_slot slot; /* First, so that the scheduler's pointer is one to the feed. */
     struct pipeline *pipeline;
     struct feed_setup setup; /* Constant once it has started, so workers read it unlocked. */
-    size_t tally;
+    size_t stats_index;
     atomic_bool has_many_symbols; /* In each chunk. */
-    int64_t awaited;              /* How many chunks it must commit before the grid changes. */
+    int64_t old_grid_chunks;      /* How many chunks it must commit before the grid changes. */
 
     struct batch pending; /* These two are the worker's that merges into them. */
     struct kept_texts pending_texts;

@@ -46,20 +46,20 @@ struct tick_reread {
 };
 
 /* Passes a tick on with the id and the rank that it had in the batch. */
-static bool deliver_tick(struct tick_reread *state, struct read_record *reading,
+static bool deliver_tick(struct tick_reread *state, struct read_record *record,
                          struct single_tick single, enum tick_mark mark)
 {
     const struct symbol_naming *naming = &state->naming;
     struct full_name name =
-        naming_full_name(naming, symbols_name(&state->keys, reading->tick.symbol));
+        naming_full_name(naming, symbols_name(&state->keys, record->tick.symbol));
     single.symbol = text_of(name.text);
-    single.tick = reading->tick;
+    single.tick = record->tick;
     if (symbols_find(state->wanted, single.symbol) == SYMBOL_NONE) {
         return true;
     }
     struct trade_id id;
     struct id_range range;
-    if (reading->has_id && reader_read_id(state->reader, reading, &id)) {
+    if (record->has_id && reader_read_id(state->reader, record, &id)) {
         const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
         int32_t date = market_day(market, single.tick.time_ns, &(struct period){0});
         range = (struct id_range){
@@ -88,14 +88,14 @@ static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept
     struct single_tick single = {.line = kept->lines_before};
     for (size_t next = 0; format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;
-        struct read_record reading;
+        struct read_record record;
         single.line++;
         bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
         enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
-        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &reading) &&
-            reading.verdict == VERDICT_ACCEPTED) {
-            reading.tick.rank = kept->first_rank + offset;
-            if (!deliver_tick(state, &reading, single, mark)) {
+        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &record) &&
+            record.verdict == VERDICT_ACCEPTED) {
+            record.tick.rank = kept->first_rank + offset;
+            if (!deliver_tick(state, &record, single, mark)) {
                 return false;
             }
         }

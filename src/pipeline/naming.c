@@ -16,13 +16,13 @@ static enum venue_status resolve(const struct symbol_naming *naming, struct text
     if (!naming->layout->venues_apart || venue.length == 0) {
         return VENUE_FIRST;
     }
-    enum venue_status standing = store_venue_status(naming->store, text_of(out->text), venue,
-                                                    decide || has_one_venue, naming->layout);
-    if (standing == VENUE_LATER) {
+    enum venue_status status = store_venue_status(naming->store, text_of(out->text), venue,
+                                                  decide || has_one_venue, naming->layout);
+    if (status == VENUE_LATER) {
         struct full_name plain = *out;
         snprintf(out->text, sizeof out->text, "%.*s:%s", TEXT_ARGS(venue), plain.text);
     }
-    return standing;
+    return status;
 }
 
 struct full_name naming_full_name(const struct symbol_naming *naming, struct text key)

@@ -134,7 +134,8 @@ static bool old_chunks_remain(const struct pipeline *pipeline)
 {
     const struct feed_slot *slot;
     TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {
-        if (!feed_has_ended(slot) && slot->committed < ((const struct feed *)slot)->awaited) {
+        if (!feed_has_ended(slot) &&
+            slot->committed < ((const struct feed *)slot)->old_grid_chunks) {
             return true;
         }
     }
@@ -149,7 +150,7 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
     const struct calendar_view *view = calendar_view(pipeline->calendar);
     for (struct feed_slot *slot = TAILQ_FIRST(&pipeline->scheduler.feeds);
          slot != NULL && view != pipeline->view; slot = TAILQ_NEXT(slot, in_all)) {
-        ((struct feed *)slot)->awaited = slot->submitted;
+        ((struct feed *)slot)->old_grid_chunks = slot->submitted;
     }
     pipeline->view = view;
     while (old_chunks_remain(pipeline)) {
@@ -234,14 +235,14 @@ void pipeline_expect_origin(struct pipeline *pipeline, const char *origin)
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
-bool pipeline_is_alive(struct pipeline *pipeline, int64_t *pulse)
+bool pipeline_is_alive(struct pipeline *pipeline, int64_t *progress)
 {
-    int64_t before = *pulse;
-    *pulse = store_progress(pipeline->store);
+    int64_t before = *progress;
+    *progress = store_progress(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
     bool idle = pipeline->writer_is_idle;
     pthread_mutex_unlock(&pipeline->mutex);
-    return idle || *pulse != before;
+    return idle || *progress != before;
 }
 
 struct log_gate *pipeline_log_gate(struct pipeline *pipeline)

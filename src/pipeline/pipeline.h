@@ -59,7 +59,7 @@ void pipeline_expect_origin(struct pipeline *pipeline, const char *origin);
 
 /* Whether the writer is idle, or has got on since the call that left `*pulse`. Waiting for a store
  * that refuses commits is getting on. */
-bool pipeline_is_alive(struct pipeline *pipeline, int64_t *pulse);
+bool pipeline_is_alive(struct pipeline *pipeline, int64_t *progress);
 
 /* For all that input can cause to be logged. */
 struct log_gate *pipeline_log_gate(struct pipeline *pipeline);

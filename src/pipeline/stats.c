@@ -14,19 +14,19 @@ static size_t find_or_add(struct stats *stats, const char *name, bool is_stream)
         .is_stream = is_stream, .last_tick_ns = INT64_MIN, .last_commit_ns = INT64_MIN};
     size_t streams = 0;
     text_show(text_of(name), added.name, sizeof added.name);
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        const struct source_stats *tally = &stats->tallies[i];
-        if (tally->is_stream == added.is_stream && strcmp(tally->name, added.name) == 0) {
+    for (size_t i = 0; i < stats->source_count; i++) {
+        const struct source_stats *source = &stats->sources[i];
+        if (source->is_stream == added.is_stream && strcmp(source->name, added.name) == 0) {
             return i;
         }
-        streams += tally->is_stream;
+        streams += source->is_stream;
     }
     if (is_stream && streams == STATS_STREAMS_MAX) {
         return SIZE_MAX;
     }
-    RESERVE(stats->tallies, stats->source_capacity, stats->tally_count + 1);
-    stats->tallies[stats->tally_count] = added;
-    return stats->tally_count++;
+    RESERVE(stats->sources, stats->source_capacity, stats->source_count + 1);
+    stats->sources[stats->source_count] = added;
+    return stats->source_count++;
 }
 
 size_t stats_find_source(struct stats *stats, const char *origin, const char *stream)
@@ -49,16 +49,16 @@ void stats_add_lag(struct stats *stats, int64_t lag_ns)
 struct stats stats_copy(const struct stats *stats)
 {
     struct stats copy = *stats;
-    copy.tallies = memory_new(stats->tally_count, sizeof *copy.tallies);
-    copy.source_capacity = stats->tally_count;
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        copy.tallies[i] = stats->tallies[i];
+    copy.sources = memory_new(stats->source_count, sizeof *copy.sources);
+    copy.source_capacity = stats->source_count;
+    for (size_t i = 0; i < stats->source_count; i++) {
+        copy.sources[i] = stats->sources[i];
     }
     return copy;
 }
 
 void stats_release(struct stats *stats)
 {
-    free(stats->tallies);
+    free(stats->sources);
     *stats = (struct stats){0};
 }

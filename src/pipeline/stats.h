@@ -20,8 +20,8 @@ struct source_stats {
 };
 
 struct stats {
-    struct source_stats *tallies;
-    size_t tally_count, source_capacity;
+    struct source_stats *sources;
+    size_t source_count, source_capacity;
     int64_t commits, fallbacks;
 
     /* Commit lag: the time from aggregating a commit's oldest live tick to that commit. */

@@ -14,7 +14,7 @@ struct worker {
     struct aggregator *aggregator;
     /* A full commit keeps the writer busy for longer than the workers need to fill the next. One of
      * them rests meanwhile, so that the writer has a core to itself. */
-    bool rests;
+    bool yields_to_writer;
     struct chunk *on_device; /* It is folded there while the next is loaded. */
 };
 
@@ -136,7 +136,7 @@ static struct task await_task(struct worker *worker)
 {
     struct pipeline *pipeline = worker->pipeline;
     for (bool is_idle = worker->on_device == NULL;;) {
-        if (is_idle && worker->rests && pipeline->scheduler.full_commit != NULL) {
+        if (is_idle && worker->yields_to_writer && pipeline->scheduler.full_commit != NULL) {
             pipeline_wait(pipeline, &pipeline->changed, NEVER_NS);
             continue;
         }
@@ -150,7 +150,7 @@ static struct task await_task(struct worker *worker)
 
 /* Reports what is done and takes the next task in one step, so that no other worker is woken for
  * it. */
-static struct work exchange(struct worker *worker, struct work done)
+static struct work report_and_take_task(struct worker *worker, struct work done)
 {
     struct pipeline *pipeline = worker->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
@@ -172,9 +172,11 @@ void *worker_run(void *context)
 {
     struct pipeline *pipeline = context;
     struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store),
-                            .rests = atomic_fetch_add(&pipeline->workers_started, 1) == 1};
+                            .yields_to_writer =
+                                atomic_fetch_add(&pipeline->workers_started, 1) == 1};
     struct work work = {TASK_NONE};
-    while ((work = exchange(&worker, work)).kind != TASK_NONE || worker.on_device != NULL) {
+    while ((work = report_and_take_task(&worker, work)).kind != TASK_NONE ||
+           worker.on_device != NULL) {
         work = perform(&worker, work);
     }
     aggregator_destroy(worker.aggregator);

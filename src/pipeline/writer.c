@@ -94,17 +94,17 @@ static void add_to_summary(struct feed *feed)
     summary->commits++;
 }
 
-static void add_to_tally(struct source_stats *tally, const struct delivery *delivery)
+static void add_to_stats(struct source_stats *source, const struct delivery *delivery)
 {
-    counts_add(&tally->counts, &delivery->counts);
+    counts_add(&source->counts, &delivery->counts);
     if (!time_range_is_empty(delivery->times)) {
-        tally->last_tick_ns = MAX(tally->last_tick_ns, delivery->times.to_ns);
-        tally->last_commit_ns = clock_wall_ns();
+        source->last_tick_ns = MAX(source->last_tick_ns, delivery->times.to_ns);
+        source->last_commit_ns = clock_wall_ns();
     }
 }
 
 /* `refusal` is NULL if the feed's batch was committed. */
-static void settle(struct feed *feed, const struct error *refusal)
+static void end_commit(struct feed *feed, const struct error *refusal)
 {
     const struct delivery *delivery = &feed->delivery;
     struct error outside;
@@ -123,7 +123,7 @@ static void settle(struct feed *feed, const struct error *refusal)
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
     if (refusal == NULL) {
-        add_to_tally(&pipeline->stats.tallies[feed->tally], delivery);
+        add_to_stats(&pipeline->stats.sources[feed->stats_index], delivery);
         pipeline->stats.fallbacks += feed->taken.fallbacks;
 
         feed->state.position = delivery->to;
@@ -142,12 +142,12 @@ static bool wait_to_retry(struct pipeline *pipeline)
 {
     int64_t until_ns = clock_steady_ns() + RETRY_NS;
     pthread_mutex_lock(&pipeline->mutex);
-    bool willing = pipeline->phase == PIPELINE_RUNNING;
+    bool may_retry = pipeline->phase == PIPELINE_RUNNING;
     while (pipeline->phase == PIPELINE_RUNNING && clock_steady_ns() < until_ns) {
         pipeline_wait(pipeline, &pipeline->write_ready, until_ns);
     }
     pthread_mutex_unlock(&pipeline->mutex);
-    return willing;
+    return may_retry;
 }
 
 /* `failure` is NULL after a commit. */
@@ -222,7 +222,7 @@ static void commit(struct writer *writer)
             source_is_live(&writer->feeds[i]->setup.source)) {
             exit_for_damage(&err);
         }
-        settle(writer->feeds[i], committed ? NULL : &err);
+        end_commit(writer->feeds[i], committed ? NULL : &err);
     }
     store_checkpoint(writer->pipeline->store);
 }
@@ -283,9 +283,9 @@ static bool await_write(struct writer *writer, struct write *write)
     for (struct feed_slot *slot = write->feeds; slot != NULL; slot = slot->next_in_commit) {
         take_pending(writer, (struct feed *)slot);
     }
-    bool is_longer = pipeline->phase != PIPELINE_STOPPING;
+    bool keeps_running = pipeline->phase != PIPELINE_STOPPING;
     pipeline_unlock(pipeline);
-    return is_longer;
+    return keeps_running;
 }
 
 void *writer_run(void *context)

@@ -68,8 +68,8 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_real(json, "commit_lag_ms", (double)stats->lag_ns / 1e6);
     json_integer(json, "connections", connections_count(daemon->connections));
     json_array(json, "sources");
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        write_source_json(&stats->tallies[i], json);
+    for (size_t i = 0; i < stats->source_count; i++) {
+        write_source_json(&stats->sources[i], json);
     }
     yajl_gen_array_close(json);
     yajl_gen_map_close(json);
@@ -111,8 +111,8 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
         buffer_printf(out, "  FAILING    %s\n",
                       text_show(text_of(stats->failure.text), shown, sizeof shown));
     }
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        write_source_text(&stats->tallies[i], out);
+    for (size_t i = 0; i < stats->source_count; i++) {
+        write_source_text(&stats->sources[i], out);
     }
 }
 

@@ -27,8 +27,8 @@ static void report_status(const struct daemon *daemon)
     struct stats stats = pipeline_stats(daemon->pipeline);
     struct counts counts = {0};
     char failure[256];
-    for (size_t i = 0; i < stats.tally_count; i++) {
-        counts_add(&counts, &stats.tallies[i].counts);
+    for (size_t i = 0; i < stats.source_count; i++) {
+        counts_add(&counts, &stats.sources[i].counts);
     }
     if (stats.failing) {
         sd_notifyf(0, "STATUS=Not storing: %s",

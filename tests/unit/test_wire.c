@@ -106,7 +106,7 @@ static void send_in_reads(struct client *client, const char *text, size_t read_b
          client_poll(client)) {
         char *data = NULL;
         size_t capacity = 0;
-        if (!wire_lend(client->wire, &data, &capacity)) {
+        if (!wire_get_buffer(client->wire, &data, &capacity)) {
             sem_wait(&client->changed);
             continue;
         }
@@ -279,7 +279,7 @@ START_TEST(a_stream_waits_for_admission_before_it_is_ready)
     struct client *client = client_connect(server);
     char *data = NULL;
     size_t capacity = 0;
-    ck_assert(wire_lend(client->wire, &data, &capacity));
+    ck_assert(wire_get_buffer(client->wire, &data, &capacity));
     wire_received(client->wire, (size_t)snprintf(data, capacity, HELLO));
     ck_assert(wire_is_queued(client->wire) && !wire_wants_bytes(client->wire));
     ck_assert_str_eq(wire_stream(client->wire), "s");

@@ -9,7 +9,7 @@
 #include "ingest/session.h"
 
 #define PIECE_BYTES 65536
-#define PATIENCE_NS SECOND_NS
+#define PIPE_WAIT_NS SECOND_NS
 
 struct input {
     struct input_spec spec;
@@ -113,7 +113,7 @@ static bool fill(struct input *input, char *data, size_t capacity, size_t *lengt
         since_ns = *length == 0 ? clock_steady_ns() : since_ns;
         *length += got;
         if (input->file_bytes < 0 && !input->compressed && *length > 0 &&
-            clock_steady_ns() - since_ns > PATIENCE_NS) {
+            clock_steady_ns() - since_ns > PIPE_WAIT_NS) {
             break;
         }
     }
@@ -122,7 +122,7 @@ static bool fill(struct input *input, char *data, size_t capacity, size_t *lengt
 
 /* When a file is truncated under a writer that does not append, the writer goes on at its old
  * place, and all before it reads as zeros. The first MARK_BYTES of them have been read. */
-static bool pass_hole(struct input *input, struct error *err)
+static bool skip_hole(struct input *input, struct error *err)
 {
     char piece[PIECE_BYTES];
     input->hole_bytes = MARK_BYTES;
@@ -172,7 +172,7 @@ static bool open_content(struct input *input, struct error *err)
         !transcoder_converts(&input->transcoder, first) &&
         text_equal(first, (struct text){(char[MARK_BYTES]){0}, MARK_BYTES})) {
         input->transcoder.state = TRANSCODER_VERBATIM;
-        return pass_hole(input, err);
+        return skip_hole(input, err);
     }
     return decode(input, first, err);
 }

@@ -24,7 +24,7 @@ struct unpacker {
     int64_t file_bytes; /* -1 for a pipe. */
     atomic_llong offset;
     const struct stop *stop;
-    enum compression packing;
+    enum compression compression;
     char raw[RAW_BYTES];
     struct text unread; /* In `raw`. */
 
@@ -144,7 +144,7 @@ static bool damaged(const char *cause, struct error *err)
 static bool open_archive(struct unpacker *unpacker, struct error *err)
 {
     struct archive *archive = unpacker->archive = archive_read_new();
-    if (unpacker->packing == COMPRESSION_FILTER) {
+    if (unpacker->compression == COMPRESSION_FILTER) {
         archive_read_support_filter_zstd(archive);
         archive_read_support_filter_xz(archive);
         archive_read_support_filter_bzip2(archive);
@@ -191,15 +191,15 @@ static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct un
     if (!fill(unpacker, MAGIC_BYTES, err)) {
         return false;
     }
-    unpacker->packing = recognise(unpacker->unread);
-    if (unpacker->packing == COMPRESSION_GZIP) {
+    unpacker->compression = recognise(unpacker->unread);
+    if (unpacker->compression == COMPRESSION_GZIP) {
         unpacker->gunzip = gunzip_create();
         return true;
     }
-    return unpacker->packing == COMPRESSION_NONE || open_archive(unpacker, err);
+    return unpacker->compression == COMPRESSION_NONE || open_archive(unpacker, err);
 }
 
-static enum compression packing_of(int fd)
+static enum compression compression_of(int fd)
 {
     char magic[MAGIC_BYTES];
     bool known =
@@ -209,13 +209,13 @@ static enum compression packing_of(int fd)
 
 bool unpack_is_archive(int fd)
 {
-    return packing_of(fd) != COMPRESSION_NONE;
+    return compression_of(fd) != COMPRESSION_NONE;
 }
 
 bool unpack_list(int fd, struct buffer *names, struct error *err)
 {
     struct unpacker *unpacker = NULL;
-    if (packing_of(fd) != COMPRESSION_ZIP) {
+    if (compression_of(fd) != COMPRESSION_ZIP) {
         buffer_append(names, "", 1);
         return true;
     }
@@ -281,7 +281,7 @@ static bool read_archive(struct unpacker *unpacker, char *data, size_t capacity,
     }
     *length = (size_t)got;
     const char *more = NULL;
-    if (got > 0 || unpacker->packing != COMPRESSION_ZIP || unpacker->file_bytes >= 0) {
+    if (got > 0 || unpacker->compression != COMPRESSION_ZIP || unpacker->file_bytes >= 0) {
         return true;
     }
     return next_member(unpacker, &more, err) &&
@@ -294,9 +294,9 @@ bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_
 {
     *length = 0;
     bool ok = true;
-    if (unpacker->packing == COMPRESSION_GZIP) {
+    if (unpacker->compression == COMPRESSION_GZIP) {
         ok = read_gzip(unpacker, data, capacity, length, err);
-    } else if (unpacker->packing != COMPRESSION_NONE) {
+    } else if (unpacker->compression != COMPRESSION_NONE) {
         ok = read_archive(unpacker, data, capacity, length, err);
     } else if (unpacker->unread.length > 0) {
         *length = MIN(capacity, unpacker->unread.length);
@@ -317,7 +317,7 @@ void unpacker_seek(struct unpacker *unpacker, int64_t offset)
 
 bool unpacker_is_compressed(const struct unpacker *unpacker)
 {
-    return unpacker->packing != COMPRESSION_NONE;
+    return unpacker->compression != COMPRESSION_NONE;
 }
 
 int64_t unpacker_progress(const struct unpacker *unpacker)

@@ -92,24 +92,23 @@ static bool compare(struct opened_file *opened, const struct known_source *known
     if (!input_seek(opened->input, offset, err)) {
         return false;
     }
-    for (; out->likeness <= MATCH_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
+    for (; out->match <= MATCH_COVERS && offset <= known_bytes; offset += BLOCK_BYTES) {
         struct text block = {data, 0};
         if (!input_read(opened->input, data, sizeof data, &block.length, &(enum flow){0}, err)) {
             return false;
         }
         if (offset < known_bytes) {
-            out->likeness = fingerprint_compare(&known->fingerprint, offset, block, binary);
+            out->match = fingerprint_compare(&known->fingerprint, offset, block, binary);
         }
-        if (out->likeness == MATCH_PRESUMED) {
-            out->likeness = compare_with_original(opened, known, db_path, offset, block);
+        if (out->match == MATCH_PRESUMED) {
+            out->match = compare_with_original(opened, known, db_path, offset, block);
         }
         out->shared_bytes =
-            MIN(offset + (out->likeness < MATCH_PRESUMED ? (int64_t)block.length : 0), known_bytes);
-        out->is_longer =
-            out->likeness == MATCH_COVERS && offset + (int64_t)block.length > known_bytes;
+            MIN(offset + (out->match < MATCH_PRESUMED ? (int64_t)block.length : 0), known_bytes);
+        out->is_longer = out->match == MATCH_COVERS && offset + (int64_t)block.length > known_bytes;
         if (out->is_longer && known->position.finished &&
             !joins_cleanly(block, (size_t)(known_bytes - offset), previous, binary, known_bytes)) {
-            out->likeness = MATCH_DIFFERENT;
+            out->match = MATCH_DIFFERENT;
         }
         previous = (char)(block.length > 0 ? data[block.length - 1] : '\n');
     }
@@ -122,6 +121,6 @@ bool file_compare(struct opened_file *opened, const struct known_source *known, 
 {
     /* A file whose end has changed may have been emptied and filled again, with another start. */
     return compare(opened, known, trusts_start, db_path, out, err) &&
-           (!trusts_start || out->likeness == MATCH_COVERS ||
+           (!trusts_start || out->match == MATCH_COVERS ||
             compare(opened, known, false, db_path, out, err));
 }

@@ -6,7 +6,7 @@
 
 struct file_comparison {
     enum fingerprint_match
-        likeness;         /* LIKE_PRESUMED only if the known file is no longer there to be read. */
+        match;            /* LIKE_PRESUMED only if the known file is no longer there to be read. */
     bool is_longer;       /* Past all that is known. */
     int64_t shared_bytes; /* At least. */
     bool shares_a_tick;   /* And not only a header, a greeting or empty rows. */

@@ -8,7 +8,7 @@
 #include "ingest/limits.h"
 #include "model/date.h"
 
-struct file_job *file_job_create(const struct file_settings *terms, const char *path, int fd,
+struct file_job *file_job_create(const struct file_settings *settings, const char *path, int fd,
                                  int member, const char *member_name)
 {
     struct file_job *job = memory_new(1, sizeof *job);
@@ -17,42 +17,42 @@ struct file_job *file_job_create(const struct file_settings *terms, const char *
     buffer_printf(&name, "%s%s%s", path == NULL ? "standard input" : path,
                   member_name[0] ? "/" : "", member_name);
     text_show(buffer_text(&name), shown, sizeof shown);
-    job->terms = terms;
+    job->settings = settings;
     job->name = memory_string(shown, strlen(shown));
-    job->spec =
-        (struct open_spec){name.data, fd, member, terms->options, terms->request, terms->stop};
-    if (terms->following != NULL) {
-        job->spec.visible_bytes = terms->following->visible_bytes;
-        job->spec.former = terms->following->former;
+    job->spec = (struct open_spec){name.data,     fd, member, settings->options, settings->request,
+                                   settings->stop};
+    if (settings->watched != NULL) {
+        job->spec.visible_bytes = settings->watched->visible_bytes;
+        job->spec.previous_layout = settings->watched->previous_layout;
     }
     if (path == NULL) {
         buffer_release(&name);
         job->spec.name = NULL;
     }
-    job->session.pipeline = terms->pipeline;
-    job->session.setup.source.replacements = store_replacements(pipeline_store(terms->pipeline));
+    job->session.pipeline = settings->pipeline;
+    job->session.setup.source.replacements = store_replacements(pipeline_store(settings->pipeline));
     job->started_ns = job->ended_ns = clock_steady_ns();
     job->failed = !file_open(&job->spec, &job->opened, &job->error);
     if (!job->failed && job->opened.has_records) {
         bool is_file = input_file_bytes(job->opened.input) >= 0;
         job->reads_ranges = input_is_plain(job->opened.input);
         job->runs_in_parallel = is_file && !job->reads_ranges;
-        session_queue(&job->session, terms, is_file ? recognise_key(&job->opened) : 0);
+        session_queue(&job->session, settings, is_file ? recognise_key(&job->opened) : 0);
     }
     return job;
 }
 
-static bool settle_layout(struct file_job *job, struct error *err)
+static bool choose_layout(struct file_job *job, struct error *err)
 {
     struct opened_file *opened = &job->opened;
-    const struct file_settings *terms = job->terms;
-    struct recognition_settings known = {pipeline_store(terms->pipeline), terms->reading,
-                                         options_flag(terms->options, OPTION_ADD),
-                                         terms->request->dedup, job->name};
-    if (terms->following != NULL) {
+    const struct file_settings *settings = job->settings;
+    struct recognition_settings known = {pipeline_store(settings->pipeline), settings->reading,
+                                         options_flag(settings->options, OPTION_ADD),
+                                         settings->request->dedup, job->name};
+    if (settings->watched != NULL) {
         known.is_watched = true;
-        known.followed_id = terms->following->source_id;
-        known.trusts_start = !terms->following->compares_all;
+        known.followed_id = settings->watched->source_id;
+        known.trusts_start = !settings->watched->compares_all;
     }
     /* A name that makes no symbol is no fault if the content is known under another. */
     struct error bad_name;
@@ -63,7 +63,7 @@ static bool settle_layout(struct file_job *job, struct error *err)
     }
     /* An archive in a watched folder may still be on its way, and none of it may land until it is
      * whole. */
-    if (terms->following != NULL && job->recognition.novelty < FILE_KNOWN &&
+    if (settings->watched != NULL && job->recognition.novelty < FILE_KNOWN &&
         !input_verify(opened->input, err)) {
         return false;
     }
@@ -74,9 +74,9 @@ static bool settle_layout(struct file_job *job, struct error *err)
         opened->symbol_origin =
             opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
-    if (terms->replaced != NULL && opened->symbol_origin == SYMBOL_FROM_NAME &&
+    if (settings->replaced != NULL && opened->symbol_origin == SYMBOL_FROM_NAME &&
         input_file_bytes(opened->input) >= 0 &&
-        !recognise_symbol(terms->replaced, opened, &job->recognition, err)) {
+        !recognise_symbol(settings->replaced, opened, &job->recognition, err)) {
         return false;
     }
     if (!has_symbol && opened->symbol_origin == SYMBOL_FROM_NAME) {
@@ -88,7 +88,7 @@ static bool settle_layout(struct file_job *job, struct error *err)
 
 static bool start_session(struct file_job *job, struct error *err)
 {
-    const struct file_settings *terms = job->terms;
+    const struct file_settings *settings = job->settings;
     const struct outline *outline = &job->opened.detection.outline;
     struct text sample = input_sample(job->opened.input, &(enum sample_kind){0});
     bool is_file = input_file_bytes(job->opened.input) >= 0;
@@ -97,23 +97,23 @@ static bool start_session(struct file_job *job, struct error *err)
         .source = {.kind = is_file ? SOURCE_FILE : SOURCE_PIPE,
                    .name = job->name,
                    .key = recognise_key(&job->opened),
-                   .options = terms->reading,
-                   .rules = terms->rules,
-                   .add = options_flag(terms->options, OPTION_ADD),
-                   .dedup = terms->request->dedup,
-                   .daemon_rules = terms->daemon_rules,
-                   .daemon_is_running = terms->daemon_is_running,
+                   .options = settings->reading,
+                   .rules = settings->rules,
+                   .add = options_flag(settings->options, OPTION_ADD),
+                   .dedup = settings->request->dedup,
+                   .daemon_rules = settings->daemon_rules,
+                   .daemon_is_running = settings->daemon_is_running,
                    .replacements = setup->source.replacements,
-                   .stop = is_file ? terms->stop : NULL}, /* A pipe cannot be read again. */
+                   .stop = is_file ? settings->stop : NULL}, /* A pipe cannot be read again. */
         .position = {.bytes = outline->records.data - sample.data, .lines = outline->skipped_lines},
         .fd = job->spec.fd,
     };
-    if (terms->following == NULL) {
-        setup->source.max_symbols = limits_own_limit(terms->options, OPTION_MAX_SYMBOLS);
-        setup->line_max_bytes = (size_t)limits_own_limit(terms->options, OPTION_MAX_LINE_BYTES);
-        setup->commit_bars = limits_own_limit(terms->options, OPTION_COMMIT_BARS);
+    if (settings->watched == NULL) {
+        setup->source.max_symbols = limits_own_limit(settings->options, OPTION_MAX_SYMBOLS);
+        setup->line_max_bytes = (size_t)limits_own_limit(settings->options, OPTION_MAX_LINE_BYTES);
+        setup->commit_bars = limits_own_limit(settings->options, OPTION_COMMIT_BARS);
     } else {
-        setup->origin = terms->following->origin;
+        setup->origin = settings->watched->origin;
         setup->source.growing = job->reads_ranges;
     }
     if (job->recognition.novelty >= FILE_KNOWN) {
@@ -137,7 +137,7 @@ static bool feed_ranges(struct file_job *job, struct error *err)
     struct session *session = &job->session;
     int64_t size = input_file_bytes(job->opened.input);
     for (bool last = false; !last;) {
-        if (stop_is_requested(job->terms->stop)) {
+        if (stop_is_requested(job->settings->stop)) {
             return stopped(err);
         }
         struct chunk *chunk = session_take(session, TAKE_RANGE);
@@ -161,7 +161,7 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
     bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
     for (struct chunk *chunk;
          ok && *flow <= FLOW_IDLE && (chunk = session_take(&job->session, TAKE_BUFFER)) != NULL;) {
-        ok = !(is_file && stop_is_requested(job->terms->stop))
+        ok = !(is_file && stop_is_requested(job->settings->stop))
                  ? input_read(input, chunk->data, feed_chunk_bytes(job->session.feed),
                               &chunk->length, flow, err)
                  : stopped(err);
@@ -186,7 +186,7 @@ static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
 
     if (known != NULL) {
         struct file_contents contents;
-        bool ok = store_read_contents(pipeline_store(job->terms->pipeline),
+        bool ok = store_read_contents(pipeline_store(job->settings->pipeline),
                                       known->position.source_id, &contents, err);
         feed_touch(job->session.feed, &contents.symbols);
         symbols_release(&contents.symbols);
@@ -198,11 +198,11 @@ static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
     return job->reads_ranges ? feed_ranges(job, err) : feed_in_order(job, flow, err);
 }
 
-static void say_how_far(struct file_job *job)
+static void advise_on_progress(struct file_job *job)
 {
     const struct feed_summary *summary = feed_summary(job->session.feed);
     struct position position = feed_state(job->session.feed).position;
-    if (job->terms->replaced != NULL) {
+    if (job->settings->replaced != NULL) {
         return;
     }
     if (summary->commits == 0 || job->recognition.novelty >= FILE_KNOWN) {
@@ -215,12 +215,12 @@ static void say_how_far(struct file_job *job)
         return;
     }
     if (job->error.kind == ERROR_INPUT && input_is_compressed(job->opened.input) &&
-        !stop_is_requested(job->terms->stop)) {
+        !stop_is_requested(job->settings->stop)) {
         error_advise(&job->error, "the days from %s to %s need --replace from a sound copy",
                      date_format(summary->first_date).text, date_format(summary->last_date).text);
     } else if (position.source_id != 0 &&
                (job->error.kind == ERROR_STORE || job->error.kind == ERROR_RESOURCE ||
-                stop_is_requested(job->terms->stop))) {
+                stop_is_requested(job->settings->stop))) {
         error_advise(&job->error, "the same command goes on from there");
     }
 }
@@ -232,7 +232,7 @@ void *file_job_run(void *context)
     if (job->session.feed == NULL) {
         return NULL;
     }
-    if (settle_layout(job, &job->error) && start_session(job, &job->error) &&
+    if (choose_layout(job, &job->error) && start_session(job, &job->error) &&
         feed_all(job, &flow, &job->error)) {
         feed_finish(job->session.feed);
     } else {
@@ -243,7 +243,7 @@ void *file_job_run(void *context)
     job->failed = state.failed || flow == FLOW_STOPPED;
     if (state.failed) {
         job->error = feed_summary(job->session.feed)->error;
-        say_how_far(job);
+        advise_on_progress(job);
     } else if (flow == FLOW_STOPPED) {
         error_set(&job->error, ERROR_INPUT, "stopping records=%" PRId64,
                   counts_total(&state.position.counts));

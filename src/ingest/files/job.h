@@ -6,10 +6,10 @@
 
 struct watched_state {
     const char *origin;
-    int64_t visible_bytes;       /* As in struct input_spec. */
-    int64_t source_id;           /* What it was at the last look, or 0. */
-    bool compares_all;           /* With that source; otherwise only its last block is compared. */
-    const struct layout *former; /* As in struct open_spec. */
+    int64_t visible_bytes; /* As in struct input_spec. */
+    int64_t source_id;     /* What it was at the last look, or 0. */
+    bool compares_all;     /* With that source; otherwise only its last block is compared. */
+    const struct layout *previous_layout; /* As in struct open_spec. */
 };
 
 /* What the files of one command share. */
@@ -20,7 +20,7 @@ struct file_settings {
     const struct rules *rules;
     const char *reading; /* settings_describe_reading() */
     const struct stop *stop;
-    const struct watched_state *following; /* NULL unless the file is in a watched folder. */
+    const struct watched_state *watched; /* NULL unless the file is in a watched folder. */
     struct store
         *replaced; /* If the pipeline only stages the files, the store that they are for. */
     const struct rules *daemon_rules; /* These two are as in struct source. */
@@ -28,7 +28,7 @@ struct file_settings {
 };
 
 struct file_job {
-    const struct file_settings *terms;
+    const struct file_settings *settings;
     char *name; /* Printable. */
     struct open_spec spec;
     struct opened_file opened;
@@ -44,7 +44,7 @@ struct file_job {
 
 /* Opens the file and takes its place in the order of commits. It takes over `fd`. `path` is NULL
  * for standard input; `member_name` is empty outside a zip file. A failure is left in the job. */
-struct file_job *file_job_create(const struct file_settings *terms, const char *path, int fd,
+struct file_job *file_job_create(const struct file_settings *settings, const char *path, int fd,
                                  int member, const char *member_name);
 
 /* Reads and commits it all. Its argument is the job, so that it can be a thread's function. */

@@ -35,29 +35,30 @@ static bool find_date_order(struct opened_file *opened, enum date_order *order, 
     return ok && input_seek(opened->input, 0, err);
 }
 
-static bool continues_former(const struct open_spec *spec, struct opened_file *out)
+static bool continues_previous(const struct open_spec *spec, struct opened_file *out)
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
     struct detection *detection = &out->detection;
     struct layout found;
-    if (spec->former == NULL || spec->former->headers[0] == 0 ||
+    if (spec->previous_layout == NULL || spec->previous_layout->headers[0] == 0 ||
         !outline_find(spec->request, sample, kind, &found, &detection->outline,
                       &(struct error){0}) ||
         detection->outline.header_rows > 0 || detection->outline.records.length == 0) {
         return false;
     }
-    detection->layout = *spec->former;
-    detection->needs_symbol = !layout_has(spec->former, ROLE_SYMBOL);
+    detection->layout = *spec->previous_layout;
+    detection->needs_symbol = !layout_has(spec->previous_layout, ROLE_SYMBOL);
     return detect_try_records(detection, clock_wall_ns(), &(struct error){0});
 }
 
-static bool understand(const struct open_spec *spec, struct opened_file *out, struct error *err)
+static bool detect_file_layout(const struct open_spec *spec, struct opened_file *out,
+                               struct error *err)
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
     enum detect_result result =
-        continues_former(spec, out)
+        continues_previous(spec, out)
             ? DETECT_DONE
             : session_detect(spec->request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
@@ -89,24 +90,24 @@ bool file_open(const struct open_spec *spec, struct opened_file *out, struct err
     if (!input_create(&input, &out->input, err)) {
         return false;
     }
-    bool ok = understand(spec, out, err);
+    bool ok = detect_file_layout(spec, out, err);
     const char *chosen = options_text(spec->options, OPTION_PRESET);
-    struct buffer fitting = {0};
+    struct buffer presets = {0};
     if (chosen == NULL || !ok) {
-        preset_list(input_sample(out->input, &(enum sample_kind){0}), &fitting);
+        preset_list(input_sample(out->input, &(enum sample_kind){0}), &presets);
     }
-    if (fitting.length > 0 && ok) {
+    if (presets.length > 0 && ok) {
         buffer_printf(&out->detection.warnings, "this looks like a file for --preset %s\n",
-                      fitting.data);
-    } else if (fitting.length > 0 && (chosen == NULL || strcmp(chosen, fitting.data) != 0)) {
-        error_advise(err, "it looks like a file for --preset %s", fitting.data);
+                      presets.data);
+    } else if (presets.length > 0 && (chosen == NULL || strcmp(chosen, presets.data) != 0)) {
+        error_advise(err, "it looks like a file for --preset %s", presets.data);
     }
     if (ok && out->has_records && out->symbol_origin == SYMBOL_IN_RECORDS &&
         spec->request->given.symbol[0] != '\0') {
         buffer_printf(&out->detection.warnings,
                       "--symbol is not used, since the records name their own\n");
     }
-    buffer_release(&fitting);
+    buffer_release(&presets);
     return ok;
 }
 

@@ -14,7 +14,7 @@ struct open_spec {
     const struct stop *stop;
     int64_t visible_bytes; /* As in struct input_spec. */
     /* Of the file that had this name before a rotation. It goes on if no header follows. */
-    const struct layout *former;
+    const struct layout *previous_layout;
 };
 
 enum symbol_origin {

@@ -76,34 +76,34 @@ static void warn_of_same_start(const struct opened_file *opened, const struct kn
 
 static bool is_identical(struct file_comparison comparison)
 {
-    return comparison.likeness == MATCH_COVERS && !comparison.is_longer;
+    return comparison.match == MATCH_COVERS && !comparison.is_longer;
 }
 
 /* Two instruments can begin with the same trades, as stablecoins do. So a file that would have
  * another symbol must share all or much of its content. */
-static bool is_a_version(const struct opened_file *opened, const struct known_source *known,
-                         struct file_comparison comparison)
+static bool is_version_of(const struct opened_file *opened, const struct known_source *known,
+                          struct file_comparison comparison)
 {
     return is_identical(comparison) ||
            (comparison.shares_a_tick &&
             (has_its_symbol(opened, known) || comparison.shared_bytes >= BLOCK_BYTES));
 }
 
-static enum file_novelty acquaintance_of(const struct known_source *known,
-                                         struct file_comparison comparison)
+static enum file_novelty novelty_of(const struct known_source *known,
+                                    struct file_comparison comparison)
 {
-    if (comparison.likeness == MATCH_COVERS) {
+    if (comparison.match == MATCH_COVERS) {
         return comparison.is_longer || !known->position.finished ? FILE_CONTINUES : FILE_KNOWN;
     }
     return FILE_PREFIX;
 }
 
 /* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
-static void describe_days(const struct recognition_settings *terms, int64_t source_id,
+static void describe_days(const struct recognition_settings *settings, int64_t source_id,
                           struct buffer *out)
 {
     struct file_contents contents;
-    if (store_read_contents(terms->store, source_id, &contents, &(struct error){0}) &&
+    if (store_read_contents(settings->store, source_id, &contents, &(struct error){0}) &&
         contents.symbols.count > 0) {
         buffer_printf(out, ", which gave %s%s %s", symbols_name(&contents.symbols, 0).data,
                       contents.symbols.count > 1 ? " and others" : "",
@@ -130,62 +130,64 @@ struct candidate {
     enum file_relation relation;
     const struct known_source *known;
     enum file_novelty novelty;
-    struct file_history fate;
+    struct file_history history;
 };
 
-static bool keeps_ids(const struct recognition_settings *terms, const struct opened_file *opened)
+static bool keeps_ids(const struct recognition_settings *settings, const struct opened_file *opened)
 {
-    return (terms->dedup == DEDUP_REQUIRED || terms->dedup == DEDUP_IF_GIVEN) &&
+    return (settings->dedup == DEDUP_REQUIRED || settings->dedup == DEDUP_IF_GIVEN) &&
            layout_has(&opened->detection.layout, ROLE_ID);
 }
 
-static bool classify_by_lost_days(const struct recognition_settings *terms,
-                                  struct candidate *candidate, struct error *err)
+static bool classify_by_history(const struct recognition_settings *settings,
+                                struct candidate *candidate, struct error *err)
 {
-    struct file_history *fate = &candidate->fate;
-    bool ok = store_read_history(terms->store, candidate->known->position.source_id, fate, err);
+    struct file_history *history = &candidate->history;
+    bool ok =
+        store_read_history(settings->store, candidate->known->position.source_id, history, err);
     bool has_grown = candidate->novelty == FILE_CONTINUES && candidate->known->position.finished;
-    candidate->relation = fate->half_replaced              ? RELATION_HALF_REPLACED
-                          : !fate->replaced                ? RELATION_MATCH
-                          : has_grown || terms->is_watched ? RELATION_MATCH_OF_REPLACED
-                                                           : RELATION_REPLACED;
+    candidate->relation = history->half_replaced              ? RELATION_HALF_REPLACED
+                          : !history->replaced                ? RELATION_MATCH
+                          : has_grown || settings->is_watched ? RELATION_MATCH_OF_REPLACED
+                                                              : RELATION_REPLACED;
     return ok;
 }
 
-static bool is_itself(const struct recognition_settings *terms, const struct known_source *known)
+static bool is_itself(const struct recognition_settings *settings, const struct known_source *known)
 {
-    return known->position.source_id == terms->followed_id || strcmp(known->name, terms->name) == 0;
+    return known->position.source_id == settings->followed_id ||
+           strcmp(known->name, settings->name) == 0;
 }
 
-static bool classify(const struct recognition_settings *terms, struct opened_file *opened,
+static bool classify(const struct recognition_settings *settings, struct opened_file *opened,
                      struct candidate *candidate, struct error *err)
 {
     const struct known_source *known = candidate->known;
-    bool is_followed = known->position.source_id == terms->followed_id;
+    bool is_followed = known->position.source_id == settings->followed_id;
     struct file_comparison comparison;
-    if (!file_compare(opened, known, is_followed && terms->trusts_start, store_path(terms->store),
-                      &comparison, err)) {
+    if (!file_compare(opened, known, is_followed && settings->trusts_start,
+                      store_path(settings->store), &comparison, err)) {
         return false;
     }
-    bool agrees = comparison.likeness < MATCH_PRESUMED;
-    if (!(is_itself(terms, known) && agrees) && !is_a_version(opened, known, comparison)) {
+    bool agrees = comparison.match < MATCH_PRESUMED;
+    if (!(is_itself(settings, known) && agrees) && !is_version_of(opened, known, comparison)) {
         candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
         return true;
     }
     if (!agrees) {
         /* A watched file's ids would hide that a stored trade was corrected. */
-        if (!keeps_ids(terms, opened) || is_followed) {
+        if (!keeps_ids(settings, opened) || is_followed) {
             candidate->relation =
-                comparison.likeness == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
+                comparison.match == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
         }
         return true;
     }
-    if (!is_read_alike(opened, terms->options, known)) {
+    if (!is_read_alike(opened, settings->options, known)) {
         candidate->relation = RELATION_OTHER_OPTIONS;
         return true;
     }
-    candidate->novelty = acquaintance_of(known, comparison);
-    return classify_by_lost_days(terms, candidate, err);
+    candidate->novelty = novelty_of(known, comparison);
+    return classify_by_history(settings, candidate, err);
 }
 
 /* A known file that already covers the content is preferred to one that would be continued. Among
@@ -202,14 +204,14 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
     return candidate->novelty != FILE_CONTINUES && candidate->novelty < best->novelty;
 }
 
-static bool refuse(const struct recognition_settings *terms, const struct opened_file *opened,
+static bool refuse(const struct recognition_settings *settings, const struct opened_file *opened,
                    const struct candidate *conflict, struct error *err)
 {
     const struct known_source *known = conflict->known;
     struct buffer was = {0};
     buffer_printf(&was, "%s", known->name);
-    describe_days(terms, known->position.source_id, &was);
-    struct text losses = buffer_text(&conflict->fate.losses);
+    describe_days(settings, known->position.source_id, &was);
+    struct text losses = buffer_text(&conflict->history.losses);
     struct text first_loss = {0};
     if (conflict->relation == RELATION_HALF_REPLACED) {
         error_set(err, ERROR_INPUT, "its --replace has not finished: give --replace again");
@@ -219,8 +221,8 @@ static bool refuse(const struct recognition_settings *terms, const struct opened
     } else if (conflict->relation == RELATION_OTHER_OPTIONS) {
         error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " ADVICE,
                   settings_show_reading(known->options).text, was.data);
-    } else if (terms->is_watched && conflict->relation == RELATION_DIFFERENT &&
-               is_itself(terms, known)) {
+    } else if (settings->is_watched && conflict->relation == RELATION_DIFFERENT &&
+               is_itself(settings, known)) {
         error_set(err, ERROR_INPUT,
                   "its earlier part was edited after it was read, so the rest is not imported: "
                   "`candled ingest --replace` rebuilds its days from the edited file");
@@ -231,7 +233,7 @@ static bool refuse(const struct recognition_settings *terms, const struct opened
                       : "it begins as a longer file did, which is no longer there to compare its "
                         "end with; that was %s: " ADVICE,
                   was.data);
-        if (layout_has(&opened->detection.layout, ROLE_ID) && !terms->is_watched) {
+        if (layout_has(&opened->detection.layout, ROLE_ID) && !settings->is_watched) {
             error_advise(err, "if that had --dedup, --dedup adds only the new trades");
         }
         if (opened->symbol_origin == SYMBOL_FROM_NAME) {
@@ -242,37 +244,37 @@ static bool refuse(const struct recognition_settings *terms, const struct opened
     return false;
 }
 
-bool recognise_file(const struct recognition_settings *terms, struct opened_file *opened,
+bool recognise_file(const struct recognition_settings *settings, struct opened_file *opened,
                     struct recognition *out, struct error *err)
 {
     struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    bool ok =
-        store_find_sources(terms->store, SOURCE_FILE, recognise_key(opened), &out->candidates, err);
+    bool ok = store_find_sources(settings->store, SOURCE_FILE, recognise_key(opened),
+                                 &out->candidates, err);
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
-        ok = classify(terms, opened, &candidate, err);
+        ok = classify(settings, opened, &candidate, err);
         if (is_better(&candidate, &best)) {
-            struct candidate former = best;
+            struct candidate worse = best;
             best = candidate;
-            candidate = former;
+            candidate = worse;
         }
-        buffer_release(&candidate.fate.losses);
+        buffer_release(&candidate.history.losses);
     }
     if (ok && (best.relation == RELATION_MATCH || best.relation == RELATION_MATCH_OF_REPLACED)) {
         out->novelty = best.novelty;
         out->match = best.known;
         out->is_the_same_file = best.novelty == FILE_CONTINUES ||
                                 (best.novelty == FILE_KNOWN && has_its_symbol(opened, best.known));
-        buffer_append_text(&out->warnings, buffer_text(&best.fate.losses));
+        buffer_append_text(&out->warnings, buffer_text(&best.history.losses));
     } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
         warn_of_same_start(opened, best.known, &out->warnings);
     } else if (ok && best.relation != RELATION_NONE &&
-               (!terms->add || best.relation == RELATION_HALF_REPLACED)) {
-        ok = refuse(terms, opened, &best, err);
+               (!settings->add || best.relation == RELATION_HALF_REPLACED)) {
+        ok = refuse(settings, opened, &best, err);
     }
-    buffer_release(&best.fate.losses);
+    buffer_release(&best.history.losses);
     return ok;
 }
 
@@ -282,31 +284,31 @@ bool recognise_symbol(struct store *store, struct opened_file *opened,
     struct layout *layout = &opened->detection.layout;
     struct known_sources known = {0};
     struct layout stored = {0};
-    const char *doubtful = NULL;
+    const char *ambiguous = NULL;
     const struct known_source *alike = NULL;
     bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opened), &known, err);
     recognition->has_read |= known.count > 0;
     for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
         struct file_comparison comparison;
         ok = file_compare(opened, &known.items[i], false, store_path(store), &comparison, err);
-        if (!ok || !is_a_version(opened, &known.items[i], comparison)) {
+        if (!ok || !is_version_of(opened, &known.items[i], comparison)) {
             alike = ok && comparison.shares_a_tick ? &known.items[i] : alike;
             continue;
         }
-        if (comparison.likeness < MATCH_PRESUMED || has_its_symbol(opened, &known.items[i])) {
+        if (comparison.match < MATCH_PRESUMED || has_its_symbol(opened, &known.items[i])) {
             layout_load(text_of(known.items[i].layout), &stored);
         } else {
-            doubtful = known.items[i].name;
+            ambiguous = known.items[i].name;
         }
     }
     if (stored.symbol[0] != '\0' && strcmp(stored.symbol, layout->symbol) != 0) {
         memcpy(layout->symbol, stored.symbol, sizeof layout->symbol);
         opened->symbol_origin = SYMBOL_REMEMBERED;
-    } else if (ok && stored.symbol[0] == '\0' && doubtful != NULL) {
+    } else if (ok && stored.symbol[0] == '\0' && ambiguous != NULL) {
         ok = error_set(
             err, ERROR_INPUT,
             "it begins as %s did, and then differs: say with --symbol whose days it replaces",
-            doubtful);
+            ambiguous);
     } else if (stored.symbol[0] == '\0' && alike != NULL) {
         warn_of_same_start(opened, alike, &recognition->warnings);
     }

@@ -38,8 +38,9 @@ struct recognition_settings {
 
 /* Fails, with the ways out, for a file that is neither new nor the same. The caller releases the
  * candidates and the warnings. */
-MUST_USE bool recognise_file(const struct recognition_settings *terms, struct opened_file *opened,
-                             struct recognition *out, struct error *err);
+MUST_USE bool recognise_file(const struct recognition_settings *settings,
+                             struct opened_file *opened, struct recognition *out,
+                             struct error *err);
 
 /* Gives a file that is to replace others the symbol of the known file that it is a copy of. */
 MUST_USE bool recognise_symbol(struct store *store, struct opened_file *opened,

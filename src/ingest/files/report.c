@@ -24,8 +24,9 @@ static const char *market_zone(const struct file_job *job, const struct symbols 
 {
     const char *zone = NULL;
     for (uint32_t id = 0; id < symbols->count; id++) {
-        const struct market *market = store_market_of(pipeline_store(job->terms->pipeline),
-                                                      job->terms->rules, symbols_name(symbols, id));
+        const struct market *market =
+            store_market_of(pipeline_store(job->settings->pipeline), job->settings->rules,
+                            symbols_name(symbols, id));
         if (zone != NULL && strcmp(zone, market->zone->name) != 0) {
             return "each symbol's zone";
         }
@@ -191,7 +192,7 @@ static void write_json(const struct report *report, struct buffer *out)
     json_end(json, out);
 }
 
-static void tell_troubles(const struct report *report, const struct import_client *client)
+static void report_problems(const struct report *report, const struct import_client *client)
 {
     const struct file_job *job = report->job;
     const struct feed_summary *summary = report->summary;
@@ -218,7 +219,7 @@ static void tell_troubles(const struct report *report, const struct import_clien
 int report_file(struct file_job *job, bool as_json, const struct import_client *client)
 {
     struct feed_summary none = {.first_date = 1};
-    struct report report = {job, pipeline_engine(job->terms->pipeline), &none,
+    struct report report = {job, pipeline_engine(job->settings->pipeline), &none,
                             .outcome = outcome_of(job)};
     if (job->session.feed != NULL) {
         report.summary = feed_summary(job->session.feed);
@@ -226,7 +227,7 @@ int report_file(struct file_job *job, bool as_json, const struct import_client *
         describe_file(&job->opened, market_zone(job, &report.summary->symbols), &report.facts);
     }
     gather_notices(&report);
-    tell_troubles(&report, client);
+    report_problems(&report, client);
     struct buffer out = {0};
     if (as_json) {
         write_json(&report, &out);

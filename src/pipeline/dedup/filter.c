@@ -33,7 +33,7 @@ struct id_filter {
     struct symbol_cache *cached;
     size_t count, capacity;
 
-    const struct ids *fresh;
+    const struct ids *new_ids;
     struct admitted_range *admitted;
     bool *passed;
 };
@@ -159,11 +159,11 @@ static int64_t only_venue(struct ids day)
                                                                             : SEVERAL_VENUES;
 }
 
-bool id_filter_mixes_venues(const struct ids *fresh, const struct ids *earlier_venues)
+bool id_filter_mixes_venues(const struct ids *new_ids, const struct ids *earlier_venues)
 {
-    for (size_t at = 0; at < fresh->count;) {
-        const struct id_scope *scope = &fresh->items[at].scope;
-        struct ids day = ids_of_day(fresh, scope->symbol, scope->day);
+    for (size_t at = 0; at < new_ids->count;) {
+        const struct id_scope *scope = &new_ids->items[at].scope;
+        struct ids day = ids_of_day(new_ids, scope->symbol, scope->day);
         int64_t earlier = only_venue(ids_of_day(earlier_venues, scope->symbol, scope->day));
         if (only_venue(day) == SEVERAL_VENUES || (earlier != 0 && earlier != only_venue(day))) {
             return true;
@@ -173,24 +173,24 @@ bool id_filter_mixes_venues(const struct ids *fresh, const struct ids *earlier_v
     return false;
 }
 
-void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
+void id_filter_admit(struct id_filter *filter, const struct ids *new_ids,
                      const struct ids *earlier_venues)
 {
     size_t total = 0;
     free(filter->admitted);
     free(filter->passed);
-    filter->fresh = fresh;
-    filter->admitted = memory_new(fresh->count, sizeof *filter->admitted);
-    for (size_t i = 0, day_start = 0; i < fresh->count; i++) {
-        const struct id_scope *scope = &fresh->items[i].scope;
-        const struct id_scope *first = &fresh->items[day_start].scope;
+    filter->new_ids = new_ids;
+    filter->admitted = memory_new(new_ids->count, sizeof *filter->admitted);
+    for (size_t i = 0, day_start = 0; i < new_ids->count; i++) {
+        const struct id_scope *scope = &new_ids->items[i].scope;
+        const struct id_scope *first = &new_ids->items[day_start].scope;
         day_start = scope->symbol == first->symbol && scope->day == first->day ? day_start : i;
         filter->admitted[i] = (struct admitted_range){total, day_start};
         if (day_start == i) {
             filter->admitted[i].venue =
                 only_venue(ids_of_day(earlier_venues, scope->symbol, scope->day));
         }
-        total += (size_t)(fresh->items[i].last - fresh->items[i].first) + 1;
+        total += (size_t)(new_ids->items[i].last - new_ids->items[i].first) + 1;
     }
     filter->passed = memory_new(total, sizeof *filter->passed);
 }
@@ -199,7 +199,7 @@ bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct 
                       bool *has_one_venue)
 {
     size_t at =
-        ids_find(filter->fresh, scope_of(look_up_symbol(filter, tick->symbol), tick->time_ns, id),
+        ids_find(filter->new_ids, scope_of(look_up_symbol(filter, tick->symbol), tick->time_ns, id),
                  id.number);
     if (at == SIZE_MAX) {
         return false;
@@ -210,7 +210,7 @@ bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct 
     *has_one_venue = *venue != SEVERAL_VENUES;
 
     bool *passed =
-        &filter->passed[range->offset + (size_t)(id.number - filter->fresh->items[at].first)];
+        &filter->passed[range->offset + (size_t)(id.number - filter->new_ids->items[at].first)];
     bool is_first = !*passed;
     *passed = true;
     return is_first;

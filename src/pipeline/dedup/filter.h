@@ -27,10 +27,10 @@ void id_filter_collect_scanned(struct id_filter *filter, const struct partials *
                                struct trade_id numbering, struct ids *out);
 
 /* Whether some day of `fresh` has ids of several venues, with those that it had before. */
-bool id_filter_mixes_venues(const struct ids *fresh, const struct ids *earlier_venues);
+bool id_filter_mixes_venues(const struct ids *new_ids, const struct ids *earlier_venues);
 
 /* From now on, id_filter_passes() is true once for each of these ids, and for no other. */
-void id_filter_admit(struct id_filter *filter, const struct ids *fresh,
+void id_filter_admit(struct id_filter *filter, const struct ids *new_ids,
                      const struct ids *earlier_venues);
 
 /* `*has_one_venue` says whether the tick's day has seen no other venue so far. Only then can ids

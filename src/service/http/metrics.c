@@ -45,22 +45,22 @@ static void write_age(struct buffer *out, const char *name, const struct source_
 
 static void write_sources(struct buffer *out, const struct stats *stats)
 {
-    const struct source_stats *tallies = stats->tallies;
+    const struct source_stats *sources = stats->sources;
     describe(out, "records_total", "counter", "Records committed, by source and verdict.");
-    for (size_t i = 0; i < stats->tally_count; i++) {
+    for (size_t i = 0; i < stats->source_count; i++) {
         for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-            begin_source(out, "records_total", &tallies[i]);
+            begin_source(out, "records_total", &sources[i]);
             write_label(out, ",verdict", verdict_name(verdict));
-            buffer_printf(out, "} %" PRId64 "\n", tallies[i].counts.of[verdict]);
+            buffer_printf(out, "} %" PRId64 "\n", sources[i].counts.of[verdict]);
         }
     }
     describe(out, "last_tick_age_seconds", "gauge", "Since the latest tick's own time.");
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        write_age(out, "last_tick_age_seconds", &tallies[i], tallies[i].last_tick_ns);
+    for (size_t i = 0; i < stats->source_count; i++) {
+        write_age(out, "last_tick_age_seconds", &sources[i], sources[i].last_tick_ns);
     }
     describe(out, "last_commit_age_seconds", "gauge", "Since a tick was last stored.");
-    for (size_t i = 0; i < stats->tally_count; i++) {
-        write_age(out, "last_commit_age_seconds", &tallies[i], tallies[i].last_commit_ns);
+    for (size_t i = 0; i < stats->source_count; i++) {
+        write_age(out, "last_commit_age_seconds", &sources[i], sources[i].last_commit_ns);
     }
 }
 

@@ -123,7 +123,7 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     struct connection *connection = handle->data;
     *buffer = uv_buf_init(connection->all->discarded, sizeof connection->all->discarded);
     if (!connection->over) {
-        connection->lent = wire_lend(connection->wire, &buffer->base, &buffer->len);
+        connection->lent = wire_get_buffer(connection->wire, &buffer->base, &buffer->len);
         buffer->len = connection->lent ? buffer->len : 0;
     }
 }

@@ -175,7 +175,7 @@ static bool find_previous_layout(struct follow_attempt *attempt, struct layout *
     text_show(file_unrotated_name(text_of(attempt->file->path)), name, sizeof name);
     bool ok = store_find_last_layout(store, name, attempt->terms.reading, &saved, err);
     layout_load(buffer_text(&saved), former);
-    attempt->following.former = saved.length > 0 ? former : NULL;
+    attempt->following.previous_layout = saved.length > 0 ? former : NULL;
     buffer_release(&saved);
     return ok;
 }
@@ -192,7 +192,7 @@ void follow_import(struct followed_file *file, int fd, struct file_settings term
         file, terms, {origin, bytes, is_archive ? 0 : file->source_id, checks}};
     struct layout former;
     struct error err;
-    attempt.terms.following = &attempt.following;
+    attempt.terms.watched = &attempt.following;
     /* Even a file that has grown may have been truncated and refilled since the last scan. */
     bool ok = bytes == 0 ||
               (find_previous_layout(&attempt, &former, &err) && import_members(&attempt, fd, &err));

@@ -29,7 +29,7 @@ bool follow_update(struct followed_file *file, const struct stat *status, int64_
 /* Whether follow_import() would take long. */
 bool follow_is_large(const struct followed_file *file, int fd);
 
-/* Imports the complete records, and logs any failure. It sets `terms.following` itself. */
+/* Imports the complete records, and logs any failure. It sets `terms.watched` itself. */
 void follow_import(struct followed_file *file, int fd, struct file_settings terms,
                    const char *origin, int64_t quiet_ns);
 
