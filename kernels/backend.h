@@ -8,7 +8,6 @@
 #include "model/partials.h"
 
 #define FOLD_TICKS_MAX 16384
-#define SCAN_BYTES_MAX (17 << 20)
 #define SCAN_SLACK_BYTES 64 /* Must be readable on each side of the text. */
 
 struct scan_job {

@@ -1,6 +1,5 @@
 layer_sources = files(
   'config.c',
-  'daemon_markets.c',
   'hello.c',
   'holidays.c',
   'ini_file.c',

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/transcoder.h"
-#include "format/read/reader.h"
 #include "model/date.h"
 #include "model/tzdata.h"
 
@@ -67,6 +66,75 @@ static bool check_encoding(const char *name, struct error *err)
     return is_known;
 }
 
+static bool set_column(struct layout_request *request, struct text item, struct error *err)
+{
+    struct text word = {0};
+    text_split(&item, '=', &word);
+    word = text_trim(word);
+    bool by_name = item.data != NULL;
+    request->named |= by_name;
+    request->positions += !by_name;
+    if (request->named && request->positions > 0) {
+        return error_set(err, ERROR_CONFIG, "give all roles by position or all by name");
+    }
+    if (request->positions > FIELDS_MAX) {
+        return error_set(err, ERROR_CONFIG, "more than %d columns", FIELDS_MAX);
+    }
+    if (!by_name && (word.length == 0 || text_is(word, "-"))) {
+        return true;
+    }
+    enum role role = role_parse(word);
+    struct layout *given = &request->given;
+    if (role == ROLE_NONE) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not a role: use -, volume or one of %s",
+                         SHOWN(word), ROLE_NAMES);
+    }
+    if (given->column[role] >= 0 || given->keys[role][0] != '\0') {
+        return error_set(err, ERROR_CONFIG, "the role '%s' is given twice", SHOWN(word));
+    }
+    if (!by_name) {
+        given->column[role] = request->positions - 1;
+        return true;
+    }
+    item = text_trim(item);
+    return (item.length > 0 && text_copy(item, given->keys[role], KEYS_BYTES)) ||
+           error_set(err, ERROR_CONFIG, "the name for '%s' is empty or too long", SHOWN(word));
+}
+
+/* "-,price,size,time" or "price=Last,id=t|a". */
+static bool set_columns(struct layout_request *request, struct text columns, struct error *err)
+{
+    for (struct text item; text_split(&columns, ',', &item);) {
+        if (!set_column(request, item, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* "COLUMN=a,b", where COLUMN is a name, with alternatives, or a position from 1. */
+static bool add_where(struct layout_request *request, struct text condition, struct error *err)
+{
+    struct layout *given = &request->given;
+    int at = 0;
+    while (at < WHERE_MAX && given->keys[ROLE_WHERE + at][0] != '\0') {
+        at++;
+    }
+    if (at == WHERE_MAX) {
+        return error_set(err, ERROR_CONFIG, "more than %d conditions", WHERE_MAX);
+    }
+    struct text values = condition;
+    struct text column = {0};
+    text_split(&values, '=', &column);
+    column = text_trim(column);
+    if (values.data == NULL || column.length == 0 ||
+        !text_copy(column, given->keys[ROLE_WHERE + at], KEYS_BYTES) ||
+        !text_copy(values, given->wanted[at], KEYS_BYTES)) {
+        return error_set(err, ERROR_CONFIG, "'%s' is not like COLUMN=a,b", SHOWN(condition));
+    }
+    return true;
+}
+
 static bool apply(struct layout_request *request, enum option_id id, struct text value,
                   struct error *err)
 {
@@ -84,9 +152,9 @@ static bool apply(struct layout_request *request, enum option_id id, struct text
     case OPTION_ENCODING:
         return check_encoding(value.data, err);
     case OPTION_COLUMNS:
-        return request_set_columns(request, value, err);
+        return set_columns(request, value, err);
     case OPTION_WHERE:
-        return request_add_where(request, value, err);
+        return add_where(request, value, err);
     case OPTION_TIME_FORMAT:
         return copy_text(value, given->time.format, sizeof given->time.format, err);
     case OPTION_DATE:
@@ -191,6 +259,20 @@ bool settings_rules(const struct config *config, struct rules *out, struct error
         }
     }
     return make_rule(&config->options, &config->options, &out->items[out->count++], err);
+}
+
+bool daemon_markets_load(struct text packed, struct daemon_markets *out, struct error *err)
+{
+    *out = (struct daemon_markets){0};
+    return (config_unpack(packed, &out->config, err) &&
+            settings_rules(&out->config, &out->rules, err)) ||
+           error_wrap(err, "the markets of this database's last daemon");
+}
+
+void daemon_markets_release(struct daemon_markets *markets)
+{
+    rules_release(&markets->rules);
+    config_release(&markets->config);
 }
 
 bool settings_retention(const struct options *options, struct retention *out, struct error *err)

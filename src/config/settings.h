@@ -13,6 +13,18 @@ MUST_USE bool settings_request(const struct options *options, struct layout_requ
 /* The caller releases `out`, also after a failure. */
 MUST_USE bool settings_rules(const struct config *config, struct rules *out, struct error *err);
 
+/* The daemon's market options, which the database keeps so that `ingest` and other writing commands
+ * can use them too. Zeroed is none. */
+struct daemon_markets {
+    struct config config;
+    struct rules rules;
+};
+
+/* Parses the output of config_pack_markets(). The caller releases `out`, also after a failure. */
+MUST_USE bool daemon_markets_load(struct text packed, struct daemon_markets *out,
+                                  struct error *err);
+void daemon_markets_release(struct daemon_markets *markets);
+
 MUST_USE bool settings_retention(const struct options *options, struct retention *out,
                                  struct error *err);
 

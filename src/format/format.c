@@ -1,10 +1,22 @@
 #include "format/format.h"
 
 #include "base/memory.h"
-#include "format/read/f64.h"
+#include "kernels/scan.h"
+
+/* Six doubles: the time in seconds, open, high, low, close and volume. */
+static struct decoded_record f64_decode(const char *record)
+{
+    double values[F64_RECORD_BYTES / sizeof(double)];
+    memcpy(values, record, sizeof values);
+    return (struct decoded_record){
+        values[0], {values[1], values[2], values[3], values[4]}, values[5]};
+}
 
 static const struct format_spec specs[FORMAT_COUNT] = {
-    [FORMAT_F64] = {F64_RECORD_BYTES, f64_decode},
+    [FORMAT_CSV] = {"CSV"},
+    [FORMAT_JSON] = {"JSON lines"},
+    [FORMAT_LINE] = {"line protocol"},
+    [FORMAT_F64] = {"f64", F64_RECORD_BYTES, f64_decode},
 };
 
 const struct format_spec *format_spec(enum format format)

@@ -17,6 +17,7 @@ struct decoded_record {
 };
 
 struct format_spec {
+    const char *title;   /* For reports. */
     size_t record_bytes; /* 0 for lines of text. */
     struct decoded_record (*decode)(const char *record);
 };

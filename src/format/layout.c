@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/fingerprint.h"
@@ -244,19 +243,7 @@ void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };
 
-#define ONE(name, member, type)                                                                    \
-    {                                                                                              \
-        name, offsetof(struct layout, member), sizeof((struct layout){0}.member), 1, type          \
-    }
-#define MANY(name, member, count, type)                                                            \
-    {                                                                                              \
-        name, offsetof(struct layout, member), sizeof((struct layout){0}.member[0]), count, type   \
-    }
-
-#define WORD(name, member, words)                                                                  \
-    {                                                                                              \
-        name, offsetof(struct layout, member), sizeof(int), 1, MEMBER_WORD, words                  \
-    }
+#define PLACE_OF(member) offsetof(struct layout, member), sizeof((struct layout){0}.member)
 
 /* These names and words are part of the database's format. */
 static const struct member {
@@ -265,36 +252,36 @@ static const struct member {
     enum member_type type;
     const char *words; /* For the values of an enum, in its order. */
 } members[] = {
-    WORD("format", format, FORMAT_NAMES),
-    WORD("shape", shape, "trade|quote|record"),
-    ONE("delimiter", delimiter, MEMBER_INT),
-    ONE("fields", fields, MEMBER_INT),
-    ONE("fields-min", fields_min, MEMBER_INT),
-    MANY("column", column, ROLE_COUNT, MEMBER_INT),
-    MANY("keys", keys, ROLE_COUNT, MEMBER_STRING),
-    MANY("wanted", wanted, WHERE_MAX, MEMBER_STRING),
-    MANY("header", headers, HEADERS_MAX, MEMBER_HASH),
-    ONE("unit-digits", time.unit_digits, MEMBER_INT),
-    WORD("date-order", time.date_order, "unknown|dmy|mdy"),
-    ONE("clock-digits", time.clock_digits, MEMBER_INT),
-    ONE("base-date", time.base_date, MEMBER_INT),
-    ONE("time-format", time.format, MEMBER_STRING),
-    ONE("input-zone", input_zone, MEMBER_STRING),
-    ONE("midnights-are-dates", midnights_are_dates, MEMBER_INT),
-    ONE("span-count", span.count, MEMBER_INT),
-    WORD("span-unit", span.unit, "s|m|h|d|w|mo"),
-    ONE("stamped-end", stamped_end, MEMBER_INT),
-    WORD("decimal-mark", decimal_mark, "unknown|point|comma"),
-    WORD("quote", quote, QUOTE_NAMES),
-    ONE("positive", positive, MEMBER_INT),
-    ONE("price-scale", price_scale, MEMBER_STRING),
-    ONE("symbol", symbol, MEMBER_STRING),
-    ONE("prefix", prefix, MEMBER_STRING),
-    WORD("id-kind", id_kind, "unknown|" ID_KIND_NAMES),
-    ONE("missing-id", missing_id, MEMBER_STRING),
-    ONE("venues-apart", venues_apart, MEMBER_INT),
-    ONE("venue", venue, MEMBER_STRING),
-    ONE("venue-after", venue_after, MEMBER_STRING),
+    {"format", PLACE_OF(format), 1, MEMBER_WORD, FORMAT_NAMES},
+    {"shape", PLACE_OF(shape), 1, MEMBER_WORD, "trade|quote|record"},
+    {"delimiter", PLACE_OF(delimiter), 1, MEMBER_INT},
+    {"fields", PLACE_OF(fields), 1, MEMBER_INT},
+    {"fields-min", PLACE_OF(fields_min), 1, MEMBER_INT},
+    {"column", PLACE_OF(column[0]), ROLE_COUNT, MEMBER_INT},
+    {"keys", PLACE_OF(keys[0]), ROLE_COUNT, MEMBER_STRING},
+    {"wanted", PLACE_OF(wanted[0]), WHERE_MAX, MEMBER_STRING},
+    {"header", PLACE_OF(headers[0]), HEADERS_MAX, MEMBER_HASH},
+    {"unit-digits", PLACE_OF(time.unit_digits), 1, MEMBER_INT},
+    {"date-order", PLACE_OF(time.date_order), 1, MEMBER_WORD, "unknown|dmy|mdy"},
+    {"clock-digits", PLACE_OF(time.clock_digits), 1, MEMBER_INT},
+    {"base-date", PLACE_OF(time.base_date), 1, MEMBER_INT},
+    {"time-format", PLACE_OF(time.format), 1, MEMBER_STRING},
+    {"input-zone", PLACE_OF(input_zone), 1, MEMBER_STRING},
+    {"midnights-are-dates", PLACE_OF(midnights_are_dates), 1, MEMBER_INT},
+    {"span-count", PLACE_OF(span.count), 1, MEMBER_INT},
+    {"span-unit", PLACE_OF(span.unit), 1, MEMBER_WORD, "s|m|h|d|w|mo"},
+    {"stamped-end", PLACE_OF(stamped_end), 1, MEMBER_INT},
+    {"decimal-mark", PLACE_OF(decimal_mark), 1, MEMBER_WORD, "unknown|point|comma"},
+    {"quote", PLACE_OF(quote), 1, MEMBER_WORD, QUOTE_NAMES},
+    {"positive", PLACE_OF(positive), 1, MEMBER_INT},
+    {"price-scale", PLACE_OF(price_scale), 1, MEMBER_STRING},
+    {"symbol", PLACE_OF(symbol), 1, MEMBER_STRING},
+    {"prefix", PLACE_OF(prefix), 1, MEMBER_STRING},
+    {"id-kind", PLACE_OF(id_kind), 1, MEMBER_WORD, "unknown|" ID_KIND_NAMES},
+    {"missing-id", PLACE_OF(missing_id), 1, MEMBER_STRING},
+    {"venues-apart", PLACE_OF(venues_apart), 1, MEMBER_INT},
+    {"venue", PLACE_OF(venue), 1, MEMBER_STRING},
+    {"venue-after", PLACE_OF(venue_after), 1, MEMBER_STRING},
 };
 
 #define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price"

@@ -8,7 +8,6 @@ layer_sources = files(
   'detect/sanity_checks.c',
   'detect/table.c',
   'detect/time_columns.c',
-  'detect/translations.c',
   'format.c',
   'layout.c',
   'read/csv.c',
@@ -22,5 +21,4 @@ layer_sources = files(
   'read/spelling.c',
   'read/stamp.c',
   'read/trade_id.c',
-  'request.c',
 )

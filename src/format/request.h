@@ -11,12 +11,7 @@ struct layout_request {
     bool named;        /* It gave roles by name. */
 };
 
-struct layout_request request_default(void);
-
-/* "-,price,size,time" or "price=Last,id=t|a". */
-MUST_USE bool request_set_columns(struct layout_request *request, struct text columns,
-                                  struct error *err);
-
-/* "COLUMN=a,b", where COLUMN is a name, with alternatives, or a position from 1. */
-MUST_USE bool request_add_where(struct layout_request *request, struct text condition,
-                                struct error *err);
+static inline struct layout_request request_default(void)
+{
+    return (struct layout_request){.given = layout_default()};
+}

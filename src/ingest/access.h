@@ -1,5 +1,5 @@
-/* Who may use a listener: the networks that clients may come from, and the token that they must
- * give. Each applies if it is set. Immutable once made. */
+/* Access control for a listener: the networks that clients may connect from, and the token that
+ * they must give. Each check applies only if it is configured. Immutable once loaded. */
 #pragma once
 
 #include <netinet/in.h>
@@ -14,16 +14,16 @@
 struct access {
     char token[TOKEN_MAX_BYTES + 1]; /* Padded with zeros; empty if none is asked for. */
     struct network {
-        struct in6_addr address; /* IPv4 is mapped. */
+        struct in6_addr address; /* An IPv4 address is stored as ::ffff:a.b.c.d. */
         int bits;
     } networks[NETWORKS_MAX];
     size_t network_count;
 };
 
-/* From --token-file and --allow. No error shows the token. */
+/* Reads --token-file and --allow. Error messages never contain the token. */
 MUST_USE bool access_load(const struct options *options, struct access *out, struct error *err);
 
-/* Refuses to leave an address other than a loopback or Unix one open to all. */
+/* Fails if the address is neither loopback nor Unix, and no token or network restricts it. */
 MUST_USE bool access_check_listener(const struct access *access, const struct address *address,
                                     struct error *err);
 

@@ -1,11 +1,16 @@
 #include "ingest/command.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/exit_status.h"
+#include "base/json.h"
 #include "config/settings.h"
 #include "ingest/limits.h"
-#include "ingest/repair_report.h"
+#include "model/date.h"
+#include "store/repair.h"
+
+#define SYMBOLS_SHOWN 20
 
 struct repair_command {
     struct pipeline *pipeline;
@@ -53,6 +58,57 @@ static bool check_force(const struct repair_command *command, struct error *err)
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }
 
+/* `verb` is "replace" or "delete". */
+static void write_plan_text(const struct repair_preview *plan, const char *verb, bool dry,
+                            struct buffer *out)
+{
+    for (uint32_t id = 0; id < MIN(plan->symbols.count, SYMBOLS_SHOWN); id++) {
+        const struct previewed_symbol *item = &plan->items[id];
+        buffer_printf(out, dry ? "would %s" : "%sd", verb);
+        buffer_printf(out, " %s %s: %" PRId64 " day%s, %" PRId64 " ticks",
+                      symbols_name(&plan->symbols, id).data,
+                      date_format_range(item->first_date, item->last_date).text, item->days,
+                      item->days == 1 ? "" : "s", item->stored_ticks);
+        if (item->new_ticks > 0) {
+            buffer_printf(out, " before and %" PRId64 " after", item->new_ticks);
+        }
+        if (item->new_days > 0) {
+            buffer_printf(out, " (%" PRId64 " of those days had none)", item->new_days);
+        }
+        buffer_printf(out, "\n");
+    }
+    if (plan->symbols.count > SYMBOLS_SHOWN) {
+        buffer_printf(out, "and %zu more symbols, which --output json lists\n",
+                      plan->symbols.count - SYMBOLS_SHOWN);
+    } else if (plan->symbols.count == 0) {
+        buffer_printf(out, "there is no day to %s\n", verb);
+    }
+}
+
+static void write_plan_json(const struct repair_preview *plan, const char *verb, bool dry,
+                            struct buffer *out)
+{
+    yajl_gen json = json_begin(out);
+    json_object(json, NULL);
+    json_string(json, "action", verb);
+    json_boolean(json, "dry_run", dry);
+    json_array(json, "symbols");
+    for (uint32_t id = 0; id < plan->symbols.count; id++) {
+        const struct previewed_symbol *item = &plan->items[id];
+        json_object(json, NULL);
+        json_string(json, "symbol", symbols_name(&plan->symbols, id).data);
+        json_integer(json, "days", item->days);
+        json_string(json, "first_day", date_format(item->first_date).text);
+        json_string(json, "last_day", date_format(item->last_date).text);
+        json_integer(json, "stored_ticks", item->stored_ticks);
+        json_integer(json, "new_ticks", item->new_ticks);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
+    json_end(json, out);
+}
+
 /* A dry run prints the plan even if it would be refused without --force. */
 static bool execute_plan(struct repair_command *command, const char *verb, struct error *err)
 {
@@ -61,7 +117,7 @@ static bool execute_plan(struct repair_command *command, const char *verb, struc
     bool ok = check_force(command, err) && (dry || run_steps(command, err));
     if (ok || dry) {
         struct buffer out = {0};
-        (options_choice(options, OPTION_REPORT, 0) == 1 ? preview_write_json : preview_write_text)(
+        (options_choice(options, OPTION_REPORT, 0) == 1 ? write_plan_json : write_plan_text)(
             repair_plan(command->repair), verb, dry, &out);
         command->client->say(command->client->context, CHANNEL_OUTPUT, buffer_text(&out));
         buffer_release(&out);
@@ -69,7 +125,7 @@ static bool execute_plan(struct repair_command *command, const char *verb, struc
     return ok;
 }
 
-/* The files go into a scratch store first, through a pipeline of their own. */
+/* Imports the files into a scratch store first, through a separate pipeline. */
 static bool replace(struct repair_command *command, const struct rules *daemon_rules, int *status,
                     struct error *err)
 {

@@ -43,7 +43,7 @@ static void report_progress(const struct import *import)
     import_say(import->client, CHANNEL_PROGRESS, "%" PRId64, bytes);
 }
 
-/* Waits for the oldest files until only `left` are running. */
+/* Waits for the oldest files, and reports them, until only `left` are running. */
 static void wait_for_files(struct import *import, size_t left)
 {
     while (import->count > left) {
@@ -65,8 +65,8 @@ static void wait_for_files(struct import *import, size_t left)
 static void import_member(struct import *import, const char *path, int fd, int member,
                           const char *name, int64_t share_bytes)
 {
-    size_t parallel =
-        MIN((size_t)engine_threads(pipeline_engine(import->settings.pipeline)), PARALLEL_FILES_MAX);
+    int threads = engine_sizes(pipeline_engine(import->settings.pipeline))->threads;
+    size_t parallel = MIN((size_t)threads, PARALLEL_FILES_MAX);
     struct file_job *job =
         file_job_create(&import->settings, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
     import->running[import->count++] =

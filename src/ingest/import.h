@@ -7,13 +7,13 @@
 #include "config/config.h"
 #include "pipeline/pipeline.h"
 
-/* The values are those of the control socket's messages. */
+/* The values are also the message types on the control socket. */
 enum channel {
     CHANNEL_OUTPUT = 'o',
     CHANNEL_INFO = 'i',
     CHANNEL_WARNING = 'w',
     CHANNEL_ERROR = 'e',
-    CHANNEL_PROGRESS = 'p', /* The bytes done so far, in decimal. Comes several times a second. */
+    CHANNEL_PROGRESS = 'p', /* Bytes done, in decimal; sent several times a second. */
 };
 
 /* The command's input and output. The callbacks run on the thread of import_run(). */

@@ -1,4 +1,4 @@
-/* The settings that options give the store and the pipeline. */
+/* Converts options into the limits of the store and the pipeline. */
 #pragma once
 
 #include "config/options.h"
@@ -10,6 +10,6 @@ struct pipeline_settings limits_pipeline(const struct options *options);
 /* The memory for clients' unfinished lines: half of --max-buffer-mib. The rest is for chunks. */
 size_t limits_unfinished_bytes(const struct options *options);
 
-/* The limit that the command gave, or 0. It applies even when a daemon with a higher limit does the
- * work. */
+/* The value that the command line gave, or 0. It applies even when a daemon with a higher limit
+ * does the work. */
 int64_t limits_own_limit(const struct options *options, enum option_id id);

@@ -12,10 +12,8 @@ layer_sources = files(
   'files/report.c',
   'import.c',
   'limits.c',
-  'live_sample.c',
   'message_feed.c',
   'message_reader.c',
-  'repair_report.c',
   'session.c',
   'wire.c',
 )

@@ -3,14 +3,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/memory.h"
 #include "config/hello.h"
 
-static bool start_feed(struct message_feed *feed, const struct layout *layout, bool atomic)
+/* Starts a pipeline feed unless one is running. False once anything has failed. */
+static bool ensure_feed(struct message_feed *feed, const struct layout *layout, bool atomic)
 {
-    feed->session.setup.position.bytes = 0;
-    feed->session.setup.atomic = atomic;
-    feed->failed = feed->failed || !session_start(&feed->session, layout, &feed->error);
+    if (!feed->failed && feed->session.feed == NULL) {
+        feed->session.setup.position.bytes = 0;
+        feed->session.setup.atomic = atomic;
+        feed->failed = !session_start(&feed->session, layout, &feed->error);
+    }
     return !feed->failed;
 }
 
@@ -35,11 +37,11 @@ static const struct feed_setup *setup_for(const struct message_feed *feed,
     return &entry->setup;
 }
 
-/* Without a manner, the chunk will hold only notes. */
+/* `entry` is NULL for a chunk that carries only notes and no records. */
 static bool take_chunk(struct message_feed *feed, struct message_layout *entry)
 {
     feed->session.chunk_setup = entry == NULL ? NULL : setup_for(feed, entry);
-    feed->chunk = session_take(&feed->session, TAKE_BUFFER);
+    feed->chunk = feed_take(feed->session.feed, TAKE_BUFFER);
     if (feed->chunk == NULL) {
         note_failure(feed);
     }
@@ -48,8 +50,8 @@ static bool take_chunk(struct message_feed *feed, struct message_layout *entry)
 
 static void submit(struct message_feed *feed)
 {
-    feed->session.offset =
-        0; /* It holds whole records, which need not be of the last one's size. */
+    /* Each chunk starts at a record, and its record size may differ from the previous chunk's. */
+    feed->session.offset = 0;
     session_submit(&feed->session, feed->chunk);
     feed->chunk = NULL;
 }
@@ -58,8 +60,7 @@ void message_feed_flush(struct message_feed *feed)
 {
     static const struct layout no_records = {.format = FORMAT_JSON};
     bool has_notes = feed->session.notes.messages.last_sequence != 0;
-    if (feed->failed ||
-        (has_notes && feed->session.feed == NULL && !start_feed(feed, &no_records, false))) {
+    if (feed->failed || (has_notes && !ensure_feed(feed, &no_records, false))) {
         return;
     }
     if (feed->chunk != NULL || (has_notes && take_chunk(feed, NULL))) {
@@ -78,8 +79,7 @@ void message_feed_wait(struct message_feed *feed)
         return;
     }
     feed_finish(feed->session.feed);
-    feed_wait(feed->session.feed);
-    struct feed_state state = feed_state(feed->session.feed);
+    struct feed_state state = feed_wait(feed->session.feed);
     if (state.failed) {
         note_failure(feed);
     } else {
@@ -109,12 +109,12 @@ static void append(struct chunk *chunk, struct text bytes)
     chunk->length += bytes.length;
 }
 
-/* A message of several chunks gets a feed of its own, which lands in one transaction. */
+/* A message larger than a chunk gets its own atomic feed, so that it is committed whole. */
 static void add_large(struct message_feed *feed, int64_t sequence,
                       const struct message_records *message)
 {
     message_feed_wait(feed);
-    if (!start_feed(feed, &message->layout->layout, true)) {
+    if (!ensure_feed(feed, &message->layout->layout, true)) {
         return;
     }
     feed->messages++;
@@ -125,7 +125,7 @@ static void add_large(struct message_feed *feed, int64_t sequence,
     message_feed_wait(feed);
 }
 
-/* The store takes a feed's ticks as all trades, or all records of one length. */
+/* One feed must hold only trades and quotes, or only OHLC records of one length. */
 static bool fits_feed(const struct message_feed *feed, const struct layout *layout)
 {
     const struct source *source = &feed->session.setup.source;
@@ -136,7 +136,7 @@ static bool fits_feed(const struct message_feed *feed, const struct layout *layo
 static bool make_room(struct message_feed *feed, struct message_layout *entry, size_t bytes)
 {
     const struct chunk *chunk = feed->chunk;
-    if (chunk != NULL && (chunk->setup != &entry->setup ||
+    if (chunk != NULL && (feed->session.chunk_setup != &entry->setup ||
                           chunk->length + bytes > feed_chunk_bytes(feed->session.feed))) {
         submit(feed);
     }
@@ -155,7 +155,7 @@ void message_feed_add(struct message_feed *feed, int64_t sequence,
     if (feed->session.feed != NULL && !fits_feed(feed, &entry->layout)) {
         message_feed_wait(feed);
     }
-    if (feed->failed || (feed->session.feed == NULL && !start_feed(feed, &entry->layout, false))) {
+    if (!ensure_feed(feed, &entry->layout, false)) {
         return;
     }
     if (records.length >= feed_chunk_bytes(feed->session.feed)) {

@@ -4,9 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-
 #include "config/hello.h"
-
 #include "format/detect/names.h"
 #include "format/read/csv.h"
 #include "format/read/reader.h"
@@ -18,7 +16,7 @@
 #define TRIAL_SYMBOLS_MAX 65536
 #define PART_END '\f'
 
-/* The formats that keep a standing layout, in the order in which those are saved. */
+/* The formats that have a current layout, in the order in which those are saved. */
 static const enum format saved_formats[] = {FORMAT_CSV, FORMAT_JSON, FORMAT_LINE};
 
 struct reading_settings {
@@ -32,49 +30,44 @@ struct message_reader {
     struct options hello_options;
     struct layout_request hello_request;
 
-    struct known {
-        struct message_layout *entry;
-        uint64_t hello_hash, layout_hash;
-    } * known;
+    struct message_layout **known;
     size_t count, capacity;
     struct message_layout *current[FORMAT_COUNT];
     struct buffer heading; /* The last header. */
     bool changed;
 
-    struct reader *trial_reader; /* For trials. */
+    struct reader *trial_reader; /* Tests whether a layout can read a message. */
     const struct message_layout *trial_layout;
     int64_t trial_ns;
     struct symbols symbols;
-    struct market *utc;
     struct csv_row row;
     struct transcoder transcoder; /* Of the last message. */
     struct buffer scratch;
 };
 
+/* Returns the known entry for this layout and hello, or adds one. */
 static struct message_layout *intern(struct message_reader *reader, const struct layout *layout,
                                      const struct reading_settings *settings, struct error *err)
 {
-    uint64_t hello_hash = settings->hello_hash;
     buffer_clear(&reader->scratch);
     layout_save(layout, &reader->scratch);
-    struct known wanted = {NULL, hello_hash, fingerprint_hash(buffer_text(&reader->scratch))};
-    for (const struct known *known = reader->known; known < reader->known + reader->count;
-         known++) {
-        if (known->hello_hash == hello_hash && known->layout_hash == wanted.layout_hash) {
-            return known->entry;
+    uint64_t hash = fingerprint_hash(buffer_text(&reader->scratch));
+    for (size_t i = 0; i < reader->count; i++) {
+        struct message_layout *known = reader->known[i];
+        if (known->hello_hash == settings->hello_hash && known->layout_hash == hash) {
+            return known;
         }
     }
     struct zone *zone;
     if (!layout_load_zone(layout, &zone, err)) {
         return NULL;
     }
-    wanted.entry = memory_new(1, sizeof *wanted.entry);
-    wanted.entry->layout = *layout;
-    wanted.entry->input_zone = zone;
-    wanted.entry->dedup = settings->request->dedup;
+    struct message_layout *entry = memory_new(1, sizeof *entry);
+    *entry = (struct message_layout){*layout, zone, settings->request->dedup, settings->hello_hash,
+                                     hash};
     RESERVE(reader->known, reader->capacity, reader->count + 1);
-    reader->known[reader->count++] = wanted;
-    return wanted.entry;
+    reader->known[reader->count++] = entry;
+    return entry;
 }
 
 struct message_reader *message_reader_create(const struct options *options,
@@ -85,9 +78,7 @@ struct message_reader *message_reader_create(const struct options *options,
     reader->own = (struct reading_settings){options, request};
     reader->from_hello = (struct reading_settings){&reader->hello_options, &reader->hello_request};
     reader->trial_reader = reader_create();
-    reader->utc = market_create_utc();
     reader->changed = true;
-    RESERVE(reader->known, reader->capacity, 1);
     struct text part;
     for (size_t i = 0; i < COUNT_OF(saved_formats) && text_split(&saved, PART_END, &part); i++) {
         if (same_options && part.length > 0) {
@@ -97,7 +88,9 @@ struct message_reader *message_reader_create(const struct options *options,
                 intern(reader, &layout, &reader->own, &(struct error){0});
         }
     }
-    buffer_append_text(&reader->heading, saved);
+    if (saved.length > 0) {
+        buffer_append_text(&reader->heading, saved);
+    }
     return reader;
 }
 
@@ -126,9 +119,9 @@ void message_reader_forget(struct message_reader *reader)
 {
     size_t kept = 0;
     for (size_t i = 0; i < reader->count; i++) {
-        struct message_layout *entry = reader->known[i].entry;
+        struct message_layout *entry = reader->known[i];
         if (reader->current[entry->layout.format] == entry) {
-            reader->known[kept++] = reader->known[i];
+            reader->known[kept++] = entry;
         } else {
             zone_destroy(entry->input_zone);
             free(entry);
@@ -146,17 +139,10 @@ void message_reader_destroy(struct message_reader *reader)
     options_release(&reader->hello_options);
     reader_destroy(reader->trial_reader);
     symbols_release(&reader->symbols);
-    market_destroy(reader->utc);
     buffer_release(&reader->heading);
     transcoder_release(&reader->transcoder);
     buffer_release(&reader->scratch);
     free(reader);
-}
-
-static const struct market *find_any_market(const void *market, struct text symbol)
-{
-    (void)symbol;
-    return market;
 }
 
 /* The verdict on the first record, or VERDICT_COUNT if there is none. */
@@ -170,8 +156,7 @@ static enum verdict try_first_record(struct message_reader *reader,
         reader->trial_ns = now_ns;
         symbols_clear(&reader->symbols);
         reader_begin(reader->trial_reader,
-                     &(struct reader_setting){&entry->layout, entry->input_zone, now_ns, true,
-                                              find_any_market, reader->utc},
+                     &(struct reader_setting){&entry->layout, entry->input_zone, now_ns, true},
                      &reader->symbols);
     }
     struct read_record record;
@@ -183,7 +168,7 @@ static enum verdict try_first_record(struct message_reader *reader,
     return VERDICT_COUNT;
 }
 
-/* The usual case, which needs no detection. */
+/* Tries the layouts that are already known. This is the usual case, and needs no detection. */
 static struct message_layout *find_known_layout(struct message_reader *reader,
                                                 const struct reading_settings *settings,
                                                 struct text text)
@@ -197,9 +182,9 @@ static struct message_layout *find_known_layout(struct message_reader *reader,
     struct text first = text_of("");
     text_line(&(struct text){text.data, text.length}, &first);
     for (size_t i = 0; settings->hello_hash != 0 && i < reader->count; i++) {
-        struct message_layout *entry = reader->known[i].entry;
+        struct message_layout *entry = reader->known[i];
         const struct layout *layout = &entry->layout;
-        if (reader->known[i].hello_hash == settings->hello_hash &&
+        if (entry->hello_hash == settings->hello_hash &&
             (layout->headers[0] == 0 || !layout_is_record(layout, first)) &&
             try_first_record(reader, entry, text) == VERDICT_ACCEPTED) {
             return entry;
@@ -208,13 +193,14 @@ static struct message_layout *find_known_layout(struct message_reader *reader,
     return NULL;
 }
 
-/* Any two words could pass for a header, and would then displace the real one. */
+/* Whether the header names at least two roles. Without this test, any line of two words would
+ * replace the real header. */
 static bool names_roles(struct message_reader *reader, const struct layout_request *request,
                         struct text header, char delimiter)
 {
     int roles = 0;
     bool is_split =
-        header.length <= LINE_MAX_BYTES && csv_split(header, delimiter, &reader->row) == CSV_OK;
+        header.length <= LINE_MAX_BYTES && csv_split(header, delimiter, &reader->row) == NULL;
     for (int i = 0; is_split && i < reader->row.count; i++) {
         struct text cell = reader->row.fields[i];
         bool has_role = names_meaning(cell).role != ROLE_NONE;
@@ -272,8 +258,8 @@ static enum format format_of(const struct layout_request *request, struct text l
     return outlined || layout.format != FORMAT_UNKNOWN ? (enum format)layout.format : FORMAT_CSV;
 }
 
-/* Goes by the first line that reads well, so that a bad one costs no other. If none does, any
- * layout will do that gives each line its own verdict. */
+/* Uses the first line that gives a valid tick, so that one bad line does not lose the others. If no
+ * line does, returns the first layout found, so that each line gets its own verdict. */
 static struct message_layout *find_new_layout(struct message_reader *reader,
                                               const struct reading_settings *settings,
                                               struct text heading, struct text text,

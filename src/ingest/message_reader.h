@@ -1,21 +1,22 @@
-/* Finds a message's records and their layout. For one thread.
+/* Finds the records in a broker message, and their layout. Not thread-safe.
  *
- * A message that begins with a hello stands alone. The others are read like the lines of one
- * connection: each text format keeps the layout of its first good tick, and a header holds until
- * the next. Those standing layouts are committed with the sequence, so a restart changes nothing.
- */
+ * A message that begins with a hello is read independently. The others are read like the lines of
+ * one connection: each text format keeps the layout of its first valid tick as its current layout,
+ * and a header applies until the next one. The current layouts are committed with the sequence
+ * number, so that they survive a restart. */
 #pragma once
 
 #include "config/options.h"
 #include "format/request.h"
 #include "pipeline/pipeline.h"
 
-/* One way of reading. It lasts until message_reader_forget(). */
+/* A layout with the settings that go with it. Valid until message_reader_forget(). */
 struct message_layout {
     struct layout layout;
     struct zone *input_zone;
     enum dedup dedup;
-    struct feed_setup setup; /* Zeroed, for the caller. */
+    uint64_t hello_hash, layout_hash; /* Together they identify it. */
+    struct feed_setup setup;          /* Begins zeroed; the caller may fill it in. */
 };
 
 struct message_records {
@@ -25,8 +26,8 @@ struct message_records {
 
 struct message_reader;
 
-/* `options` must outlast it. `standing` is what message_reader_save() gave, or empty; it counts for
- * only its header unless it was made under the `same_options`. */
+/* `options` must outlive the reader. `saved` is the output of message_reader_save(), or empty.
+ * Unless `same_options` is true, only its header is restored, and not its layouts. */
 struct message_reader *message_reader_create(const struct options *options,
                                              const struct layout_request *request,
                                              struct text saved, bool same_options);
@@ -36,13 +37,14 @@ void message_reader_destroy(struct message_reader *reader);
 MUST_USE bool message_reader_open(struct message_reader *reader, struct text message,
                                   struct message_records *out, struct error *err);
 
-/* Fails for records that no setting could make readable, and that would fail a whole feed. It looks
- * at every line, so it is for messages that are suspected of that. */
+/* Fails if the records would make a whole feed fail under any options. It reads every line, so call
+ * it only for messages that are suspected of having done that. */
 MUST_USE bool message_reader_check(const struct message_records *message, struct error *err);
 
-/* Replaces `out` with the standing layouts, unless they are as at the last call. */
+/* Replaces `out` with the current layouts, if they have changed since the last call. */
 void message_reader_save(struct message_reader *reader, struct buffer *out);
 
-/* A full decoder must forget its manners, once no chunk uses them, before its next message. */
+/* When the cache of layouts is full, wait until no chunk uses them, and call
+ * message_reader_forget() before the next message. It keeps only the current layouts. */
 bool message_reader_is_full(const struct message_reader *reader);
 void message_reader_forget(struct message_reader *reader);

@@ -1,6 +1,6 @@
-/* One source on its way into the pipeline. Files, connections, HTTP requests and brokers all go
- * through these steps: options, encoding, layout, and then a feed that takes their bytes. A session
- * is for one thread. */
+/* The steps that every source (file, connection, HTTP request or broker) takes to enter the
+ * pipeline: resolve options, set up decoding, detect the layout, and feed bytes. Not
+ * thread-safe. */
 #pragma once
 
 #include "base/transcoder.h"
@@ -8,50 +8,63 @@
 #include "format/detect/detect.h"
 #include "pipeline/pipeline.h"
 
-/* Applies the preset that `own` names, and then takes the rest from `inherited`. */
+/* Applies the preset that `own` names, and fills options that are still unset from `inherited`. */
 MUST_USE bool session_options(struct options *own, const struct options *inherited,
                               struct layout_request *out, struct error *err);
 
-/* The caller releases it. `encoding` may be NULL, and must outlast it. */
+/* The caller releases the result. `encoding` may be NULL, and must outlive the result. */
 struct transcoder session_transcoder(const struct layout_request *request, const char *encoding);
 
-/* As detect_layout(), with what the presets know of venues. */
+/* Calls detect_layout(), and keeps venues apart if a matching preset says so. */
 enum detect_result session_detect(const struct layout_request *request, struct text sample,
                                   enum sample_kind kind, struct detection *out, struct error *err);
 
-/* For a source with no file name: fails, with `way_out`, if its records would have no symbol. */
+/* Progress in detecting the layout of a live source from its first lines. The result does not
+ * depend on how the bytes were split into packets. Begins zeroed. */
+struct live_sample {
+    size_t tried_bytes;
+    int tried_lines;
+    struct error error; /* Why the lines so far give no layout. */
+    bool has_records;
+};
+
+/* `bytes` is everything received after the hello, and `ended` means that no more will come. Returns
+ * DETECT_NO_RECORD if more is needed, or if the connection ended without a record. */
+enum detect_result live_sample_detect(struct live_sample *state,
+                                      const struct layout_request *request, struct text bytes,
+                                      bool ended, struct detection *out, struct error *err);
+
+/* For sources without a file name: fails, advising `way_out`, if records have no symbol. */
 MUST_USE bool session_check_symbol(const struct detection *detection, const char *way_out,
                                    struct error *err);
 
-/* The caller sets `pipeline`, and of `setup` all that does not follow from the layout. */
+/* The caller sets `pipeline`, and the fields of `setup` that do not depend on the layout. */
 struct session {
     struct pipeline *pipeline;
     struct feed_setup setup;
-    struct batch notes;                   /* What the source adds after the next chunk's records. */
-    const struct feed_setup *chunk_setup; /* For the next chunks, if not the feed's. */
+    struct batch notes;                   /* Extra rejects and positions for the next chunk. */
+    const struct feed_setup *chunk_setup; /* If set, overrides `setup` for the next chunks. */
 
-    struct feed *feed; /* NULL until it is queued or started. */
+    struct feed *feed; /* NULL until it is created or started. */
     struct layout layout;
     struct buffer layout_text;
     struct zone *input_zone;
     int64_t offset;           /* Of the next byte in the source. */
-    struct buffer unfinished; /* The end of a record that has not ended yet. */
+    struct buffer unfinished; /* The bytes so far of an incomplete last record. */
 };
 
-/* Takes a place in line before the layout is known; see feed_create(). */
-void session_queue(struct session *session, const void *group, uint64_t key);
-
+/* Starts `feed`. The caller may have created it already, to fix its place in the commit order. */
 MUST_USE bool session_start(struct session *session, const struct layout *layout,
                             struct error *err);
 
-/* As feed_take(). The caller fills the chunk, and submits it or gives it back to the feed. */
-struct chunk *session_take(struct session *session, enum take_mode mode);
+/* Submits a chunk that the caller took from `feed` and filled. */
 void session_submit(struct session *session, struct chunk *chunk);
 
-/* Keeps the bytes if they end no record, so that a slow sender costs no chunk and no commit. */
+/* If the bytes complete no record, buffers them and returns true. A slow sender then uses no chunk
+ * and causes no commit. */
 bool session_keep_if_unfinished(struct session *session, struct text bytes);
 
-/* Copies bytes into chunks. Any ending but ENDING_NONE says that they are the last. */
+/* Copies bytes into chunks and submits them. Pass ENDING_NONE unless they are the last. */
 void session_push(struct session *session, struct text bytes, enum take_mode mode,
                   enum chunk_ending ending);
 

@@ -5,12 +5,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-
 #include "config/hello.h"
 #include "config/preset.h"
 #include "config/settings.h"
-
-#include "ingest/live_sample.h"
 #include "ingest/session.h"
 #include "store/known.h"
 
@@ -21,18 +18,18 @@ enum wire_state {
     STATE_QUEUED,
     STATE_LAYOUT,
     STATE_RUNNING,
-    STATE_COMMITTING, /* No more is read, and what was is being committed. */
+    STATE_COMMITTING, /* Reading has ended; the rest is being committed. */
     STATE_DONE,
 };
 
 struct wire {
     const struct wire_config *config;
-    char name[STREAM_NAME_MAX_BYTES + 1]; /* The stream's, or the peer's. */
+    char name[STREAM_NAME_MAX_BYTES + 1]; /* The stream's name, or else the peer's. */
     enum wire_state state;
     struct options options;
     struct layout_request request;
     struct transcoder transcoder;
-    struct buffer inbox; /* All bytes before STATE_RUNNING; from STATE_LAYOUT on, as UTF-8. */
+    struct buffer inbox; /* Input before STATE_RUNNING; UTF-8 from STATE_LAYOUT on. */
     struct live_sample live_sample;
     struct known_sources known; /* The stream, if it has been seen before. */
     bool is_looked_up;
@@ -74,7 +71,6 @@ void wire_destroy(struct wire *wire)
     options_release(&wire->options);
     buffer_release(&wire->inbox);
     buffer_release(&wire->reading_options);
-
     free(wire);
 }
 
@@ -93,7 +89,7 @@ bool wire_wants_bytes(const struct wire *wire)
     return wire->state != STATE_QUEUED && wire->state <= STATE_RUNNING;
 }
 
-/* What has been read is still committed. */
+/* Stops reading. What has been read is still committed. */
 static void finish(struct wire *wire)
 {
     struct session *session = &wire->session;
@@ -140,16 +136,6 @@ static bool is_trusted(const struct wire *wire)
     return !wire->needs_token || access_is_token(wire->config->access, text_of(token));
 }
 
-/* The token goes first, since the other options can make the daemon read files. */
-static bool check_token(struct wire *wire, struct error *err)
-{
-    return is_trusted(wire) ||
-           error_set(err, ERROR_NETWORK,
-                     options_text(&wire->options, OPTION_TOKEN) != NULL
-                         ? "the token is wrong"
-                         : "this listener needs a token: begin with '" HELLO_WORD " token=SECRET'");
-}
-
 /* Passes bytes from the client on, as UTF-8. */
 static bool decode(struct wire *wire, struct text bytes, struct error *err)
 {
@@ -188,7 +174,7 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
     }
     if (text_line(&rest, &line) && hello_is(line)) {
         if (!hello_parse(line, &wire->options, err)) {
-            if (!is_trusted(wire)) { /* The word at fault may be the secret, out of its place. */
+            if (!is_trusted(wire)) { /* The error might quote a misplaced token. */
                 error_set(err, ERROR_NETWORK,
                           "the hello is malformed; with the right token first, this says how");
             }
@@ -197,8 +183,13 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
         buffer_consume(&wire->inbox, wire->inbox.length - rest.length);
         wire->said_hello = true;
     }
-    if (!check_token(wire, err)) {
-        return false;
+    /* The token is checked first, since other options can make the daemon read files. */
+    if (!is_trusted(wire)) {
+        return error_set(err, ERROR_NETWORK,
+                         options_text(&wire->options, OPTION_TOKEN) != NULL
+                             ? "the token is wrong"
+                             : "this listener needs a token: begin with '" HELLO_WORD
+                               " token=SECRET'");
     }
     if (wire_stream(wire) != NULL) {
         text_copy(text_of(wire_stream(wire)), wire->name, sizeof wire->name);
@@ -211,7 +202,7 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
     return wire_stream(wire) != NULL || begin_records(wire, err);
 }
 
-/* `records` lies in the inbox. */
+/* `records` points into the inbox, which this releases. */
 static bool start_session(struct wire *wire, const struct layout *layout, struct text records,
                           enum source_kind kind, struct error *err)
 {
@@ -286,7 +277,6 @@ static void advance(struct wire *wire)
     struct error *err = &wire->error;
     bool ended = wire->ended && wire->ending == WIRE_CLOSED;
     bool ok = (wire->state != STATE_HELLO || read_hello(wire, ended, err)) &&
-
               (wire->state != STATE_LAYOUT || find_layout(wire, ended, err));
     if (!ok) {
         fail(wire);
@@ -303,6 +293,18 @@ void wire_look_up(struct wire *wire)
                            &wire->known, &wire->lookup_error);
 }
 
+/* Takes up a known stream's position, unless its options have changed. */
+static bool resume_stream(struct wire *wire, const struct known_source *known, struct error *err)
+{
+    wire->session.setup.position = known->position;
+    wire->session.setup.position.bytes = 0;
+    wire->acknowledged = counts_total(&known->position.counts);
+    return settings_read_alike(known->options, buffer_string(&wire->reading_options)) ||
+           error_set(err, ERROR_INPUT,
+                     "the stream began with other options (%s): give those, or use a new name",
+                     settings_show_reading(known->options).text);
+}
+
 void wire_admit(struct wire *wire)
 {
     if (!wire->is_looked_up) {
@@ -310,21 +312,8 @@ void wire_admit(struct wire *wire)
         return;
     }
     const struct known_source *known = wire->known.items;
-    if (known != NULL) {
-        wire->session.setup.position = known->position;
-        wire->session.setup.position.bytes = 0;
-        wire->acknowledged = counts_total(&known->position.counts);
-    }
-    if (known != NULL &&
-        !settings_read_alike(known->options, buffer_string(&wire->reading_options))) {
-        error_set(&wire->error, ERROR_INPUT,
-                  "the stream began with other options (%s): give those, or use a new name",
-                  settings_show_reading(known->options).text);
-        fail(wire);
-        return;
-    }
-    wire->must_send_ready = true;
-    if (begin_records(wire, &wire->error)) {
+    wire->must_send_ready = known == NULL || resume_stream(wire, known, &wire->error);
+    if (wire->must_send_ready && begin_records(wire, &wire->error)) {
         advance(wire);
     } else {
         fail(wire);
@@ -335,7 +324,7 @@ bool wire_get_buffer(struct wire *wire, char **data, size_t *capacity)
 {
     struct buffer *inbox = &wire->inbox;
     if (wire->state == STATE_RUNNING) {
-        wire->filling = session_take(&wire->session, TAKE_IF_FREE);
+        wire->filling = feed_take(wire->session.feed, TAKE_IF_FREE);
         *data = wire->filling == NULL ? NULL : wire->filling->data;
         *capacity = feed_chunk_bytes(wire->session.feed);
         return wire->filling != NULL;

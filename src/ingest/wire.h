@@ -1,12 +1,12 @@
-/* The wire protocol of one connection: bytes in, a feed, and reply lines out. It knows nothing of
- * sockets. For one thread, except that `on_change` is called from the pipeline's. */
+/* The wire protocol of one connection: it takes bytes, feeds the pipeline, and produces reply
+ * lines. It does no socket I/O. Not thread-safe, and `on_change` runs on pipeline threads. */
 #pragma once
 
 #include "config/options.h"
 #include "ingest/access.h"
 #include "pipeline/pipeline.h"
 
-/* What a listener's connections share. It must outlast them. */
+/* Shared by a listener's connections, and must outlive them. */
 struct wire_config {
     struct pipeline *pipeline;
     const struct options *options;
@@ -17,8 +17,8 @@ struct wire_config {
 
 enum wire_ending {
     WIRE_CLOSED,     /* The client has shut its side down, or is gone. */
-    WIRE_STOPPING,   /* The daemon is. */
-    WIRE_SUPERSEDED, /* By a newer connection of the same stream. */
+    WIRE_STOPPING,   /* The daemon is shutting down. */
+    WIRE_SUPERSEDED, /* A newer connection has taken over the stream. */
 };
 
 struct wire;
@@ -32,14 +32,14 @@ void wire_destroy(struct wire *wire);
 /* The stream that its hello named, or NULL. */
 const char *wire_stream(const struct wire *wire);
 
-/* After its hello, a stream is queued until no older connection of it has ticks in flight. The
- * caller then has its position read from the store, on a thread that may block, and admits it if it
- * is still queued. */
+/* After its hello, a named stream is queued. Once no older connection of that stream has
+ * uncommitted ticks, the caller runs wire_look_up(), which blocks to read the stored position, and
+ * then wire_admit() if the stream is still queued. */
 bool wire_is_queued(const struct wire *wire);
 void wire_look_up(struct wire *wire);
 void wire_admit(struct wire *wire);
 
-/* Ends it with this error. What it has sent so far is still committed. */
+/* Ends the connection with this error. What it has sent so far is still committed. */
 void wire_refuse(struct wire *wire, const struct error *cause);
 
 bool wire_has_a_line(const struct wire *wire);
@@ -47,14 +47,14 @@ size_t wire_unfinished_bytes(const struct wire *wire);
 
 bool wire_wants_bytes(const struct wire *wire);
 
-/* Lends room for the next bytes, until wire_received(). False if reading must pause until the
- * next change. */
+/* Gives a buffer for the next read, valid until wire_received(). False if reading must pause until
+ * the next `on_change`. */
 bool wire_get_buffer(struct wire *wire, char **data, size_t *capacity);
 void wire_received(struct wire *wire, size_t length);
 
 /* No more bytes will come. Harmless when repeated. */
 void wire_end(struct wire *wire, enum wire_ending ending);
 
-/* Appends what is due to the client. Acknowledgements wait while it is `behind` with reading; a
- * later one covers them. Returns true once the last line has been given. */
+/* Appends the replies that are due. While the client is `behind` in reading them, acks are skipped,
+ * since a later ack covers them. Returns true once the last reply has been appended. */
 bool wire_poll(struct wire *wire, bool behind, struct buffer *replies);

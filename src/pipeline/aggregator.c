@@ -8,7 +8,7 @@
 #include "format/detect/outline.h"
 #include "format/read/reader.h"
 #include "kernels/cpu/cpu.h"
-#include "pipeline/dedup/filter.h"
+#include "pipeline/id_filter.h"
 
 #define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
 
@@ -17,8 +17,8 @@ struct aggregator {
     struct store *store;
     struct lane *cpu, *device;
     struct reader *reader;
-    struct id_filter *filter;
-    bool expects_ids; /* The last chunk that could have deduplicated symbols had some. */
+    struct id_filter filter;
+    bool expects_ids; /* The last chunk had deduplicated symbols, so scan ids. */
     struct scan_result scanned;
     struct tick ticks[FOLD_TICKS_MAX];
     size_t tick_count;
@@ -39,9 +39,9 @@ struct aggregator *aggregator_create(struct engine *engine, struct store *store)
     aggregator->engine = engine;
     aggregator->store = store;
     aggregator->cpu = cpu_lane_create(cpu_best_path());
-    aggregator->device = engine_device_lane(engine, chunk_buffer_bytes(engine_chunk_bytes(engine)));
+    aggregator->device =
+        engine_device_lane(engine, chunk_buffer_bytes(engine_sizes(engine)->chunk_bytes));
     aggregator->reader = reader_create();
-    aggregator->filter = id_filter_create();
     return aggregator;
 }
 
@@ -59,14 +59,9 @@ void aggregator_destroy(struct aggregator *aggregator)
     drop_device(aggregator);
     aggregator->cpu->destroy(aggregator->cpu);
     reader_destroy(aggregator->reader);
-    id_filter_destroy(aggregator->filter);
+    id_filter_release(&aggregator->filter);
     scan_result_release(&aggregator->scanned);
     free(aggregator);
-}
-
-bool aggregator_works_alone(const struct aggregator *aggregator)
-{
-    return aggregator->lane != aggregator->cpu;
 }
 
 static const struct zone *scan_zone(const struct aggregator *aggregator)
@@ -92,11 +87,6 @@ static bool has_long_line(struct text text, size_t max_bytes)
         text = text_between(newline + 1, text_end(text));
     }
     return false;
-}
-
-static bool always_uses_ids(const struct source *source)
-{
-    return source->dedup == DEDUP_REQUIRED || source->dedup == DEDUP_IF_GIVEN;
 }
 
 /* A scan does not read the venue column. If the venue affects symbol names or trade ids, the chunk
@@ -128,14 +118,15 @@ static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
     if (aggregator->may_have_ids &&
-        (always_uses_ids(&aggregator->setup->source) || aggregator->expects_ids)) {
+        (dedup_is_on(aggregator->setup->source.dedup) || aggregator->expects_ids)) {
         layout_plan_ids(aggregator->setup->layout, plan);
     }
     chunk->job.grid = &chunk->view->grid;
-    chunk->scanning =
-        !chunk->ids_checked && plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
-        (plan->shape == SCAN_F64 || !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
-        plan_venue(aggregator, chunk);
+    chunk->scanning = !chunk->ids_checked && plan->shape != SCAN_NOTHING &&
+                      chunk->job.text.length > 0 &&
+                      (!format_is_text(aggregator->setup->layout->format) ||
+                       !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
+                      plan_venue(aggregator, chunk);
     aggregator->naming = (struct symbol_naming){aggregator->setup->layout, aggregator->store,
                                                 aggregator->setup->source.rules, chunk->venue};
     const struct zone *zone = scan_zone(aggregator);
@@ -149,9 +140,9 @@ static void fall_back_to_cpu(struct aggregator *aggregator)
     drop_device(aggregator);
 }
 
-void aggregator_start(struct aggregator *aggregator, const struct feed_setup *setup,
-                      struct chunk *chunk)
+bool aggregator_start(struct aggregator *aggregator, struct chunk *chunk)
 {
+    const struct feed_setup *setup = chunk->setup;
     aggregator->setup = setup;
     aggregator->chunk = chunk;
     aggregator->lane = aggregator->device;
@@ -161,13 +152,14 @@ void aggregator_start(struct aggregator *aggregator, const struct feed_setup *se
     aggregator->may_have_ids =
         setup->source.dedup == DEDUP_REQUIRED || chunk->ids_checked ||
         (layout_has(setup->layout, ROLE_ID) &&
-         (always_uses_ids(&setup->source) || store_dedups_any(aggregator->store)));
+         (dedup_is_on(setup->source.dedup) || store_dedups_any(aggregator->store)));
     aggregator->lane = aggregator->may_have_ids ? aggregator->cpu : aggregator->lane;
     plan_scan(aggregator, chunk);
     if (chunk->scanning &&
         !aggregator->lane->scan_start(aggregator->lane, &chunk->job, &aggregator->fault)) {
         fall_back_to_cpu(aggregator);
     }
+    return aggregator->lane != aggregator->cpu;
 }
 
 static bool fold_ticks(struct aggregator *aggregator)
@@ -225,13 +217,13 @@ static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_
     struct trade_id id;
     bool has_one_venue = true;
     if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
-        !id_filter_uses_id(aggregator->filter, tick) ||
+        !id_filter_uses_id(&aggregator->filter, tick) ||
         !reader_read_id(aggregator->reader, record, &id)) {
         return record->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
     }
     if (!chunk->ids_checked) {
-        id_filter_collect(aggregator->filter, tick, id, &chunk->batch.ids);
-    } else if (!id_filter_passes(aggregator->filter, tick, id, &has_one_venue)) {
+        id_filter_collect(&aggregator->filter, tick, id, &chunk->batch.ids);
+    } else if (!id_filter_passes(&aggregator->filter, tick, id, &has_one_venue)) {
         record->verdict = VERDICT_DUPLICATE;
         return TICK_LEFT_OUT;
     }
@@ -247,9 +239,10 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
     if (!reader_read(aggregator->reader, line, &record)) {
         return true;
     }
-    record.tick.rank = chunk->first_rank + (line.data - chunk->job.text.data);
+    int64_t offset = line.data - chunk->job.text.data;
+    record.tick.rank = chunk->first_rank + offset;
     if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
-        kept_text_mark(&chunk->kept, line, chunk->job.text, check_trade_id(aggregator, &record));
+        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, &record));
     }
     batch->counts.of[record.verdict]++;
     if (record.verdict == VERDICT_REJECTED) {
@@ -302,7 +295,7 @@ static bool scan_used_ids_correctly(struct aggregator *aggregator)
     bool correct = true;
     aggregator->expects_ids = false;
     for (uint32_t symbol = 0; symbol < chunk->batch.partials.symbols.count; symbol++) {
-        enum id_use use = id_filter_use_of(aggregator->filter, symbol);
+        enum id_use use = id_filter_use_of(&aggregator->filter, symbol);
         aggregator->expects_ids |= use == IDS_USED;
         correct &= use == planned;
     }
@@ -315,7 +308,7 @@ static void begin_folding(struct aggregator *aggregator)
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->ids_checked ? chunk->batch.ids.count : 0;
     chunk->kept.mark_count = 0;
-    id_filter_begin(aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
+    id_filter_begin(&aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     aggregator->tick_count = 0;
 }
@@ -341,7 +334,7 @@ static bool fold_chunk(struct aggregator *aggregator)
         begin_folding(aggregator);
         return read_lines(aggregator, true);
     }
-    id_filter_collect_scanned(aggregator->filter, &batch->partials, aggregator->numbering,
+    id_filter_collect_scanned(&aggregator->filter, &batch->partials, aggregator->numbering,
                               &batch->ids);
     if (!aggregator->scanned.declined) {
         batch->lines = aggregator->scanned.lines;
@@ -371,14 +364,17 @@ static uint64_t hash_last_record(const struct layout *layout, struct text text)
 static void reject_unfinished_record(struct aggregator *aggregator, struct chunk *chunk)
 {
     const struct layout *layout = aggregator->setup->layout;
-    bool binary = !format_is_text(layout->format);
-    if (chunk->cut.length > 0 && (binary || layout_is_record(layout, chunk->cut))) {
-        chunk->batch.counts.of[VERDICT_REJECTED]++;
-        chunk->batch.cut_lines += chunk->ending == ENDING_CUT;
-        keep_reject(aggregator, chunk->cut, chunk->batch.lines + 1,
-                    binary ? "the last record is shorter than 48 bytes"
-                           : "the last line has no newline, and may have been cut");
+    size_t record_bytes = format_spec(layout->format)->record_bytes;
+    if (chunk->cut.length == 0 || (record_bytes == 0 && !layout_is_record(layout, chunk->cut))) {
+        return;
     }
+    char reason[64] = "the last line has no newline, and may have been cut";
+    if (record_bytes > 0) {
+        snprintf(reason, sizeof reason, "the last record is shorter than %zu bytes", record_bytes);
+    }
+    chunk->batch.counts.of[VERDICT_REJECTED]++;
+    chunk->batch.cut_lines += chunk->ending == ENDING_CUT;
+    keep_reject(aggregator, chunk->cut, chunk->batch.lines + 1, reason);
 }
 
 static void keep_text(const struct feed_setup *setup, struct chunk *chunk)
@@ -400,7 +396,7 @@ void aggregator_finish(struct aggregator *aggregator)
     const struct feed_setup *setup = aggregator->setup;
     struct chunk *chunk = aggregator->chunk;
     if (chunk->ids_checked) {
-        id_filter_admit(aggregator->filter, &chunk->batch.ids, &chunk->earlier_venues);
+        id_filter_admit(&aggregator->filter, &chunk->batch.ids, &chunk->earlier_venues);
     }
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
         keep_text(setup, chunk);

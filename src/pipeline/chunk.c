@@ -15,18 +15,16 @@ static bool read_before(struct chunk *chunk, int fd, int64_t wanted, struct erro
                         chunk->offset - (int64_t)chunk->before, err);
 }
 
-bool chunk_read(struct chunk *chunk, struct error *err)
+static bool read_from_file(struct chunk *chunk, struct error *err)
 {
     int fd = chunk->setup->fd;
     bool is_text = format_is_text(chunk->setup->layout->format);
-
     for (size_t at = 0; at < chunk->length; at += PIECE_BYTES) {
         struct text piece = {chunk->data + at, MIN(chunk->length - at, PIECE_BYTES)};
         int64_t offset = chunk->offset + (int64_t)at;
         if (!file_read_at(fd, chunk->data + at, piece.length, offset, err)) {
             return false;
         }
-
         fingerprint_add(&chunk->batch, offset, piece, !is_text);
     }
     return read_before(chunk, fd, USUAL_LINE_BYTES, err) &&
@@ -41,7 +39,8 @@ static char *last_end(const struct chunk *chunk, char *from, const char *to)
                                      chunk->offset + (from - chunk->data), text_between(from, to));
 }
 
-int64_t chunk_frame(struct chunk *chunk)
+/* Returns where the records end in the source, or 0 if none ends in this chunk. */
+static int64_t find_records(struct chunk *chunk)
 {
     char *limit = chunk->data + chunk->length;
     int64_t skipped = MIN(chunk->setup->position.bytes - chunk->offset, (int64_t)chunk->length);
@@ -63,6 +62,19 @@ int64_t chunk_frame(struct chunk *chunk)
     }
     chunk->job.text = text_between(begin, end);
     return end_bytes;
+}
+
+void chunk_load(struct chunk *chunk, bool must_read)
+{
+    batch_clear(&chunk->batch);
+    if (must_read && !read_from_file(chunk, &chunk->error)) {
+        chunk->failed = true;
+        chunk->length = chunk->before = 0;
+    } else if (!must_read && chunk->setup->source.kind == SOURCE_FILE) {
+        fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
+                        !format_is_text(chunk->setup->layout->format));
+    }
+    chunk->batch.end_bytes = find_records(chunk);
 }
 
 void chunk_carry(struct chunk *chunk, struct buffer *carried)

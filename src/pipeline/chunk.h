@@ -1,6 +1,5 @@
-/* A stretch of one source's bytes on its way through the pipeline. Chunks are cut anywhere, and
- * each takes the records that end in it; the bytes before it stand in front, for the first one's
- * start. */
+/* A range of one source's bytes in the pipeline. Chunks may be cut anywhere, and each owns the
+ * records that end in it. The start of its first record is therefore kept just before `data`. */
 #pragma once
 
 #include "format/layout.h"
@@ -21,19 +20,19 @@ enum chunk_ending {
 };
 
 struct chunk {
-    struct chunk_slot slot; /* First, so that the scheduler's pointer is one to the chunk. */
+    struct chunk_slot slot; /* Must be first: a slot pointer is cast to a chunk. */
 
     /* The source sets these. */
     int64_t offset; /* Of `data` in the source. */
-    char *data;     /* NULL where a worker is to read it from the feed's file. */
+    char *data;     /* NULL if a worker must read it from the feed's file. */
     size_t length;
     size_t before; /* Bytes in front of `data`: all since the last newline, or LOOK_BACK_BYTES. */
     enum chunk_ending ending;
     enum flush flush;               /* FLUSH_IN_TURN commits it without waiting for more. */
     const struct feed_setup *setup; /* The feed's, or a copy with another layout and zone. */
-    struct batch notes; /* What the source itself adds after the records. The pipeline frees it. */
+    struct batch notes;             /* Merged after the records. The pipeline frees it. */
 
-    /* The pipeline's own. */
+    /* The pipeline sets these. */
     struct chunk *next_spare;
     const struct calendar_view *view;
     int64_t now_ns, first_rank;
@@ -41,32 +40,27 @@ struct chunk {
     struct scan_job job;
     struct text cut;
     bool scanning, failed;
-    struct text venue;  /* Of all its lines, if it is scanned and that matters. */
+    struct text venue;  /* The venue that all lines share, if a scan needs it. */
     bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
     struct ids earlier_venues; /* As trade_ids_find() gives them. */
     struct kept_text kept;
-    bool repeats_ids;  /* Within itself. */
-    bool all_have_ids; /* Of its accepted ticks. */
-    bool ids_checked;  /* The batch's ids are those that are new. Folding it again keeps only these.
-                        */
+    bool repeats_ids;  /* An id occurs twice in this chunk. */
+    bool all_have_ids; /* Every accepted tick has an id. */
+    bool ids_checked;  /* `batch.ids` now has only new ids; a refold keeps only those. */
     struct error error;
     struct batch batch;
 };
 
-/* The size of a buffer for chunks of up to `capacity` bytes, whose data begins at HEADROOM_BYTES.
- */
+/* The buffer size for a chunk of `capacity` bytes. The data begins at HEADROOM_BYTES. */
 static inline size_t chunk_buffer_bytes(size_t capacity)
 {
     return HEADROOM_BYTES + capacity + 1 + SCAN_SLACK_BYTES;
 }
 
-/* Reads and fingerprints the chunk's bytes, and reads what it needs of those before. */
-MUST_USE bool chunk_read(struct chunk *chunk, struct error *err);
+/* Prepares a chunk for its first fold: reads it from the feed's file if `must_read`, fingerprints a
+ * file's bytes, and sets `job.text` and `cut` to its records. A read error sets `failed`. */
+void chunk_load(struct chunk *chunk, bool must_read);
 
-/* Sets the job's text, and `cut`, to the chunk's records from its feed's position on.
- * Returns where they end in the source, or 0 if none does. */
-int64_t chunk_frame(struct chunk *chunk);
-
-/* For a source that reads in order: puts the unfinished record that `carried` holds in front of the
- * chunk's data, and leaves there the one that the data ends with. */
+/* For sequential sources: copies the incomplete record in `carried` to just before the chunk's
+ * data, and then replaces `carried` with the incomplete record at the chunk's end. */
 void chunk_carry(struct chunk *chunk, struct buffer *carried);

@@ -26,9 +26,7 @@
 struct engine {
     struct driver *driver;
     struct pool *pool;
-    int threads;
-    size_t chunk_bytes;
-    bool allows_any_chunk;
+    struct engine_sizes sizes;
     atomic_bool given_up;
     char detail[160];
     struct error reason;
@@ -47,14 +45,17 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->driver = driver;
     engine->pool = pool_create(driver);
-    engine->threads = settings->threads;
-    engine->allows_any_chunk = driver == NULL && settings->chunk_bytes == 0;
-    engine->chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes
-                          : driver != NULL          ? DEVICE_CHUNK_BYTES
-                                                    : CPU_CHUNK_BYTES;
+    size_t usual_bytes = driver != NULL ? DEVICE_CHUNK_BYTES : CPU_CHUNK_BYTES;
+    engine->sizes = (struct engine_sizes){
+        .threads = settings->threads,
+        /* With a device, each worker holds two chunks, and more wait to be merged in order. */
+        .feed_chunks = (driver != NULL ? 6 : 2) * settings->threads + 1,
+        .chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes : usual_bytes,
+        .chunk_is_fixed = driver != NULL || settings->chunk_bytes > 0,
+    };
     snprintf(engine->detail, sizeof engine->detail, "%s, %d thread%s",
-             driver != NULL ? driver->device_name : cpu_best_path()->name, engine->threads,
-             engine->threads == 1 ? "" : "s");
+             driver != NULL ? driver->device_name : cpu_best_path()->name, settings->threads,
+             settings->threads == 1 ? "" : "s");
     return engine;
 }
 
@@ -155,25 +156,9 @@ const char *engine_reason(const struct engine *engine)
     return engine->reason.text;
 }
 
-int engine_threads(const struct engine *engine)
+const struct engine_sizes *engine_sizes(const struct engine *engine)
 {
-    return engine->threads;
-}
-
-size_t engine_chunk_bytes(const struct engine *engine)
-{
-    return engine->chunk_bytes;
-}
-
-bool engine_allows_any_chunk(const struct engine *engine)
-{
-    return engine->allows_any_chunk;
-}
-
-/* With a device, each worker holds two chunks, and more are waiting to be merged in order. */
-int engine_window(const struct engine *engine)
-{
-    return (engine->driver != NULL ? 6 : 2) * engine->threads + 1;
+    return &engine->sizes;
 }
 
 struct pool *engine_pool(const struct engine *engine)

@@ -1,4 +1,4 @@
-/* Chooses the backend, makes the workers' lanes, and gives up on a device that fails. */
+/* Chooses the backend, creates the workers' device lanes, and falls back to the CPU on failure. */
 #pragma once
 
 #include "kernels/backend.h"
@@ -14,6 +14,14 @@ struct engine_settings {
     int threads;
     size_t chunk_bytes;  /* 0 for what suits the backend. */
     int64_t input_bytes; /* An import's size, or INPUT_UNKNOWN; `auto` decides by it. */
+};
+
+/* How the work is divided for the chosen backend. */
+struct engine_sizes {
+    int threads;
+    int feed_chunks; /* How many chunks of one feed keep all workers busy. */
+    size_t chunk_bytes;
+    bool chunk_is_fixed; /* By --chunk-kib, or by a device's buffers. */
 };
 
 struct engine;
@@ -32,15 +40,8 @@ const char *engine_backend(const struct engine *engine);
 const char *engine_detail(const struct engine *engine);
 const char *engine_reason(const struct engine *engine);
 
-int engine_threads(const struct engine *engine);
-size_t engine_chunk_bytes(const struct engine *engine);
+const struct engine_sizes *engine_sizes(const struct engine *engine);
 struct pool *engine_pool(const struct engine *engine);
-
-/* False if --chunk-kib or a device's buffers fix the size. */
-bool engine_allows_any_chunk(const struct engine *engine);
-
-/* How many chunks of one feed keep all workers busy. */
-int engine_window(const struct engine *engine);
 
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);

@@ -1,4 +1,4 @@
-/* A source's side of the pipeline. */
+/* The pipeline functions that sources call. */
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -54,13 +54,24 @@ void feed_fail(struct feed *feed, const struct error *cause)
     pipeline_unlock(feed->pipeline);
 }
 
-void feed_wait(struct feed *feed)
+struct feed_state feed_state(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    struct feed_state state = feed->state;
+    state.ended = feed_has_ended(&feed->slot);
+    state.failed = feed->slot.phase == FEED_FAILED;
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return state;
+}
+
+struct feed_state feed_wait(struct feed *feed)
 {
     pthread_mutex_lock(&feed->pipeline->mutex);
     while (!feed_has_ended(&feed->slot)) {
         pipeline_wait(feed->pipeline, &feed->pipeline->changed, NEVER_NS);
     }
     pthread_mutex_unlock(&feed->pipeline->mutex);
+    return feed_state(feed);
 }
 
 void feed_close(struct feed *feed)
@@ -89,14 +100,14 @@ void feed_close(struct feed *feed)
 
 size_t feed_chunk_bytes(const struct feed *feed)
 {
-    size_t bytes = engine_chunk_bytes(feed->pipeline->engine);
+    size_t bytes = engine_sizes(feed->pipeline->engine)->chunk_bytes;
     return feed->slot.mode != FEED_FILE ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
 }
 
-/* Each chunk pays for each of its symbols, so with thousands of them larger chunks are faster. */
+/* A chunk has a fixed cost for each symbol, so with thousands of them larger chunks are faster. */
 size_t feed_range_bytes(const struct feed *feed)
 {
-    bool widens = feed->has_many_symbols && engine_allows_any_chunk(feed->pipeline->engine);
+    bool widens = feed->has_many_symbols && !engine_sizes(feed->pipeline->engine)->chunk_is_fixed;
     return widens ? WIDE_CHUNK_BYTES : feed_chunk_bytes(feed);
 }
 
@@ -159,7 +170,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     chunk->line_max_bytes =
         MIN(pipeline->settings.line_max_bytes, own_max_bytes > 0 ? own_max_bytes : SIZE_MAX);
     chunk->first_rank = pipeline->next_rank;
-    /* A rank for each byte that its records can have: 2^63 of them last for centuries. */
+    /* Reserve one rank for each byte of the chunk's records. 2^63 ranks last for centuries. */
     pipeline->next_rank +=
         (int64_t)(chunk->length + (chunk->data == NULL ? LOOK_BACK_BYTES : chunk->before)) + 1;
     scheduler_submit(&pipeline->scheduler, &chunk->slot);
@@ -178,16 +189,6 @@ void feed_finish(struct feed *feed)
     pthread_mutex_lock(&feed->pipeline->mutex);
     scheduler_finish_feed(&feed->pipeline->scheduler, &feed->slot);
     pipeline_unlock(feed->pipeline);
-}
-
-struct feed_state feed_state(struct feed *feed)
-{
-    pthread_mutex_lock(&feed->pipeline->mutex);
-    struct feed_state state = feed->state;
-    state.ended = feed_has_ended(&feed->slot);
-    state.failed = feed->slot.phase == FEED_FAILED;
-    pthread_mutex_unlock(&feed->pipeline->mutex);
-    return state;
 }
 
 struct feed_summary *feed_summary(struct feed *feed)

@@ -7,17 +7,17 @@
 #include "pipeline/pipeline.h"
 
 struct feed {
-    struct feed_slot slot; /* First, so that the scheduler's pointer is one to the feed. */
+    struct feed_slot slot; /* Must be first: a slot pointer is cast to a feed. */
     struct pipeline *pipeline;
     struct feed_setup setup; /* Constant once it has started, so workers read it unlocked. */
     size_t stats_index;
-    atomic_bool has_many_symbols; /* In each chunk. */
-    int64_t old_grid_chunks;      /* How many chunks it must commit before the grid changes. */
+    atomic_bool has_many_symbols; /* Its chunks have many symbols each. */
+    int64_t old_grid_chunks;      /* Chunks to commit before a grid change is complete. */
 
-    struct batch pending; /* These two are the worker's that merges into them. */
+    struct batch pending; /* These two belong to the worker that is merging. */
     struct kept_texts pending_texts;
 
-    struct batch taken; /* In COMMIT_WRITING, these and the summary are the writer's. */
+    struct batch taken; /* In COMMIT_WRITING, the writer owns these and `summary`. */
     struct kept_texts taken_texts;
     struct delivery delivery;
     int64_t taken_since_ns;
@@ -27,10 +27,10 @@ struct feed {
     struct feed_summary summary;
 };
 
-/* A caller of pipeline_run(). */
+/* One call of pipeline_run(). */
 struct store_job {
     struct job_slot slot; /* First, as in a feed. */
-    bool (*run)(struct store *store, void *context, struct error *err);
+    store_job_function *run;
     void *context;
     struct error *err;
     bool ok;
@@ -57,7 +57,7 @@ struct pipeline {
     atomic_int workers_started;
 };
 
-/* Their context is the pipeline. */
+/* Thread functions. `context` is the pipeline. */
 void *worker_run(void *context);
 void *writer_run(void *context);
 
@@ -65,9 +65,9 @@ void *writer_run(void *context);
 void pipeline_unlock(struct pipeline *pipeline);
 void pipeline_wait(struct pipeline *pipeline, pthread_cond_t *condition, int64_t until_ns);
 
-/* With the mutex held. The first cause stands. */
+/* Call with the mutex held. Only the first cause is kept. */
 void feed_fail_locked(struct feed *feed, const struct error *cause);
 
-/* A chunk's buffer, from and to the engine's pool. The mutex need not be held. */
+/* Take a chunk's buffer from the engine's pool, and return it. The mutex need not be held. */
 void chunk_take_data(struct feed *feed, struct chunk *chunk);
 void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk);

@@ -8,13 +8,11 @@
 #include "pipeline/naming.h"
 #include "pipeline/pipeline.h"
 
-void kept_text_mark(struct kept_text *kept, struct text line, struct text chunk_text,
-                    enum tick_mark mark)
+void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark)
 {
     if (kept->setup != NULL && mark != TICK_UNMARKED) {
         RESERVE(kept->marks, kept->mark_capacity, kept->mark_count + 1);
-        kept->marks[kept->mark_count++] =
-            (struct kept_mark){(uint32_t)(line.data - chunk_text.data), mark};
+        kept->marks[kept->mark_count++] = (struct kept_mark){(uint32_t)offset, mark};
     }
 }
 

@@ -17,7 +17,7 @@ enum tick_mark {
 struct kept_text {
     const struct feed_setup *setup;
     struct text text;
-    char *copy; /* What `text` lies in, unless the source keeps it. */
+    char *copy; /* Owns `text`; NULL if the source keeps the bytes. */
     int64_t now_ns, first_rank;
     size_t line_max_bytes;
     int64_t lines_before; /* In its batch. */
@@ -28,21 +28,20 @@ struct kept_text {
     size_t mark_count, mark_capacity;
 };
 
-/* Those of one batch, in order. Zeroed is empty. */
+/* The kept texts of one batch, in order. Zeroed is empty. */
 struct kept_texts {
     struct kept_text *items;
     size_t count, capacity;
     size_t copied_bytes;
 };
 
-void kept_text_mark(struct kept_text *kept, struct text line, struct text chunk_text,
-                    enum tick_mark mark);
+void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark);
 void kept_text_release(struct kept_text *kept);
 
-/* Takes it over, and leaves it zeroed. */
+/* Moves `kept` into `texts`, and zeroes it. */
 void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t lines_before);
 
-/* As read_again() of struct delivery. `ids` are the batch's. */
+/* Implements read_again() of struct delivery. `ids` are the batch's trade ids. */
 void kept_texts_read(const struct kept_texts *texts, struct store *store, const struct ids *ids,
                      const struct symbols *wanted, struct tick_sink sink);
 

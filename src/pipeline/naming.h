@@ -1,4 +1,4 @@
-/* From a symbol as it was read to the name and the market that it is stored under. Any thread. */
+/* Maps a symbol as read from the input to its stored name and its market. Thread-safe. */
 #pragma once
 
 #include "format/layout.h"
@@ -8,7 +8,7 @@ struct symbol_naming {
     const struct layout *layout;
     struct store *store;
     const struct rules *rules;
-    struct text venue; /* Of the keys that have none, which a scan gave. */
+    struct text venue; /* For keys without a venue, which is what a scan gives. */
 };
 
 /* `key` is from a reader's or a scan's table. */
@@ -21,5 +21,5 @@ const struct market *naming_find_market(const void *naming, struct text key);
  * that is not decided yet. */
 bool naming_name_batch(const struct symbol_naming *naming, struct batch *batch);
 
-/* Decides it, in the order of `keys`. */
+/* Records the first venue of each symbol, in the order of `keys`. */
 void naming_decide_venues(const struct symbol_naming *naming, const struct symbols *keys);

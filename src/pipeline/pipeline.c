@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -9,11 +8,11 @@
 static struct scheduler_limits limits_of(const struct pipeline *pipeline)
 {
     const struct pipeline_settings *settings = &pipeline->settings;
-    /* Half of the room, since one commit's text is kept while the next gathers. */
+    /* Use half of the memory, since one commit's text is kept while the next accumulates. */
     size_t text_bytes = (size_t)settings->live_chunks_max * LIVE_CHUNK_BYTES / 2;
     return (struct scheduler_limits){settings->commit_ms * MILLISECOND_NS,
                                      {(size_t)settings->commit_bars, text_bytes},
-                                     engine_window(pipeline->engine),
+                                     engine_sizes(pipeline->engine)->feed_chunks,
                                      settings->live_chunks_max};
 }
 
@@ -83,8 +82,9 @@ struct pipeline *pipeline_create(struct store *store, struct engine *engine,
     pthread_cond_init(&pipeline->work_ready, NULL);
     pthread_cond_init(&pipeline->write_ready, NULL);
     pthread_cond_init(&pipeline->changed, NULL);
-    pipeline->workers = memory_new((size_t)engine_threads(engine), sizeof *pipeline->workers);
-    for (int i = 0; i < engine_threads(engine); i++) {
+    pipeline->workers =
+        memory_new((size_t)engine_sizes(engine)->threads, sizeof *pipeline->workers);
+    for (int i = 0; i < engine_sizes(engine)->threads; i++) {
         pipeline->workers[i] = thread_start("candled-fold", worker_run, pipeline);
     }
     pipeline->writer = thread_start("candled-write", writer_run, pipeline);
@@ -101,7 +101,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     pthread_cond_broadcast(&pipeline->work_ready);
     pthread_cond_broadcast(&pipeline->write_ready);
     pthread_mutex_unlock(&pipeline->mutex);
-    for (int i = 0; i < engine_threads(pipeline->engine); i++) {
+    for (int i = 0; i < engine_sizes(pipeline->engine)->threads; i++) {
         pthread_join(pipeline->workers[i], NULL);
     }
     pthread_join(pipeline->writer, NULL);
@@ -187,16 +187,14 @@ static bool run(struct pipeline *pipeline, struct store_job job)
     return job.ok;
 }
 
-bool pipeline_run(struct pipeline *pipeline,
-                  bool (*job)(struct store *store, void *context, struct error *err), void *context,
+bool pipeline_run(struct pipeline *pipeline, store_job_function *job, void *context,
                   struct error *err)
 {
     return run(pipeline, (struct store_job){{.changes_ids = false}, job, context, err});
 }
 
-bool pipeline_run_on_ids(struct pipeline *pipeline,
-                         bool (*job)(struct store *store, void *context, struct error *err),
-                         void *context, struct error *err)
+bool pipeline_run_on_ids(struct pipeline *pipeline, store_job_function *job, void *context,
+                         struct error *err)
 {
     return run(pipeline, (struct store_job){{.changes_ids = true}, job, context, err});
 }
@@ -212,7 +210,12 @@ struct pipeline_settings pipeline_settings(struct pipeline *pipeline)
 struct stats pipeline_stats(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    struct stats stats = stats_copy(&pipeline->stats);
+    struct stats stats = pipeline->stats;
+    stats.sources = memory_new(stats.source_count, sizeof *stats.sources);
+    stats.source_capacity = stats.source_count;
+    for (size_t i = 0; i < stats.source_count; i++) {
+        stats.sources[i] = pipeline->stats.sources[i];
+    }
     int64_t now_ns = clock_steady_ns();
     const struct feed_slot *slot;
     TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {

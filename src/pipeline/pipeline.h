@@ -1,8 +1,9 @@
 /* sources -> chunks -> workers: read and fold -> merge in order -> one writer -> store
  *
- * Each source is a feed. Its chunks are folded side by side, merged in their order, and committed
- * with its position. Everything between is bounded: when the store lags, feeds run out of chunks
- * and their sources stop reading. All calls suit any thread, with one thread to a feed. */
+ * Each source is a feed. Its chunks are folded into bars in parallel, merged in order, and
+ * committed with the source's position. Every queue is bounded: when the store lags, feeds run out
+ * of chunks and sources stop reading. All calls are thread-safe, but each feed needs a single
+ * owner. */
 #pragma once
 
 #include "base/log.h"
@@ -33,56 +34,55 @@ void pipeline_destroy(struct pipeline *pipeline);
 struct store *pipeline_store(const struct pipeline *pipeline);
 struct engine *pipeline_engine(const struct pipeline *pipeline);
 
-/* Must come before any feed uses these rules. If they need a finer grid, it waits until what was
- * folded on the old one has been committed. */
+/* Call before any feed uses these rules. If they need a finer grid, this waits until the chunks
+ * that were folded on the old grid have been committed. */
 void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules);
 
 struct pipeline_settings pipeline_settings(struct pipeline *pipeline);
 void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings);
 
-/* Runs `job` on the writer's thread, between commits, and waits for its result. */
-MUST_USE bool pipeline_run(struct pipeline *pipeline,
-                           bool (*job)(struct store *store, void *context, struct error *err),
-                           void *context, struct error *err);
+typedef bool store_job_function(struct store *store, void *context, struct error *err);
 
-/* The same for a job that changes the stored trade ids. No id is judged by the old ones and
- * committed after it. */
-MUST_USE bool pipeline_run_on_ids(struct pipeline *pipeline,
-                                  bool (*job)(struct store *store, void *context,
-                                              struct error *err),
-                                  void *context, struct error *err);
+/* Runs `job` on the writer's thread, between commits, and waits for its result. */
+MUST_USE bool pipeline_run(struct pipeline *pipeline, store_job_function *job, void *context,
+                           struct error *err);
+
+/* The same, for a job that changes the stored trade ids. Ids that were checked before the job are
+ * also committed before it. */
+MUST_USE bool pipeline_run_on_ids(struct pipeline *pipeline, store_job_function *job, void *context,
+                                  struct error *err);
 
 /* A copy, which the caller releases. */
 struct stats pipeline_stats(struct pipeline *pipeline);
-/* Lists a source there before its first tick. */
+/* Adds a source to the stats before its first tick. */
 void pipeline_expect_origin(struct pipeline *pipeline, const char *origin);
 
-/* Whether the writer is idle, or has got on since the call that left `*pulse`. Waiting for a store
- * that refuses commits is getting on. */
+/* Whether the writer is idle, or has made progress since the call that set `*progress`. Retrying a
+ * failed commit counts as progress. */
 bool pipeline_is_alive(struct pipeline *pipeline, int64_t *progress);
 
-/* For all that input can cause to be logged. */
+/* The rate limit for log messages that input can cause. */
 struct log_gate *pipeline_log_gate(struct pipeline *pipeline);
 
 /* From now on, live feeds fail when the store does, instead of waiting for it. */
 void pipeline_stop_retrying(struct pipeline *pipeline);
 
-/* All that it points to must outlast the feed. */
+/* Everything that it points to must outlive the feed. */
 struct feed_setup {
     struct source source;
-    struct position position; /* Records before its `bytes` are passed over. */
+    struct position position; /* Records before `position.bytes` are skipped. */
     const struct layout *layout;
     const struct zone *input_zone;
     int fd;             /* For chunks that come without data. */
-    const char *origin; /* What it counts under in the stats; NULL for "ingest". */
+    const char *origin; /* Its name in the stats; NULL for "ingest". */
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;
     int64_t commit_bars;
 
     struct text text; /* All of a live feed's bytes, if the source keeps them until it ends. */
 
-    /* A live feed that lands in one transaction of its own when it is finished, or not at all. It
-     * fails if it makes more than `commit_bars` bars, or if the store does. */
+    /* A live feed that is committed in one transaction when it finishes, or not at all. It fails if
+     * it makes more than `commit_bars` bars, or if the commit fails. */
     bool atomic;
 
     /* Called, with the pipeline locked, when feed_state() has changed or a chunk may be free. */
@@ -110,12 +110,12 @@ struct feed_summary {
     struct notices notices;
 };
 
-/* Takes a place in line. Feeds of one `group` commit one after another, in the order of this call.
- * It waits while a feed with the same `key` has not ended, unless that is 0. */
+/* Feeds of one `group` commit one after another, in the order of their creation. If `key` is not 0,
+ * this blocks until any other feed with that key has ended. */
 struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t key);
 void feed_start(struct feed *feed, const struct feed_setup *setup);
 
-/* Drops what is not committed, waits for the workers to let go, and frees it. */
+/* Drops what is not committed, waits until no worker uses the feed, and frees it. */
 void feed_close(struct feed *feed);
 
 /* The most bytes in one of its chunks; for a file, a multiple of BLOCK_BYTES. */
@@ -129,7 +129,7 @@ struct chunk *feed_take(struct feed *feed, enum take_mode mode);
 void feed_submit(struct feed *feed, struct chunk *chunk);
 void feed_give_back(struct feed *feed, struct chunk *chunk);
 
-/* Applies the feed's rules to symbols for which it brings no ticks. Before any chunk. */
+/* Applies the feed's rules to symbols for which it has no ticks. Call before the first chunk. */
 void feed_touch(struct feed *feed, const struct symbols *symbols);
 
 /* No more chunks will come. The feed ends once all is committed. */
@@ -139,5 +139,6 @@ void feed_finish(struct feed *feed);
 void feed_fail(struct feed *feed, const struct error *cause);
 
 struct feed_state feed_state(struct feed *feed);
-void feed_wait(struct feed *feed);
+/* Waits until the feed has ended, and returns its final state. */
+struct feed_state feed_wait(struct feed *feed);
 struct feed_summary *feed_summary(struct feed *feed);

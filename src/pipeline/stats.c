@@ -46,17 +46,6 @@ void stats_add_lag(struct stats *stats, int64_t lag_ns)
     stats->lag_ns = lag_ns;
 }
 
-struct stats stats_copy(const struct stats *stats)
-{
-    struct stats copy = *stats;
-    copy.sources = memory_new(stats->source_count, sizeof *copy.sources);
-    copy.source_capacity = stats->source_count;
-    for (size_t i = 0; i < stats->source_count; i++) {
-        copy.sources[i] = stats->sources[i];
-    }
-    return copy;
-}
-
 void stats_release(struct stats *stats)
 {
     free(stats->sources);

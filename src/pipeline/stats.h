@@ -39,6 +39,4 @@ extern const int64_t stats_lag_bounds_ms[LAG_BUCKETS];
 size_t stats_find_source(struct stats *stats, const char *origin, const char *stream);
 
 void stats_add_lag(struct stats *stats, int64_t lag_ns);
-
-struct stats stats_copy(const struct stats *stats);
 void stats_release(struct stats *stats);

@@ -1,24 +1,24 @@
-/* A worker thread: takes the scheduler's tasks, and does each with the pipeline unlocked. */
+/* A worker thread: takes tasks from the scheduler, and runs each with the pipeline unlocked. */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "model/fingerprint.h"
 #include "pipeline/aggregator.h"
-#include "pipeline/dedup/claims.h"
+#include "pipeline/id_filter.h"
 #include "pipeline/internal.h"
 #include "pipeline/naming.h"
+#include "store/known.h"
 
 struct worker {
     struct pipeline *pipeline;
     struct aggregator *aggregator;
-    /* A full commit keeps the writer busy for longer than the workers need to fill the next. One of
-     * them rests meanwhile, so that the writer has a core to itself. */
+    /* Writing a full commit takes longer than filling the next one. One worker pauses meanwhile, so
+     * that the writer has a core to itself. */
     bool yields_to_writer;
-    struct chunk *on_device; /* It is folded there while the next is loaded. */
+    struct chunk *on_device; /* The device folds it while the next is loaded. */
 };
 
-/* A task, and what came of it. */
+/* A task and its result. */
 struct work {
     enum task_kind kind;
     struct chunk *chunk;
@@ -31,23 +31,6 @@ static struct feed *feed_of(const struct chunk *chunk)
     return (struct feed *)chunk->slot.feed;
 }
 
-static void load(struct chunk *chunk)
-{
-    const struct feed_setup *setup = chunk->setup;
-
-    batch_clear(&chunk->batch);
-    if (chunk->data == NULL) {
-        chunk_take_data(feed_of(chunk), chunk);
-        chunk->failed = !chunk_read(chunk, &chunk->error);
-        chunk->length = chunk->failed ? 0 : chunk->length;
-        chunk->before = chunk->failed ? 0 : chunk->before;
-    } else if (setup->source.kind == SOURCE_FILE) {
-        fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
-                        !format_is_text(setup->layout->format));
-    }
-    chunk->batch.end_bytes = chunk_frame(chunk);
-}
-
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 {
     aggregator_finish(worker->aggregator);
@@ -58,25 +41,82 @@ static struct work finish_fold(struct worker *worker, struct chunk *chunk)
     return (struct work){TASK_FOLD, chunk, next};
 }
 
-/* With a device, what it returns is the work before this one, or none. */
+/* A device works asynchronously, so the result is then that of the previous chunk, or none. */
 static struct work fold(struct worker *worker, struct chunk *chunk)
 {
     if (chunk != NULL && !chunk->ids_checked && !chunk->awaits_venues) { /* For the first time. */
-        load(chunk);
+        bool must_read = chunk->data == NULL;
+        if (must_read) {
+            chunk_take_data(feed_of(chunk), chunk);
+        }
+        chunk_load(chunk, must_read);
     }
     struct work done = {TASK_NONE};
     if (worker->on_device != NULL) {
         done = finish_fold(worker, worker->on_device);
     }
     worker->on_device = chunk;
-    if (chunk != NULL) {
-        aggregator_start(worker->aggregator, chunk->setup, chunk);
-    }
-    if (done.kind == TASK_NONE && chunk != NULL && !aggregator_works_alone(worker->aggregator)) {
+    bool runs_on_cpu = chunk != NULL && !aggregator_start(worker->aggregator, chunk);
+    if (runs_on_cpu && done.kind == TASK_NONE) {
         worker->on_device = NULL;
         done = finish_fold(worker, chunk);
     }
     return done;
+}
+
+/* The lowest and the highest venue of a day are enough to tell one from several. */
+static void note_claimed_venues(const struct ids *claims, struct chunk *chunk)
+{
+    const struct ids *ids = &chunk->batch.ids;
+    for (size_t at = 0; at < ids->count;) {
+        struct id_scope scope = ids->items[at].scope;
+        struct ids claimed = ids_of_day(claims, scope.symbol, scope.day);
+        for (size_t i = 0; scope.venue != 0 && claimed.count > 0 && i < 2; i++) {
+            int64_t venue = claimed.items[i * (claimed.count - 1)].scope.venue;
+            ids_add(&chunk->earlier_venues,
+                    (struct id_range){{scope.symbol, scope.day, .venue = venue}});
+        }
+        at += ids_of_day(ids, scope.symbol, scope.day).count;
+    }
+}
+
+/* Step one of finding a chunk's new trade ids, with the pipeline locked: removes the ids that its
+ * feed has claimed, and returns whether there were any. A claim is released only after its commit,
+ * so step two finds any id that this one misses. */
+static bool remove_claimed_ids(const struct ids *claims, struct chunk *chunk)
+{
+    chunk->all_have_ids = ids_total(&chunk->batch.ids) == chunk->batch.counts.of[VERDICT_ACCEPTED];
+    bool had_claimed = ids_subtract(&chunk->batch.ids, claims);
+    note_claimed_venues(claims, chunk);
+    return had_claimed;
+}
+
+/* If every id has been seen before, which is the usual overlap, there is no need to fold again. */
+static void drop_all(struct batch *batch)
+{
+    partials_clear(&batch->partials);
+    batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
+    batch->counts.of[VERDICT_ACCEPTED] = 0;
+}
+
+/* Step two, unlocked: removes the ids that are stored. Returns the chunk's next state. */
+static enum chunk_state remove_stored_ids(struct store *store, struct chunk *chunk,
+                                          bool had_claimed)
+{
+    struct batch *batch = &chunk->batch;
+    struct ids stored = {0};
+    chunk->failed |= !store_find_ids(store, batch, &stored, &chunk->earlier_venues, &chunk->error);
+    bool had_stored = ids_subtract(&batch->ids, &stored);
+    ids_release(&stored);
+    chunk->ids_checked = true;
+    if (batch->ids.count == 0 && chunk->all_have_ids) {
+        drop_all(batch);
+        kept_text_release(&chunk->kept);
+        return CHUNK_READY;
+    }
+    bool folded_wrongly = had_claimed || had_stored || chunk->repeats_ids ||
+                          id_filter_mixes_venues(&batch->ids, &chunk->earlier_venues);
+    return folded_wrongly && !chunk->failed ? CHUNK_QUEUED_AGAIN : CHUNK_READY;
 }
 
 static void merge(struct feed *feed, struct chunk *chunk)
@@ -99,7 +139,7 @@ static struct work perform(struct worker *worker, struct work work)
                              &chunk->batch.partials.symbols);
         work.next = CHUNK_QUEUED;
     } else if (work.kind == TASK_CHECK) {
-        work.next = claims_check_store(store, chunk, work.had_claimed);
+        work.next = remove_stored_ids(store, chunk, work.had_claimed);
     } else if (work.kind != TASK_MERGE) {
         work = fold(worker, chunk);
     } else if (!chunk->failed) {
@@ -131,7 +171,7 @@ static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
     }
 }
 
-/* Waits only if the device is idle. */
+/* Does not block while the device holds a chunk, since that chunk must be finished. */
 static struct task await_task(struct worker *worker)
 {
     struct pipeline *pipeline = worker->pipeline;
@@ -148,8 +188,7 @@ static struct task await_task(struct worker *worker)
     }
 }
 
-/* Reports what is done and takes the next task in one step, so that no other worker is woken for
- * it. */
+/* Does both under one lock, so that no other worker is woken for a task that this one takes. */
 static struct work report_and_take_task(struct worker *worker, struct work done)
 {
     struct pipeline *pipeline = worker->pipeline;
@@ -162,7 +201,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
     struct task task = await_task(worker);
     struct work work = {task.kind, (struct chunk *)task.chunk};
     if (task.kind == TASK_CHECK) {
-        work.had_claimed = claims_take_out(&task.chunk->feed->claims, work.chunk);
+        work.had_claimed = remove_claimed_ids(&task.chunk->feed->claims, work.chunk);
     }
     pipeline_unlock(pipeline);
     return work;

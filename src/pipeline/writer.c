@@ -13,9 +13,8 @@
 
 struct writer {
     struct pipeline *pipeline;
-    struct feed **feeds; /* Of the commit in hand. */
-    struct delivery **deliveries;
-    size_t count, feed_capacity, delivery_capacity;
+    struct delivery **deliveries; /* Of the current commit. The `context` of each is its feed. */
+    size_t count, capacity;
     int64_t sweep_due_ns, check_due_ns;
 };
 
@@ -27,9 +26,7 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
 
 static void take_pending(struct writer *writer, struct feed *feed)
 {
-    RESERVE(writer->feeds, writer->feed_capacity, writer->count + 1);
-    RESERVE(writer->deliveries, writer->delivery_capacity, writer->count + 1);
-    writer->feeds[writer->count] = feed;
+    RESERVE(writer->deliveries, writer->capacity, writer->count + 1);
     writer->deliveries[writer->count++] = &feed->delivery;
     struct batch empty = feed->taken;
     feed->taken = feed->pending;
@@ -137,7 +134,7 @@ static void end_commit(struct feed *feed, const struct error *refusal)
     pipeline_unlock(pipeline);
 }
 
-/* False if the pipeline is no longer willing to wait. */
+/* Returns false if the pipeline has stopped retrying. */
 static bool wait_to_retry(struct pipeline *pipeline)
 {
     int64_t until_ns = clock_steady_ns() + RETRY_NS;
@@ -151,8 +148,8 @@ static bool wait_to_retry(struct pipeline *pipeline)
 }
 
 /* `failure` is NULL after a commit. */
-static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, size_t count,
-                         const struct error *failure)
+static void note_outcome(struct pipeline *pipeline, struct delivery *const *deliveries,
+                         size_t count, const struct error *failure)
 {
     struct stats *stats = &pipeline->stats;
     int64_t since_ns = NEVER_NS;
@@ -161,8 +158,10 @@ static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, s
     stats->failure = failure != NULL ? *failure : (struct error){0};
     stats->commits += failure == NULL;
     for (size_t i = 0; failure == NULL && i < count; i++) {
-        since_ns = source_is_live(&feeds[i]->setup.source) ? MIN(since_ns, feeds[i]->taken_since_ns)
-                                                           : since_ns;
+        const struct feed *feed = deliveries[i]->context;
+        if (source_is_live(&feed->setup.source)) {
+            since_ns = MIN(since_ns, feed->taken_since_ns);
+        }
     }
     if (since_ns != NEVER_NS) {
         stats_add_lag(stats, clock_steady_ns() - since_ns);
@@ -170,14 +169,15 @@ static void note_outcome(struct pipeline *pipeline, struct feed *const *feeds, s
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
-/* Live ticks cannot be read again, so their commit waits for the store for as long as it takes. */
+/* Live ticks cannot be read again, so their commit is retried until the store works. */
 static bool commit_with_retries(struct writer *writer, size_t first, size_t count,
                                 struct error *err)
 {
     struct pipeline *pipeline = writer->pipeline;
+    const struct feed *first_feed = writer->deliveries[first]->context;
     for (bool stalled = false;; stalled = true) {
         if (store_commit(pipeline->store, writer->deliveries + first, count, err)) {
-            note_outcome(pipeline, writer->feeds + first, count, NULL);
+            note_outcome(pipeline, writer->deliveries + first, count, NULL);
             if (stalled) {
                 log_info("the store works again");
             }
@@ -189,7 +189,7 @@ static bool commit_with_retries(struct writer *writer, size_t first, size_t coun
         error_wrap(err, "commit");
         note_outcome(pipeline, NULL, 0, err);
         writer->sweep_due_ns = clock_steady_ns() + SECOND_NS;
-        if (writer->feeds[first]->slot.mode != FEED_LIVE) {
+        if (first_feed->slot.mode != FEED_LIVE) {
             return false;
         }
         if (!stalled) {
@@ -201,28 +201,23 @@ static bool commit_with_retries(struct writer *writer, size_t first, size_t coun
     }
 }
 
-/* The store has already left out the symbols that it could blame, so this damage is in every live
- * tick's way. An exit at any moment loses nothing that was acknowledged. */
-static void exit_for_damage(const struct error *cause)
-{
-    log_error("commit: %s", cause->text);
-    _exit(EXIT_FAILED);
-}
-
 static void commit(struct writer *writer)
 {
     struct error err;
     bool together = commit_with_retries(writer, 0, writer->count, &err);
-    /* One feed's refusal must not cost the others anything. */
+    /* If a shared commit is refused, retry each feed alone, so that only the faulty one fails. */
     bool apart = !together && writer->count > 1 && err.kind != ERROR_STORE;
     for (size_t i = 0; i < writer->count; i++) {
+        struct feed *feed = writer->deliveries[i]->context;
         bool committed = apart ? commit_with_retries(writer, i, 1, &err) : together;
         if (!committed && err.kind == ERROR_DAMAGED &&
-            writer->feeds[i]->setup.source.kind != SOURCE_JETSTREAM &&
-            source_is_live(&writer->feeds[i]->setup.source)) {
-            exit_for_damage(&err);
+            feed->setup.source.kind != SOURCE_JETSTREAM && source_is_live(&feed->setup.source)) {
+            /* The store has already skipped the symbols that it could blame, so this damage would
+             * block every live tick. Exiting loses nothing that was acknowledged. */
+            log_error("commit: %s", err.text);
+            _exit(EXIT_FAILED);
         }
-        end_commit(writer->feeds[i], committed ? NULL : &err);
+        end_commit(feed, committed ? NULL : &err);
     }
     store_checkpoint(writer->pipeline->store);
 }
@@ -243,8 +238,7 @@ static void sweep(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
     bool failing = pipeline->stats.failing;
-    /* After a file's failure nothing else might try the store again, and it would count as failing.
-     */
+    /* After a file's commit fails, no other commit may come to show that the store works again. */
     bool recovered = failing && store_probe(pipeline->store);
     int64_t wait_s = failing && !recovered ? 1 : store_sweep(pipeline->store);
     store_checkpoint(pipeline->store);
@@ -254,7 +248,7 @@ static void sweep(struct writer *writer)
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
-/* So that /healthz tells of it also while no tick comes. */
+/* Checks the database's files, so that /healthz reports a fault even while no ticks arrive. */
 static void check_files(struct writer *writer)
 {
     struct pipeline *pipeline = writer->pipeline;
@@ -304,7 +298,6 @@ void *writer_run(void *context)
             check_files(&writer);
         }
     }
-    free(writer.feeds);
     free(writer.deliveries);
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The database's one writer. One thread at a time writes; calls marked so suit any thread. */
 #pragma once
 
-#include "config/daemon_markets.h"
+#include "config/settings.h"
 #include "model/retention.h"
 #include "store/delivery.h"
 

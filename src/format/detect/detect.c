@@ -148,30 +148,21 @@ enum detect_result detect_layout(const struct layout_request *request, struct te
     return result;
 }
 
-static const struct market *find_any_market(const void *market, struct text symbol)
-{
-    (void)symbol;
-    return market;
-}
-
 bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err)
 {
-    struct market *utc = market_create_utc();
     struct reader *reader = reader_create();
     struct symbols symbols = {0};
     struct layout layout = detection->layout;
     if (detection->needs_symbol && layout.symbol[0] == '\0') {
         layout.symbol[0] = '?'; /* The source has yet to name it. */
     }
-    struct reader_setting setting = {&layout, .now_ns = now_ns, .find_market = find_any_market,
-                                     .context = utc};
-    reader_begin(reader, &setting, &symbols);
+    reader_begin(reader, &(struct reader_setting){&layout, .now_ns = now_ns}, &symbols);
     int records = 0;
     int failed = 0;
     int64_t line_number = detection->outline.skipped_lines;
     struct text rest = detection->outline.records;
     for (struct text line; (records < TRIAL_RECORDS || detection->first_tick.data == NULL) &&
-                           format_next_record(setting.layout->format, &rest, &line);) {
+                           format_next_record(layout.format, &rest, &line);) {
         struct read_record reading;
         line_number++;
         if (!reader_read(reader, line, &reading)) {
@@ -192,7 +183,6 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
     }
     symbols_release(&symbols);
     reader_destroy(reader);
-    market_destroy(utc);
     return failed * 2 <= records ||
            (records == 1
                 ? error_wrap(err, "its only record is invalid")

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "format/read/reader.h"
+#include "format/read/fields.h"
 
 #define SPAN_RECORDS_MIN 10
 

@@ -1,8 +1,5 @@
 #include "format/detect/names.h"
 
-#include "base/memory.h"
-#include "format/detect/translations.h"
-
 #define WORDS_MAX 8
 
 /* Lower case without punctuation, best first. docs/input.md lists them. */
@@ -33,6 +30,28 @@ static const char *const vocabulary[ROLE_WHERE] = {
     [ROLE_ID] = "tradeid|aggtradeid|trdmatchid|id|tid",
     [ROLE_VENUE] = "exchange|venue|exchangeid|exchangecode|exch|ex|mic",
     [ROLE_FACILITY] = "trfid|trf|trfi|tradereportingfacility|reportingfacility",
+};
+
+/* Column names as brokers, portals and spreadsheets write them, best first, in German, French,
+ * Spanish, Portuguese, Italian, Dutch, Polish, Russian, Chinese and Japanese. */
+static const char *const translations[ROLE_WHERE] = {
+    [ROLE_TIME] = "Zeitstempel|Uhrzeit|Zeit|Heure|Hora|Ora|Tijd|Czas|Время|时间|時刻|日時",
+    [ROLE_DATE] = "Datum|Fecha|Data|Дата|日期|日付",
+    [ROLE_SYMBOL] = "Symbole|Símbolo|Simbolo|Тикер|股票代码|代码",
+    [ROLE_PRICE] = "Kurs|Preis|Zuletzt|Letzter|Prix|Cours|Dernier|Precio|Último|Preço|Prezzo|"
+                   "Ultimo|Koers|Prijs|Laatste|Cena|Ostatnio|Цена|成交价|价格|価格",
+    [ROLE_SIZE] = "Stück|Stücke|Stückzahl|Menge|Volumen|Anzahl|Quantité|Cantidad|Quantidade|"
+                  "Quantità|Aantal|Wolumen|Объём|Объем|成交量|交易量|数量|出来高",
+    [ROLE_BID] = "Geld|Geldkurs",
+    [ROLE_ASK] = "Brief|Briefkurs",
+    [ROLE_OPEN] = "Eröffnung|Eröffnungskurs|Eröffn|Erster|Ouverture|Ouv|Apertura|Abertura|Opening|"
+                  "Otwarcie|Откр.|Открытие|开盘|开盘价|始値",
+    [ROLE_HIGH] = "Hoch|Tageshoch|Höchstkurs|Plus haut|Haut|Máximo|Máxima|Massimo|Hoog|Najwyższy|"
+                  "Najwyzszy|Max|Макс.|Максимум|最高|最高价|高|高値",
+    [ROLE_LOW] = "Tief|Tagestief|Tiefstkurs|Plus bas|Bas|Mínimo|Mínima|Minimo|Laag|Najniższy|"
+                 "Najnizszy|Min|Мин.|Минимум|最低|最低价|低|安値",
+    [ROLE_CLOSE] = "Schluss|Schlusskurs|Clôture|Fermeture|Cierre|Fechamento|Chiusura|Slotkoers|"
+                   "Zamknięcie|Zamkniecie|Закрытие|收盘|收盘价|終値",
 };
 
 #define UTC_WORDS "utc|gmt"
@@ -149,7 +168,7 @@ static struct name_meaning translate(struct text name)
 {
     name = text_trim(name);
     for (int role = 0; role < ROLE_WHERE && name.length > 0 && !is_digit(name.data[0]); role++) {
-        struct text rest = text_of(translations_of((enum role)role));
+        struct text rest = text_of(translations[role]);
         struct text word;
         for (int rank = RANK_DECORATED; text_split(&rest, '|', &word); rank++) {
             bool alike = (word.data[0] | 0x20) == (name.data[0] | 0x20) ||
@@ -283,12 +302,4 @@ bool names_match(struct text a, struct text b)
     struct name_words first, second;
     return split_words(a, &first) && split_words(b, &second) && first.count > 0 &&
            text_equal(span(&first, 0, first.count), span(&second, 0, second.count));
-}
-
-const char *names_usual_keys(enum role role)
-{
-    return role == ROLE_SIZE     ? "size|qty|quantity|volume|amount"
-           : role == ROLE_SYMBOL ? "symbol|ticker"
-           : role == ROLE_SIDE   ? "side"
-                                 : "";
 }

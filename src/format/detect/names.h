@@ -44,6 +44,3 @@ enum named_zone names_zone(struct text name);
 
 /* Whether two names are the same but for case and punctuation. */
 bool names_match(struct text a, struct text b);
-
-/* The usual spellings of an optional role's key, as "a|b|c". */
-const char *names_usual_keys(enum role role);

@@ -36,7 +36,7 @@ static struct row_summary summarize_row(const struct layout_request *request, st
                                         char delimiter, struct csv_row *row)
 {
     struct row_summary summary = {0};
-    if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != CSV_OK) {
+    if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != NULL) {
         return (struct row_summary){.has_digit = true};
     }
     summary.cells = row->count;
@@ -101,18 +101,6 @@ static char choose_delimiter(const struct layout_request *request, struct text s
     return best;
 }
 
-static void ignore_value(void *context, struct text key, struct text value)
-{
-    (void)context, (void)key, (void)value;
-}
-
-static bool is_line_protocol(struct text line, struct csv_row *row)
-{
-    return line.length <= LINE_MAX_BYTES &&
-           line_protocol_parse(line, row->unquoted, (struct keyed_sink){ignore_value, NULL}) ==
-               NULL;
-}
-
 static enum format choose_format(const struct layout *layout, struct text sample,
                                  enum sample_kind kind, struct csv_row *row)
 {
@@ -125,13 +113,13 @@ static enum format choose_format(const struct layout *layout, struct text sample
         (text_skip(&start, "[") && (start.length == 0 || !is_letter(start.data[0])))) {
         return FORMAT_JSON;
     }
-    if (!is_line_protocol(line, row)) {
+    if (!line_protocol_is_valid(line, row->unquoted)) {
         return FORMAT_CSV;
     }
     /* A title such as "Export symbol=AAPL" is line protocol too, but what follows it is not. */
     bool alone = kind == SAMPLE_SOCKET || !outline_next_record(layout, &sample, &line);
     for (int tries = 0; !alone && tries < 3; tries++) {
-        if (line.data[0] == '#' || is_line_protocol(line, row)) {
+        if (line.data[0] == '#' || line_protocol_is_valid(line, row->unquoted)) {
             return FORMAT_LINE;
         }
         outline_next_record(layout, &sample, &line);

@@ -25,11 +25,6 @@ static bool has(const struct role_assignment *assignment, enum role role)
     return assignment->layout->column[role] >= 0 || assignment->layout->keys[role][0] != '\0';
 }
 
-static bool is_free(const struct role_assignment *assignment, int column)
-{
-    return !layout_uses_column(assignment->layout, column);
-}
-
 static bool was_requested(const struct role_assignment *assignment, enum role role)
 {
     const struct layout *given = &assignment->request->given;
@@ -144,7 +139,7 @@ static bool is_base_asset(const struct role_assignment *assignment, const char *
 static int rank_for(const struct role_assignment *assignment, int column, enum role role)
 {
     const struct name_meaning *meaning = &assignment->meanings[column];
-    if (meaning->role != role || !is_free(assignment, column)) {
+    if (meaning->role != role || layout_uses_column(assignment->layout, column)) {
         return -1;
     }
     if (role == ROLE_SIZE && is_base_asset(assignment, meaning->asset)) {
@@ -344,18 +339,26 @@ static void infer_id_kind(const struct role_assignment *assignment)
     }
 }
 
+/* The usual spellings of an optional role's key, as "a|b|c". */
+static const char *usual_keys(enum role role)
+{
+    return role == ROLE_SIZE     ? "size|qty|quantity|volume|amount"
+           : role == ROLE_SYMBOL ? "symbol|ticker"
+           : role == ROLE_SIDE   ? "side"
+                                 : "";
+}
+
 /* Keys that a later record may bring although the first ones lack them. */
 static void add_usual_keys(const struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        bool settled =
-            role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
-                                  find_named(assignment->table, names_usual_keys(role)) >= 0);
+        bool settled = role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
+                                             find_named(assignment->table, usual_keys(role)) >= 0);
         if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !settled) {
             bool by_measurement =
                 role == ROLE_SYMBOL && layout->format == FORMAT_LINE && layout->symbol[0] == '\0';
-            snprintf(layout->keys[role], KEYS_BYTES, "%s%s", names_usual_keys(role),
+            snprintf(layout->keys[role], KEYS_BYTES, "%s%s", usual_keys(role),
                      by_measurement ? "|" KEY_MEASUREMENT : "");
         }
     }

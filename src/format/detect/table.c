@@ -42,9 +42,9 @@ static void on_value(void *context, struct text key, struct text value)
 static const char *split_into(struct table *table, struct text line, char delimiter,
                               struct csv_row *row, struct cell_place *cells)
 {
-    enum csv_fault fault = csv_split(line, delimiter, row);
-    if (fault != CSV_OK) {
-        return csv_fault_text(fault);
+    const char *fault = csv_split(line, delimiter, row);
+    if (fault != NULL) {
+        return fault;
     }
     for (int i = 0; i < row->count; i++) {
         cells[i] = store_cell(table, row->fields[i]);

@@ -22,7 +22,7 @@ static const char *take_quoted(const char *at, const char *end, char **spare, st
     return NULL;
 }
 
-enum csv_fault csv_split(struct text line, char delimiter, struct csv_row *row)
+const char *csv_split(struct text line, char delimiter, struct csv_row *row)
 {
     const char *end = text_end(line);
     char *spare = row->unquoted;
@@ -34,11 +34,11 @@ enum csv_fault csv_split(struct text line, char delimiter, struct csv_row *row)
         if (at < end && *at == '"') {
             at = take_quoted(at + 1, end, &spare, &field);
             if (at == NULL) {
-                return CSV_OPEN_QUOTE;
+                return "a quote is not closed on its line";
             }
             at = skip_padding(at, end, delimiter);
             if (at < end && *at != delimiter) {
-                return CSV_STRAY_QUOTE;
+                return "text follows a closing quote";
             }
         } else {
             while (at < end && *at != delimiter) {
@@ -48,19 +48,8 @@ enum csv_fault csv_split(struct text line, char delimiter, struct csv_row *row)
         }
         row->fields[row->count++] = text_trim(field);
         if (at == end) {
-            return CSV_OK;
+            return NULL;
         }
     }
-    return CSV_TOO_MANY_FIELDS;
-}
-
-const char *csv_fault_text(enum csv_fault fault)
-{
-    static const char *const texts[] = {
-        [CSV_OK] = "well formed",
-        [CSV_OPEN_QUOTE] = "a quote is not closed on its line",
-        [CSV_STRAY_QUOTE] = "text follows a closing quote",
-        [CSV_TOO_MANY_FIELDS] = "more than 256 fields",
-    };
-    return texts[fault];
+    return "more than 256 fields";
 }

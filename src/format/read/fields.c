@@ -97,9 +97,9 @@ static const char *split_csv(struct splitter *splitter, struct text line, struct
 {
     const struct layout *layout = splitter->layout;
     struct csv_row *row = &splitter->row;
-    enum csv_fault fault = csv_split(line, (char)layout->delimiter, row);
-    if (fault != CSV_OK) {
-        return csv_fault_text(fault);
+    const char *fault = csv_split(line, (char)layout->delimiter, row);
+    if (fault != NULL) {
+        return fault;
     }
     while (row->count > layout->fields && row->fields[row->count - 1].length == 0) {
         row->count--;

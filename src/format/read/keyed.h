@@ -23,3 +23,6 @@ void json_parser_destroy(struct json_parser *parser);
 const char *json_parse(struct json_parser *parser, struct text line, struct keyed_sink sink);
 const char *line_protocol_parse(struct text line, char spare[LINE_MAX_BYTES],
                                 struct keyed_sink sink);
+
+/* Whether line_protocol_parse() would accept it. */
+bool line_protocol_is_valid(struct text line, char spare[LINE_MAX_BYTES]);

@@ -12,19 +12,12 @@ struct line_joiner {
     struct csv_row *row;
 };
 
-static void ignore_value(void *context, struct text key, struct text value)
-{
-    (void)context, (void)key, (void)value;
-}
-
 static bool is_well_formed(const struct line_joiner *joiner, struct text record)
 {
     struct csv_row *row = joiner->row;
     return joiner->format == FORMAT_CSV
-               ? csv_split(record, joiner->opener, row) == CSV_OK
-               : record.data[0] != '#' &&
-                     line_protocol_parse(record, row->unquoted,
-                                         (struct keyed_sink){ignore_value}) == NULL;
+               ? csv_split(record, joiner->opener, row) == NULL
+               : record.data[0] != '#' && line_protocol_is_valid(record, row->unquoted);
 }
 
 /* The first newline that is outside quotes, or NULL. */

@@ -101,3 +101,14 @@ const char *line_protocol_parse(struct text line, char spare[LINE_MAX_BYTES],
     }
     return cursor.at == cursor.end ? NULL : "not line protocol: text follows the fields";
 }
+
+static void ignore_value(void *context, struct text key, struct text value)
+{
+    (void)context, (void)key, (void)value;
+}
+
+bool line_protocol_is_valid(struct text line, char spare[LINE_MAX_BYTES])
+{
+    return line.length <= LINE_MAX_BYTES &&
+           line_protocol_parse(line, spare, (struct keyed_sink){ignore_value}) == NULL;
+}

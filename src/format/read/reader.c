@@ -18,6 +18,7 @@ struct reader {
     struct symbols *symbols;
     const struct market **markets; /* By symbol id, looked up at first need. */
     size_t market_count, market_capacity;
+    struct market *utc; /* Made at first need. */
     enum role side_role;
     const struct scan_plan *plan; /* NULL unless the layout's values can be plain. */
     bool scaled;
@@ -37,6 +38,7 @@ void reader_destroy(struct reader *reader)
 {
     if (reader != NULL) {
         splitter_destroy(reader->splitter);
+        market_destroy(reader->utc);
         free(reader->markets);
         free(reader);
     }
@@ -65,10 +67,7 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 
 PRINTF_LIKE(2) static bool reject(struct reader *reader, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reader->reason, sizeof reader->reason, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(reader->reason, format);
     return false;
 }
 
@@ -289,12 +288,15 @@ static bool read_symbol(struct reader *reader, struct text name, uint32_t *id)
 
 static const struct market *market_of(struct reader *reader, uint32_t symbol)
 {
+    if (reader->setting.find_market == NULL) {
+        reader->utc = reader->utc != NULL ? reader->utc : market_create_utc();
+        return reader->utc;
+    }
     RESERVE(reader->markets, reader->market_capacity, reader->symbols->count);
     while (reader->market_count < reader->symbols->count) {
         reader->markets[reader->market_count++] = NULL;
     }
     if (reader->markets[symbol] == NULL) {
-
         reader->markets[symbol] = reader->setting.find_market(
             reader->setting.context, symbols_name(reader->symbols, symbol));
     }

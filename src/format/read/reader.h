@@ -13,7 +13,7 @@ struct reader_setting {
     int64_t now_ns;
     bool live; /* Line protocol without a time means now. */
 
-    /* The market of a symbol, as the reader's table has it. */
+    /* The market of a symbol, as the reader's table has it. If NULL, every symbol is in UTC. */
     const struct market *(*find_market)(const void *context, struct text key);
     const void *context;
     /* With a plan, plainly written values take the scan rule, in any format. It is only faster. */

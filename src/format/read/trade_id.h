@@ -9,6 +9,12 @@ struct trade_id {
     int64_t venue; /* As in struct id_scope. */
 };
 
+/* Whether ids are checked for every symbol, and not only for those that already keep ids. */
+static inline bool dedup_is_on(enum dedup dedup)
+{
+    return dedup == DEDUP_REQUIRED || dedup == DEDUP_IF_GIVEN;
+}
+
 /* The venue's name in a record, without what the layout says comes before it. */
 struct text trade_id_venue_name(const struct layout *layout, const struct fields *fields);
 

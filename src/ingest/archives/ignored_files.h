@@ -1,4 +1,4 @@
-/* Tells the files that come with a download from those that hold its data. */
+/* Recognises the files in a download or archive that hold no market data. */
 #pragma once
 
 #include <stdbool.h>

@@ -16,18 +16,18 @@ struct input {
     int64_t file_bytes;
     struct unpacker *unpacker;
     struct transcoder transcoder;
-    struct buffer decoded; /* Not yet given out. */
-    size_t ready_bytes;    /* Of those. The rest may be the start of a record of several lines. */
+    struct buffer decoded; /* Not yet returned to the caller. */
+    size_t ready_bytes;    /* Of `decoded`. The rest may begin a multi-line record. */
     bool compressed;
     int64_t hole_bytes; /* Zeros before the content. */
     atomic_llong progress;
 
-    bool returns_end_lines; /* As on old Macs. */
-    char join_delimiter;    /* Of CSV that has line breaks within quotes, or 0. */
+    bool returns_end_lines; /* Lines end with a lone CR, as on old Macs. */
+    char join_delimiter;    /* The delimiter if quoted fields have line breaks, or 0. */
 
     char *sample;
     size_t sample_bytes, sample_given;
-    enum flow flow; /* After the bytes read so far. */
+    enum flow flow; /* The result of the last read. */
     enum sample_kind sample_kind;
 };
 
@@ -99,7 +99,7 @@ static bool is_drained(const struct input *input)
     return input->flow >= FLOW_END && input->decoded.length == 0;
 }
 
-/* Adds to the `*length` bytes that `data` has. */
+/* Appends to `data`, which already holds `*length` bytes. */
 static bool fill(struct input *input, char *data, size_t capacity, size_t *length,
                  struct error *err)
 {
@@ -120,8 +120,9 @@ static bool fill(struct input *input, char *data, size_t capacity, size_t *lengt
     return true;
 }
 
-/* When a file is truncated under a writer that does not append, the writer goes on at its old
- * place, and all before it reads as zeros. The first MARK_BYTES of them have been read. */
+/* Skips leading zeros. If a file is truncated while its writer is not in append mode, the writer
+ * continues at its old offset, and everything before that reads as zeros. The first MARK_BYTES have
+ * already been read. */
 static bool skip_hole(struct input *input, struct error *err)
 {
     char piece[PIECE_BYTES];
@@ -177,7 +178,7 @@ static bool open_content(struct input *input, struct error *err)
     return decode(input, first, err);
 }
 
-/* A pipe that pauses is sampled as far as it has come, once that shows a record. */
+/* When a pipe pauses, its sample is enough as soon as it holds one whole record. */
 static bool shows_a_record(const struct input *input)
 {
     struct layout layout;
@@ -322,11 +323,6 @@ bool input_verify(struct input *input, struct error *err)
         }
     }
     return input_seek(input, 0, err);
-}
-
-struct input_spec input_spec_of(const struct input *input)
-{
-    return input->spec;
 }
 
 int64_t input_file_bytes(const struct input *input)

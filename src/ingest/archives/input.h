@@ -1,38 +1,36 @@
-/* The content of a file, a pipe or a member of an archive, as UTF-8 with a record to each line. */
+/* Reads a file, pipe or archive member as UTF-8 text with one record on each line. */
 #pragma once
 
 #include "format/detect/outline.h"
 #include "ingest/archives/unpack.h"
 
 struct input_spec {
-    int fd; /* Stays the caller's. */
+    int fd; /* The caller still owns it. */
     int member;
     const char *encoding; /* NULL for UTF-8, or what a byte order mark says. */
     const struct layout_request *request;
     const struct stop *stop;
-    int64_t visible_bytes; /* Where a watched file is taken to end; 0 for any other. */
+    int64_t visible_bytes; /* For a watched file, read only this much; otherwise 0. */
 };
 
 struct input;
 
-/* Reads the sample. All that the spec points to must outlast the input. */
+/* Reads the first bytes as a sample. Everything that `spec` points to must outlive the input. */
 MUST_USE bool input_create(const struct input_spec *spec, struct input **out, struct error *err);
 void input_destroy(struct input *input);
 
-/* The first bytes, which input_read() gives too. Valid until the input is destroyed. */
+/* The first bytes; input_read() also returns them. Valid until the input is destroyed. */
 struct text input_sample(const struct input *input, enum sample_kind *kind);
 
-/* Fills `data`. It comes back short at the end, and when a pipe has kept data waiting a second. */
+/* Fills `data`. Returns less at the end of the input, or once a pipe's data has waited a second. */
 MUST_USE bool input_read(struct input *input, char *data, size_t capacity, size_t *length,
                          enum flow *flow, struct error *err);
 
-/* Goes back to the start of a file, and then passes over `offset` bytes of content. */
+/* Moves to `offset` in the decoded content. Not for pipes. */
 MUST_USE bool input_seek(struct input *input, int64_t offset, struct error *err);
 
-/* Reads a compressed file through, for its checksum, and goes back to its start. */
+/* Reads a compressed file to its end to verify the checksum, and then rewinds it. */
 MUST_USE bool input_verify(struct input *input, struct error *err);
-
-struct input_spec input_spec_of(const struct input *input);
 
 /* The size of the file, or -1 for a pipe. */
 int64_t input_file_bytes(const struct input *input);

@@ -56,7 +56,7 @@ static bool read_pipe(struct unpacker *unpacker, char *data, size_t capacity, si
         return errno == EINTR || errno == EAGAIN || error_errno(err, ERROR_RESOURCE, "read");
     }
     *length = (size_t)got;
-    /* A stop may have ended the writer too, in the middle of a line. */
+    /* The signal that stops us may also have ended the writer, in the middle of a line. */
     *flow = got > 0 ? FLOW_MORE : stop_is_requested(unpacker->stop) ? FLOW_STOPPED : FLOW_END;
     return true;
 }
@@ -75,8 +75,7 @@ static bool read_raw(struct unpacker *unpacker, char *data, size_t capacity, siz
     return ok;
 }
 
-/* Waits until `wanted` bytes are unread, or no more will come. Called with none left, or at first.
- */
+/* Refills `unread`, which must be empty, until it has `wanted` bytes or the input ends. */
 static bool fill(struct unpacker *unpacker, size_t wanted, struct error *err)
 {
     unpacker->unread = (struct text){unpacker->raw, 0};
@@ -160,7 +159,7 @@ static bool open_archive(struct unpacker *unpacker, struct error *err)
            damaged(archive_error_string(archive), err);
 }
 
-/* Gives NULL at the end. Folders and companions are passed over. */
+/* Gives a NULL name at the end. Skips folders and ignored files. */
 static bool next_member(struct unpacker *unpacker, const char **name, struct error *err)
 {
     for (struct archive_entry *entry;;) {

@@ -7,19 +7,20 @@
 
 #include "store/database.h"
 
-/* A last line that had no newline must not have grown. */
-static bool joins_cleanly(struct text block, size_t at, char previous, bool binary,
+/* Whether the known content ended at a record boundary. If its last line had no newline, that line
+ * must not have grown. */
+static bool joins_cleanly(struct text block, size_t at, char previous, size_t record_bytes,
                           int64_t known_bytes)
 {
-    if (binary) {
-        return known_bytes % F64_RECORD_BYTES == 0;
+    if (record_bytes > 0) {
+        return known_bytes % (int64_t)record_bytes == 0;
     }
     return (at > 0 ? block.data[at - 1] : previous) == '\n' || block.data[at] == '\n' ||
            block.data[at] == '\r';
 }
 
-/* The known file's hashes cannot confirm a part of a block, but the file itself can, if it is still
- * where it was. The block's hash shows whether it is that file. */
+/* A block's hash cannot confirm a prefix of that block, so this reads the original file if it still
+ * exists. The hash shows whether that file is unchanged. */
 static enum fingerprint_match compare_with_original(const struct opened_file *opened,
                                                     const struct known_source *known,
                                                     const char *db_path, int64_t offset,
@@ -30,8 +31,8 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         database_owns(db_path, &status)) {
         return MATCH_PRESUMED;
     }
-    bool binary = !format_is_text(opened->detection.layout.format);
-    struct input_spec spec = input_spec_of(opened->input);
+    size_t record_bytes = format_spec(opened->detection.layout.format)->record_bytes;
+    struct input_spec spec = opened->input_spec;
     struct input *original = NULL;
     struct error ignored;
     char data[BLOCK_BYTES];
@@ -43,7 +44,7 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         spec.fd >= 0 && input_create(&spec, &original, &ignored) &&
         input_seek(original, offset, &ignored) &&
         input_read(original, data, sizeof data, &block.length, &(enum flow){0}, &ignored) &&
-        fingerprint_compare(&known->fingerprint, offset, block, binary) <= MATCH_COVERS;
+        fingerprint_compare(&known->fingerprint, offset, block, record_bytes > 0) <= MATCH_COVERS;
     input_destroy(original);
     if (spec.fd >= 0) {
         close(spec.fd);
@@ -52,13 +53,14 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         return MATCH_PRESUMED;
     }
     return memcmp(data, part.data, part.length) == 0 &&
-                   joins_cleanly(block, part.length, '\n', binary, offset + (int64_t)part.length)
+                   joins_cleanly(block, part.length, '\n', record_bytes,
+                                 offset + (int64_t)part.length)
                ? MATCH_PREFIX
                : MATCH_DIFFERENT;
 }
 
-/* Files of one key have the same first record. If that is no tick, the first one that is decides.
- */
+/* Whether both files have the same first tick. They have the same key and so the same first record,
+ * but that record may not be a tick. */
 static bool shares_a_tick(const struct opened_file *opened, const struct known_source *known,
                           int64_t shared_bytes)
 {
@@ -82,7 +84,7 @@ static bool shares_a_tick(const struct opened_file *opened, const struct known_s
 static bool compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
                     const char *db_path, struct file_comparison *out, struct error *err)
 {
-    bool binary = !format_is_text(opened->detection.layout.format);
+    size_t record_bytes = format_spec(opened->detection.layout.format)->record_bytes;
     int64_t known_bytes = known->fingerprint.hashed_bytes;
     char data[BLOCK_BYTES];
     char previous = '\n';
@@ -98,7 +100,7 @@ static bool compare(struct opened_file *opened, const struct known_source *known
             return false;
         }
         if (offset < known_bytes) {
-            out->match = fingerprint_compare(&known->fingerprint, offset, block, binary);
+            out->match = fingerprint_compare(&known->fingerprint, offset, block, record_bytes > 0);
         }
         if (out->match == MATCH_PRESUMED) {
             out->match = compare_with_original(opened, known, db_path, offset, block);
@@ -107,7 +109,8 @@ static bool compare(struct opened_file *opened, const struct known_source *known
             MIN(offset + (out->match < MATCH_PRESUMED ? (int64_t)block.length : 0), known_bytes);
         out->is_longer = out->match == MATCH_COVERS && offset + (int64_t)block.length > known_bytes;
         if (out->is_longer && known->position.finished &&
-            !joins_cleanly(block, (size_t)(known_bytes - offset), previous, binary, known_bytes)) {
+            !joins_cleanly(block, (size_t)(known_bytes - offset), previous, record_bytes,
+                           known_bytes)) {
             out->match = MATCH_DIFFERENT;
         }
         previous = (char)(block.length > 0 ? data[block.length - 1] : '\n');
@@ -119,7 +122,7 @@ static bool compare(struct opened_file *opened, const struct known_source *known
 bool file_compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
                   const char *db_path, struct file_comparison *out, struct error *err)
 {
-    /* A file whose end has changed may have been emptied and filled again, with another start. */
+    /* If the last block differs, the file may have been rewritten, so compare it from the start. */
     return compare(opened, known, trusts_start, db_path, out, err) &&
            (!trusts_start || out->match == MATCH_COVERS ||
             compare(opened, known, false, db_path, out, err));

@@ -23,12 +23,11 @@ PRINTF_LIKE(2) static void say(struct facts *facts, const char *format, ...)
 static void describe_format(const struct detection *detection, struct facts *facts)
 {
     static const char *const shapes[] = {"trades", "quotes", "OHLC records"};
-    static const char *const formats[] = {"CSV", "JSON lines", "line protocol", "f64"};
     static const char *const quotes[] = {"mid", "bid", "ask"};
     const struct layout *layout = &detection->layout;
     const struct outline *outline = &detection->outline;
     begin(facts, "format");
-    say(facts, "%s as %s", shapes[layout->shape], formats[layout->format]);
+    say(facts, "%s as %s", shapes[layout->shape], format_spec(layout->format)->title);
     if (layout->format == FORMAT_CSV && layout->delimiter != ',') {
         say(facts, layout->delimiter == '\t' ? " with tabs" : " with '%c'", layout->delimiter);
     }

@@ -1,4 +1,4 @@
-/* What was assumed in reading a file, in words, for reports and for inspect. */
+/* Describes in words how a file is read, for import reports and for `inspect`. */
 #pragma once
 
 #include "base/json.h"
@@ -17,8 +17,8 @@ struct facts {
 /* The format and columns, and then the symbol, zone, time unit, span and stamping. */
 void describe_file(const struct opened_file *opened, const char *market_zone, struct facts *out);
 
-/* As an object, whose keys have underscores for spaces. */
+/* Writes a JSON object, with underscores for the spaces in keys. */
 void describe_json(const struct facts *facts, const char *key, yajl_gen json);
 
-/* As indented lines. */
+/* Writes indented lines. */
 void describe_text(const struct facts *facts, struct buffer *out);

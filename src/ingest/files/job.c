@@ -37,7 +37,8 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
         bool is_file = input_file_bytes(job->opened.input) >= 0;
         job->reads_ranges = input_is_plain(job->opened.input);
         job->runs_in_parallel = is_file && !job->reads_ranges;
-        session_queue(&job->session, settings, is_file ? recognise_key(&job->opened) : 0);
+        job->session.feed =
+            feed_create(settings->pipeline, settings, is_file ? recognise_key(&job->opened) : 0);
     }
     return job;
 }
@@ -46,23 +47,16 @@ static bool choose_layout(struct file_job *job, struct error *err)
 {
     struct opened_file *opened = &job->opened;
     const struct file_settings *settings = job->settings;
-    struct recognition_settings known = {pipeline_store(settings->pipeline), settings->reading,
-                                         options_flag(settings->options, OPTION_ADD),
-                                         settings->request->dedup, job->name};
-    if (settings->watched != NULL) {
-        known.is_watched = true;
-        known.followed_id = settings->watched->source_id;
-        known.trusts_start = !settings->watched->compares_all;
-    }
-    /* A name that makes no symbol is no fault if the content is known under another. */
+    bool is_file = input_file_bytes(opened->input) >= 0;
+    /* A file name that is not a valid symbol is no error if the content has been imported before,
+     * because the stored symbol is then used. */
     struct error bad_name;
     bool has_symbol = file_name_symbol(&job->spec, opened, &bad_name);
-    if (input_file_bytes(opened->input) >= 0 &&
-        !recognise_file(&known, opened, &job->recognition, err)) {
+    if (is_file && !recognise_file(settings, job->name, opened, &job->recognition, err)) {
         return false;
     }
-    /* An archive in a watched folder may still be on its way, and none of it may land until it is
-     * whole. */
+    /* An archive in a watched folder may still be downloading, so verify it before committing any
+     * of it. */
     if (settings->watched != NULL && job->recognition.novelty < FILE_KNOWN &&
         !input_verify(opened->input, err)) {
         return false;
@@ -74,8 +68,7 @@ static bool choose_layout(struct file_job *job, struct error *err)
         opened->symbol_origin =
             opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
-    if (settings->replaced != NULL && opened->symbol_origin == SYMBOL_FROM_NAME &&
-        input_file_bytes(opened->input) >= 0 &&
+    if (settings->replaced != NULL && opened->symbol_origin == SYMBOL_FROM_NAME && is_file &&
         !recognise_symbol(settings->replaced, opened, &job->recognition, err)) {
         return false;
     }
@@ -117,7 +110,7 @@ static bool start_session(struct file_job *job, struct error *err)
         setup->source.growing = job->reads_ranges;
     }
     if (job->recognition.novelty >= FILE_KNOWN) {
-        setup->source.kind = SOURCE_PIPE; /* It only brings its symbols the market and intervals. */
+        setup->source.kind = SOURCE_PIPE; /* No ticks; only applies market and intervals. */
         setup->position = (struct position){0};
     } else if (job->recognition.match != NULL) {
         setup->position = job->recognition.match->position;
@@ -126,21 +119,21 @@ static bool start_session(struct file_job *job, struct error *err)
     return session_start(&job->session, &job->opened.detection.layout, err);
 }
 
-static bool stopped(struct error *err)
+static bool check_not_stopping(const struct file_job *job, struct error *err)
 {
-    return error_set(err, ERROR_INPUT, "stopping");
+    return !stop_is_requested(job->settings->stop) || error_set(err, ERROR_INPUT, "stopping");
 }
 
-/* Workers read the ranges themselves, side by side. */
+/* Submits byte ranges, which the workers read in parallel. */
 static bool feed_ranges(struct file_job *job, struct error *err)
 {
     struct session *session = &job->session;
     int64_t size = input_file_bytes(job->opened.input);
     for (bool last = false; !last;) {
-        if (stop_is_requested(job->settings->stop)) {
-            return stopped(err);
+        if (!check_not_stopping(job, err)) {
+            return false;
         }
-        struct chunk *chunk = session_take(session, TAKE_RANGE);
+        struct chunk *chunk = feed_take(session->feed, TAKE_RANGE);
         if (chunk == NULL) {
             break;
         }
@@ -157,33 +150,28 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
 {
     struct input *input = job->opened.input;
     bool is_file = input_file_bytes(input) >= 0;
-
     bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
     for (struct chunk *chunk;
-         ok && *flow <= FLOW_IDLE && (chunk = session_take(&job->session, TAKE_BUFFER)) != NULL;) {
-        ok = !(is_file && stop_is_requested(job->settings->stop))
-                 ? input_read(input, chunk->data, feed_chunk_bytes(job->session.feed),
-                              &chunk->length, flow, err)
-                 : stopped(err);
+         ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->session.feed, TAKE_BUFFER)) != NULL;) {
+        size_t capacity = feed_chunk_bytes(job->session.feed);
+        ok = (!is_file || check_not_stopping(job, err)) &&
+             input_read(input, chunk->data, capacity, &chunk->length, flow, err);
         if (!ok) {
             feed_give_back(job->session.feed, chunk);
             break;
         }
-
         chunk->ending = *flow == FLOW_END       ? ENDING_FILE
                         : *flow == FLOW_STOPPED ? ENDING_CUT
                                                 : ENDING_NONE;
         chunk->flush = *flow == FLOW_IDLE ? FLUSH_IN_TURN : FLUSH_NONE;
         session_submit(&job->session, chunk);
     }
-
     return ok;
 }
 
 static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
 {
     const struct known_source *known = job->recognition.match;
-
     if (known != NULL) {
         struct file_contents contents;
         bool ok = store_read_contents(pipeline_store(job->settings->pipeline),
@@ -194,7 +182,6 @@ static bool feed_all(struct file_job *job, enum flow *flow, struct error *err)
             return ok;
         }
     }
-
     return job->reads_ranges ? feed_ranges(job, err) : feed_in_order(job, flow, err);
 }
 
@@ -238,8 +225,7 @@ void *file_job_run(void *context)
     } else {
         feed_fail(job->session.feed, &job->error);
     }
-    feed_wait(job->session.feed);
-    struct feed_state state = feed_state(job->session.feed);
+    struct feed_state state = feed_wait(job->session.feed);
     job->failed = state.failed || flow == FLOW_STOPPED;
     if (state.failed) {
         job->error = feed_summary(job->session.feed)->error;

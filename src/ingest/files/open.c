@@ -14,7 +14,7 @@
 #define EXTENSIONS                                                                                 \
     PACKED_EXTENSIONS "|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
 
-/* Reads on until a date can be read only one way. */
+/* Reads ahead until a date shows whether the day or the month comes first. */
 static bool find_date_order(struct opened_file *opened, enum date_order *order, struct error *err)
 {
     char *data = memory_new(SAMPLE_BYTES, 1);
@@ -83,11 +83,10 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
 
 bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err)
 {
-    *out = (struct opened_file){0};
-    struct input_spec input = {
-        spec->fd,      spec->member, options_text(spec->options, OPTION_ENCODING),
-        spec->request, spec->stop,   spec->visible_bytes};
-    if (!input_create(&input, &out->input, err)) {
+    const char *encoding = options_text(spec->options, OPTION_ENCODING);
+    *out = (struct opened_file){
+        {spec->fd, spec->member, encoding, spec->request, spec->stop, spec->visible_bytes}};
+    if (!input_create(&out->input_spec, &out->input, err)) {
         return false;
     }
     bool ok = detect_file_layout(spec, out, err);
@@ -139,7 +138,7 @@ struct text file_unrotated_name(struct text name)
     return rest.length < length && drop_extension(&stem, EXTENSIONS) ? rest : name;
 }
 
-/* Only known extensions go, since a dot is also part of symbols such as BRK.B. */
+/* Strips only known extensions, since a dot is also part of symbols such as BRK.B. */
 static struct text stem_of(const char *name)
 {
     struct text stem = file_unrotated_name(text_of(name));

@@ -1,5 +1,4 @@
-/* A file opened and understood: its content, its layout and its symbol. For ingest, inspect and
- * send. */
+/* Opens a file and detects its layout and symbol. Used by `ingest`, `inspect` and `send`. */
 #pragma once
 
 #include "config/options.h"
@@ -13,7 +12,7 @@ struct open_spec {
     const struct layout_request *request;
     const struct stop *stop;
     int64_t visible_bytes; /* As in struct input_spec. */
-    /* Of the file that had this name before a rotation. It goes on if no header follows. */
+    /* The layout of the file that had this name before a rotation. Reused if there is no header. */
     const struct layout *previous_layout;
 };
 
@@ -26,20 +25,21 @@ enum symbol_origin {
 };
 
 struct opened_file {
+    struct input_spec input_spec;
     struct input *input;
     struct detection detection;
     bool has_records;
     enum symbol_origin symbol_origin;
 };
 
-/* The caller releases `out`, also after a failure, which may leave it an input. A refusal names
- * the presets that fit, and so does a warning. */
+/* The caller closes `out`, also after a failure, when `out->input` may still be set. Errors and
+ * warnings name any presets that match the file. */
 MUST_USE bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err);
 void file_close(struct opened_file *opened);
 
-/* Without what a rotation added to it, as in ticks.csv.1.gz or ticks.csv-20250106. */
+/* Strips a log rotation's suffix, as in ticks.csv.1.gz or ticks.csv-20250106. */
 struct text file_unrotated_name(struct text name);
 
-/* Gives records without a symbol the one in the file's name. */
+/* If the records have no symbol, takes it from the file's name. */
 MUST_USE bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened,
                                struct error *err);

@@ -1,15 +1,9 @@
 #include "ingest/files/recognise.h"
 
-#include <sys/param.h>
-
-#include "model/date.h"
-
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "config/settings.h"
-#include "format/read/reader.h"
+#include "format/read/trade_id.h"
 #include "ingest/files/compare.h"
+#include "model/date.h"
 
 #define ADVICE "--replace rebuilds the days that it covers, and --add counts it as well"
 
@@ -46,7 +40,7 @@ static bool is_read_alike(const struct opened_file *opened, const char *options,
     return alike;
 }
 
-/* As browsers and file managers name a copy: "AAPL (1)", "AAPL copy", "AAPL - Copy". */
+/* Matches the names that browsers and file managers give a copy: "AAPL (1)", "AAPL copy". */
 static bool names_a_copy(struct text name, const char *original)
 {
     return text_skip(&name, original) &&
@@ -74,19 +68,14 @@ static void warn_of_same_start(const struct opened_file *opened, const struct kn
                   known->name, opened->detection.layout.symbol);
 }
 
-static bool is_identical(struct file_comparison comparison)
-{
-    return comparison.match == MATCH_COVERS && !comparison.is_longer;
-}
-
-/* Two instruments can begin with the same trades, as stablecoins do. So a file that would have
- * another symbol must share all or much of its content. */
+/* Two instruments can begin with the same trades, as stablecoins do. So a file with a different
+ * symbol counts as a version only if it is identical or shares a whole block. */
 static bool is_version_of(const struct opened_file *opened, const struct known_source *known,
                           struct file_comparison comparison)
 {
-    return is_identical(comparison) ||
-           (comparison.shares_a_tick &&
-            (has_its_symbol(opened, known) || comparison.shared_bytes >= BLOCK_BYTES));
+    bool is_identical = comparison.match == MATCH_COVERS && !comparison.is_longer;
+    return is_identical || (comparison.shares_a_tick && (has_its_symbol(opened, known) ||
+                                                         comparison.shared_bytes >= BLOCK_BYTES));
 }
 
 static enum file_novelty novelty_of(const struct known_source *known,
@@ -98,12 +87,11 @@ static enum file_novelty novelty_of(const struct known_source *known,
     return FILE_PREFIX;
 }
 
-/* ", which gave AAPL from 2025-01-06 to 2025-01-10", or nothing for a file that made no bars. */
-static void describe_days(const struct recognition_settings *settings, int64_t source_id,
-                          struct buffer *out)
+/* Appends text like ", which gave AAPL from 2025-01-06 to 2025-01-10" if the file made bars. */
+static void describe_days(struct store *store, int64_t source_id, struct buffer *out)
 {
     struct file_contents contents;
-    if (store_read_contents(settings->store, source_id, &contents, &(struct error){0}) &&
+    if (store_read_contents(store, source_id, &contents, &(struct error){0}) &&
         contents.symbols.count > 0) {
         buffer_printf(out, ", which gave %s%s %s", symbols_name(&contents.symbols, 0).data,
                       contents.symbols.count > 1 ? " and others" : "",
@@ -117,72 +105,66 @@ static void describe_days(const struct recognition_settings *settings, int64_t s
 enum file_relation {
     RELATION_HALF_REPLACED,
     RELATION_MATCH,
-    RELATION_MATCH_OF_REPLACED, /* The file goes on, but some of its days are another's now. */
+    RELATION_MATCH_OF_REPLACED, /* It matches, but some of its days have been replaced. */
     RELATION_REPLACED,
     RELATION_OTHER_OPTIONS,
     RELATION_DIFFERENT,
     RELATION_UNCERTAIN,
-    RELATION_BEGINS_ALIKE, /* It is taken for another instrument's. */
+    RELATION_BEGINS_ALIKE, /* Treated as a different instrument. */
     RELATION_NONE,
 };
 
 struct candidate {
     enum file_relation relation;
     const struct known_source *known;
+    bool is_itself; /* It has the same path, or is the watched file as last read. */
     enum file_novelty novelty;
     struct file_history history;
 };
 
-static bool keeps_ids(const struct recognition_settings *settings, const struct opened_file *opened)
-{
-    return (settings->dedup == DEDUP_REQUIRED || settings->dedup == DEDUP_IF_GIVEN) &&
-           layout_has(&opened->detection.layout, ROLE_ID);
-}
-
-static bool classify_by_history(const struct recognition_settings *settings,
-                                struct candidate *candidate, struct error *err)
+static bool classify_by_history(const struct file_settings *settings, struct candidate *candidate,
+                                struct error *err)
 {
     struct file_history *history = &candidate->history;
-    bool ok =
-        store_read_history(settings->store, candidate->known->position.source_id, history, err);
+    bool ok = store_read_history(pipeline_store(settings->pipeline),
+                                 candidate->known->position.source_id, history, err);
     bool has_grown = candidate->novelty == FILE_CONTINUES && candidate->known->position.finished;
-    candidate->relation = history->half_replaced              ? RELATION_HALF_REPLACED
-                          : !history->replaced                ? RELATION_MATCH
-                          : has_grown || settings->is_watched ? RELATION_MATCH_OF_REPLACED
-                                                              : RELATION_REPLACED;
+    candidate->relation = history->half_replaced                   ? RELATION_HALF_REPLACED
+                          : !history->replaced                     ? RELATION_MATCH
+                          : has_grown || settings->watched != NULL ? RELATION_MATCH_OF_REPLACED
+                                                                   : RELATION_REPLACED;
     return ok;
 }
 
-static bool is_itself(const struct recognition_settings *settings, const struct known_source *known)
-{
-    return known->position.source_id == settings->followed_id ||
-           strcmp(known->name, settings->name) == 0;
-}
-
-static bool classify(const struct recognition_settings *settings, struct opened_file *opened,
-                     struct candidate *candidate, struct error *err)
+static bool classify(const struct file_settings *settings, const char *name,
+                     struct opened_file *opened, struct candidate *candidate, struct error *err)
 {
     const struct known_source *known = candidate->known;
-    bool is_followed = known->position.source_id == settings->followed_id;
+    const struct watched_state *watched = settings->watched;
+    bool is_followed = watched != NULL && known->position.source_id == watched->source_id;
+    candidate->is_itself = is_followed || strcmp(known->name, name) == 0;
     struct file_comparison comparison;
-    if (!file_compare(opened, known, is_followed && settings->trusts_start,
-                      store_path(settings->store), &comparison, err)) {
+    if (!file_compare(opened, known, is_followed && !watched->compares_all,
+                      store_path(pipeline_store(settings->pipeline)), &comparison, err)) {
         return false;
     }
     bool agrees = comparison.match < MATCH_PRESUMED;
-    if (!(is_itself(settings, known) && agrees) && !is_version_of(opened, known, comparison)) {
+    if (!(candidate->is_itself && agrees) && !is_version_of(opened, known, comparison)) {
         candidate->relation = comparison.shares_a_tick ? RELATION_BEGINS_ALIKE : RELATION_NONE;
         return true;
     }
     if (!agrees) {
-        /* A watched file's ids would hide that a stored trade was corrected. */
-        if (!keeps_ids(settings, opened) || is_followed) {
+        /* With trade ids, a differing file can be imported and deduplicated. Not so an edited
+         * watched file, where deduplication would hide that a stored trade was corrected. */
+        bool keeps_ids =
+            dedup_is_on(settings->request->dedup) && layout_has(&opened->detection.layout, ROLE_ID);
+        if (!keeps_ids || is_followed) {
             candidate->relation =
                 comparison.match == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
         }
         return true;
     }
-    if (!is_read_alike(opened, settings->options, known)) {
+    if (!is_read_alike(opened, settings->reading, known)) {
         candidate->relation = RELATION_OTHER_OPTIONS;
         return true;
     }
@@ -204,13 +186,13 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
     return candidate->novelty != FILE_CONTINUES && candidate->novelty < best->novelty;
 }
 
-static bool refuse(const struct recognition_settings *settings, const struct opened_file *opened,
+static bool refuse(const struct file_settings *settings, const struct opened_file *opened,
                    const struct candidate *conflict, struct error *err)
 {
     const struct known_source *known = conflict->known;
     struct buffer was = {0};
     buffer_printf(&was, "%s", known->name);
-    describe_days(settings, known->position.source_id, &was);
+    describe_days(pipeline_store(settings->pipeline), known->position.source_id, &was);
     struct text losses = buffer_text(&conflict->history.losses);
     struct text first_loss = {0};
     if (conflict->relation == RELATION_HALF_REPLACED) {
@@ -221,8 +203,8 @@ static bool refuse(const struct recognition_settings *settings, const struct ope
     } else if (conflict->relation == RELATION_OTHER_OPTIONS) {
         error_set(err, ERROR_INPUT, "it was imported with other options (%s) as %s: " ADVICE,
                   settings_show_reading(known->options).text, was.data);
-    } else if (settings->is_watched && conflict->relation == RELATION_DIFFERENT &&
-               is_itself(settings, known)) {
+    } else if (settings->watched != NULL && conflict->relation == RELATION_DIFFERENT &&
+               conflict->is_itself) {
         error_set(err, ERROR_INPUT,
                   "its earlier part was edited after it was read, so the rest is not imported: "
                   "`candled ingest --replace` rebuilds its days from the edited file");
@@ -233,7 +215,7 @@ static bool refuse(const struct recognition_settings *settings, const struct ope
                       : "it begins as a longer file did, which is no longer there to compare its "
                         "end with; that was %s: " ADVICE,
                   was.data);
-        if (layout_has(&opened->detection.layout, ROLE_ID) && !settings->is_watched) {
+        if (layout_has(&opened->detection.layout, ROLE_ID) && settings->watched == NULL) {
             error_advise(err, "if that had --dedup, --dedup adds only the new trades");
         }
         if (opened->symbol_origin == SYMBOL_FROM_NAME) {
@@ -244,17 +226,17 @@ static bool refuse(const struct recognition_settings *settings, const struct ope
     return false;
 }
 
-bool recognise_file(const struct recognition_settings *settings, struct opened_file *opened,
-                    struct recognition *out, struct error *err)
+bool recognise_file(const struct file_settings *settings, const char *name,
+                    struct opened_file *opened, struct recognition *out, struct error *err)
 {
     struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    bool ok = store_find_sources(settings->store, SOURCE_FILE, recognise_key(opened),
-                                 &out->candidates, err);
+    bool ok = store_find_sources(pipeline_store(settings->pipeline), SOURCE_FILE,
+                                 recognise_key(opened), &out->candidates, err);
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
-        ok = classify(settings, opened, &candidate, err);
+        ok = classify(settings, name, opened, &candidate, err);
         if (is_better(&candidate, &best)) {
             struct candidate worse = best;
             best = candidate;
@@ -271,7 +253,8 @@ bool recognise_file(const struct recognition_settings *settings, struct opened_f
     } else if (ok && best.relation == RELATION_BEGINS_ALIKE) {
         warn_of_same_start(opened, best.known, &out->warnings);
     } else if (ok && best.relation != RELATION_NONE &&
-               (!settings->add || best.relation == RELATION_HALF_REPLACED)) {
+               (!options_flag(settings->options, OPTION_ADD) ||
+                best.relation == RELATION_HALF_REPLACED)) {
         ok = refuse(settings, opened, &best, err);
     }
     buffer_release(&best.history.losses);

@@ -2,46 +2,57 @@
 #pragma once
 
 #include "ingest/files/open.h"
+#include "pipeline/pipeline.h"
 #include "store/known.h"
+
+struct watched_state {
+    const char *origin;
+    int64_t visible_bytes;                /* As in struct input_spec. */
+    int64_t source_id;                    /* Its source id at the last scan, or 0. */
+    bool compares_all;                    /* Compare all of that source, not only its last block. */
+    const struct layout *previous_layout; /* As in struct open_spec. */
+};
+
+/* What the files of one command share. */
+struct file_settings {
+    struct pipeline *pipeline;
+    const struct options *options;
+    const struct layout_request *request;
+    const struct rules *rules;
+    const char *reading; /* settings_describe_reading() */
+    const struct stop *stop;
+    const struct watched_state *watched; /* NULL unless the file is in a watched folder. */
+    struct store *replaced; /* For --replace, the real store; the pipeline's is a scratch one. */
+    const struct rules *daemon_rules; /* These two are as in struct source. */
+    bool daemon_is_running;
+};
 
 enum file_novelty {
     FILE_NEW,
     FILE_CONTINUES, /* It grew, or its import was cut short. */
     FILE_KNOWN,
-    FILE_PREFIX,
-
+    FILE_PREFIX, /* It is the start of a known file. */
 };
 
 struct recognition {
     enum file_novelty novelty;
     struct known_sources candidates;
-    const struct known_source *match; /* Among them, unless the file is new. */
-    bool is_the_same_file;            /* And not only the same content under another name. */
-    bool has_read;                    /* So the input may be anywhere. */
+    const struct known_source *match; /* One of `candidates`, or NULL for a new file. */
+    bool is_the_same_file;            /* False if only the content is the same. */
+    bool has_read;                    /* The input was read, so seek before using it. */
     struct buffer warnings;           /* A line each. */
 };
 
-/* Files with the same key are compared. Never 0. */
+/* A hash of the first record and any given symbol; never 0. Only files with the same key are
+ * compared. */
 uint64_t recognise_key(const struct opened_file *opened);
 
-struct recognition_settings {
-    struct store *store;
-
-    const char *options; /* settings_describe_reading() */
-    bool add;
-    enum dedup dedup;
-    const char *name;
-    bool is_watched;
-    int64_t followed_id; /* The source that this very file was a moment ago, or 0. */
-    bool trusts_start;   /* Of that source, only the last block is compared. */
-};
-
-/* Fails, with the ways out, for a file that is neither new nor the same. The caller releases the
- * candidates and the warnings. */
-MUST_USE bool recognise_file(const struct recognition_settings *settings,
+/* Fails, with advice, if the file conflicts with a known one. The caller releases `candidates` and
+ * `warnings`. */
+MUST_USE bool recognise_file(const struct file_settings *settings, const char *name,
                              struct opened_file *opened, struct recognition *out,
                              struct error *err);
 
-/* Gives a file that is to replace others the symbol of the known file that it is a copy of. */
+/* For --replace: if the file is a copy of a known one, gives it that file's symbol. */
 MUST_USE bool recognise_symbol(struct store *store, struct opened_file *opened,
                                struct recognition *recognition, struct error *err);

@@ -17,7 +17,6 @@ struct report {
     struct feed_summary *summary;
     struct counts counts;
     struct facts facts;
-    const char *outcome;
 };
 
 static const char *market_zone(const struct file_job *job, const struct symbols *symbols)
@@ -171,7 +170,7 @@ static void write_json(const struct report *report, struct buffer *out)
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
     json_string(json, "file", report->job->name);
-    json_string(json, "outcome", report->outcome);
+    json_string(json, "outcome", outcome_of(report->job));
     json_string(json, "error", report->job->failed ? report->job->error.text : NULL);
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         json_integer(json, verdict_name(verdict), report->counts.of[verdict]);
@@ -219,8 +218,7 @@ static void report_problems(const struct report *report, const struct import_cli
 int report_file(struct file_job *job, bool as_json, const struct import_client *client)
 {
     struct feed_summary none = {.first_date = 1};
-    struct report report = {job, pipeline_engine(job->settings->pipeline), &none,
-                            .outcome = outcome_of(job)};
+    struct report report = {job, pipeline_engine(job->settings->pipeline), &none};
     if (job->session.feed != NULL) {
         report.summary = feed_summary(job->session.feed);
         report.counts = feed_state(job->session.feed).counts;

@@ -1,4 +1,4 @@
-/* What a command's user is told about each file. */
+/* Prints the result, warnings and errors of one file's import. */
 #pragma once
 
 #include "ingest/files/job.h"

@@ -136,7 +136,8 @@ void scheduler_end_commit(struct scheduler *scheduler, struct feed_slot *feed,
         ids_subtract(&feed->claims, stored);
         feed->committed = feed->taken;
     }
-    if (stored != NULL && feed->is_last_commit) { /* It is too late for a failure. */
+    /* The last commit overrides a concurrent failure. */
+    if (stored != NULL && feed->is_last_commit) {
         assert(feed->committed == feed->submitted);
         ids_release(&feed->claims);
         feed->phase = FEED_DONE;

@@ -1,4 +1,4 @@
-/* The life of a feed, and the bounds on its chunks and its backlog. */
+/* The lifecycle of a feed, and the limits on its chunks and its backlog. */
 #include "base/memory.h"
 #include "pipeline/scheduler/internal.h"
 
@@ -116,7 +116,8 @@ static bool has_room(const struct scheduler *scheduler, const struct feed_slot *
 {
     int window = scheduler->limits.feed_chunks;
     if (mode == TAKE_IF_FREE) {
-        /* The second half is kept for feeds that have none, so that a flood starves no one. */
+        /* Half of the chunks are reserved for feeds that have none, so a busy feed starves no
+         * other. */
         int shared = scheduler->limits.live_chunks / (feed->chunk_count == 0 ? 1 : 2);
         return feed->chunk_count < window && scheduler->live_chunks < shared;
     }

@@ -20,5 +20,5 @@ bool scheduler_has_turn(const struct scheduler *scheduler, const struct feed_slo
 bool scheduler_is_full(const struct scheduler *scheduler, const struct feed_slot *feed);
 bool scheduler_is_full_of_bars(const struct scheduler *scheduler, const struct feed_slot *feed);
 
-/* Asks the feeds whose claims hold up a check or a job to commit at once. */
+/* Makes feeds commit at once if their claims block an id check or a job. */
 void scheduler_request_flushes(struct scheduler *scheduler);

@@ -21,7 +21,7 @@
 #define NEVER_NS INT64_MAX
 
 enum chunk_state {
-    CHUNK_HELD, /* By its source. */
+    CHUNK_HELD, /* Its source is filling it. */
     CHUNK_QUEUED,
     CHUNK_FOLDING,
     CHUNK_AWAITS_VENUES,
@@ -41,7 +41,7 @@ enum feed_mode {
 };
 
 enum feed_phase {
-    FEED_WAITING, /* Has its place in line, and has not started. */
+    FEED_WAITING, /* Has its place in the commit order, but has not started. */
     FEED_OPEN,
     FEED_FINISHING, /* No more chunks will come. */
     FEED_FAILING,   /* Some thread still works on it. */
@@ -61,10 +61,10 @@ enum take_mode {
     TAKE_RANGE,   /* Waits for room, and gives a chunk without data. */
     TAKE_BUFFER,  /* Waits for room. */
     TAKE_IF_FREE, /* Does not wait. The feed is reported as changed when there is room again. */
-    TAKE_ANYWAY,  /* Passes the bound, for the few bytes that begin or end a connection. */
+    TAKE_ANYWAY,  /* Ignores the limit, for the few bytes that begin or end a connection. */
 };
 
-/* The three kinds of slot lie within the caller's objects, and begin zeroed. */
+/* Chunk, feed and job slots are embedded in the caller's objects, and begin zeroed. */
 struct chunk_slot {
     enum chunk_state state;
     struct feed_slot *feed;
@@ -115,7 +115,7 @@ struct scheduler_limits {
 
 struct actions {
     bool wake_worker, wake_writer;
-    bool wake_sources;           /* All that wait for room, a feed or a job. */
+    bool wake_sources;           /* Every thread that waits for room, a feed or a job. */
     struct feed_slot *changed;   /* Linked by `next_changed`. */
     struct chunk_slot *released; /* Linked by `in_all`. Their memory is the caller's again. */
 };
@@ -153,7 +153,7 @@ struct scheduler {
     struct backlog live_backlog;
     enum write_kind last_write;
     enum feed_mode last_commit;
-    const struct feed_slot *full_commit; /* Being written, with all the bars that it may have. */
+    const struct feed_slot *full_commit; /* A feed being committed because it hit its bar limit. */
     struct actions actions;
 };
 
@@ -171,7 +171,7 @@ void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed);
 /* Drops what is not committed or being written. False if it had already failed or ended. */
 bool scheduler_fail_feed(struct scheduler *scheduler, struct feed_slot *feed);
 
-/* The feed has ended, and its source holds no chunk. */
+/* The feed must have ended, and its source must hold no chunk. */
 void scheduler_remove_feed(struct scheduler *scheduler, struct feed_slot *feed);
 
 /* False if the feed has no room, or has failed. The source must submit or return the chunk. */

@@ -57,7 +57,7 @@ static bool can_check(struct scheduler *scheduler, const struct chunk_slot *chun
         scheduler->checking != NULL || !is_next_to_check(chunk)) {
         return false;
     }
-    if (chunk->state == CHUNK_AWAITS_VENUES) { /* The first venue in the input is the first. */
+    if (chunk->state == CHUNK_AWAITS_VENUES) { /* Decide venues in the order of the input. */
         return scheduler_has_turn(scheduler, feed);
     }
     const struct feed_slot *other;

@@ -8,7 +8,6 @@
 
 #include "format/read/keyed.h"
 #include "format/read/line_joiner.h"
-#include "ingest/live_sample.h"
 #include "ingest/session.h"
 #include "model/fingerprint.h"
 #include "service/http/lines.h"

@@ -1,4 +1,4 @@
-#include "pipeline/dedup/filter.h"
+#include "pipeline/id_filter.h"
 
 #include <stdlib.h>
 
@@ -26,29 +26,11 @@ struct admitted_range {
     int64_t venue;    /* The only one so far; 0 for none, or SEVERAL_VENUES. */
 };
 
-struct id_filter {
-    const struct symbol_naming *naming;
-    enum dedup dedup;
-    const struct symbols *keys;
-    struct symbol_cache *cached;
-    size_t count, capacity;
-
-    const struct ids *new_ids;
-    struct admitted_range *admitted;
-    bool *passed;
-};
-
-struct id_filter *id_filter_create(void)
-{
-    return memory_new(1, sizeof(struct id_filter));
-}
-
-void id_filter_destroy(struct id_filter *filter)
+void id_filter_release(struct id_filter *filter)
 {
     free(filter->cached);
     free(filter->admitted);
     free(filter->passed);
-    free(filter);
 }
 
 void id_filter_begin(struct id_filter *filter, const struct symbol_naming *naming, enum dedup dedup,
@@ -62,7 +44,7 @@ void id_filter_begin(struct id_filter *filter, const struct symbol_naming *namin
 
 static enum id_use find_use(const struct id_filter *filter, struct text name)
 {
-    if (filter->dedup == DEDUP_REQUIRED || filter->dedup == DEDUP_IF_GIVEN) {
+    if (dedup_is_on(filter->dedup)) {
         return IDS_USED;
     }
     return !store_dedups(filter->naming->store, name) ? IDS_UNUSED
@@ -151,7 +133,7 @@ void id_filter_collect_scanned(struct id_filter *filter, const struct partials *
     }
 }
 
-/* Of one day's ranges, which are in order of venue. */
+/* The venue of a day's ranges, which are sorted by venue: 0 for none, or SEVERAL_VENUES. */
 static int64_t only_venue(struct ids day)
 {
     return day.count == 0                                                   ? 0

@@ -1,16 +1,26 @@
-/* The trade ids of one chunk. The first fold collects them. If some are not new, a second fold lets
- * through only the ticks whose ids are. One for each worker thread. */
+/* Deduplicates the trades of one chunk. The first fold collects their ids. If some are not new, a
+ * second fold keeps only the ticks with new ids. Each worker thread has one. */
 #pragma once
 
 #include "format/read/trade_id.h"
 #include "pipeline/naming.h"
 
-struct id_filter;
+/* Begins zeroed. */
+struct id_filter {
+    const struct symbol_naming *naming;
+    enum dedup dedup;
+    const struct symbols *keys;
+    struct symbol_cache *cached;
+    size_t count, capacity;
 
-struct id_filter *id_filter_create(void);
-void id_filter_destroy(struct id_filter *filter);
+    const struct ids *new_ids;
+    struct admitted_range *admitted;
+    bool *passed;
+};
 
-/* `keys` is the chunk's own table of symbols. It must begin again whenever that is cleared. */
+void id_filter_release(struct id_filter *filter);
+
+/* `keys` is the chunk's symbol table. Call this again whenever that table is cleared. */
 void id_filter_begin(struct id_filter *filter, const struct symbol_naming *naming, enum dedup dedup,
                      const struct symbols *keys);
 
@@ -26,14 +36,14 @@ void id_filter_collect(struct id_filter *filter, const struct tick *tick, struct
 void id_filter_collect_scanned(struct id_filter *filter, const struct partials *partials,
                                struct trade_id numbering, struct ids *out);
 
-/* Whether some day of `fresh` has ids of several venues, with those that it had before. */
+/* Whether any day in `new_ids` has ids from several venues, counting `earlier_venues`. */
 bool id_filter_mixes_venues(const struct ids *new_ids, const struct ids *earlier_venues);
 
 /* From now on, id_filter_passes() is true once for each of these ids, and for no other. */
 void id_filter_admit(struct id_filter *filter, const struct ids *new_ids,
                      const struct ids *earlier_venues);
 
-/* `*has_one_venue` says whether the tick's day has seen no other venue so far. Only then can ids
- * settle its equal times. */
+/* `*has_one_venue` says whether the tick's day has had only one venue so far. Only then can ids
+ * order ticks that have equal times. */
 bool id_filter_passes(struct id_filter *filter, const struct tick *tick, struct trade_id id,
                       bool *has_one_venue);
