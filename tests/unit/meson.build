@@ -21,6 +21,7 @@ foreach name : [
   'scan',
   'scheduler',
   'scheduler_simulation',
+  'split_input',
   'stamp',
   'store_bars',
   'store_ids',
