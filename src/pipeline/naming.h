@@ -14,8 +14,8 @@ struct symbol_naming {
 /* `key` is from a reader's or a scan's table. */
 struct full_name naming_full_name(const struct symbol_naming *naming, struct text key);
 
-/* The find_market callback of struct reader_setting. */
-const struct market *naming_find_market(const void *naming, struct text key);
+/* The find_market callback of struct reader_setting. `context` is a struct symbol_naming. */
+const struct market *naming_find_market(const void *context, struct text key);
 
 /* Names a batch's symbols. False if some name depends on which venue is the symbol's first, and
  * that is not decided yet. */
