@@ -20,8 +20,8 @@ struct source_stats {
 };
 
 struct stats {
-    struct source_stats *tallies;
-    size_t tally_count, source_capacity;
+    struct source_stats *sources;
+    size_t source_count, source_capacity;
     int64_t commits, fallbacks;
 
     /* Commit lag: the time from aggregating a commit's oldest live tick to that commit. */
@@ -39,6 +39,4 @@ extern const int64_t stats_lag_bounds_ms[LAG_BUCKETS];
 size_t stats_find_source(struct stats *stats, const char *origin, const char *stream);
 
 void stats_add_lag(struct stats *stats, int64_t lag_ns);
-
-struct stats stats_copy(const struct stats *stats);
 void stats_release(struct stats *stats);

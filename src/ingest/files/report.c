@@ -17,15 +17,15 @@ struct report {
     struct feed_summary *summary;
     struct counts counts;
     struct facts facts;
-    const char *outcome;
 };
 
 static const char *market_zone(const struct file_job *job, const struct symbols *symbols)
 {
     const char *zone = NULL;
     for (uint32_t id = 0; id < symbols->count; id++) {
-        const struct market *market = store_market_of(pipeline_store(job->terms->pipeline),
-                                                      job->terms->rules, symbols_name(symbols, id));
+        const struct market *market =
+            store_market_of(pipeline_store(job->settings->pipeline), job->settings->rules,
+                            symbols_name(symbols, id));
         if (zone != NULL && strcmp(zone, market->zone->name) != 0) {
             return "each symbol's zone";
         }
@@ -170,7 +170,7 @@ static void write_json(const struct report *report, struct buffer *out)
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
     json_string(json, "file", report->job->name);
-    json_string(json, "outcome", report->outcome);
+    json_string(json, "outcome", outcome_of(report->job));
     json_string(json, "error", report->job->failed ? report->job->error.text : NULL);
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         json_integer(json, verdict_name(verdict), report->counts.of[verdict]);
@@ -191,7 +191,7 @@ static void write_json(const struct report *report, struct buffer *out)
     json_end(json, out);
 }
 
-static void tell_troubles(const struct report *report, const struct import_client *client)
+static void report_problems(const struct report *report, const struct import_client *client)
 {
     const struct file_job *job = report->job;
     const struct feed_summary *summary = report->summary;
@@ -218,15 +218,14 @@ static void tell_troubles(const struct report *report, const struct import_clien
 int report_file(struct file_job *job, bool as_json, const struct import_client *client)
 {
     struct feed_summary none = {.first_date = 1};
-    struct report report = {job, pipeline_engine(job->terms->pipeline), &none,
-                            .outcome = outcome_of(job)};
+    struct report report = {job, pipeline_engine(job->settings->pipeline), &none};
     if (job->session.feed != NULL) {
         report.summary = feed_summary(job->session.feed);
         report.counts = feed_state(job->session.feed).counts;
         describe_file(&job->opened, market_zone(job, &report.summary->symbols), &report.facts);
     }
     gather_notices(&report);
-    tell_troubles(&report, client);
+    report_problems(&report, client);
     struct buffer out = {0};
     if (as_json) {
         write_json(&report, &out);

@@ -36,7 +36,7 @@ struct connection {
     atomic_bool changed;
     struct buffer sending, unsent;
     bool reading, has_read_all, shut_down, closing;
-    bool has_wire_buffer; /* The current read goes into a buffer from wire_lend(). */
+    bool has_wire_buffer; /* The current read goes into a buffer from wire_get_buffer(). */
     bool lingering;       /* Its last reply is queued, and further input is discarded. */
     int references;       /* One for each open handle, and one while its lookup runs. */
 };
@@ -112,7 +112,8 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     struct connection *connection = handle->data;
     *buffer = uv_buf_init(connection->all->discarded, sizeof connection->all->discarded);
     if (!connection->lingering) {
-        connection->has_wire_buffer = wire_lend(connection->wire, &buffer->base, &buffer->len);
+        connection->has_wire_buffer =
+            wire_get_buffer(connection->wire, &buffer->base, &buffer->len);
         buffer->len = connection->has_wire_buffer ? buffer->len : 0;
     }
 }

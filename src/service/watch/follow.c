@@ -20,7 +20,7 @@
 struct follow_attempt {
     struct followed_file *file;
     struct file_settings settings;
-    struct watched_state following;
+    struct watched_state watched;
     bool has_records;
 };
 
@@ -165,7 +165,7 @@ static bool import_members(struct follow_attempt *attempt, int fd, struct error 
     return ok;
 }
 
-static bool find_previous_layout(struct follow_attempt *attempt, struct layout *former,
+static bool find_previous_layout(struct follow_attempt *attempt, struct layout *previous,
                                  struct error *err)
 {
     struct store *store = pipeline_store(attempt->settings.pipeline);
@@ -173,8 +173,8 @@ static bool find_previous_layout(struct follow_attempt *attempt, struct layout *
     char name[1024];
     text_show(file_unrotated_name(text_of(attempt->file->path)), name, sizeof name);
     bool ok = store_find_last_layout(store, name, attempt->settings.reading, &saved, err);
-    layout_load(buffer_text(&saved), former);
-    attempt->following.former = saved.length > 0 ? former : NULL;
+    layout_load(buffer_text(&saved), previous);
+    attempt->watched.previous_layout = saved.length > 0 ? previous : NULL;
     buffer_release(&saved);
     return ok;
 }
@@ -189,12 +189,12 @@ void follow_import(struct followed_file *file, int fd, struct file_settings sett
     int64_t began_ns = clock_steady_ns();
     struct follow_attempt attempt = {
         file, settings, {stats_name, bytes, is_archive ? 0 : file->source_id, checks}};
-    struct layout former;
+    struct layout previous;
     struct error err;
-    attempt.settings.following = &attempt.following;
+    attempt.settings.watched = &attempt.watched;
     /* Even a file that has grown may have been truncated and refilled since the last scan. */
-    bool ok = bytes == 0 ||
-              (find_previous_layout(&attempt, &former, &err) && import_members(&attempt, fd, &err));
+    bool ok = bytes == 0 || (find_previous_layout(&attempt, &previous, &err) &&
+                             import_members(&attempt, fd, &err));
     bool is_transient = !ok && (err.kind == ERROR_STORE || err.kind == ERROR_RESOURCE);
     /* Too early to report: an archive or a first record may still be being written, and a file that
      * shrank is read again at the next scan. */

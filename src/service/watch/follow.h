@@ -30,7 +30,7 @@ bool follow_update(struct followed_file *file, const struct stat *status);
 /* Whether follow_import() would take long. */
 bool follow_is_large(const struct followed_file *file, int fd);
 
-/* Imports the complete records, and logs any failure. It sets `settings.following` itself. */
+/* Imports the complete records, and logs any failure. It sets `settings.watched` itself. */
 void follow_import(struct followed_file *file, int fd, struct file_settings settings,
                    const char *stats_name);
 
