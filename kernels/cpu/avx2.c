@@ -417,7 +417,7 @@ static void read_symbols(struct line_block *block, struct symbols *symbols)
     struct symbols table = *symbols; /* A copy, which the compiler can keep in registers. */
     for (int i = 0, lines = table.count > PARTIALS_CACHED ? block->lines : 0; i < lines; i++) {
         uint32_t length = (uint32_t)MIN(block->ends[i] - block->starts[i], SYMBOL_HEAD_BYTES);
-        symbols_expect_head(&table, head_at(block, i, length));
+        symbols_prefetch_head(&table, head_at(block, i, length));
     }
     for (int i = 0, lines = block->lines; i < lines; i++) {
         uint32_t length = (uint32_t)(block->ends[i] - block->starts[i]);

@@ -9,7 +9,7 @@ struct gunzip;
 struct gunzip *gunzip_create(void);
 void gunzip_destroy(struct gunzip *gunzip);
 
-/* Takes bytes from `in`, and gives at most `capacity`. It gives none only when `in` is used up.
+/* Consumes `in`, and writes at most `capacity` bytes to `data`: none only when `in` is used up.
  * `is_last` says that nothing follows `in`. Returns NULL, or what is wrong with the input. */
 const char *gunzip_read(struct gunzip *gunzip, struct text *in, bool is_last, char *data,
                         size_t capacity, size_t *length);

@@ -1,5 +1,5 @@
 /* A source's bytes to UTF-8, through iconv, a piece at a time. A byte order mark at the start
- * outranks the encoding that was given. */
+ * overrides the encoding that was given. */
 #pragma once
 
 #include <iconv.h>
@@ -8,17 +8,17 @@
 
 #define MARK_BYTES 3
 
-/* The caller sets `given`, or `state` to pass bytes that are no text. The rest begins zeroed. */
+/* The caller sets `given`, or `state` to pass binary data through, and zeroes the rest. */
 struct transcoder {
     const char *given; /* NULL for UTF-8. */
     enum { TRANSCODER_UNDECIDED, TRANSCODER_VERBATIM, TRANSCODER_CONVERTING } state;
     iconv_t converter;
-    struct buffer waiting; /* The start of a mark or a character. */
+    struct buffer waiting; /* An incomplete byte order mark or character. */
     struct buffer converted;
 };
 
-/* Replaces `*bytes` with the text that they complete, which lasts until the next call. A failure
- * leaves the text before the fault. `is_last` says that no more will come. */
+/* Replaces `*bytes` with the UTF-8 that is complete so far, valid until the next call. After a
+ * failure, that is the text before the invalid bytes. `is_last` says that no more will come. */
 MUST_USE bool transcoder_push(struct transcoder *transcoder, struct text *bytes, bool is_last,
                               struct error *err);
 void transcoder_release(struct transcoder *transcoder);

@@ -7,7 +7,7 @@
 #include "base/transcoder.h"
 #include "format/read/reader.h"
 #include "model/date.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 
 #define FROM_PRESET "from-preset=" /* First line of a description, if a preset was used. */
 

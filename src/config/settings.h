@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "format/request.h"
-#include "model/retention.h"
+#include "model/interval.h"
 #include "model/rules.h"
 
 MUST_USE bool settings_request(const struct options *options, struct layout_request *out,

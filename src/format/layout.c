@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "model/fingerprint.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 
 struct layout layout_default(void)
 {

@@ -43,12 +43,12 @@ static bool run_steps(struct repair_command *command, struct error *err)
 static bool check_force(const struct repair_command *command, struct error *err)
 {
     const struct repair_preview *plan = repair_plan(command->repair);
-    if (plan->doubts == 0 || options_flag(&command->config->options, OPTION_FORCE)) {
+    if (plan->days_needing_force == 0 || options_flag(&command->config->options, OPTION_FORCE)) {
         return true;
     }
-    *err = plan->first_doubt;
-    if (plan->doubts > 1) {
-        error_advise(err, "%zu days in all need --force", plan->doubts);
+    *err = plan->force_reason;
+    if (plan->days_needing_force > 1) {
+        error_advise(err, "%zu days in all need --force", plan->days_needing_force);
     }
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }

@@ -53,15 +53,15 @@ struct text batch_symbol_name(const struct batch *batch, uint32_t symbol)
                                  : symbols_name(&batch->partials.symbols, symbol);
 }
 
-static void merge_fingerprints(struct batch *into, const struct batch *from)
+static void merge_fingerprints(struct fingerprint *into, const struct fingerprint *from)
 {
     if (into->block_hashes.length == 0) {
         into->first_block = from->first_block;
     }
     into->hashed_bytes = MAX(into->hashed_bytes, from->hashed_bytes);
     buffer_append_text(&into->block_hashes, buffer_text(&from->block_hashes));
-    buffer_append_text(&into->head_prints, buffer_text(&from->head_prints));
-    buffer_append_text(&into->tail_prints, buffer_text(&from->tail_prints));
+    buffer_append_text(&into->head_line_hashes, buffer_text(&from->head_line_hashes));
+    buffer_append_text(&into->tail_line_hashes, buffer_text(&from->tail_line_hashes));
 }
 
 void batch_merge(struct batch *into, const struct batch *from)
@@ -85,7 +85,7 @@ void batch_merge(struct batch *into, const struct batch *from)
     if (counts_total(&from->counts) > from->cut_lines) {
         into->record_hash = from->record_hash;
     }
-    merge_fingerprints(into, from);
+    merge_fingerprints(&into->fingerprint, &from->fingerprint);
     message_range_append(&into->messages, &from->messages);
     if (from->layouts.length > 0) {
         buffer_clear(&into->layouts);
@@ -108,10 +108,8 @@ void batch_clear(struct batch *batch)
 {
     batch_clear_records(batch);
     batch->ids.count = 0;
-    batch->end_bytes = batch->first_block = batch->hashed_bytes = 0;
-    buffer_clear(&batch->block_hashes);
-    buffer_clear(&batch->head_prints);
-    buffer_clear(&batch->tail_prints);
+    batch->end_bytes = 0;
+    fingerprint_release(&batch->fingerprint);
     batch->messages = (struct message_range){0};
     buffer_clear(&batch->layouts);
 }
@@ -120,9 +118,7 @@ void batch_release(struct batch *batch)
 {
     partials_release(&batch->partials);
     ids_release(&batch->ids);
-    buffer_release(&batch->block_hashes);
-    buffer_release(&batch->head_prints);
-    buffer_release(&batch->tail_prints);
+    fingerprint_release(&batch->fingerprint);
     buffer_release(&batch->layouts);
     free(batch->rejects.items);
     free(batch->names);

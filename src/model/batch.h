@@ -3,6 +3,7 @@
  * Zeroed is empty. */
 #pragma once
 
+#include "model/fingerprint.h"
 #include "model/ids.h"
 #include "model/messages.h"
 #include "model/partials.h"
@@ -52,10 +53,7 @@ struct batch {
 
     int64_t end_bytes;    /* Where a file's last whole record ends, or 0 if there is none here. */
     uint64_t record_hash; /* Of the last record. */
-
-    /* Of a file's content; see fingerprint.h. */
-    int64_t first_block, hashed_bytes;
-    struct buffer block_hashes, head_prints, tail_prints;
+    struct fingerprint fingerprint; /* Of a file's content. */
 
     /* Of a broker's messages. */
     struct message_range messages;
@@ -78,7 +76,7 @@ struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);
 /* Appends the batch that follows `into` in its source. */
 void batch_merge(struct batch *into, const struct batch *from);
 
-/* Both keep the memory. The second also keeps the ids, the position and the fingerprint. */
+/* Both keep the memory of the bars. The second keeps the ids, the position and the fingerprint. */
 void batch_clear(struct batch *batch);
 void batch_clear_records(struct batch *batch);
 void batch_release(struct batch *batch);

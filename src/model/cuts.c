@@ -53,8 +53,8 @@ static bool offset_recurs(const struct zone *zone, size_t at)
 bool cuts_add(struct cuts *builder, const struct market *market, struct interval interval)
 {
     const struct zone *zone = market->zone;
-    bool finer = market->terms.closing_print && !builder->split_edges;
-    builder->split_edges |= market->terms.closing_print;
+    bool finer = market->options.closing_print && !builder->split_edges;
+    builder->split_edges |= market->options.closing_print;
     for (size_t at = zone->count; at-- > 0;) {
         /* Offsets of local mean time are not whole minutes. Rather than add their edges to every
          * day, use one-second cells until shortly after the last such offset. */

@@ -58,7 +58,7 @@ void ids_add(struct ids *ids, struct id_range range)
     ids->items[ids->count++] = range;
 }
 
-/* Of ranges that are sorted. Returns whether any overlapped. */
+/* Joins sorted ranges that touch. Returns whether any overlapped. */
 static bool join(struct ids *ids)
 {
     bool overlapped = false;

@@ -9,7 +9,7 @@
 #define ID_MAX (INT64_MAX - 1)
 #define ID_MIN (INT64_MIN + 1)
 
-/* When a source's ticks go by their ids. */
+/* When a source's ticks are deduplicated by trade id. */
 enum dedup {
     DEDUP_BY_SYMBOL, /* If the symbol has kept ids before. */
     DEDUP_REQUIRED,  /* Always, and a tick without one is rejected. */
@@ -17,11 +17,11 @@ enum dedup {
     DEDUP_OFF,       /* Only on a day that keeps ids already. */
 };
 
-/* Binance numbers its trades and its aggregate trades apart. */
+/* Binance numbers its trades and its aggregate trades separately. */
 enum id_kind { ID_KIND_UNKNOWN, ID_KIND_TRADE, ID_KIND_AGGREGATE };
 #define ID_KIND_NAMES "trade|aggTrade"
 
-/* What an id is unique within. */
+/* An id is unique only within its scope. */
 struct id_scope {
     uint64_t symbol; /* ids_key() of its name. */
     int32_t day;
@@ -41,7 +41,7 @@ struct ids {
     size_t count, capacity;
 };
 
-/* Empty for ID_KIND_UNKNOWN, which any other name gives. */
+/* The name of ID_KIND_UNKNOWN is empty, and any unknown name parses as it. */
 struct text id_kind_name(enum id_kind kind);
 enum id_kind id_kind_parse(struct text name);
 
@@ -52,7 +52,7 @@ static inline bool id_kinds_agree(enum id_kind a, enum id_kind b)
 
 int64_t id_of_text(struct text text);
 
-/* Stands for a name, so that sets from different tables of symbols can be compared. */
+/* A hash of a symbol's name, so that sets from different symbol tables can be compared. */
 uint64_t ids_key(struct text symbol);
 
 int id_scope_compare(const struct id_scope *a, const struct id_scope *b);
@@ -64,18 +64,19 @@ bool ids_settle(struct ids *ids);
 
 void ids_unite(struct ids *into, const struct ids *other);
 
-/* Returns whether it took any away. */
+/* Returns whether it removed any id. */
 bool ids_subtract(struct ids *from, const struct ids *other);
 
+/* Whether the sets share an id. */
 bool ids_meet(const struct ids *a, const struct ids *b);
 
-/* Also true if they number one symbol's day in ways that only the store can compare. */
+/* Also true if both have a symbol's day, and their kinds of id differ or only one has venues. */
 bool ids_may_meet(const struct ids *a, const struct ids *b);
 
 /* The position of the range that holds an id, or SIZE_MAX. */
 size_t ids_find(const struct ids *ids, struct id_scope scope, int64_t id);
 
-/* One symbol's ranges, or those of one of its days. They stay the set's own. */
+/* One symbol's ranges, or those of one of its days. The result borrows from `ids`. */
 struct ids ids_of_symbol(const struct ids *ids, uint64_t symbol);
 struct ids ids_of_day(const struct ids *ids, uint64_t symbol, int32_t day);
 

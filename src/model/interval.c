@@ -38,15 +38,6 @@ bool interval_parse(struct text text, struct interval *out, struct error *err)
     return true;
 }
 
-bool interval_parse_age(struct text text, int64_t *age_s)
-{
-    int64_t count;
-    size_t unit;
-    bool valid = parse_count_and_unit(text, &count, &unit) && count <= AGE_COUNT_MAX;
-    *age_s = valid ? count * units[unit].seconds : 0;
-    return valid;
-}
-
 struct interval_name interval_name(struct interval interval)
 {
     struct interval_name name;
@@ -121,4 +112,53 @@ struct intervals intervals_default(void)
     return intervals_parse(text_of(INTERVALS_DEFAULT), &list, &(struct error){0})
                ? list
                : (struct intervals){0};
+}
+
+/* An age such as 90d or 2y, in nominal seconds. */
+static bool parse_age(struct text text, int64_t *age_s)
+{
+    int64_t count;
+    size_t unit;
+    bool valid = parse_count_and_unit(text, &count, &unit) && count <= AGE_COUNT_MAX;
+    *age_s = valid ? count * units[unit].seconds : 0;
+    return valid;
+}
+
+bool retention_add(struct retention *retention, struct text item, struct error *err)
+{
+    struct text age = item;
+    struct text name = {0};
+    struct retention_rule rule;
+    if (!text_split(&age, ':', &name) || !parse_age(text_trim(age), &rule.keep_s)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' is not like 1m:90d, with an age in s, m, h, d, w, mo or y",
+                         SHOWN(item));
+    }
+    if (!interval_parse(text_trim(name), &rule.interval, err)) {
+        return false;
+    }
+    if (rule.keep_s < interval_seconds(rule.interval)) {
+        return error_set(err, ERROR_CONFIG,
+                         "'%s' keeps less than one bar: the interval goes first, as in 1m:90d",
+                         SHOWN(item));
+    }
+    if (retention_horizon_s(retention, rule.interval, 0) != INT64_MIN) {
+        return error_set(err, ERROR_CONFIG, "%s is given twice", SHOWN(name));
+    }
+    if (retention->count == INTERVALS_MAX) {
+        return error_set(err, ERROR_CONFIG, "more than %d intervals", INTERVALS_MAX);
+    }
+    retention->items[retention->count++] = rule;
+    return true;
+}
+
+int64_t retention_horizon_s(const struct retention *retention, struct interval interval,
+                            int64_t now_s)
+{
+    for (size_t i = 0; i < retention->count; i++) {
+        if (interval_equal(retention->items[i].interval, interval)) {
+            return now_s - retention->items[i].keep_s;
+        }
+    }
+    return INT64_MIN;
 }

@@ -1,4 +1,4 @@
-/* Bar lengths: Ns, Nm, Nh, 1d, 1w and 1mo. */
+/* Bar lengths: Ns, Nm, Nh, 1d, 1w and 1mo; and how long the bars of each are kept. */
 #pragma once
 
 #include "base/error.h"
@@ -31,9 +31,6 @@ struct interval_name {
  * most 24 hours. */
 MUST_USE bool interval_parse(struct text text, struct interval *out, struct error *err);
 
-/* An age such as 90d or 2y, in nominal seconds. */
-bool interval_parse_age(struct text text, int64_t *age_s);
-
 struct interval_name interval_name(struct interval interval);
 
 /* Nominal: 24 hours for a day and 31 days for a month. */
@@ -56,3 +53,19 @@ MUST_USE bool intervals_parse(struct text text, struct intervals *out, struct er
 bool intervals_add(struct intervals *list, struct interval interval);
 
 struct intervals intervals_default(void);
+
+/* Zeroed keeps everything. */
+struct retention {
+    struct retention_rule {
+        struct interval interval;
+        int64_t keep_s;
+    } items[INTERVALS_MAX];
+    size_t count;
+};
+
+/* Takes "1m:90d". */
+MUST_USE bool retention_add(struct retention *retention, struct text item, struct error *err);
+
+/* Bars that end at or before this are too old. INT64_MIN if the interval is kept for ever. */
+int64_t retention_horizon_s(const struct retention *retention, struct interval interval,
+                            int64_t now_s);

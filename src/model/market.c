@@ -9,7 +9,7 @@
 
 static bool parse_hours(struct market *market, struct error *err)
 {
-    struct text close = text_of(market->terms.hours);
+    struct text close = text_of(market->options.hours);
     struct text open;
     market->close_s = DAY_S;
     if (close.length == 0) {
@@ -18,7 +18,7 @@ static bool parse_hours(struct market *market, struct error *err)
     if (!text_split(&close, '-', &open) || !date_parse_clock(text_trim(open), &market->open_s) ||
         !date_parse_clock(text_trim(close), &market->close_s) || market->open_s == DAY_S) {
         return error_set(err, ERROR_CONFIG, "hours '%s' are not like 09:30-16:00",
-                         market->terms.hours);
+                         market->options.hours);
     }
     market->close_s += market->close_s == 0 ? DAY_S : 0;
     market->open_s -= market->open_s >= market->close_s ? DAY_S : 0;
@@ -27,7 +27,7 @@ static bool parse_hours(struct market *market, struct error *err)
 
 static bool parse_weekdays(struct market *market, struct error *err)
 {
-    struct text rest = text_of(market->terms.weekdays);
+    struct text rest = text_of(market->options.weekdays);
     if (rest.length == 0) {
         market->weekdays = EVERY_WEEKDAY;
         return true;
@@ -38,7 +38,7 @@ static bool parse_weekdays(struct market *market, struct error *err)
         int last = range.data == NULL ? day : text_choice(text_trim(range), WEEKDAY_NAMES);
         if (day < 0 || last < 0) {
             return error_set(err, ERROR_CONFIG, "weekdays '%s' are not like mon-fri or sun,tue-thu",
-                             market->terms.weekdays);
+                             market->options.weekdays);
         }
         for (market->weekdays |= 1U << last; day != last; day = (day + 1) % 7) {
             market->weekdays |= 1U << day;
@@ -65,14 +65,14 @@ static bool parse_holiday(const struct market *market, struct text item, struct 
     }
     if (clock.data != NULL && (out->close_s <= market->open_s || out->close_s > market->close_s)) {
         return error_set(err, ERROR_CONFIG, "the early close at %s on %s is outside the hours %s",
-                         SHOWN(clock), SHOWN(date), market->terms.hours);
+                         SHOWN(clock), SHOWN(date), market->options.hours);
     }
     return true;
 }
 
 static bool parse_holidays(struct market *market, struct error *err)
 {
-    struct text rest = text_of(market->terms.holidays);
+    struct text rest = text_of(market->options.holidays);
     market->holidays = memory_new(rest.length / 10 + 1, sizeof *market->holidays);
     for (struct text item; rest.length > 0 && text_split(&rest, ',', &item);) {
         if (!parse_holiday(market, item, &market->holidays[market->holiday_count++], err)) {
@@ -90,18 +90,19 @@ static bool parse_holidays(struct market *market, struct error *err)
     return true;
 }
 
-static const char *copy_term(const char *term)
+static const char *copy_option(const char *option)
 {
-    return memory_string(term, text_of(term).length);
+    return memory_string(option, text_of(option).length);
 }
 
-bool market_create(struct zone *zone, const struct market_options *terms, struct market **out,
+bool market_create(struct zone *zone, const struct market_options *options, struct market **out,
                    struct error *err)
 {
     struct market *market = memory_new(1, sizeof *market);
     market->zone = zone;
-    market->terms = (struct market_options){copy_term(terms->hours), copy_term(terms->weekdays),
-                                            copy_term(terms->holidays), terms->closing_print};
+    market->options =
+        (struct market_options){copy_option(options->hours), copy_option(options->weekdays),
+                                copy_option(options->holidays), options->closing_print};
     if (!parse_hours(market, err) || !parse_weekdays(market, err) || !parse_holidays(market, err)) {
         market_destroy(market);
         return false;
@@ -110,10 +111,10 @@ bool market_create(struct zone *zone, const struct market_options *terms, struct
     return true;
 }
 
-static struct market *create_valid(struct zone *zone, const struct market_options *terms)
+static struct market *create_valid(struct zone *zone, const struct market_options *options)
 {
     struct market *market = NULL;
-    return market_create(zone, terms, &market, &(struct error){0}) ? market : NULL;
+    return market_create(zone, options, &market, &(struct error){0}) ? market : NULL;
 }
 
 struct market *market_create_utc(void)
@@ -123,16 +124,16 @@ struct market *market_create_utc(void)
 
 struct market *market_copy(const struct market *market)
 {
-    return create_valid(zone_copy(market->zone), &market->terms);
+    return create_valid(zone_copy(market->zone), &market->options);
 }
 
 void market_destroy(struct market *market)
 {
     if (market != NULL) {
         zone_destroy(market->zone);
-        free((char *)market->terms.hours);
-        free((char *)market->terms.weekdays);
-        free((char *)market->terms.holidays);
+        free((char *)market->options.hours);
+        free((char *)market->options.weekdays);
+        free((char *)market->options.holidays);
         free(market->holidays);
         free(market);
     }
@@ -142,7 +143,7 @@ bool market_equal(const struct market *a, const struct market *b)
 {
     return strcmp(a->zone->name, b->zone->name) == 0 && a->open_s == b->open_s &&
            a->close_s == b->close_s && a->weekdays == b->weekdays &&
-           a->terms.closing_print == b->terms.closing_print &&
+           a->options.closing_print == b->options.closing_print &&
            a->holiday_count == b->holiday_count &&
            memcmp(a->holidays, b->holidays, a->holiday_count * sizeof *a->holidays) == 0;
 }
@@ -209,7 +210,7 @@ bool market_locate(const struct market *market, int64_t time_ns, struct period *
     if (period_contains(session, time_s) || find_session(market, time_s, session)) {
         return true;
     }
-    return market->terms.closing_print && time_ns == time_s * SECOND_NS &&
+    return market->options.closing_print && time_ns == time_s * SECOND_NS &&
            find_session(market, time_s - 1, session);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/interval.h"
-#include "model/time_range.h"
 #include "model/zone.h"
 
 /* A market's options as text, which is how the database keeps them. NULL or empty is the
@@ -23,10 +22,10 @@ struct holiday {
 
 struct market {
     struct zone *zone;
-    struct market_options terms; /* Owned, and never NULL. */
-    int32_t open_s, close_s;     /* From the trading date's local midnight; the open may be < 0. */
-    uint8_t weekdays;            /* Bit 0 is Monday. */
-    struct holiday *holidays;    /* By date. */
+    struct market_options options; /* Owned, and never NULL. */
+    int32_t open_s, close_s;  /* From the trading date's local midnight; the open may be < 0. */
+    uint8_t weekdays;         /* Bit 0 is Monday. */
+    struct holiday *holidays; /* By date. */
     size_t holiday_count;
 };
 
@@ -37,7 +36,7 @@ struct period {
 };
 
 /* Takes over `zone`, also when it fails. */
-MUST_USE bool market_create(struct zone *zone, const struct market_options *terms,
+MUST_USE bool market_create(struct zone *zone, const struct market_options *options,
                             struct market **out, struct error *err);
 struct market *market_create_utc(void);
 struct market *market_copy(const struct market *market);
@@ -58,8 +57,26 @@ bool market_session(const struct market *market, int32_t date, struct period *se
  * it zeroed, or holding an earlier result for this market. */
 bool market_locate(const struct market *market, int64_t time_ns, struct period *session);
 
-/* The date of that session or, for a tick that is outside, market_date(). */
+/* The date of a tick's session, or market_date() if it is in none. */
 int32_t market_day(const struct market *market, int64_t time_ns, struct period *session);
+
+/* [from_ns, to_ns] */
+struct time_range {
+    int64_t from_ns, to_ns;
+};
+
+#define NO_TIMES ((struct time_range){INT64_MAX, INT64_MIN})
+
+static inline bool time_range_is_empty(struct time_range range)
+{
+    return range.from_ns > range.to_ns;
+}
+
+static inline void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns)
+{
+    range->from_ns = from_ns < range->from_ns ? from_ns : range->from_ns;
+    range->to_ns = to_ns > range->to_ns ? to_ns : range->to_ns;
+}
 
 /* [first, last] */
 struct date_range {

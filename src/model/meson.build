@@ -8,11 +8,9 @@ layer_sources = files(
   'market.c',
   'notices.c',
   'partials.c',
-  'retention.c',
   'row.c',
   'rules.c',
   'subject.c',
   'symbols.c',
-  'tzdata.c',
   'zone.c',
 )

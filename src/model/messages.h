@@ -1,4 +1,4 @@
-/* Which of a broker's messages a batch was made from. Zeroed is none. */
+/* Which of a broker's messages a batch was made from. Zeroed is no message. */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +9,7 @@
  * that was migrated from format 1 is in whole seconds. */
 #define SEQUENCES_SLACK_NS SECOND_NS
 
-/* The part of a JetStream stream that a source takes. */
+/* The part of a JetStream stream that a source reads. */
 struct stream_subject {
     const char *stream, *subject;
 };

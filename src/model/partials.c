@@ -69,7 +69,7 @@ static uint32_t *merge_symbols(struct symbols *into, const struct partials *from
         if (names != NULL) {
             name = text_of(names[id].text);
         } else if (id + LOOK_AHEAD < from->symbols.count) {
-            symbols_expect(into, symbols_name(&from->symbols, id + LOOK_AHEAD));
+            symbols_prefetch(into, symbols_name(&from->symbols, id + LOOK_AHEAD));
         }
         ids[id] += ids[id] == 0 ? 0 : symbols_intern(into, name);
     }

@@ -4,7 +4,7 @@
 #include "model/fold.h"
 #include "model/symbols.h"
 
-/* Consecutive trade ids that one partial bar has taken. */
+/* Consecutive trade ids in one partial bar. */
 struct id_run {
     int64_t first, last;
     uint32_t item;

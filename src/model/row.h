@@ -43,7 +43,7 @@ extern const struct bar_field bar_fields[];
 double bar_real(const struct bar *bar, const struct bar_field *field);
 int64_t bar_integer(const struct bar *bar, const struct bar_field *field);
 
-/* The whole units of a volume, and the double that the views give. */
+/* The first splits a volume into units and billionths. The second is its value in the views. */
 uint64_t volume_units(struct volume volume, uint64_t *billionths);
 double volume_shown(struct volume volume);
 

@@ -1,4 +1,4 @@
-/* Which market and intervals the options ask for, symbol by symbol. */
+/* Rules that give each symbol its market and intervals, by name. */
 #pragma once
 
 #include "model/market.h"

@@ -83,10 +83,10 @@ uint32_t symbols_find(const struct symbols *symbols, struct text name)
     return slot->length == 0 ? SYMBOL_NONE : slot->id;
 }
 
-void symbols_expect(const struct symbols *symbols, struct text name)
+void symbols_prefetch(const struct symbols *symbols, struct text name)
 {
     if (symbols->count > 0) {
-        symbols_expect_head(symbols, head_of(name));
+        symbols_prefetch_head(symbols, head_of(name));
     }
 }
 

@@ -37,8 +37,8 @@ struct symbols {
 uint32_t symbols_intern(struct symbols *symbols, struct text name);
 uint32_t symbols_find(const struct symbols *symbols, struct text name);
 
-/* Starts to load what finding the name will read. */
-void symbols_expect(const struct symbols *symbols, struct text name);
+/* Prefetches the slot that symbols_find() will read. */
+void symbols_prefetch(const struct symbols *symbols, struct text name);
 
 /* Followed by a NUL, and valid until the next name is added. */
 struct text symbols_name(const struct symbols *symbols, uint32_t id);
@@ -69,7 +69,7 @@ static inline uint32_t symbols_find_short(const struct symbols *symbols, struct 
     }
 }
 
-static inline void symbols_expect_head(const struct symbols *symbols, struct symbol_head head)
+static inline void symbols_prefetch_head(const struct symbols *symbols, struct symbol_head head)
 {
     __builtin_prefetch(&symbols->slots[symbols_hash_head(head) & symbols->mask]);
 }

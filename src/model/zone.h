@@ -17,8 +17,12 @@ struct zone {
 /* A zone that is always `offset_s` ahead of UTC. */
 struct zone *zone_create_fixed(const char *name, int32_t offset_s);
 
-/* From a TZif file (RFC 8536), with its closing rule unrolled up to YEAR_MAX. */
+/* From a TZif file (RFC 8536), with its final POSIX rule expanded up to YEAR_MAX. */
 MUST_USE bool zone_create(const char *name, struct text tzif, struct zone **out, struct error *err);
+
+/* From the system's tzdata, in $TZDIR or /usr/share/zoneinfo. `name` is an IANA name, UTC, or a
+ * fixed offset such as -05:00. */
+MUST_USE bool tzdata_load(const char *name, struct zone **out, struct error *err);
 
 /* To and from the "TIME:OFFSET,..." that the database keeps. */
 void zone_save(const struct zone *zone, struct buffer *out);
@@ -27,7 +31,7 @@ struct zone *zone_load(const char *name, struct text saved);
 /* A zone that follows `older` before `at_s`, and `newer` from then on. */
 struct zone *zone_splice(const struct zone *older, const struct zone *newer, int64_t at_s);
 
-/* Whether their clocks always agree. */
+/* Whether they have the same offsets at all times. */
 bool zone_equal(const struct zone *a, const struct zone *b);
 
 struct zone *zone_copy(const struct zone *zone);

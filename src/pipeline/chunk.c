@@ -27,7 +27,7 @@ bool chunk_read(struct chunk *chunk, struct error *err)
             return false;
         }
 
-        fingerprint_add(&chunk->batch, offset, piece, !is_text);
+        fingerprint_add(&chunk->batch.fingerprint, offset, piece, is_text);
     }
     return read_before(chunk, fd, USUAL_LINE_BYTES, err) &&
            (!is_text || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||

@@ -42,8 +42,9 @@ static void load(struct chunk *chunk)
         chunk->length = chunk->failed ? 0 : chunk->length;
         chunk->before = chunk->failed ? 0 : chunk->before;
     } else if (setup->source.kind == SOURCE_FILE) {
-        fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
-                        !format_is_text(setup->layout->format));
+        fingerprint_add(&chunk->batch.fingerprint, chunk->offset,
+                        (struct text){chunk->data, chunk->length},
+                        format_is_text(setup->layout->format));
     }
     chunk->batch.end_bytes = chunk_frame(chunk);
 }

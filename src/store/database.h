@@ -1,4 +1,4 @@
-/* The database as a file, for those who do not have it open. */
+/* Operations on the database file that need no open store. */
 #pragma once
 
 #include <sys/stat.h>
@@ -21,6 +21,6 @@ bool database_owns(const char *path, const struct stat *file);
 /* Writes a compact copy, of the same format, into the empty file `copy_path`. */
 MUST_USE bool database_copy(const char *path, const char *copy_path, struct error *err);
 
-/* Whether a daemon with these rules would take the file. It changes nothing in it, but leaves its
+/* Whether a daemon with these rules could use the file. It changes nothing in it, but leaves its
  * log and index, without which a user who may only read could not open it. `rules` may be NULL. */
 MUST_USE bool database_check(const char *path, const struct rules *rules, struct error *err);

@@ -1,11 +1,11 @@
-/* A source, and one batch of it as the store takes it. */
+/* A source, and a delivery: one of its batches, with the result of committing it. */
 #pragma once
 
 #include "base/stop.h"
 #include "model/batch.h"
+#include "model/market.h"
 #include "model/notices.h"
 #include "model/rules.h"
-#include "model/time_range.h"
 
 enum source_kind {
     SOURCE_FILE,
@@ -34,13 +34,13 @@ struct source {
     const struct rules *rules;
     bool has_records; /* OHLC records, whose length is `span` where that is known. */
     struct interval span;
-    bool add; /* Count it although it looks like stored data. */
+    bool add; /* --add: count it even if it seems to repeat stored ticks. */
     enum dedup dedup;
     bool growing; /* A file that is being followed, whose newest bars will change again. */
     struct stream_subject share;
 
     int64_t max_symbols;              /* Its own limit, beside the store's; 0 for none. */
-    const struct rules *daemon_rules; /* Of an import: the markets that it should not contradict. */
+    const struct rules *daemon_rules; /* For an import: the daemon's markets, to check against. */
     bool daemon_is_running;
     int64_t replacements;    /* store_replacements() when an import began. */
     const struct stop *stop; /* If it is requested, nothing more is committed. May be NULL. */
@@ -50,12 +50,12 @@ struct source {
 struct single_tick {
     struct text symbol;
     struct tick tick;
-    struct ids id; /* Its own, or none. */
+    struct ids id; /* The tick's trade id; empty if it has none. */
     int64_t line;
     struct text text;
 };
 
-/* False ends the reading. */
+/* `take` returns false to stop the reading. */
 struct tick_sink {
     bool (*take)(void *context, const struct single_tick *tick);
     void *context;
@@ -67,19 +67,19 @@ struct delivery {
     struct position from;
     bool last;
 
-    /* Gives the batch's ticks of those symbols in order, so that one that cannot be stored is
-     * rejected alone. It is NULL for a source that is refused whole instead. */
+    /* Parses the batch's ticks of those symbols again, in order, so that only the ticks that cannot
+     * be stored are rejected. If it is NULL, the whole source is refused instead. */
     void (*read_again)(void *context, const struct symbols *wanted, struct tick_sink sink);
     void *context;
 
     /* The store fills these in. The caller frees the items of `rejects`. */
     struct position to;
-    struct counts counts;          /* Of the batch, with what was outside the hours. */
+    struct counts counts;          /* The batch's, with ticks in no session recounted. */
     int32_t first_date, last_date; /* Of its bars; first > last if it made none. */
     struct time_range times;       /* Of its ticks. */
     struct rejects rejects;        /* The batch's, with those that the store added. */
-    struct notices *notices;       /* The source's, added to. */
-    bool all_outside;              /* The whole file was, and so is not remembered. */
+    struct notices *notices;       /* The source's list, which the store adds to. */
+    bool all_outside;              /* No tick was in a session, so the file is not recorded. */
 };
 
 static inline bool source_is_live(const struct source *source)

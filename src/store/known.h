@@ -1,5 +1,5 @@
-/* What has been committed of sources and trade ids. For any thread but the loop's, since they wait
- * for the disk. */
+/* What has been committed of sources and trade ids. These calls wait for the disk, so they are for
+ * any thread except the event loop's. */
 #pragma once
 
 #include "model/fingerprint.h"
@@ -34,7 +34,7 @@ void known_sources_release(struct known_sources *sources);
 MUST_USE bool store_find_last_layout(struct store *store, const char *name, const char *options,
                                      struct buffer *out, struct error *err);
 
-/* What a file gave. Zeroed is empty; the caller releases the symbols. */
+/* The symbols and dates of a stored file. Zeroed is empty; the caller releases the symbols. */
 struct file_contents {
     struct symbols symbols;
     int32_t first_date, last_date; /* If there are any. */
@@ -43,9 +43,9 @@ struct file_contents {
 MUST_USE bool store_read_contents(struct store *store, int64_t source_id, struct file_contents *out,
                                   struct error *err);
 
-/* What has become of a file's days. Zeroed, they are as it left them. */
+/* Whether a file's days have since been replaced or deleted. Zeroed means that none has. */
 struct file_history {
-    bool half_replaced; /* Its own --replace was cut short. */
+    bool half_replaced; /* Its own --replace was interrupted. */
     bool replaced;
     struct buffer losses; /* A line for each symbol and cause. The caller releases it. */
 };
@@ -53,9 +53,9 @@ struct file_history {
 MUST_USE bool store_read_history(struct store *store, int64_t source_id, struct file_history *out,
                                  struct error *err);
 
-/* Adds to `found` the stored ranges that meet the batch's ids, each under the scope that it has
- * there. For the days on which the batch has venues, it adds to `venues` a range of the id 0 for
- * each stored venue. It settles both. */
+/* Adds to `found` the stored ranges that overlap the batch's ids, under the batch's scopes. For
+ * each day on which the batch has venues, it lists the stored venues in `venues`, each as a range
+ * that holds only the id 0. Both sets end up sorted. */
 MUST_USE bool store_find_ids(struct store *store, const struct batch *batch, struct ids *found,
                              struct ids *venues, struct error *err);
 

@@ -17,11 +17,11 @@ struct bars_wanted {
 MUST_USE bool query_open(const char *path, struct query **out, struct error *err);
 void query_destroy(struct query *query);
 
-/* Says whose bars are read, and takes a snapshot unless there is one. An unknown symbol is
+/* Selects the symbol to read, and takes a snapshot unless there is one. An unknown symbol is
  * ERROR_INPUT, naming some known ones. */
 MUST_USE bool query_choose(struct query *query, const char *symbol, struct error *err);
 
-/* Lets go of the snapshot, which keeps the writer from reusing its log. */
+/* Releases the snapshot. While it is held, the writer cannot reuse its log. */
 void query_end(struct query *query);
 
 /* Changes when another connection has committed. */
@@ -43,7 +43,7 @@ struct page {
     int64_t next_s; /* If so, the next page's `from_s`, or its `to_s` after query_newest(). */
 };
 
-/* The first and the last bars of a range, in place of what the page held. */
+/* Replace the page's bars with the first or the last ones of a range. */
 MUST_USE bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct page *page,
                            struct error *err);
 MUST_USE bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
@@ -65,14 +65,14 @@ MUST_USE bool query_symbols(struct query *query, const char *after, const char *
                             bool (*take)(void *context, const struct symbol_summary *summary),
                             void *context, struct error *err);
 
-/* What the chosen symbol lacks: [first, last] in trade ids, or [first, last) in Unix seconds. */
+/* Missing data: [first, last] in trade ids, or [first, last) in Unix seconds. */
 struct gap {
     int64_t first, last;
     int32_t first_date, last_date; /* The trading dates that it may lie in. */
 };
 
 struct gap_search {
-    int32_t first_date, last_date; /* DATE_FIRST and DATE_LAST leave the ends to the stored bars. */
+    int32_t first_date, last_date; /* DATE_FIRST and DATE_LAST mean the ends of the stored bars. */
     void (*take)(void *context, const struct gap *gap);
     void *context;
 };
@@ -84,7 +84,7 @@ bool query_has_ids(struct query *query);
 MUST_USE bool query_id_gaps(struct query *query, const struct gap_search *search,
                             struct error *err);
 
-/* The time of sessions with no bar, if it is longer than `least_s` and before `now_s`. `used` is
- * the interval of the bars that it went by. */
+/* Stretches of session time before `now_s` that have no bar and are longer than `least_s`. `used`
+ * is the interval of the bars that were searched. */
 MUST_USE bool query_time_gaps(struct query *query, const struct gap_search *search, int64_t least_s,
                               int64_t now_s, struct interval *used, struct error *err);

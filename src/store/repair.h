@@ -8,14 +8,14 @@
 struct repair_preview {
     struct symbols symbols;
     struct previewed_symbol {
-        int64_t days, new_days; /* The second had no ticks before. */
+        int64_t days, new_days; /* New days had no ticks before. */
         int32_t first_date, last_date;
         int64_t stored_ticks, new_ticks;
     } * items; /* By symbol. */
     size_t capacity;
 
-    size_t doubts; /* Days that need --force. */
-    struct error first_doubt;
+    size_t days_needing_force;
+    struct error force_reason; /* For the first of those days. */
 };
 
 struct repair;

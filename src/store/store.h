@@ -1,8 +1,8 @@
-/* The database's one writer. One thread at a time writes; calls marked so suit any thread. */
+/* The database's one writer. For one thread at a time, except calls marked "Any thread". */
 #pragma once
 
 #include "config/daemon_markets.h"
-#include "model/retention.h"
+#include "model/interval.h"
 #include "store/delivery.h"
 
 struct store;
@@ -21,8 +21,8 @@ void store_configure(struct store *store, const struct store_settings *settings)
 /* Any thread. */
 const char *store_path(const struct store *store);
 
-/* Is told, on the writer's thread and after each commit, the symbols whose bars it changed: `times`
- * has, by id, the ticks that were added or the days that were replaced. It must not block. */
+/* Called on the writer's thread after each commit, with the symbols whose bars changed. `times`
+ * has, by symbol id, the range of the added ticks or replaced days. It must not block. */
 struct store_observer {
     void (*on_commit)(void *context, const struct symbols *symbols, const struct time_range *times);
     void *context;
@@ -31,7 +31,7 @@ struct store_observer {
 /* There is one at most; zeroed is none. */
 void store_observe(struct store *store, struct store_observer observer);
 
-/* One durable transaction. ERROR_INPUT means that a delivery was refused or withdrawn. Only after
+/* One durable transaction. ERROR_INPUT means that a delivery was refused or stopped. Only after
  * ERROR_STORE can it help to try the same deliveries again. */
 MUST_USE bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
                            struct error *err);
@@ -46,29 +46,27 @@ MUST_USE bool store_check_files(struct store *store, struct error *err);
 /* Whether a commit that changes nothing succeeds. */
 bool store_probe(struct store *store);
 
-/* Drops a bounded share of the bars that have expired. Returns the seconds until it is due again.
- */
+/* Drops a bounded number of expired bars. Returns the seconds until the next call is due. */
 int64_t store_sweep(struct store *store);
 
-/* Remembers a daemon's markets and retention, unless a rule would cut a stored symbol's days
- * differently. The rules are those of `config`. */
+/* Stores a daemon's markets and retention. Fails if a rule would change the sessions of stored
+ * bars. The rules are those of `config`. */
 MUST_USE bool store_adopt(struct store *store, const struct config *config,
                           const struct rules *rules, const struct retention *retention,
                           struct error *err);
 
-/* Those of the last daemon, if any. The caller releases `out`, also after a failure. Any thread. */
+/* The last daemon's markets. The caller releases `out`, also after a failure. Any thread. */
 MUST_USE bool store_recall_markets(struct store *store, struct daemon_markets *out,
                                    struct error *err);
 
-/* Gives the rules' markets the database's version of their zones, before they are used. Any thread.
- */
+/* Replaces the rules' zones with the database's copies, before the rules are used. Any thread. */
 void store_align_rules(struct store *store, const struct rules *rules);
 
 /* Any thread. The second counts the days that have been replaced since it was opened. */
 int64_t store_max_symbols(const struct store *store);
 int64_t store_replacements(const struct store *store);
 
-/* The first venue to bring a symbol has its plain name, and later ones are VENUE:SYMBOL. */
+/* The first venue to send a symbol gets its plain name, and later ones are VENUE:SYMBOL. */
 enum venue_status { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };
 
 /* With `decide`, a symbol that has no first venue yet gets this one. If none of its ticks is
@@ -86,7 +84,7 @@ void store_list_series(struct store *store,
                                     struct interval interval),
                        void *context);
 
-/* The market that a symbol's ticks go by: the rule's, else the stored one, else UTC. It lasts as
+/* The market of a symbol's ticks: the rule's, else the stored one, else UTC. It lasts as
  * long as the store and the rules. Any thread. */
 const struct market *store_market_of(struct store *store, const struct rules *rules,
                                      struct text symbol);

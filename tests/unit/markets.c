@@ -1,6 +1,6 @@
 #include "markets.h"
 
-#include "model/tzdata.h"
+#include "model/zone.h"
 #include "support.h"
 
 struct zone *zone_named(const char *name)

@@ -4,7 +4,7 @@
 #include "format/read/reader.h"
 #include "model/cuts.h"
 #include "model/date.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -143,7 +143,7 @@ START_TEST(a_plan_counts_days_and_ticks_and_changes_nothing)
     struct repair *repair =
         plan_replacement(db, TRADES({TUESDAY}, {TUESDAY + 1}, {utc_s("2025-01-09")}));
     const struct repair_preview *plan = repair_plan(repair);
-    ck_assert(plan->symbols.count == 1 && plan->doubts == 0);
+    ck_assert(plan->symbols.count == 1 && plan->days_needing_force == 0);
     ck_assert(plan->items->days == 2 && plan->items->new_days == 1);
     ck_assert(plan->items->stored_ticks == 3 && plan->items->new_ticks == 3);
     repair_destroy(repair);
@@ -192,8 +192,8 @@ START_TEST(keeping_fewer_than_half_of_a_days_ticks_needs_force)
     struct fixture *db = fixture_open(DB_PATH);
     import_three_days(db);
     struct repair *repair = plan_replacement(db, TRADES({TUESDAY, 2, 1}));
-    ck_assert_uint_eq(repair_plan(repair)->doubts, 1);
-    assert_contains(repair_plan(repair)->first_doubt.text, "3 ticks on 2025-01-07");
+    ck_assert_uint_eq(repair_plan(repair)->days_needing_force, 1);
+    assert_contains(repair_plan(repair)->force_reason.text, "3 ticks on 2025-01-07");
     repair_destroy(repair);
     fixture_close(db);
 }
@@ -204,8 +204,8 @@ START_TEST(replacing_a_day_that_keeps_ids_by_input_without_them_needs_force)
     struct fixture *db = fixture_open(DB_PATH);
     commit(add_file(db, "a"), TRADES({MONDAY, .id = 1}));
     struct repair *repair = plan_replacement(db, TRADES({MONDAY}));
-    ck_assert_uint_eq(repair_plan(repair)->doubts, 1);
-    assert_contains(repair_plan(repair)->first_doubt.text, "no ids");
+    ck_assert_uint_eq(repair_plan(repair)->days_needing_force, 1);
+    assert_contains(repair_plan(repair)->force_reason.text, "no ids");
     repair_destroy(repair);
     fixture_close(db);
 }

@@ -134,14 +134,14 @@ START_TEST(a_files_fingerprint_recognises_its_content)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct sender *file = add_file(db, "a.csv");
-    fingerprint_add(&file->batch, 0, text_of("one\ntwo\n"), false);
+    fingerprint_add(&file->batch.fingerprint, 0, text_of("one\ntwo\n"), true);
     commit(file, TRADES({MONDAY}));
     struct known_sources known = find_source(db, SOURCE_FILE, "a.csv");
     const struct fingerprint *print = &known.items->fingerprint;
-    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\ntwo\nmore\n"), false),
+    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\ntwo\nmore\n"), true),
                      MATCH_COVERS);
-    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\n"), false), MATCH_PREFIX);
-    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\nsix\n"), false), MATCH_DIFFERENT);
+    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\n"), true), MATCH_PREFIX);
+    ck_assert_int_eq(fingerprint_compare(print, 0, text_of("one\nsix\n"), true), MATCH_DIFFERENT);
     known_sources_release(&known);
     fixture_close(db);
 }

@@ -1,6 +1,6 @@
 /* Time zones from the system's tzdata. */
 #include "markets.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 #include "support.h"
 
 #define HOUR_S 3600

@@ -8,10 +8,10 @@
 #include "store/database.h"
 
 /* A last line that had no newline must not have grown. */
-static bool joins_cleanly(struct text block, size_t at, char previous, bool binary,
+static bool joins_cleanly(struct text block, size_t at, char previous, bool has_lines,
                           int64_t known_bytes)
 {
-    if (binary) {
+    if (!has_lines) {
         return known_bytes % F64_RECORD_BYTES == 0;
     }
     return (at > 0 ? block.data[at - 1] : previous) == '\n' || block.data[at] == '\n' ||
@@ -30,7 +30,7 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         database_owns(db_path, &status)) {
         return MATCH_PRESUMED;
     }
-    bool binary = !format_is_text(opened->detection.layout.format);
+    bool has_lines = format_is_text(opened->detection.layout.format);
     struct input_spec spec = input_spec_of(opened->input);
     struct input *original = NULL;
     struct error ignored;
@@ -43,7 +43,7 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         spec.fd >= 0 && input_create(&spec, &original, &ignored) &&
         input_seek(original, offset, &ignored) &&
         input_read(original, data, sizeof data, &block.length, &(enum flow){0}, &ignored) &&
-        fingerprint_compare(&known->fingerprint, offset, block, binary) <= MATCH_COVERS;
+        fingerprint_compare(&known->fingerprint, offset, block, has_lines) <= MATCH_COVERS;
     input_destroy(original);
     if (spec.fd >= 0) {
         close(spec.fd);
@@ -52,7 +52,7 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         return MATCH_PRESUMED;
     }
     return memcmp(data, part.data, part.length) == 0 &&
-                   joins_cleanly(block, part.length, '\n', binary, offset + (int64_t)part.length)
+                   joins_cleanly(block, part.length, '\n', has_lines, offset + (int64_t)part.length)
                ? MATCH_PREFIX
                : MATCH_DIFFERENT;
 }
@@ -76,13 +76,13 @@ static bool shares_a_tick(const struct opened_file *opened, const struct known_s
     return start.length <= BLOCK_BYTES &&
            (int64_t)text_trim(start).length <= known->fingerprint.hashed_bytes &&
            fingerprint_compare(&known->fingerprint, 0, start,
-                               !format_is_text(detection->layout.format)) != MATCH_DIFFERENT;
+                               format_is_text(detection->layout.format)) != MATCH_DIFFERENT;
 }
 
 static bool compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
                     const char *db_path, struct file_comparison *out, struct error *err)
 {
-    bool binary = !format_is_text(opened->detection.layout.format);
+    bool has_lines = format_is_text(opened->detection.layout.format);
     int64_t known_bytes = known->fingerprint.hashed_bytes;
     char data[BLOCK_BYTES];
     char previous = '\n';
@@ -98,7 +98,7 @@ static bool compare(struct opened_file *opened, const struct known_source *known
             return false;
         }
         if (offset < known_bytes) {
-            out->likeness = fingerprint_compare(&known->fingerprint, offset, block, binary);
+            out->likeness = fingerprint_compare(&known->fingerprint, offset, block, has_lines);
         }
         if (out->likeness == MATCH_PRESUMED) {
             out->likeness = compare_with_original(opened, known, db_path, offset, block);
@@ -108,7 +108,8 @@ static bool compare(struct opened_file *opened, const struct known_source *known
         out->is_longer =
             out->likeness == MATCH_COVERS && offset + (int64_t)block.length > known_bytes;
         if (out->is_longer && known->position.finished &&
-            !joins_cleanly(block, (size_t)(known_bytes - offset), previous, binary, known_bytes)) {
+            !joins_cleanly(block, (size_t)(known_bytes - offset), previous, has_lines,
+                           known_bytes)) {
             out->likeness = MATCH_DIFFERENT;
         }
         previous = (char)(block.length > 0 ? data[block.length - 1] : '\n');

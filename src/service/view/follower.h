@@ -2,7 +2,7 @@
  * newest bars, so a reader that asks late gets the latest state, and nothing is queued. */
 #pragma once
 
-#include "model/time_range.h"
+#include "model/market.h"
 #include "store/query.h"
 
 #define FOLLOWED_BARS 1000

@@ -1,11 +1,10 @@
 #include "store/bars/admission.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "model/date.h"
 #include "store/bars/reshape.h"
-#include "store/ids/trade_ids.h"
+#include "store/bars/trade_ids.h"
 
 /* A new symbol whose ticks are all outside its sessions is not added, so that a mistaken market is
  * not stored. */
@@ -24,19 +23,17 @@ static bool is_all_outside(struct delivery *delivery, const struct run *run,
     return true;
 }
 
-static bool check_room(const struct transaction *transaction, const struct source *source,
-                       struct text symbol, struct error *err)
+static bool check_symbol_limit(const struct store *store, const struct source *source,
+                               struct text symbol, struct error *err)
 {
-    int64_t limit = transaction->max_symbols;
+    int64_t limit = store->max_symbols;
     limit = source->max_symbols > 0 ? MIN(limit, source->max_symbols) : limit;
-    return (int64_t)transaction->catalog.names.count < limit ||
-           error_set(err, ERROR_INPUT, "the symbol %.*s would pass --max-symbols %" PRId64,
-                     TEXT_ARGS(symbol), limit);
+    return catalog_check_limit((int64_t)store->catalog.names.count, limit, symbol, err);
 }
 
-/* The daemon's section whose market would cut the run's days otherwise, or NULL. */
-static const struct rule *find_contradicted(const struct source *source, const struct run *run,
-                                            const struct market *market)
+/* The daemon's rule for the symbol, if its market gives the run other sessions; else NULL. */
+static const struct rule *find_conflicting_rule(const struct source *source, const struct run *run,
+                                                const struct market *market)
 {
     const struct rule *rule = source->daemon_rules == NULL || market == NULL
                                   ? NULL
@@ -60,7 +57,7 @@ static const struct rule *find_contradicted(const struct source *source, const s
 static bool check_daemon_market(struct delivery *delivery, const struct run *run,
                                 const struct market *market, struct error *err)
 {
-    const struct rule *rule = find_contradicted(delivery->source, run, market);
+    const struct rule *rule = find_conflicting_rule(delivery->source, run, market);
     if (rule != NULL && rule->globs != NULL && !delivery->source->daemon_is_running) {
         return error_set(err, ERROR_INPUT,
                          "the daemon's [market] section for '%s' cuts the days of %.*s "
@@ -77,15 +74,15 @@ static bool check_daemon_market(struct delivery *delivery, const struct run *run
     return true;
 }
 
-static bool check_span(const struct source *source, const struct stored_symbol *listing,
-                       struct text symbol, struct error *err)
+static bool check_span(const struct source *source, const struct stored_symbol *symbol,
+                       struct error *err)
 {
-    struct interval coarsest = listing->series[listing->series_count - 1]->interval;
+    struct interval coarsest = symbol->series[symbol->series_count - 1]->interval;
     return interval_seconds(coarsest) >= interval_seconds(source->span) ||
            error_set(err, ERROR_INPUT,
                      "records of %s are longer than every interval of %.*s: add one with "
                      "--intervals, or correct their length with --span",
-                     interval_name(source->span).text, TEXT_ARGS(symbol));
+                     interval_name(source->span).text, TEXT_ARGS(symbol->name));
 }
 
 static struct id_day describe_day(const struct run *day, int32_t date)
@@ -124,26 +121,25 @@ static bool check_day(struct id_day stored, const struct run *day, bool ids_are_
     return true;
 }
 
-static bool check_ids(struct sql *sql, struct stored_symbol *listing, struct run rest,
+static bool check_ids(struct sql *sql, struct stored_symbol *symbol, struct run rest,
                       bool ids_are_optional, struct error *err)
 {
     struct run day;
-    for (int32_t date; (listing->dedup || rest.ids.count > 0) &&
-                       run_next_day(&rest, listing->market, &day, &date);) {
-        if (!check_day(id_days_find(sql, listing, date), &day, ids_are_optional, err)) {
+    for (int32_t date; (symbol->dedup || rest.ids.count > 0) &&
+                       run_next_day(&rest, symbol->market, &day, &date);) {
+        if (!check_day(id_days_find(sql, symbol, date), &day, ids_are_optional, err)) {
             return false;
         }
     }
     return true;
 }
 
-static void warn_of_prefixed_venue(struct transaction *transaction, struct delivery *delivery,
-                                   struct text name)
+static void warn_of_prefixed_venue(struct store *store, struct delivery *delivery, struct text name)
 {
     struct text symbol = name;
     struct text venue;
     struct full_name owner;
-    if (text_split(&symbol, ':', &venue) && venues_owner(transaction->venues, symbol, &owner)) {
+    if (text_split(&symbol, ':', &venue) && venues_owner(store->venues, symbol, &owner)) {
         notices_add(delivery->notices, NOTICE_VENUE, SHOWN(venue),
                     "%.*s holds the trades of %s, so those of %.*s are stored as %.*s; --prefix "
                     "'{venue}:' puts the venue in every symbol's name",
@@ -151,51 +147,46 @@ static void warn_of_prefixed_venue(struct transaction *transaction, struct deliv
     }
 }
 
-bool admission_check(struct transaction *transaction, struct delivery *delivery,
-                     const struct run *run, struct stored_symbol **out, struct error *err)
+bool admission_check(struct store *store, struct delivery *delivery, const struct run *run,
+                     struct stored_symbol **out, struct error *err)
 {
     const struct source *source = delivery->source;
     const struct rule *rule = rules_match(source->rules, run->symbol);
-    bool is_new = catalog_find(&transaction->catalog, run->symbol) == NULL;
+    bool is_new = catalog_find(&store->catalog, run->symbol) == NULL;
     *out = NULL;
-    if (is_new &&
-        is_all_outside(delivery, run,
-                       rule->market != NULL ? rule->market
-                                            : transaction_first_market(transaction, run->symbol))) {
+    if (is_new && is_all_outside(delivery, run, store_first_market(store, rule, run->symbol))) {
         return true;
     }
-    if ((is_new && !check_room(transaction, source, run->symbol, err)) ||
+    if ((is_new && !check_symbol_limit(store, source, run->symbol, err)) ||
         !check_daemon_market(delivery, run, rule->market, err)) {
         return false;
     }
-    struct stored_symbol *listing =
-        reshape_apply(transaction, run->symbol, rule, delivery->notices, err);
-    if (listing == NULL || run->count == 0) {
-        return listing != NULL;
+    struct stored_symbol *symbol = reshape_apply(store, run->symbol, rule, delivery->notices, err);
+    if (symbol == NULL || run->count == 0) {
+        return symbol != NULL;
     }
     if (is_new) {
-        warn_of_prefixed_venue(transaction, delivery, run->symbol);
+        warn_of_prefixed_venue(store, delivery, run->symbol);
     }
-    *out = listing;
-    return check_span(source, listing, run->symbol, err) &&
-           check_ids(&transaction->sql, listing, *run, delivery->batch->ids_are_optional, err);
+    *out = symbol;
+    return check_span(source, symbol, err) &&
+           check_ids(&store->sql, symbol, *run, delivery->batch->ids_are_optional, err);
 }
 
-void admission_keep_ids(struct transaction *transaction, struct stored_symbol *listing,
-                        const struct run *run)
+void admission_keep_ids(struct store *store, struct stored_symbol *symbol, const struct run *run)
 {
-    struct sql *sql = &transaction->sql;
+    struct sql *sql = &store->sql;
     struct run rest = *run;
     struct run day;
-    if (run->ids.count > 0 && !listing->dedup) {
-        catalog_set_dedup(&transaction->catalog, sql, listing);
+    if (run->ids.count > 0) {
+        catalog_set_dedup(&store->catalog, sql, symbol);
     }
-    for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
-        if (day.ids.count > 0 && !id_days_find(sql, listing, date).keeps_ids) {
-            series_finish(
-                &transaction->writer); /* Another feed of this commit may have begun the day. */
+    for (int32_t date; symbol->dedup && run_next_day(&rest, symbol->market, &day, &date);) {
+        if (day.ids.count > 0 && !id_days_find(sql, symbol, date).keeps_ids) {
+            /* Another feed of this commit may have begun the day. */
+            series_finish(&store->writer);
         }
-        id_days_extend(sql, listing, describe_day(&day, date));
+        id_days_extend(sql, symbol, describe_day(&day, date));
     }
-    trade_ids_add(sql, listing->id, &run->ids);
+    trade_ids_add(sql, symbol->id, &run->ids);
 }

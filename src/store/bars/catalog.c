@@ -1,31 +1,27 @@
 #include "store/bars/catalog.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 #include "store/db/zones.h"
 
-void catalog_init(struct catalog *catalog)
-{
-    *catalog = (struct catalog){0};
-    pthread_mutex_init(&catalog->mutex, NULL);
-}
-
-static void drop_listings(struct catalog *catalog)
+static void drop_symbols(struct catalog *catalog)
 {
     for (size_t id = 0; id < catalog->names.count; id++) {
-        for (size_t i = 0; i < catalog->listings[id].series_count; i++) {
-            free(catalog->listings[id].series[i]->live);
-            free(catalog->listings[id].series[i]);
+        for (size_t i = 0; i < catalog->symbols[id].series_count; i++) {
+            free(catalog->symbols[id].series[i]->live);
+            free(catalog->symbols[id].series[i]);
         }
+        free((char *)catalog->symbols[id].name.data);
     }
     symbols_clear(&catalog->names);
 }
 
 void catalog_release(struct catalog *catalog)
 {
-    drop_listings(catalog);
+    drop_symbols(catalog);
     for (size_t i = 0; i < catalog->market_count; i++) {
         market_destroy(catalog->markets[i].market);
     }
@@ -34,7 +30,7 @@ void catalog_release(struct catalog *catalog)
     }
     free(catalog->zones);
     symbols_release(&catalog->names);
-    free(catalog->listings);
+    free(catalog->symbols);
     free(catalog->markets);
     pthread_mutex_destroy(&catalog->mutex);
 }
@@ -113,12 +109,12 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
         "i", id);
     struct error err = {ERROR_STORE, "it is missing"};
     while (sql_row(sql, row)) {
-        struct market_options terms = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
-                                       sqlite3_column_int(row, 4) != 0};
+        struct market_options options = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
+                                         sqlite3_column_int(row, 4) != 0};
         struct zone *zone;
         struct market *market;
         if (load_zone(catalog, sql, sql_string(row, 0), &zone, &err) &&
-            market_create(zone, &terms, &market, &err)) {
+            market_create(zone, &options, &market, &err)) {
             struct stored_market *kept = keep_market(catalog, market);
             kept->id = id;
             loaded = kept->market;
@@ -133,59 +129,61 @@ static const struct market *load_market(struct catalog *catalog, struct sql *sql
     return loaded;
 }
 
-static struct stored_symbol *add_listing(struct catalog *catalog, struct text symbol, int64_t id,
-                                         const struct market *market)
+static struct stored_symbol *add_symbol(struct catalog *catalog, struct text symbol, int64_t id,
+                                        const struct market *market)
 {
     uint32_t at = symbols_intern(&catalog->names, symbol);
-    RESERVE(catalog->listings, catalog->capacity, catalog->names.count);
-    catalog->listings[at] = (struct stored_symbol){.id = id, .market = market, .id_day = NO_ID_DAY};
-    return &catalog->listings[at];
+    RESERVE(catalog->symbols, catalog->capacity, catalog->names.count);
+    catalog->symbols[at] =
+        (struct stored_symbol){id,
+                               {memory_string(symbol.data, symbol.length), symbol.length},
+                               market,
+                               .id_day = NO_ID_DAY};
+    return &catalog->symbols[at];
 }
 
-static struct series *add_series(struct stored_symbol *listing, struct series series)
+static struct series *add_series(struct stored_symbol *symbol, struct series series)
 {
-    size_t at = listing->series_count++;
+    size_t at = symbol->series_count++;
     for (; at > 0 &&
-           interval_seconds(listing->series[at - 1]->interval) > interval_seconds(series.interval);
+           interval_seconds(symbol->series[at - 1]->interval) > interval_seconds(series.interval);
          at--) {
-        listing->series[at] = listing->series[at - 1];
+        symbol->series[at] = symbol->series[at - 1];
     }
-    listing->series[at] = memory_new(1, sizeof series);
-    *listing->series[at] = series;
-    return listing->series[at];
+    symbol->series[at] = memory_new(1, sizeof series);
+    *symbol->series[at] = series;
+    return symbol->series[at];
 }
 
 #define SELECT_SERIES                                                                              \
     "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s, y.dedup "           \
     "FROM store_symbols AS y JOIN store_series AS s ON s.symbol = y.name"
 
-void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
+void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
 {
     pthread_mutex_lock(&catalog->mutex);
-    drop_listings(catalog);
+    drop_symbols(catalog);
     for (size_t i = 0; i < catalog->market_count; i++) {
         catalog->markets[i].id = 0;
     }
-    sqlite3_stmt *row = symbol == NULL
-                            ? sql_query(sql, SELECT_SERIES, "")
-                            : sql_query(sql, SELECT_SERIES " WHERE y.name = ?", "s", symbol);
+    sqlite3_stmt *row = name == NULL ? sql_query(sql, SELECT_SERIES, "")
+                                     : sql_query(sql, SELECT_SERIES " WHERE y.name = ?", "s", name);
     while (sql_row(sql, row)) {
-        struct stored_symbol *listing = catalog_find(catalog, sql_text(row, 0));
-        if (listing == NULL) {
-            listing = add_listing(catalog, sql_text(row, 0), sqlite3_column_int64(row, 1),
-                                  load_market(catalog, sql, sqlite3_column_int64(row, 2)));
-            listing->dedup = sqlite3_column_int(row, 7) != 0;
-            catalog->dedups_any = catalog->dedups_any || listing->dedup;
+        struct stored_symbol *symbol = catalog_find(catalog, sql_text(row, 0));
+        if (symbol == NULL) {
+            symbol = add_symbol(catalog, sql_text(row, 0), sql_int(row, 1),
+                                load_market(catalog, sql, sql_int(row, 2)));
+            symbol->dedup = sqlite3_column_int(row, 7) != 0;
+            catalog->dedups_any = catalog->dedups_any || symbol->dedup;
         }
         struct series series = {
-            sqlite3_column_int64(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
-            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN
-                                                                    : sqlite3_column_int64(row, 6)};
+            sql_int(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
+            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN : sql_int(row, 6)};
         struct error err;
         if (!interval_parse(sql_text(row, 4), &series.interval, &err)) {
             sql_fail(sql, &err);
-        } else if (listing->series_count < INTERVALS_MAX) {
-            add_series(listing, series);
+        } else if (symbol->series_count < INTERVALS_MAX) {
+            add_series(symbol, series);
         }
     }
     pthread_mutex_unlock(&catalog->mutex);
@@ -193,23 +191,23 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol)
 
 struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol)
 {
-    uint32_t at = symbols_find(&catalog->names, symbol);
-    return at == SYMBOL_NONE ? NULL : &catalog->listings[at];
+    uint32_t at = catalog == NULL ? SYMBOL_NONE : symbols_find(&catalog->names, symbol);
+    return at == SYMBOL_NONE ? NULL : &catalog->symbols[at];
 }
 
 struct stored_symbol *catalog_require(const struct catalog *catalog, struct sql *sql,
-                                      const char *symbol, struct error *err)
+                                      const char *name, struct error *err)
 {
-    struct stored_symbol *listing = catalog_find(catalog, text_of(symbol));
-    if (listing != NULL) {
-        return listing;
+    struct stored_symbol *symbol = catalog_find(catalog, text_of(name));
+    if (symbol != NULL) {
+        return symbol;
     }
     sqlite3_stmt *row =
         sql_query(sql,
                   "SELECT group_concat(name, ', ') FROM (SELECT name FROM store_symbols ORDER BY "
                   "instr(lower(name), lower(?)) = 0, name LIMIT 5)",
-                  "s", symbol);
-    error_set(err, ERROR_INPUT, "there are no bars of '%s'", symbol);
+                  "s", name);
+    error_set(err, ERROR_INPUT, "there are no bars of '%s'", name);
     while (sql_row(sql, row)) {
         if (sql_text(row, 0).length > 0) {
             error_advise(err, "some stored symbols are %s", sql_string(row, 0));
@@ -218,29 +216,44 @@ struct stored_symbol *catalog_require(const struct catalog *catalog, struct sql 
     return NULL;
 }
 
-const struct market *catalog_market_of(struct catalog *catalog, struct text symbol)
+int64_t catalog_read_id(struct sql *sql, struct text symbol)
+{
+    return sql_scalar(sql, 0, "SELECT id FROM store_symbols WHERE name = ?", "t", symbol);
+}
+
+bool catalog_check_limit(int64_t count, int64_t limit, struct text symbol, struct error *err)
+{
+    return count < limit ||
+           error_set(err, ERROR_INPUT, "the symbol %.*s would pass --max-symbols %" PRId64,
+                     TEXT_ARGS(symbol), limit);
+}
+
+const struct market *catalog_market_of(struct catalog *catalog, struct text name)
 {
     pthread_mutex_lock(&catalog->mutex);
-    const struct stored_symbol *listing = catalog_find(catalog, symbol);
-    const struct market *market = listing == NULL ? NULL : listing->market;
+    const struct stored_symbol *symbol = catalog_find(catalog, name);
+    const struct market *market = symbol == NULL ? NULL : symbol->market;
     pthread_mutex_unlock(&catalog->mutex);
     return market;
 }
 
-bool catalog_dedups(struct catalog *catalog, struct text symbol)
+bool catalog_dedups(struct catalog *catalog, struct text name)
 {
     pthread_mutex_lock(&catalog->mutex);
-    const struct stored_symbol *listing = catalog_find(catalog, symbol);
-    bool dedups = listing != NULL && listing->dedup;
+    const struct stored_symbol *symbol = catalog_find(catalog, name);
+    bool dedups = symbol != NULL && symbol->dedup;
     pthread_mutex_unlock(&catalog->mutex);
     return dedups;
 }
 
-void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing)
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *symbol)
 {
-    sql_run(sql, "UPDATE store_symbols SET dedup = 1 WHERE id = ?", "i", listing->id);
+    if (symbol->dedup) {
+        return;
+    }
+    sql_run(sql, "UPDATE store_symbols SET dedup = 1 WHERE id = ?", "i", symbol->id);
     pthread_mutex_lock(&catalog->mutex);
-    listing->dedup = true;
+    symbol->dedup = true;
     catalog->dedups_any = true;
     pthread_mutex_unlock(&catalog->mutex);
 }
@@ -250,37 +263,37 @@ static struct stored_market save_market(struct catalog *catalog, struct sql *sql
 {
     struct stored_market *kept = keep_market(catalog, market);
     if (kept->id == 0) {
-        const struct market_options *terms = &market->terms;
+        const struct market_options *options = &market->options;
         sql_run(sql,
                 "INSERT INTO store_markets (zone, hours, weekdays, holidays, closing_print) "
                 "VALUES (?, ?, ?, ?, ?)",
-                "ssssi", market->zone->name, terms->hours, terms->weekdays, terms->holidays,
-                (int64_t)terms->closing_print);
+                "ssssi", market->zone->name, options->hours, options->weekdays, options->holidays,
+                (int64_t)options->closing_print);
         kept->id = sqlite3_last_insert_rowid(sql->db);
         zones_keep(sql, kept->market->zone);
     }
     return *kept;
 }
 
-struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql,
-                                         struct text symbol, const struct market *market)
+struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text name,
+                                         const struct market *market)
 {
     struct stored_market kept = save_market(catalog, sql, market);
-    sql_run(sql, "INSERT INTO store_symbols (name, market) VALUES (?, ?)", "ti", symbol, kept.id);
+    sql_run(sql, "INSERT INTO store_symbols (name, market) VALUES (?, ?)", "ti", name, kept.id);
     pthread_mutex_lock(&catalog->mutex);
-    struct stored_symbol *listing =
-        add_listing(catalog, symbol, sqlite3_last_insert_rowid(sql->db), kept.market);
+    struct stored_symbol *symbol =
+        add_symbol(catalog, name, sqlite3_last_insert_rowid(sql->db), kept.market);
     pthread_mutex_unlock(&catalog->mutex);
-    return listing;
+    return symbol;
 }
 
-void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing,
+void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *symbol,
                         const struct market *market)
 {
     struct stored_market kept = save_market(catalog, sql, market);
-    sql_run(sql, "UPDATE store_symbols SET market = ? WHERE id = ?", "ii", kept.id, listing->id);
+    sql_run(sql, "UPDATE store_symbols SET market = ? WHERE id = ?", "ii", kept.id, symbol->id);
     pthread_mutex_lock(&catalog->mutex);
-    listing->market = kept.market;
+    symbol->market = kept.market;
     pthread_mutex_unlock(&catalog->mutex);
 }
 
@@ -288,8 +301,8 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_
  * instead of lying among the minutes. */
 #define SERIES_IDS (INT64_C(1) << 30)
 
-struct series *catalog_add_series(struct sql *sql, struct stored_symbol *listing,
-                                  struct text symbol, struct interval interval, bool complete)
+struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
+                                  struct interval interval, bool complete)
 {
     struct interval_name name = interval_name(interval);
     bool intraday = interval_is_intraday(interval);
@@ -297,31 +310,30 @@ struct series *catalog_add_series(struct sql *sql, struct stored_symbol *listing
             "INSERT INTO store_series (id, symbol, interval, intraday, complete) VALUES (1 + "
             "coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1), "
             "?, ?, ?, ?)",
-            "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol, name.text, (int64_t)intraday,
-            (int64_t)complete);
-    return add_series(listing,
+            "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol->name, name.text,
+            (int64_t)intraday, (int64_t)complete);
+    return add_series(symbol,
                       (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
                                       INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
 }
 
-struct series *stored_symbol_find(const struct stored_symbol *listing, struct interval interval)
+struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval)
 {
-    for (size_t i = 0; i < listing->series_count; i++) {
-        if (interval_equal(listing->series[i]->interval, interval)) {
-            return listing->series[i];
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        if (interval_equal(symbol->series[i]->interval, interval)) {
+            return symbol->series[i];
         }
     }
     return NULL;
 }
 
-/* The coarsest has the fewest rows to read, and all the OHLC records that were too long for others.
- */
-struct series *stored_symbol_find_finer(const struct stored_symbol *listing,
+/* Prefers the coarsest: it has the fewest rows, and OHLC records that finer ones cannot hold. */
+struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,
                                         struct interval interval)
 {
     struct series *best = NULL;
-    for (size_t i = 0; i < listing->series_count; i++) {
-        struct series *series = listing->series[i];
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        struct series *series = symbol->series[i];
         if (interval_nests(series->interval, interval) &&
             (best == NULL || series->complete || !best->complete)) {
             best = series;

@@ -9,7 +9,7 @@
 #include "model/rules.h"
 #include "model/symbols.h"
 #include "store/bars/series.h"
-#include "store/ids/id_days.h"
+#include "store/bars/trade_ids.h"
 
 struct stored_market {
     int64_t id; /* 0 if it is not in the database. */
@@ -18,18 +18,19 @@ struct stored_market {
 
 struct stored_symbol {
     int64_t id;
+    struct text name;                     /* Owned, and followed by a NUL. */
     const struct market *market;          /* Lasts as long as the catalog. */
     struct series *series[INTERVALS_MAX]; /* Finest first. */
     size_t series_count;
-    bool dedup;           /* It has kept trade ids, so later input that has them goes by them. */
-    struct id_day id_day; /* The last that was looked up. */
+    bool dedup;           /* It has stored trade ids, so later input is deduplicated by id. */
+    struct id_day id_day; /* A cache of the last id_days_find(). */
 };
 
 struct catalog {
     pthread_mutex_t mutex;
     atomic_bool dedups_any;
     struct symbols names;
-    struct stored_symbol *listings; /* By the id in `names`. */
+    struct stored_symbol *symbols; /* By the id in `names`. */
     size_t capacity;
     struct stored_market *markets;
     size_t market_count, market_capacity;
@@ -37,37 +38,46 @@ struct catalog {
     size_t zone_count, zone_capacity;
 };
 
-void catalog_init(struct catalog *catalog);
+#define CATALOG_EMPTY ((struct catalog){.mutex = PTHREAD_MUTEX_INITIALIZER})
+
 void catalog_release(struct catalog *catalog);
 
-/* Replaces all with what the database holds: every symbol, or only `symbol` if that is not NULL. */
-void catalog_load(struct catalog *catalog, struct sql *sql, const char *symbol);
+/* Reloads from the database: every symbol, or only `name` if that is not NULL. */
+void catalog_load(struct catalog *catalog, struct sql *sql, const char *name);
 
-/* NULL for an unknown symbol. A listing is valid until the next is added. */
+/* NULL if the symbol is unknown or `catalog` is NULL. Valid until another symbol is added. */
 struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol);
-const struct market *catalog_market_of(struct catalog *catalog, struct text symbol);
+const struct market *catalog_market_of(struct catalog *catalog, struct text name);
 
-/* catalog_find(), which fails for an unknown symbol by naming some known ones. */
+/* Like catalog_find(), but an unknown symbol is an error that lists some known ones. */
 struct stored_symbol *catalog_require(const struct catalog *catalog, struct sql *sql,
-                                      const char *symbol, struct error *err);
+                                      const char *name, struct error *err);
 
 /* Gives the rules' markets the catalog's version of their zones, before anyone uses them. */
 void catalog_align_rules(struct catalog *catalog, const struct rules *rules);
 
+/* A symbol's id in the database of `sql`, or 0. */
+int64_t catalog_read_id(struct sql *sql, struct text symbol);
+
+/* Refuses a new symbol if the `count` existing ones have reached --max-symbols. */
+MUST_USE bool catalog_check_limit(int64_t count, int64_t limit, struct text symbol,
+                                  struct error *err);
+
 bool catalog_dedups(struct catalog *catalog, struct text symbol);
 
-void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing);
-struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql,
-                                         struct text symbol, const struct market *market);
-void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *listing,
+/* Does nothing if the symbol is deduplicated already. */
+void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_symbol *symbol);
+struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text name,
+                                         const struct market *market);
+void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *symbol,
                         const struct market *market);
 
-/* The listing must have room, and not have the interval yet. */
-struct series *catalog_add_series(struct sql *sql, struct stored_symbol *listing,
-                                  struct text symbol, struct interval interval, bool complete);
+/* The symbol must have room, and not have the interval yet. */
+struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
+                                  struct interval interval, bool complete);
 
-struct series *stored_symbol_find(const struct stored_symbol *listing, struct interval interval);
+struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval);
 
 /* The series from which an interval's bars are best made, or NULL if none nests in it. */
-struct series *stored_symbol_find_finer(const struct stored_symbol *listing,
+struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,
                                         struct interval interval);

@@ -4,10 +4,10 @@
 
 #include "model/date.h"
 
-struct interval days_base(struct sql *sql, const struct stored_symbol *listing)
+struct interval days_base(struct sql *sql, const struct stored_symbol *symbol)
 {
-    for (size_t i = 0; i < listing->series_count; i++) {
-        const struct series *series = listing->series[i];
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
         if (rows_find_from(sql, series->id, INT64_MIN, &(struct row){0}) ||
             series->expired_s != INT64_MIN) {
             return series->interval.unit > UNIT_DAY ? series->interval : INTERVAL_DAY;
@@ -16,42 +16,41 @@ struct interval days_base(struct sql *sql, const struct stored_symbol *listing)
     return INTERVAL_DAY;
 }
 
-bool days_has_bars(struct sql *sql, const struct stored_symbol *listing, int32_t date)
+bool days_has_bars(struct sql *sql, const struct stored_symbol *symbol, int32_t date)
 {
-    int64_t next_s = market_usual_session(listing->market, date + 1).start_s;
-    for (size_t i = listing->series_count; i-- > 0;) {
+    int64_t next_s = market_usual_session(symbol->market, date + 1).start_s;
+    for (size_t i = symbol->series_count; i-- > 0;) {
         struct row row;
-        if (listing->series[i]->interval.unit <= UNIT_DAY &&
-            rows_find_before(sql, listing->series[i]->id, next_s, &row) &&
-            row.period.date == date) {
+        if (symbol->series[i]->interval.unit <= UNIT_DAY &&
+            rows_find_before(sql, symbol->series[i]->id, next_s, &row) && row.period.date == date) {
             return true;
         }
     }
     return false;
 }
 
-int64_t days_ticks(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+int64_t days_ticks(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                    const struct stored_day *day)
 {
     int64_t ticks = 0;
-    for (size_t i = listing->series_count; ticks == 0 && i-- > 0;) {
-        if (listing->series[i]->interval.unit <= base.unit) {
-            ticks = rows_count_ticks(sql, listing->series[i]->id, day->from_s, day->to_s);
+    for (size_t i = symbol->series_count; ticks == 0 && i-- > 0;) {
+        if (symbol->series[i]->interval.unit <= base.unit) {
+            ticks = rows_count_ticks(sql, symbol->series[i]->id, day->from_s, day->to_s);
         }
     }
     return ticks;
 }
 
-bool days_next(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+bool days_next(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                int32_t date, struct stored_day *out)
 {
-    const struct market *market = listing->market;
+    const struct market *market = symbol->market;
     int64_t from_s = market_usual_session(market, date).start_s;
     struct period first = {.date = INT32_MAX};
-    for (size_t i = 0; i < listing->series_count; i++) {
+    for (size_t i = 0; i < symbol->series_count; i++) {
         struct row row;
-        if (listing->series[i]->interval.unit <= base.unit &&
-            rows_find_from(sql, listing->series[i]->id, from_s, &row) &&
+        if (symbol->series[i]->interval.unit <= base.unit &&
+            rows_find_from(sql, symbol->series[i]->id, from_s, &row) &&
             row.period.date < first.date) {
             first = row.period;
         }
@@ -62,14 +61,14 @@ bool days_next(struct sql *sql, const struct stored_symbol *listing, struct inte
     int64_t next_s = market_usual_session(market, first.date + 1).start_s;
     *out = (struct stored_day){first.date, market_usual_session(market, first.date).start_s,
                                MAX(next_s, first.end_s)};
-    out->ticks = days_ticks(sql, listing, base, out);
+    out->ticks = days_ticks(sql, symbol, base, out);
     return true;
 }
 
-struct bar days_sum(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+struct bar days_sum(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                     struct period period)
 {
-    const struct series *series = stored_symbol_find(listing, base);
+    const struct series *series = stored_symbol_find(symbol, base);
     struct bar sum;
     bar_clear(&sum);
     if (series == NULL) {
@@ -87,26 +86,26 @@ struct bar days_sum(struct sql *sql, const struct stored_symbol *listing, struct
     return sum;
 }
 
-bool days_check_sums(struct sql *sql, const struct stored_symbol *listing, struct text symbol,
-                     struct interval base, int32_t date, struct error *err)
+bool days_check_sums(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
+                     int32_t date, struct error *err)
 {
-    for (size_t i = 0; i < listing->series_count; i++) {
-        const struct series *series = listing->series[i];
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
         if (series->interval.unit <= base.unit) {
             continue;
         }
         struct period period =
-            market_bar(listing->market, series->interval, &(struct period){.date = date}, 0);
+            market_bar(symbol->market, series->interval, &(struct period){.date = date}, 0);
         sql_run(sql, "BEGIN", ""); /* A live feed must not commit between the two readings. */
         int64_t ticks = rows_count_ticks(sql, series->id, period.start_s, period.start_s + 1);
-        bool adds_up = ticks == 0 || ticks == days_sum(sql, listing, base, period).count;
+        bool adds_up = ticks == 0 || ticks == days_sum(sql, symbol, base, period).count;
         sql_run(sql, "COMMIT", "");
         if (!adds_up) {
             return error_set(err, ERROR_INPUT,
                              "the %s bar of %.*s for %s cannot be rebuilt from its %s bars, which "
                              "have expired or came from other records: `candled delete` the whole "
                              "symbol, and import it again",
-                             interval_name(series->interval).text, TEXT_ARGS(symbol),
+                             interval_name(series->interval).text, TEXT_ARGS(symbol->name),
                              date_format(period.date).text, interval_name(base).text);
         }
     }

@@ -9,25 +9,24 @@ struct stored_day {
     int64_t ticks;
 };
 
-/* 1d, unless the symbol has only weekly or monthly records: then each of those counts as a day. */
-struct interval days_base(struct sql *sql, const struct stored_symbol *listing);
+/* The unit in which bars are replaced: 1d, or 1w or 1mo for a symbol with only such records. */
+struct interval days_base(struct sql *sql, const struct stored_symbol *symbol);
 
 /* The first day with bars from `date` on. */
-bool days_next(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+bool days_next(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                int32_t date, struct stored_day *out);
 
-bool days_has_bars(struct sql *sql, const struct stored_symbol *listing, int32_t date);
+bool days_has_bars(struct sql *sql, const struct stored_symbol *symbol, int32_t date);
 
-/* How many ticks the listing holds in the time of that day. */
-int64_t days_ticks(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+/* How many ticks the symbol has in the time of that day. */
+int64_t days_ticks(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                    const struct stored_day *day);
 
 /* What the stored days of a week or a month add up to. */
-struct bar days_sum(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+struct bar days_sum(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                     struct period period);
 
 /* Refuses a day whose week or month is not the sum of its stored days, and so cannot be rebuilt
  * from them. Not inside a transaction. */
-MUST_USE bool days_check_sums(struct sql *sql, const struct stored_symbol *listing,
-                              struct text symbol, struct interval base, int32_t date,
-                              struct error *err);
+MUST_USE bool days_check_sums(struct sql *sql, const struct stored_symbol *symbol,
+                              struct interval base, int32_t date, struct error *err);

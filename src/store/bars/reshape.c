@@ -1,11 +1,8 @@
 #include "store/bars/reshape.h"
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "store/bars/expiry.h"
 #include "store/bars/rollup.h"
-
-#define WARNINGS_MAX 10
 
 static bool same_period(struct period a, struct period b)
 {
@@ -18,84 +15,64 @@ bool reshape_places_alike(const struct market *stored, const struct market *want
     struct period other = {0};
     return market_locate(stored, time_ns, session) && market_locate(wanted, time_ns, &other) &&
            same_period(*session, other) &&
-           stored->terms.closing_print == wanted->terms.closing_print &&
+           stored->options.closing_print == wanted->options.closing_print &&
            same_period(market_bar(stored, interval, session, time_ns),
                        market_bar(wanted, interval, &other, time_ns));
 }
 
 static void describe_market(const struct market *market, struct buffer *out)
 {
-    const struct market_options *terms = &market->terms;
+    const struct market_options *options = &market->options;
     buffer_printf(out, "--zone %s%s%s%s%s%s", market->zone->name,
-                  terms->hours[0] ? " --hours " : "", terms->hours,
-                  terms->weekdays[0] ? " --weekdays " : "", terms->weekdays,
-                  terms->closing_print ? " --closing-print" : "");
+                  options->hours[0] ? " --hours " : "", options->hours,
+                  options->weekdays[0] ? " --weekdays " : "", options->weekdays,
+                  options->closing_print ? " --closing-print" : "");
     if (market->holiday_count > 0) {
         buffer_printf(out, " and %zu holiday%s", market->holiday_count,
                       market->holiday_count == 1 ? "" : "s");
     }
 }
 
-static bool refuse_market(const struct market *stored, const struct market *wanted,
-                          struct text symbol, int32_t date, struct error *err)
+static bool refuse_market(const struct stored_symbol *symbol, const struct market *wanted,
+                          int32_t date, struct error *err)
 {
     struct buffer both = {0};
-    describe_market(stored, &both);
+    describe_market(symbol->market, &both);
     buffer_printf(&both, ", but the market given, ");
     describe_market(wanted, &both);
     error_set(err, ERROR_INPUT,
               "%.*s is stored with %s, would cut its bars of %s differently: leave the market out, "
               "or repeat all of the stored one as flags or in a [market] section; to keep both, "
               "use --prefix or another --db; to start again, `candled delete` the symbol",
-              TEXT_ARGS(symbol), buffer_string(&both), date_format(date).text);
+              TEXT_ARGS(symbol->name), buffer_string(&both), date_format(date).text);
     buffer_release(&both);
     return false;
 }
 
-bool reshape_check_market(struct sql *sql, const struct stored_symbol *listing, struct text symbol,
+bool reshape_check_market(struct sql *sql, const struct stored_symbol *symbol,
                           const struct market *market, struct error *err)
 {
-    if (market == NULL || (market_equal(listing->market, market) &&
-                           zone_equal(listing->market->zone, market->zone))) {
+    if (market == NULL ||
+        (market_equal(symbol->market, market) && zone_equal(symbol->market->zone, market->zone))) {
         return true;
     }
-    /* Back a trading day at a time, through every series: one may have begun later, and weekly or
-     * monthly records are in no finer one. */
-    for (size_t i = 0; i < listing->series_count; i++) {
-        const struct series *series = listing->series[i];
+    /* Checks one bar of each trading day, newest first. Every series is checked, since one may have
+     * begun later than another, and weekly or monthly records are in no finer one. */
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
         struct row row;
         for (int64_t to_s = INT64_MAX; rows_find_before(sql, series->id, to_s, &row);) {
             struct period session = {.date = row.period.date};
-            if (!reshape_places_alike(listing->market, market, series->interval, row.bar.last_ns,
+            if (!reshape_places_alike(symbol->market, market, series->interval, row.bar.last_ns,
                                       &session) ||
-                !reshape_places_alike(listing->market, market, series->interval, row.bar.first_ns,
+                !reshape_places_alike(symbol->market, market, series->interval, row.bar.first_ns,
                                       &session)) {
-                return refuse_market(listing->market, market, symbol, session.date, err);
+                return refuse_market(symbol, market, session.date, err);
             }
             to_s = MIN(session.start_s, row.period.start_s);
         }
     }
     return true;
-}
-
-bool reshape_check_rules(struct sql *sql, const struct catalog *catalog, const struct rules *rules,
-                         const struct rules *former, struct error *err)
-{
-    bool ok = true;
-    for (uint32_t id = 0, warned = 0; ok && id < catalog->names.count; id++) {
-        const struct stored_symbol *listing = &catalog->listings[id];
-        struct text symbol = symbols_name(&catalog->names, id);
-        if (reshape_check_market(sql, listing, symbol, rules_match(rules, symbol)->market, err)) {
-            continue;
-        }
-        ok = former != NULL &&
-             !reshape_check_market(sql, listing, symbol, rules_match(former, symbol)->market,
-                                   &(struct error){0});
-        if (ok && warned++ < WARNINGS_MAX) {
-            log_warning("live ticks will be rejected: %s", err->text);
-        }
-    }
-    return sql_check(sql, err) && ok;
 }
 
 /* Market options replace the stored market as a whole, so giving only --zone and --hours again
@@ -109,7 +86,7 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
                     "its stored one",
                     TEXT_ARGS(symbol));
     }
-    if ((wanted->weekdays & ~stored->weekdays) != 0 && wanted->terms.weekdays[0] == '\0') {
+    if ((wanted->weekdays & ~stored->weekdays) != 0 && wanted->options.weekdays[0] == '\0') {
         notices_add(notices, NOTICE_LAYOUT, "--weekdays",
                     "%.*s now trades on all seven days: the market given, with no --weekdays, "
                     "replaces its stored one",
@@ -117,72 +94,70 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
     }
 }
 
-static bool build_history(struct transaction *transaction, const struct stored_symbol *listing,
+static bool build_history(struct store *store, const struct stored_symbol *symbol,
                           const struct series *finer, struct series *series)
 {
-    struct series_writer *writer = &transaction->writer;
-    struct rollup rollup = rollup_begin(listing->market, series->interval);
+    struct series_writer *writer = &store->writer;
+    struct rollup rollup = rollup_begin(symbol->market, series->interval);
     struct period session = {0};
     struct row row, finished;
     bool fits = true;
-    /* The bar in which the finer ones begin would be partial. */
+    /* A bar whose finer bars have partly expired would be incomplete, so it counts as expired. */
     if (finer->expired_s != INT64_MIN &&
-        market_locate(listing->market, finer->expired_s * SECOND_NS - 1, &session)) {
-        expiry_note(transaction, series,
-                    market_bar(listing->market, series->interval, &session,
-                               finer->expired_s * SECOND_NS - 1)
-                        .end_s);
+        market_locate(symbol->market, finer->expired_s * SECOND_NS - 1, &session)) {
+        expiry_note(
+            store, series,
+            market_bar(symbol->market, series->interval, &session, finer->expired_s * SECOND_NS - 1)
+                .end_s);
     }
-    expiry_note(transaction, series, finer->expired_s);
-    struct collision none = collision_begin(series->expired_s);
+    expiry_note(store, series, finer->expired_s);
+    struct collision collision = collision_begin(series->expired_s);
     series_finish(writer);
     sqlite3_stmt *selection = rows_select(writer->sql, finer->id, INT64_MIN, INT64_MAX);
     while (rows_next(writer->sql, selection, &row, NULL)) {
         if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
-            fits &= series_put(writer, series, &finished, false, &none);
+            fits &= series_put(writer, series, &finished, false, &collision);
         }
     }
-    fits &= !rollup_end(&rollup, &finished) || series_put(writer, series, &finished, false, &none);
+    fits &=
+        !rollup_end(&rollup, &finished) || series_put(writer, series, &finished, false, &collision);
     series_flush(writer);
     return fits;
 }
 
-static bool add_interval(struct transaction *transaction, struct stored_symbol *listing,
-                         struct text symbol, struct interval interval, struct notices *notices,
-                         struct error *err)
+static bool add_interval(struct store *store, struct stored_symbol *symbol,
+                         struct interval interval, struct notices *notices, struct error *err)
 {
     struct interval_name name = interval_name(interval);
-    if (listing->series_count == INTERVALS_MAX) {
+    if (symbol->series_count == INTERVALS_MAX) {
         return error_set(err, ERROR_INPUT, "%.*s already has %d intervals, and cannot take %s",
-                         TEXT_ARGS(symbol), INTERVALS_MAX, name.text);
+                         TEXT_ARGS(symbol->name), INTERVALS_MAX, name.text);
     }
-    const struct series *finer = stored_symbol_find_finer(listing, interval);
+    const struct series *finer = stored_symbol_find_finer(symbol, interval);
     bool complete = finer != NULL && finer->complete;
-    struct series *series =
-        catalog_add_series(&transaction->sql, listing, symbol, interval, complete);
+    struct series *series = catalog_add_series(&store->sql, symbol, interval, complete);
     if (finer == NULL) {
         notices_add(notices, NOTICE_STARTS_NOW, name.text,
                     "%s bars start now for symbols with no stored interval that divides %s, such "
                     "as %.*s",
-                    name.text, name.text, TEXT_ARGS(symbol));
+                    name.text, name.text, TEXT_ARGS(symbol->name));
         return true;
     }
     notices_add(notices, NOTICE_BUILT, name.text,
                 "the history of %s bars was built from finer ones, for %.*s from its %s bars",
-                name.text, TEXT_ARGS(symbol), interval_name(finer->interval).text);
-    if (build_history(transaction, listing, finer, series)) {
+                name.text, TEXT_ARGS(symbol->name), interval_name(finer->interval).text);
+    if (build_history(store, symbol, finer, series)) {
         return true;
     }
     error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units", name.text,
-              TEXT_ARGS(symbol));
-    return sql_fail(&transaction->sql, err); /* What has been built must not be committed. */
+              TEXT_ARGS(symbol->name));
+    return sql_fail(&store->sql, err); /* What has been built must not be committed. */
 }
 
-static struct intervals first_intervals(const struct transaction *transaction, struct text symbol,
+static struct intervals first_intervals(const struct store *store, struct text symbol,
                                         const struct rule *rule)
 {
-    const struct stored_symbol *inherited =
-        transaction->parent == NULL ? NULL : catalog_find(transaction->parent, symbol);
+    const struct stored_symbol *inherited = catalog_find(store->parent, symbol);
     struct intervals intervals = {0};
     for (size_t i = 0; inherited != NULL && i < inherited->series_count; i++) {
         intervals_add(&intervals, inherited->series[i]->interval);
@@ -193,37 +168,35 @@ static struct intervals first_intervals(const struct transaction *transaction, s
     return intervals.count > 0 ? intervals : intervals_default();
 }
 
-struct stored_symbol *reshape_apply(struct transaction *transaction, struct text symbol,
-                                    const struct rule *rule, struct notices *notices,
-                                    struct error *err)
+struct stored_symbol *reshape_apply(struct store *store, struct text name, const struct rule *rule,
+                                    struct notices *notices, struct error *err)
 {
-    struct catalog *catalog = &transaction->catalog;
-    struct series_writer *writer = &transaction->writer;
-    struct stored_symbol *listing = catalog_find(catalog, symbol);
-    if (listing == NULL) {
-        struct intervals intervals = first_intervals(transaction, symbol, rule);
-        listing = catalog_add_symbol(
-            catalog, writer->sql, symbol,
-            rule->market != NULL ? rule->market : transaction_first_market(transaction, symbol));
+    struct catalog *catalog = &store->catalog;
+    struct series_writer *writer = &store->writer;
+    struct stored_symbol *symbol = catalog_find(catalog, name);
+    if (symbol == NULL) {
+        struct intervals intervals = first_intervals(store, name, rule);
+        symbol =
+            catalog_add_symbol(catalog, writer->sql, name, store_first_market(store, rule, name));
         for (size_t i = 0; i < intervals.count; i++) {
-            catalog_add_series(writer->sql, listing, symbol, intervals.items[i], true);
+            catalog_add_series(writer->sql, symbol, intervals.items[i], true);
         }
-        return listing;
+        return symbol;
     }
-    if (rule->market != NULL && !market_equal(listing->market, rule->market)) {
+    if (rule->market != NULL && !market_equal(symbol->market, rule->market)) {
         series_finish(writer);
-        if (!reshape_check_market(writer->sql, listing, symbol, rule->market, err)) {
+        if (!reshape_check_market(writer->sql, symbol, rule->market, err)) {
             return NULL;
         }
-        warn_of_lost_closures(listing->market, rule->market, symbol, notices);
-        catalog_set_market(catalog, writer->sql, listing, rule->market);
+        warn_of_lost_closures(symbol->market, rule->market, name, notices);
+        catalog_set_market(catalog, writer->sql, symbol, rule->market);
     }
     for (size_t i = 0; i < rule->intervals.count; i++) {
         struct interval interval = rule->intervals.items[i];
-        if (stored_symbol_find(listing, interval) == NULL &&
-            !add_interval(transaction, listing, symbol, interval, notices, err)) {
+        if (stored_symbol_find(symbol, interval) == NULL &&
+            !add_interval(store, symbol, interval, notices, err)) {
             return NULL;
         }
     }
-    return listing;
+    return symbol;
 }

@@ -3,25 +3,18 @@
 
 #include "model/notices.h"
 #include "model/rules.h"
-#include "store/db/transaction.h"
+#include "store/db/internal.h"
 
 /* Whether both markets give a tick the same session, which it leaves in `session`, and the same
  * bar. */
 bool reshape_places_alike(const struct market *stored, const struct market *wanted,
                           struct interval interval, int64_t time_ns, struct period *session);
 
-/* Fails, with the way out, if a market, or any of the rules, would cut a symbol's stored days
- * differently. A symbol that the `former` rules, if any, could not take either only gets a warning.
- */
-MUST_USE bool reshape_check_market(struct sql *sql, const struct stored_symbol *listing,
-                                   struct text symbol, const struct market *market,
-                                   struct error *err);
-MUST_USE bool reshape_check_rules(struct sql *sql, const struct catalog *catalog,
-                                  const struct rules *rules, const struct rules *former,
-                                  struct error *err);
+/* Fails if the market would change the sessions of stored bars. NULL is accepted. */
+MUST_USE bool reshape_check_market(struct sql *sql, const struct stored_symbol *symbol,
+                                   const struct market *market, struct error *err);
 
 /* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
  * NULL on failure. */
-struct stored_symbol *reshape_apply(struct transaction *transaction, struct text symbol,
-                                    const struct rule *rule, struct notices *notices,
-                                    struct error *err);
+struct stored_symbol *reshape_apply(struct store *store, struct text name, const struct rule *rule,
+                                    struct notices *notices, struct error *err);

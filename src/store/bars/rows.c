@@ -1,7 +1,6 @@
 #include "store/bars/rows.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "base/buffer.h"
 
@@ -77,7 +76,7 @@ static const char *text_of_statement(const struct buffer *statement)
     return statement->data;
 }
 
-/* Like the next, returns the following parameter. */
+/* This and bind_row() return the index of the next parameter. */
 static int bind_values(sqlite3_stmt *statement, int at, const struct row *row, bool plain)
 {
     FOR_EACH_BAR_FIELD (field) {

@@ -53,15 +53,15 @@ static bool refuse_volume(struct text symbol, const struct series *series, const
                      date_format_time(row->period.start_s, ' ').text);
 }
 
-bool run_check_volume(struct transaction *transaction, const struct stored_symbol *listing,
+bool run_check_volume(struct store *store, const struct stored_symbol *symbol,
                       const struct run *run, struct error *err)
 {
-    series_flush(&transaction->writer);
-    for (size_t i = 0; i < listing->series_count; i++) {
-        struct run_rows rows = run_rows_begin(run, listing->market, listing->series[i]->interval);
+    series_flush(&store->writer);
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        struct run_rows rows = run_rows_begin(run, symbol->market, symbol->series[i]->interval);
         for (struct row row; run_rows_next(&rows, &row);) {
-            if (!series_has_room(&transaction->writer, listing->series[i], &row)) {
-                return refuse_volume(run->symbol, listing->series[i], &row, err);
+            if (!series_has_room(&store->writer, symbol->series[i], &row)) {
+                return refuse_volume(run->symbol, symbol->series[i], &row, err);
             }
         }
     }
@@ -76,7 +76,7 @@ static void summarise_run(struct delivery *delivery, const struct run *run, stru
     bool has_negative = false;
     for (size_t i = 0; i < run->count; i++) {
         const struct bar *bar = &run->bars[i];
-        if (!market_locate(arrival->listing->market, bar->first_ns, &session)) {
+        if (!market_locate(arrival->symbol->market, bar->first_ns, &session)) {
             delivery->counts.of[VERDICT_ACCEPTED] -= bar->count;
             delivery->counts.of[VERDICT_OUTSIDE] += bar->count;
             continue;
@@ -93,7 +93,7 @@ static void summarise_run(struct delivery *delivery, const struct run *run, stru
         notices_add(delivery->notices, NOTICE_ZERO_PRICE, "",
                     "%.*s has a price of zero among positive ones, which is now the low of its "
                     "bars; --positive rejects such records",
-                    TEXT_ARGS(arrival->symbol));
+                    TEXT_ARGS(arrival->symbol->name));
     }
 }
 
@@ -118,13 +118,12 @@ static bool straddles(const struct source *source, const struct market *market,
     return market_bar(market, source->span, &session, 0).end_s > row->period.end_s;
 }
 
-static bool write_series(struct transaction *transaction, struct delivery *delivery,
-                         const struct run *run, struct arrival *arrival, size_t which,
-                         struct error *err)
+static bool write_series(struct store *store, struct delivery *delivery, const struct run *run,
+                         struct arrival *arrival, size_t which, struct error *err)
 {
     const struct source *source = delivery->source;
-    const struct market *market = arrival->listing->market;
-    struct series *series = arrival->listing->series[which];
+    const struct market *market = arrival->symbol->market;
+    struct series *series = arrival->symbol->series[which];
     struct run_rows rows = run_rows_begin(run, market, series->interval);
     for (struct row row; run_rows_next(&rows, &row);) {
         bool is_recent = run->count <= LIVE_BARS_MAX || rows.rollup.open.bar.count == 0;
@@ -134,7 +133,7 @@ static bool write_series(struct transaction *transaction, struct delivery *deliv
                         "start; check --zone, --hours and --stamped",
                         interval_name(source->span).text, interval_name(series->interval).text);
         }
-        if (!series_put(&transaction->writer, series, &row,
+        if (!series_put(&store->writer, series, &row,
                         is_recent && (source_is_live(source) || source->growing),
                         &arrival->collisions[which])) {
             return refuse_volume(run->symbol, series, &row, err);
@@ -143,28 +142,28 @@ static bool write_series(struct transaction *transaction, struct delivery *deliv
     return true;
 }
 
-bool run_write(struct transaction *transaction, struct delivery *delivery,
-               struct stored_symbol *listing, const struct run *run, struct error *err)
+bool run_write(struct store *store, struct delivery *delivery, struct stored_symbol *symbol,
+               const struct run *run, struct error *err)
 {
     struct interval span = delivery->source->span;
-    struct arrival arrival = {run->symbol, listing, NO_TIMES};
+    struct arrival arrival = {symbol, NO_TIMES};
     summarise_run(delivery, run, &arrival);
-    if (!overlap_check_before(transaction, delivery, run, &arrival, err)) {
+    if (!overlap_check_before(store, delivery, run, &arrival, err)) {
         return false;
     }
-    for (size_t i = 0; i < listing->series_count; i++) {
-        struct interval interval = listing->series[i]->interval;
-        arrival.collisions[i] = collision_begin(expiry_floor_s(transaction, listing->series[i]));
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        struct interval interval = symbol->series[i]->interval;
+        arrival.collisions[i] = collision_begin(expiry_floor_s(store, symbol->series[i]));
         if (interval_seconds(interval) < interval_seconds(span)) {
             notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
                         "records of %s make no %s bars", interval_name(span).text,
                         interval_name(interval).text);
-        } else if (!write_series(transaction, delivery, run, &arrival, i, err)) {
+        } else if (!write_series(store, delivery, run, &arrival, i, err)) {
             return false;
         }
-        expiry_report(transaction, listing->series[i], &arrival.collisions[i], delivery->notices);
+        expiry_report(store, symbol->series[i], &arrival.collisions[i], delivery->notices);
     }
-    transaction_note_change(transaction, run->symbol, arrival.times);
+    store_note_change(store, run->symbol, arrival.times);
     time_range_widen(&delivery->times, arrival.times.from_ns, arrival.times.to_ns);
-    return overlap_check_after(&transaction->sql, delivery, &arrival, err);
+    return overlap_check_after(&store->sql, delivery, &arrival, err);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/bars/rollup.h"
-#include "store/db/transaction.h"
+#include "store/db/internal.h"
 #include "store/delivery.h"
 
 struct run {
@@ -29,10 +29,10 @@ struct run_rows run_rows_begin(const struct run *run, const struct market *marke
 bool run_rows_next(struct run_rows *rows, struct row *out);
 
 /* Fails if a bar's volume would pass 2^63 units. It changes nothing. */
-MUST_USE bool run_check_volume(struct transaction *transaction, const struct stored_symbol *listing,
+MUST_USE bool run_check_volume(struct store *store, const struct stored_symbol *symbol,
                                const struct run *run, struct error *err);
 
 /* Fails for such a volume, and for a file that repeats what is stored. The transaction must then be
  * undone. */
-MUST_USE bool run_write(struct transaction *transaction, struct delivery *delivery,
-                        struct stored_symbol *listing, const struct run *run, struct error *err);
+MUST_USE bool run_write(struct store *store, struct delivery *delivery,
+                        struct stored_symbol *symbol, const struct run *run, struct error *err);

@@ -28,10 +28,8 @@ static void load(struct sql *sql, struct series *series)
         return;
     }
     series->loaded = true;
-    series->history_last_s = sql_integer(
-        sql,
-        sql_query(sql, "SELECT max(start_s) FROM store_history WHERE series = ?", "i", series->id),
-        INT64_MIN);
+    series->history_last_s = sql_scalar(
+        sql, INT64_MIN, "SELECT max(start_s) FROM store_history WHERE series = ?", "i", series->id);
     sqlite3_stmt *selection = rows_select_live(sql, series->id);
     for (struct live_row live = {0}; rows_next(sql, selection, &live.row, &live.id);) {
         RESERVE(series->live, series->live_capacity, series->live_count + 1);

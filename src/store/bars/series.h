@@ -2,7 +2,7 @@
  * table each lives in. For the writer's thread, within a transaction. */
 #pragma once
 
-#include "model/time_range.h"
+#include "model/market.h"
 #include "store/bars/rows.h"
 
 struct live_row {
@@ -24,12 +24,12 @@ struct series {
     size_t live_count, live_capacity;
 };
 
-/* The times of new bars that met stored ones. */
+/* The times of new bars that were merged into stored ones. */
 struct collision {
     struct time_range merged;
-    struct time_range crossed; /* Those whose ticks lie among the stored ticks. */
+    struct time_range crossed; /* Where the new ticks and the stored ones overlap in time. */
     int64_t floor_s; /* Given by the caller: a bar that ends by then is never made, only merged. */
-    int64_t dropped_s; /* The end of the last one that was not. */
+    int64_t dropped_s; /* The end of the last bar that was dropped for that reason. */
 };
 
 static inline struct collision collision_begin(int64_t floor_s)
@@ -37,7 +37,7 @@ static inline struct collision collision_begin(int64_t floor_s)
     return (struct collision){NO_TIMES, NO_TIMES, floor_s, INT64_MIN};
 }
 
-/* The writes that are under way, over all series. Zeroed but for `sql`, it is empty. */
+/* The writes that are under way, over all series. Set `sql`, and zero the rest. */
 struct series_writer {
     struct sql *sql;
     struct row_queue queue;
@@ -68,6 +68,6 @@ void series_flush(struct series_writer *writer);
 /* Writes all that has changed, and moves the closed bars of a few series to history. */
 void series_finish(struct series_writer *writer);
 
-/* Drops all that is under way, before the series themselves go. */
+/* Discards pending writes. Call it before the series are freed. */
 void series_forget(struct series_writer *writer);
 void series_release_writer(struct series_writer *writer);

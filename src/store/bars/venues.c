@@ -5,12 +5,6 @@
 
 #include "base/memory.h"
 
-void venues_init(struct venues *venues)
-{
-    *venues = (struct venues){0};
-    pthread_mutex_init(&venues->mutex, NULL);
-}
-
 void venues_release(struct venues *venues)
 {
     for (size_t id = 0; id < venues->symbols.count; id++) {
@@ -70,7 +64,7 @@ enum venue_status venues_status(struct venues *venues, struct text symbol, struc
                                 bool decide, const void *user)
 {
     pthread_mutex_lock(&venues->mutex);
-    enum venue_status standing = VENUE_UNDECIDED;
+    enum venue_status status = VENUE_UNDECIDED;
     struct venue_claim *claim = find_claim(venues, symbol);
     claim = claim == NULL && decide ? add_claim(venues, symbol, venue) : claim;
     if (claim != NULL) {
@@ -78,14 +72,14 @@ enum venue_status venues_status(struct venues *venues, struct text symbol, struc
         struct text owner = symbols_name(&venues->names, claim->owner);
         bool is_same =
             owner.length == venue.length && strncasecmp(owner.data, venue.data, venue.length) == 0;
-        standing = is_same ? VENUE_FIRST : VENUE_LATER;
+        status = is_same ? VENUE_FIRST : VENUE_LATER;
         if (claim->state != CLAIM_COMMITTED && find_user(claim, user) == claim->user_count) {
             RESERVE(claim->users, claim->user_capacity, claim->user_count + 1);
             claim->users[claim->user_count++] = user;
         }
     }
     pthread_mutex_unlock(&venues->mutex);
-    return standing;
+    return status;
 }
 
 bool venues_owner(struct venues *venues, struct text symbol, struct full_name *out)
@@ -98,11 +92,10 @@ bool venues_owner(struct venues *venues, struct text symbol, struct full_name *o
     return found;
 }
 
-void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *listing,
-                 struct text symbol)
+void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *symbol)
 {
     pthread_mutex_lock(&venues->mutex);
-    struct venue_claim *claim = find_claim(venues, symbol);
+    struct venue_claim *claim = find_claim(venues, symbol->name);
     struct full_name owner;
     bool is_new = claim != NULL && claim->state == CLAIM_TENTATIVE;
     if (is_new) {
@@ -112,7 +105,7 @@ void venues_save(struct venues *venues, struct sql *sql, const struct stored_sym
     pthread_mutex_unlock(&venues->mutex);
     if (is_new) {
         sql_run(sql, "UPDATE store_symbols SET venue = ? WHERE id = ?", "si", owner.text,
-                listing->id);
+                symbol->id);
     }
 }
 

@@ -1,6 +1,6 @@
-/* Which venue has a symbol's plain name, for sources that keep venues apart. The first to bring the
- * symbol has it, and the others are stored as VENUE:SYMBOL. Until that is committed, it lasts only
- * while some user that was told of it is active. Any thread, but for the calls with SQL. */
+/* Which venue has a symbol's plain name. The first venue to send the symbol claims it, and the
+ * others are stored as VENUE:SYMBOL. A claim that is not yet committed is dropped when its last
+ * user leaves. Any thread, except for the functions that take a connection. */
 #pragma once
 
 #include <pthread.h>
@@ -21,7 +21,8 @@ struct venues {
     size_t uncommitted; /* How many have an owner and are not committed. */
 };
 
-void venues_init(struct venues *venues);
+#define VENUES_EMPTY ((struct venues){.mutex = PTHREAD_MUTEX_INITIALIZER})
+
 void venues_release(struct venues *venues);
 void venues_load(struct venues *venues, struct sql *sql);
 
@@ -33,11 +34,10 @@ enum venue_status venues_status(struct venues *venues, struct text symbol, struc
 /* Copies the venue that has the name, or returns false. */
 bool venues_owner(struct venues *venues, struct text symbol, struct full_name *out);
 
-/* Writes a listing's venue, if it has got one. */
-void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *listing,
-                 struct text symbol);
+/* Writes the symbol's claim, if it has one that is not stored yet. */
+void venues_save(struct venues *venues, struct sql *sql, const struct stored_symbol *symbol);
 
-/* Follows each transaction that may have called venues_save(). */
+/* Call it after each transaction that may have called venues_save(). */
 void venues_end_transaction(struct venues *venues, bool committed);
 
 /* Drops the uncommitted claims that only this user relied on. */

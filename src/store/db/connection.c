@@ -11,7 +11,6 @@
 #include "base/buffer.h"
 #include "base/embedded.h"
 #include "base/memory.h"
-#include "store/db/daemon_settings.h"
 
 #define APPLICATION_ID 0x434e444c /* "CNDL" */
 
@@ -57,9 +56,9 @@ bool database_owns(const char *path, const struct stat *file)
 /* An empty database is ours, at version 0. */
 static bool read_version(struct sql *sql, int *version, struct error *err)
 {
-    int64_t owner = sql_integer(sql, sql_query(sql, "PRAGMA application_id", ""), 0);
-    int64_t objects = sql_integer(sql, sql_query(sql, "SELECT count(*) FROM sqlite_schema", ""), 0);
-    *version = (int)sql_integer(sql, sql_query(sql, "PRAGMA user_version", ""), 0);
+    int64_t owner = sql_scalar(sql, 0, "PRAGMA application_id", "");
+    int64_t objects = sql_scalar(sql, 0, "SELECT count(*) FROM sqlite_schema", "");
+    *version = (int)sql_scalar(sql, 0, "PRAGMA user_version", "");
     if (!sql_check(sql, err)) {
         return false;
     }
@@ -121,8 +120,8 @@ bool database_open_writer(struct sql *sql, const char *path, struct error *err)
     return (sql_check(sql, err) && migrate(sql, version, err)) || error_wrap(err, "open %s", path);
 }
 
-/* Gives the version, which is not 0. */
-static bool open_as_it_is(struct sql *sql, const char *path, int *version, struct error *err)
+/* Fails for an empty database. */
+static bool open_without_upgrade(struct sql *sql, const char *path, int *version, struct error *err)
 {
     connect_to(sql, path, SQLITE_OPEN_READONLY);
     return (read_version(sql, version, err) &&
@@ -143,8 +142,8 @@ static void attach_stored(struct sql *sql, const char *path)
 }
 
 /* Upgrades a temporary copy of every table but those of the bars, which no migration has changed
- * and which may be large. Without a copy, their names lead to the stored ones. */
-static void upgrade_in_private(struct sql *sql, const char *path, int version)
+ * and which may be large. Queries that name those two read the attached file. */
+static void upgrade_in_copy(struct sql *sql, const char *path, int version)
 {
     sql_open(sql, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI);
     attach_stored(sql, path);
@@ -172,28 +171,20 @@ static void upgrade_in_private(struct sql *sql, const char *path, int version)
 bool database_open_reader(struct sql *sql, const char *path, struct error *err)
 {
     int version;
-    if (!open_as_it_is(sql, path, &version, err)) {
+    if (!open_without_upgrade(sql, path, &version, err)) {
         return false;
     }
     if (version < database_version()) {
         sql_close(sql);
-        upgrade_in_private(sql, path, version);
+        upgrade_in_copy(sql, path, version);
     }
     return sql_check(sql, err) || error_wrap(err, "open %s", path);
-}
-
-int64_t database_data_version(struct sql *sql)
-{
-    bool is_attached = sqlite3_db_filename(sql->db, "stored") != NULL;
-    return sql_integer(
-        sql, sql_query(sql, is_attached ? "PRAGMA stored.data_version" : "PRAGMA data_version", ""),
-        -1);
 }
 
 bool database_copy(const char *path, const char *copy_path, struct error *err)
 {
     struct sql sql;
-    bool ok = open_as_it_is(&sql, path, &(int){0}, err);
+    bool ok = open_without_upgrade(&sql, path, &(int){0}, err);
     if (ok) {
         sql_run(&sql, "VACUUM INTO ?", "s", copy_path);
         ok = sql_check(&sql, err);
@@ -207,22 +198,11 @@ void database_set_up_library(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its counters take a lock at each allocation. */
 }
 
-bool database_check(const char *path, const struct rules *rules, struct error *err)
+bool database_read_version(const char *path, int *version, struct error *err)
 {
     struct sql sql;
-    int version;
     connect_to(&sql, path, SQLITE_OPEN_READONLY);
-    bool ok = read_version(&sql, &version, err) || error_wrap(err, "open %s", path);
+    bool ok = read_version(&sql, version, err) || error_wrap(err, "open %s", path);
     sql_close(&sql);
-    if (ok && version > 0 && rules != NULL) {
-        struct catalog catalog;
-        catalog_init(&catalog);
-        ok = database_open_reader(&sql, path, err);
-        catalog_load(&catalog, &sql, NULL);
-        catalog_align_rules(&catalog, rules);
-        ok = ok && sql_check(&sql, err) && daemon_settings_check(&sql, &catalog, rules, err);
-        sql_close(&sql);
-        catalog_release(&catalog);
-    }
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Opens the database file: whose it is, its version, its migrations and its write-ahead log. */
+/* Opens the database file: checks its application id and version, and migrates it. */
 #pragma once
 
 #include "store/database.h"
@@ -11,8 +11,8 @@ int database_version(void);
 MUST_USE bool database_open_writer(struct sql *sql, const char *path, struct error *err);
 
 /* A database of an older format stays as it is, and is read as if it had been upgraded. The
- * connection then has a transaction open, in which all that it reads is of one moment. */
+ * connection then has a transaction open, so it reads one snapshot. */
 MUST_USE bool database_open_reader(struct sql *sql, const char *path, struct error *err);
 
-/* Changes when another connection has committed. */
-int64_t database_data_version(struct sql *sql);
+/* The schema version of a file, or 0 if it is empty. Fails for one that cannot be used. */
+MUST_USE bool database_read_version(const char *path, int *version, struct error *err);

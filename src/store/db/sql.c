@@ -13,10 +13,11 @@ static void note_failure(struct sql *sql)
     sql->failed = true;
     int code = sqlite3_errcode(sql->db) & 0xff;
     int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(sql->db) : 0;
-    bool lasts = code == SQLITE_CORRUPT || code == SQLITE_CONSTRAINT || code == SQLITE_NOTADB ||
-                 code == SQLITE_MISMATCH || code == SQLITE_TOOBIG;
-    error_set(&sql->error, lasts ? ERROR_DAMAGED : ERROR_STORE, "%s%s%s", sqlite3_errmsg(sql->db),
-              cause != 0 ? ": " : "", cause != 0 ? strerrordesc_np(cause) : "");
+    bool is_permanent = code == SQLITE_CORRUPT || code == SQLITE_CONSTRAINT ||
+                        code == SQLITE_NOTADB || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG;
+    error_set(&sql->error, is_permanent ? ERROR_DAMAGED : ERROR_STORE, "%s%s%s",
+              sqlite3_errmsg(sql->db), cause != 0 ? ": " : "",
+              cause != 0 ? strerrordesc_np(cause) : "");
     if (code == SQLITE_CORRUPT || code == SQLITE_CONSTRAINT) {
         error_advise(&sql->error,
                      "the database is damaged, and a retry will not help: restore a backup");
@@ -83,10 +84,10 @@ void sql_script(struct sql *sql, const char *script)
 static sqlite3_stmt *prepare(struct sql *sql, const char *text)
 {
     uint32_t id = symbols_find(&sql->texts, text_of(text));
-    sqlite3_stmt *statement = id == SYMBOL_NONE ? NULL : sql->prepared[id];
-    if (statement != NULL) {
-        return statement;
+    if (id != SYMBOL_NONE) {
+        return sql->prepared[id];
     }
+    sqlite3_stmt *statement;
     if (sqlite3_prepare_v3(sql->db, text, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
         SQLITE_OK) {
         note_failure(sql);
@@ -140,6 +141,29 @@ int64_t sql_integer(struct sql *sql, sqlite3_stmt *statement, int64_t fallback)
         }
     }
     return fallback;
+}
+
+void sql_copy_rows(struct sql *to, const char *insert, struct sql *from, sqlite3_stmt *rows,
+                   int64_t id_offset)
+{
+    struct buffer text = {0};
+    int columns = sqlite3_column_count(rows);
+    buffer_printf(&text, "%s VALUES (?", insert);
+    for (int i = 1; i < columns; i++) {
+        buffer_printf(&text, ", ?");
+    }
+    buffer_printf(&text, ")");
+    sqlite3_stmt *statement = rows == NULL ? NULL : sql_query(to, text.data, "");
+    while (statement != NULL && sql_row(from, rows)) {
+        for (int i = 0; i < columns; i++) {
+            sqlite3_bind_value(statement, i + 1, sqlite3_column_value(rows, i));
+        }
+        if (id_offset != 0) {
+            sqlite3_bind_int64(statement, 1, sql_int(rows, 0) + id_offset);
+        }
+        sql_row(to, statement);
+    }
+    buffer_release(&text);
 }
 
 struct text sql_text(sqlite3_stmt *statement, int column)

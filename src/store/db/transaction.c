@@ -1,48 +1,113 @@
-#include "store/db/transaction.h"
+/* Begins and ends transactions, and records what they change. */
+#include "store/db/internal.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "store/bars/expiry.h"
 
-void transaction_note_change(struct transaction *transaction, struct text symbol,
-                             struct time_range times)
+void store_load(struct store *store)
 {
-    if (!transaction->observed || times.from_ns > times.to_ns) {
+    series_forget(&store->writer);
+    catalog_load(&store->catalog, &store->sql, NULL);
+    expiry_load(store);
+    store->is_stale = store->sql.failed;
+}
+
+bool store_begin_writing(struct store *store, struct error *err)
+{
+    store->progress++;
+    if (!store_check_files(store, err) || !store_check_log(store, err)) {
+        return false;
+    }
+    sql_run(&store->sql, "BEGIN IMMEDIATE", "");
+    if (!sql_check(&store->sql, err)) {
+        return false;
+    }
+    if (store->is_stale) {
+        store_load(store);
+    }
+    symbols_clear(&store->changed);
+    store->now_s = clock_wall_ns() / SECOND_NS;
+    return !store->sql.failed || store_end_writing(store, false, err);
+}
+
+static void roll_back(struct store *store)
+{
+    if (!sqlite3_get_autocommit(store->sql.db)) {
+        sql_script(&store->sql, "ROLLBACK");
+    }
+    store_load(store);
+    store->is_stale = !sql_check(&store->sql, &(struct error){0});
+}
+
+bool store_end_writing(struct store *store, bool ok, struct error *err)
+{
+    if (ok && !store->sql.failed) {
+        series_finish(&store->writer);
+        sql_run(&store->sql, "COMMIT", "");
+    }
+    bool committed = sql_check(&store->sql, err) && ok;
+    venues_end_transaction(&store->own_venues, committed);
+    if (!committed) {
+        roll_back(store);
+        return false;
+    }
+    if (!store_check_files(store, err)) {
+        return false;
+    }
+    if (store->changed.count > 0) {
+        store->observer.on_commit(store->observer.context, &store->changed, store->changed_times);
+    }
+    return true;
+}
+
+struct sql *store_begin_reading(struct store *store)
+{
+    pthread_mutex_lock(&store->reader_mutex);
+    return &store->reader;
+}
+
+bool store_end_reading(struct store *store, struct error *err)
+{
+    bool ok = sql_check(&store->reader, err);
+    if (!sqlite3_get_autocommit(store->reader.db)) {
+        sqlite3_exec(store->reader.db, "ROLLBACK", NULL, NULL, NULL);
+    }
+    pthread_mutex_unlock(&store->reader_mutex);
+    return ok;
+}
+
+void store_note_change(struct store *store, struct text symbol, struct time_range times)
+{
+    if (store->observer.on_commit == NULL || time_range_is_empty(times)) {
         return;
     }
-    size_t known = transaction->changed.count;
-    uint32_t id = symbols_intern(&transaction->changed, symbol);
+    size_t known = store->changed.count;
+    uint32_t id = symbols_intern(&store->changed, symbol);
     if (id == known) {
-        RESERVE(transaction->changed_times, transaction->changed_capacity, known + 1);
-        transaction->changed_times[id] = NO_TIMES;
+        RESERVE(store->changed_times, store->changed_capacity, known + 1);
+        store->changed_times[id] = NO_TIMES;
     }
-    time_range_widen(&transaction->changed_times[id], times.from_ns, times.to_ns);
+    time_range_widen(&store->changed_times[id], times.from_ns, times.to_ns);
 }
 
-const struct market *transaction_first_market(const struct transaction *transaction,
-                                              struct text symbol)
+void store_note_replacement(struct store *store, struct text symbol, struct time_range times)
 {
-    const struct stored_symbol *inherited =
-        transaction->parent == NULL ? NULL : catalog_find(transaction->parent, symbol);
-    return inherited != NULL ? inherited->market : transaction->utc;
-}
-
-void transaction_note_replacement(struct transaction *transaction, struct text symbol,
-                                  struct time_range times)
-{
-    size_t known = transaction->replaced.count;
-    uint32_t id = symbols_intern(&transaction->replaced, symbol);
+    size_t known = store->replaced.count;
+    uint32_t id = symbols_intern(&store->replaced, symbol);
     if (id == known) {
-        RESERVE(transaction->replaced_days, transaction->replaced_capacity, known + 1);
-        transaction->replaced_days[id].times = NO_TIMES;
+        RESERVE(store->replaced_days, store->replaced_capacity, known + 1);
+        store->replaced_days[id].times = NO_TIMES;
     }
-    time_range_widen(&transaction->replaced_days[id].times, times.from_ns, times.to_ns);
-    transaction->replaced_days[id].serial = ++transaction->replacements;
+    time_range_widen(&store->replaced_days[id].times, times.from_ns, times.to_ns);
+    store->replaced_days[id].serial = ++store->replacements;
 }
 
-bool transaction_was_replaced(const struct transaction *transaction, struct text symbol,
-                              struct time_range times, int64_t serial)
+bool store_was_replaced(const struct store *store, struct text symbol, struct time_range times,
+                        int64_t serial)
 {
-    uint32_t id = symbols_find(&transaction->replaced, symbol);
-    const struct replaced_days *days = id == SYMBOL_NONE ? NULL : &transaction->replaced_days[id];
+    uint32_t id = symbols_find(&store->replaced, symbol);
+    const struct replaced_days *days = id == SYMBOL_NONE ? NULL : &store->replaced_days[id];
     return days != NULL && days->serial > serial && times.from_ns <= days->times.to_ns &&
            times.to_ns >= days->times.from_ns;
 }

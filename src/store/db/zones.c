@@ -5,10 +5,10 @@
 #include "base/log.h"
 #include "model/date.h"
 #include "model/fingerprint.h"
-#include "model/tzdata.h"
+#include "model/zone.h"
 #include "store/bars/catalog.h"
 
-/* So that the last stored day's closing time comes before the change, whichever way that goes. */
+/* Keeps the last stored day's close before the splice, whether clocks move forward or back. */
 #define SPLICE_DELAY_S 60
 
 #define SELECT_ZONES                                                                               \
@@ -43,15 +43,15 @@ void zones_keep(struct sql *sql, const struct zone *zone)
     buffer_release(&saved);
 }
 
-/* The system's version of the first zone whose own has changed, or NULL. */
+/* The first stored zone that has changed in the system's tzdata, as it is there; or NULL. */
 static struct zone *find_stale(struct sql *sql)
 {
     sqlite3_stmt *row = sql_query(sql, SELECT_ZONES, "");
     for (struct zone *zone; sql_row(sql, row);) {
         if (!tzdata_load(sql_string(row, 0), &zone, &(struct error){0})) {
-            continue; /* The system has dropped it, and the stored one goes on. */
+            continue; /* tzdata no longer has it, so the stored copy stays in use. */
         }
-        if (hash_of(zone) != sqlite3_column_int64(row, 1)) {
+        if (hash_of(zone) != sql_int(row, 1)) {
             sqlite3_reset(row);
             return zone;
         }
@@ -60,29 +60,20 @@ static struct zone *find_stale(struct sql *sql)
     return NULL;
 }
 
-bool zones_are_stale(struct sql *sql)
-{
-    struct zone *zone = find_stale(sql);
-    bool found = zone != NULL;
-    zone_destroy(zone);
-    return found;
-}
-
 /* INT64_MIN if no symbol of the zone has bars. */
 static int64_t end_of_stored_days(struct sql *sql, const char *name)
 {
-    struct catalog catalog;
+    struct catalog catalog = CATALOG_EMPTY;
     int64_t end_s = INT64_MIN;
-    catalog_init(&catalog);
     catalog_load(&catalog, sql, NULL);
     for (size_t id = 0; !sql->failed && id < catalog.names.count; id++) {
-        const struct stored_symbol *listing = &catalog.listings[id];
+        const struct stored_symbol *symbol = &catalog.symbols[id];
         for (size_t i = 0;
-             strcmp(listing->market->zone->name, name) == 0 && i < listing->series_count; i++) {
+             strcmp(symbol->market->zone->name, name) == 0 && i < symbol->series_count; i++) {
             struct row row;
-            if (rows_find_before(sql, listing->series[i]->id, INT64_MAX, &row)) {
-                int32_t date = market_day(listing->market, row.bar.last_ns, &(struct period){0});
-                end_s = MAX(end_s, market_usual_session(listing->market, date).end_s);
+            if (rows_find_before(sql, symbol->series[i]->id, INT64_MAX, &row)) {
+                int32_t date = market_day(symbol->market, row.bar.last_ns, &(struct period){0});
+                end_s = MAX(end_s, market_usual_session(symbol->market, date).end_s);
             }
         }
     }
@@ -112,16 +103,16 @@ static void update(struct sql *sql, const struct zone *system)
 #define SET_LENGTH " SET length_s = ? WHERE series = ? AND start_s = ?"
 
 /* A week or a month that reaches past the stored days ends by the new rules. */
-static void correct_open_bars(struct sql *sql, const struct stored_symbol *listing)
+static void correct_open_bars(struct sql *sql, const struct stored_symbol *symbol)
 {
-    for (size_t i = 0; i < listing->series_count; i++) {
-        const struct series *series = listing->series[i];
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
         struct row last;
         if (interval_seconds(series->interval) > DAY_S &&
             rows_find_before(sql, series->id, INT64_MAX, &last)) {
             int64_t start_s = last.period.start_s;
             int64_t length_s =
-                market_bar(listing->market, series->interval, &last.period, 0).end_s - start_s;
+                market_bar(symbol->market, series->interval, &last.period, 0).end_s - start_s;
             sql_run(sql, "UPDATE store_history" SET_LENGTH, "iii", length_s, series->id, start_s);
             sql_run(sql, "UPDATE store_live" SET_LENGTH, "iii", length_s, series->id, start_s);
         }
@@ -130,14 +121,20 @@ static void correct_open_bars(struct sql *sql, const struct stored_symbol *listi
 
 void zones_update(struct sql *sql)
 {
-    for (struct zone *system; (system = find_stale(sql)) != NULL; zone_destroy(system)) {
-        update(sql, system);
+    struct zone *system = find_stale(sql);
+    if (system == NULL) {
+        return;
     }
-    struct catalog catalog;
-    catalog_init(&catalog);
+    sql_script(sql, "BEGIN IMMEDIATE");
+    for (; system != NULL; system = find_stale(sql)) {
+        update(sql, system);
+        zone_destroy(system);
+    }
+    struct catalog catalog = CATALOG_EMPTY;
     catalog_load(&catalog, sql, NULL);
     for (size_t id = 0; !sql->failed && id < catalog.names.count; id++) {
-        correct_open_bars(sql, &catalog.listings[id]);
+        correct_open_bars(sql, &catalog.symbols[id]);
     }
     catalog_release(&catalog);
+    sql_script(sql, "COMMIT");
 }

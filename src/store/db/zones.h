@@ -1,5 +1,5 @@
-/* The database's own copy of each time zone. Stored days keep the clock changes that cut them, and
- * a new tzdata applies from the end of the last one. */
+/* The database's own copy of each time zone. Stored days keep the UTC offsets that they were built
+ * with, and a new tzdata applies only after the last stored day. */
 #pragma once
 
 #include "model/zone.h"
@@ -8,9 +8,8 @@
 /* NULL if the database has no zone of that name. */
 struct zone *zones_read(struct sql *sql, const char *name);
 
-/* Does nothing if it has one. */
+/* Stores the zone, unless the database has one of that name. */
 void zones_keep(struct sql *sql, const struct zone *zone);
 
-/* Whether zones_update() would change anything. */
-bool zones_are_stale(struct sql *sql);
+/* Applies any changes in the system's tzdata, in a transaction of its own. */
 void zones_update(struct sql *sql);

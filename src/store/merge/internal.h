@@ -12,16 +12,13 @@ struct merge {
     char *const *paths;
     bool add;
     size_t at;               /* The current shard. */
-    int64_t *source_offsets; /* What each shard's source ids gain. */
+    int64_t *source_offsets; /* By shard: what is added to its source ids. */
 };
 
 /* Refuses the current shard together with an earlier one. */
 PRINTF_LIKE(3) void merge_refuse(struct merge *merge, size_t other, const char *format, ...);
 
-/* The shard that a source of the result came from. */
-size_t merge_shard_of(const struct merge *merge, int64_t source_id);
-
-/* Sources, fingerprints, sequences, voids and rejects. */
+/* Sources, fingerprints, sequences, lost days and rejects. */
 void merge_sources(struct merge *merge);
 
 /* Symbols, with their bars, spans and trade ids. */
@@ -29,16 +26,13 @@ void merge_symbols(struct merge *merge);
 
 /* A symbol, as the current shard has it and as the result does. */
 struct merged_symbol {
-    struct text name;
     struct stored_symbol *own;
     struct stored_symbol *merged;
-    size_t first_shard; /* That has it. */
+    size_t first_shard; /* The first shard that has it. */
 };
 
-/* Unites the trade ids, and refuses a shard that repeats trades. It comes before the symbol's bars.
- */
+/* Merges the trade ids, and refuses a shard that repeats trades. Call it before merging bars. */
 void merge_trades(struct merge *merge, const struct merged_symbol *symbol);
 
-/* Before the first shard, and after the last. */
-void merge_begin_symbols(struct merge *merge);
-void merge_end_symbols(struct merge *merge);
+/* After the last shard: deletes merged bars that lack the ticks of some shard. */
+void merge_drop_incomplete_bars(struct merge *merge);

@@ -1,33 +1,24 @@
 /* Merges a shard's symbols into those of the shards before it. */
 
-#include "base/memory.h"
 #include "store/bars/reshape.h"
 #include "store/merge/internal.h"
 #include "store/sources/overlap.h"
-
-void merge_begin_symbols(struct merge *merge)
-{
-    sql_script(&merge->out,
-               "CREATE TEMP TABLE origins (symbol INTEGER PRIMARY KEY, first_shard, shared);"
-               /* Times for which a shard has ticks, and may lack their bars in one series. */
-               "CREATE TEMP TABLE blanks (symbol, series, shard, first_s, last_s, until_s)");
-}
+#include "store/sources/positions.h"
 
 static void add_symbol(struct merge *merge, struct merged_symbol *pair)
 {
     struct sql *out = &merge->out;
     struct rule rule = {.market = market_copy(pair->own->market)};
     catalog_align_rules(&merge->catalog, &(struct rules){&rule, 1});
-    struct stored_symbol *listing =
-        catalog_add_symbol(&merge->catalog, out, pair->name, rule.market);
+    struct stored_symbol *symbol =
+        catalog_add_symbol(&merge->catalog, out, pair->own->name, rule.market);
     market_destroy(rule.market);
     for (size_t i = 0; i < pair->own->series_count; i++) {
-        catalog_add_series(out, listing, pair->name, pair->own->series[i]->interval, true);
+        catalog_add_series(out, symbol, pair->own->series[i]->interval, true);
     }
 
-    sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", listing->id,
-            (int64_t)merge->at);
-    pair->merged = listing;
+    sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", symbol->id, (int64_t)merge->at);
+    pair->merged = symbol;
     pair->first_shard = merge->at;
 }
 
@@ -40,7 +31,7 @@ static void check_intervals(struct merge *merge, const struct merged_symbol *pai
             merge_refuse(merge, pair->first_shard,
                          "they have different intervals for %s: %s has no %s bars, so the merged "
                          "ones would lack its ticks; give every shard the same --intervals",
-                         pair->name.data, merge->paths[other_shard],
+                         pair->own->name.data, merge->paths[other_shard],
                          interval_name(has->series[i]->interval).text);
         }
     }
@@ -49,16 +40,14 @@ static void check_intervals(struct merge *merge, const struct merged_symbol *pai
 static void check_symbol(struct merge *merge, struct merged_symbol *pair)
 {
     struct sql *out = &merge->out;
-    pair->first_shard = (size_t)sql_integer(
-        out,
-        sql_query(out, "UPDATE temp.origins SET shared = 1 WHERE symbol = ? RETURNING first_shard",
-                  "i", pair->merged->id),
-        0);
+    pair->first_shard = (size_t)sql_scalar(
+        out, 0, "UPDATE temp.origins SET shared = 1 WHERE symbol = ? RETURNING first_shard", "i",
+        pair->merged->id);
     if (!market_equal(pair->own->market, pair->merged->market)) {
         merge_refuse(merge, pair->first_shard,
                      "they have different markets for %s: its zone, hours, weekdays, holidays and "
                      "closing print must all be the same",
-                     pair->name.data);
+                     pair->own->name.data);
     }
 
     check_intervals(merge, pair, pair->merged, pair->own, merge->at);
@@ -75,12 +64,12 @@ static void merge_bar(struct merge *merge, const struct merged_symbol *pair,
             &merge->report->notices, NOTICE_OVERLAP, "",
             "ticks of %s on %s in %s lie among those of an earlier shard; both are counted, "
             "so the same trades would count twice",
-            pair->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
+            pair->own->name.data, date_format(row->period.date).text, merge->paths[merge->at]);
     }
     row_merge_later(stored, *bar);
     if (!row_fits(stored)) {
         merge_refuse(merge, pair->first_shard, "the volume of %s on %s would pass 2^63 units",
-                     pair->name.data, date_format(row->period.date).text);
+                     pair->own->name.data, date_format(row->period.date).text);
     }
     rows_update_history(&merge->out, series->id, stored);
 }
@@ -92,11 +81,11 @@ struct shared_day {
 };
 
 /* Refuses bars at `times` if the other side, which is in `sql`, has OHLC records for them. */
-static void check_records(struct merge *merge, struct sql *sql, struct stored_symbol *listing,
+static void check_records(struct merge *merge, struct sql *sql, struct stored_symbol *symbol,
                           const struct merged_symbol *pair, size_t which, struct time_range times)
 {
-    struct arrival arrival = {pair->name, listing};
-    for (size_t i = 0; i < listing->series_count; i++) {
+    struct arrival arrival = {symbol};
+    for (size_t i = 0; i < symbol->series_count; i++) {
         arrival.collisions[i] = collision_begin(INT64_MIN);
     }
     arrival.collisions[which].merged = times;
@@ -105,7 +94,8 @@ static void check_records(struct merge *merge, struct sql *sql, struct stored_sy
         merge_refuse(merge, pair->first_shard,
                      "one has OHLC records of %s on %s for a time that the other covers too: "
                      "`candled delete` those days from one of them, or give --add to count both",
-                     pair->name.data, date_format(market_days(listing->market, times).first).text);
+                     pair->own->name.data,
+                     date_format(market_days(symbol->market, times).first).text);
     }
 }
 
@@ -148,16 +138,16 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
     rows_flush(out, &merge->queue);
 }
 
-/* When the shard has ticks of the symbol. Only a complete series can tell. */
-static struct time_range times_of(struct sql *shard, const struct stored_symbol *listing)
+/* The times of the shard's ticks of a symbol; all time if it has no complete series. */
+static struct time_range times_of(struct sql *shard, const struct stored_symbol *symbol)
 {
     struct time_range times = NO_TIMES;
     bool is_known = false;
-    for (size_t i = 0; i < listing->series_count; i++) {
+    for (size_t i = 0; i < symbol->series_count; i++) {
         struct row first, last;
-        is_known |= listing->series[i]->complete;
-        if (rows_find_from(shard, listing->series[i]->id, INT64_MIN, &first) &&
-            rows_find_before(shard, listing->series[i]->id, INT64_MAX, &last)) {
+        is_known |= symbol->series[i]->complete;
+        if (rows_find_from(shard, symbol->series[i]->id, INT64_MIN, &first) &&
+            rows_find_before(shard, symbol->series[i]->id, INT64_MAX, &last)) {
             time_range_widen(&times, first.bar.first_ns, last.bar.last_ns);
         }
     }
@@ -182,59 +172,42 @@ static void note_missing_bars(struct merge *merge, const struct merged_symbol *p
             "ii", until_s, series);
     }
     sql_run(&merge->out, "UPDATE store_series SET complete = 0 WHERE id = ?", "i", series);
-    sql_run(&merge->out, "INSERT INTO temp.blanks VALUES (?, ?, ?, ?, ?, ?)", "iiiiii",
+    sql_run(&merge->out, "INSERT INTO temp.missing VALUES (?, ?, ?, ?, ?, ?)", "iiiiii",
             pair->merged->id, series, (int64_t)merge->at, floor_div(times.from_ns, SECOND_NS),
             floor_div(times.to_ns, SECOND_NS), until_s);
 }
 
-void merge_end_symbols(struct merge *merge)
+void merge_drop_incomplete_bars(struct merge *merge)
 {
     struct sql *out = &merge->out;
     sqlite3_stmt *row =
         sql_query(out,
                   "SELECT series, first_s, last_s, until_s, shard, s.symbol, s.interval FROM "
-                  "temp.blanks JOIN temp.origins USING (symbol) JOIN store_series AS s "
+                  "temp.missing JOIN temp.origins USING (symbol) JOIN store_series AS s "
                   "ON s.id = series WHERE shared",
                   "");
     while (sql_row(out, row)) {
         sql_run(out,
                 "DELETE FROM store_history WHERE series = ?1 AND start_s + length_s > ?2 AND "
                 "start_s <= ?3 AND start_s + length_s <= ?4",
-                "iiii", (int64_t)sqlite3_column_int64(row, 0),
-                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2),
-                (int64_t)sqlite3_column_int64(row, 3));
+                "iiii", sql_int(row, 0), sql_int(row, 1), sql_int(row, 2), sql_int(row, 3));
         if (sqlite3_changes(out->db) > 0) {
             notices_add(&merge->report->notices, NOTICE_EXPIRED, sql_string(row, 6),
                         "%s bars are left out where a shard has ticks but not those bars, such as "
                         "%d of %s for %s",
                         sql_string(row, 6), sqlite3_changes(out->db), sql_string(row, 5),
-                        merge->paths[sqlite3_column_int64(row, 4)]);
+                        merge->paths[sql_int(row, 4)]);
         }
-    }
-}
-
-static void merge_spans(struct merge *merge, const struct merged_symbol *pair)
-{
-    struct sql *shard = &merge->shard;
-    sqlite3_stmt *row = sql_query(
-        shard, "SELECT source, first_ns, last_ns, ticks FROM store_spans WHERE symbol = ?", "i",
-        pair->own->id);
-    while (sql_row(shard, row)) {
-        sql_run(&merge->out, "INSERT INTO store_spans VALUES (?, ?, ?, ?, ?)", "iiiii",
-                pair->merged->id,
-                (int64_t)sqlite3_column_int64(row, 0) + merge->source_offsets[merge->at],
-                (int64_t)sqlite3_column_int64(row, 1), (int64_t)sqlite3_column_int64(row, 2),
-                (int64_t)sqlite3_column_int64(row, 3));
     }
 }
 
 /* The shards may have been written under different versions of tzdata. */
 static void check_zone(struct merge *merge, const struct merged_symbol *pair)
 {
-    if (!merge->out.failed && !reshape_check_market(&merge->shard, pair->own, pair->name,
-                                                    pair->merged->market, &(struct error){0})) {
+    if (!merge->out.failed &&
+        !reshape_check_market(&merge->shard, pair->own, pair->merged->market, &(struct error){0})) {
         merge_refuse(merge, 0, "their versions of the zone %s cut the days of %s differently",
-                     pair->own->market->zone->name, pair->name.data);
+                     pair->own->market->zone->name, pair->own->name.data);
     }
 }
 
@@ -252,14 +225,14 @@ static void merge_venue(struct merge *merge, const struct merged_symbol *pair)
         if (sql_integer(out, agrees, 1) == 0) {
             merge_refuse(merge, pair->first_shard,
                          "%s is of another venue in each: import them with --prefix '{venue}:'",
-                         pair->name.data);
+                         pair->own->name.data);
         }
     }
 }
 
-static void merge_symbol(struct merge *merge, struct text name, struct stored_symbol *own)
+static void merge_symbol(struct merge *merge, struct stored_symbol *own)
 {
-    struct merged_symbol pair = {name, own, catalog_find(&merge->catalog, name)};
+    struct merged_symbol pair = {own, catalog_find(&merge->catalog, own->name)};
     if (pair.merged == NULL) {
         add_symbol(merge, &pair);
     } else {
@@ -274,17 +247,18 @@ static void merge_symbol(struct merge *merge, struct text name, struct stored_sy
             note_missing_bars(merge, &pair, own->series[i]);
         }
     }
-    merge_spans(merge, &pair); /* Last, so that the shard is not compared with its own files. */
+    /* Last, so that the shard is not compared with its own files. */
+    positions_copy_spans(&merge->out, pair.merged->id, &merge->shard, own->id,
+                         merge->source_offsets[merge->at]);
 }
 
 void merge_symbols(struct merge *merge)
 {
-    struct catalog catalog;
-    catalog_init(&catalog);
+    struct catalog catalog = CATALOG_EMPTY;
     catalog_load(&catalog, &merge->shard, NULL);
     for (uint32_t id = 0; !merge->shard.failed && !merge->out.failed && id < catalog.names.count;
          id++) {
-        merge_symbol(merge, symbols_name(&catalog.names, id), &catalog.listings[id]);
+        merge_symbol(merge, &catalog.symbols[id]);
     }
     catalog_release(&catalog);
 }

@@ -4,8 +4,8 @@
 
 #include "model/date.h"
 #include "store/bars/days.h"
+#include "store/bars/trade_ids.h"
 #include "store/db/connection.h"
-#include "store/ids/trade_ids.h"
 #include "store/merge/internal.h"
 #include "store/sources/repeats.h"
 
@@ -13,13 +13,11 @@
 static bool find_shared(struct sql *sql, struct text symbol, struct id_range range, int64_t *id)
 {
     struct ids found = {0};
-    struct ids venues = {0};
-    trade_ids_find(sql, symbol, &(struct ids){&range, 1}, &found, &venues);
+    trade_ids_find(sql, symbol, &(struct ids){&range, 1}, &found, NULL);
     ids_settle(&found);
     bool is_shared = found.count > 0;
     *id = is_shared ? MAX(range.first, found.items->first) : 0;
     ids_release(&found);
-    ids_release(&venues);
     return is_shared;
 }
 
@@ -60,12 +58,12 @@ static void merge_day(struct merge *merge, const struct merged_symbol *symbol, i
         merge_refuse(merge, symbol->first_shard,
                      "they have different kinds of trade id for %s on %s, so shared trades could "
                      "not be told",
-                     symbol->name.data, date_format(date).text);
+                     symbol->own->name.data, date_format(date).text);
     }
     sqlite3_stmt *selection = trade_ids_select_day(&merge->shard, symbol->own->id, date);
     for (int64_t id; earlier.keeps_ids && trade_ids_next(&merge->shard, selection, &range);) {
-        if (find_shared(out, symbol->name, range, &id)) {
-            refuse_id(merge, symbol->name, range.scope, id);
+        if (find_shared(out, symbol->own->name, range, &id)) {
+            refuse_id(merge, symbol->own->name, range.scope, id);
         }
     }
     id_days_extend(out, symbol->merged, own);
@@ -77,20 +75,18 @@ static void merge_day(struct merge *merge, const struct merged_symbol *symbol, i
 static void merge_ids(struct merge *merge, const struct merged_symbol *symbol)
 {
     struct sql *out = &merge->out;
-    if (symbol->own->dedup && !symbol->merged->dedup) {
+    if (symbol->own->dedup) {
         catalog_set_dedup(&merge->catalog, out, symbol->merged);
     }
-    for (int32_t date = DATE_FIRST;
-         (date = id_days_next(out, symbol->merged->id, date, DATE_LAST)) != INT32_MAX; date++) {
+    for (int32_t date = DATE_FIRST; id_days_next(out, symbol->merged->id, &date, DATE_LAST);
+         date++) {
         if (!id_days_read(&merge->shard, symbol->own->id, date).keeps_ids &&
             days_has_bars(&merge->shard, symbol->own, date)) {
             id_days_extend(out, symbol->merged, (struct id_day){date});
         }
     }
     for (int32_t date = DATE_FIRST;
-         !out->failed &&
-         (date = id_days_next(&merge->shard, symbol->own->id, date, DATE_LAST)) != INT32_MAX;
-         date++) {
+         !out->failed && id_days_next(&merge->shard, symbol->own->id, &date, DATE_LAST); date++) {
         merge_day(merge, symbol, date);
     }
 }
@@ -99,7 +95,7 @@ static void compare_bars(struct merge *merge, const struct merged_symbol *symbol
                          const struct series *own)
 {
     struct repeat_search search = {&merge->out, symbol->merged,
-                                   stored_symbol_find(symbol->merged, own->interval)->id};
+                                   stored_symbol_find(symbol->merged, own->interval)->id, NO_TIMES};
     struct row row;
     if (!rows_find_before(&merge->out, search.series_id, INT64_MAX, &row)) {
         return;
@@ -114,7 +110,7 @@ static void compare_bars(struct merge *merge, const struct merged_symbol *symbol
         merge_refuse(merge, symbol->first_shard,
                      "the second repeats trades of %s %s that an earlier shard has: `candled "
                      "delete` those days from one of them, or give --add to count both",
-                     symbol->name.data, date_format_range(days.first, days.last).text);
+                     symbol->own->name.data, date_format_range(days.first, days.last).text);
     }
 }
 

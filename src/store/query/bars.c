@@ -14,7 +14,7 @@
 bool query_open(const char *path, struct query **out, struct error *err)
 {
     struct query *query = memory_new(1, sizeof *query);
-    catalog_init(&query->catalog);
+    query->catalog = CATALOG_EMPTY;
     if (!database_open_reader(&query->sql, path, err)) {
         query_destroy(query);
         return false;
@@ -25,7 +25,7 @@ bool query_open(const char *path, struct query **out, struct error *err)
 
 void query_end(struct query *query)
 {
-    query->sql.failed = false; /* No failure may keep the snapshot, which holds the log. */
+    query->sql.failed = false; /* Even after a failure, or the log could not shrink. */
     if (!sqlite3_get_autocommit(query->sql.db)) {
         sql_run(&query->sql, "COMMIT", "");
     }
@@ -35,13 +35,15 @@ bool query_choose(struct query *query, const char *symbol, struct error *err)
 {
     sql_begin(&query->sql);
     catalog_load(&query->catalog, &query->sql, symbol);
-    query->listing = catalog_require(&query->catalog, &query->sql, symbol, err);
-    return sql_check(&query->sql, err) && query->listing != NULL;
+    query->symbol = catalog_require(&query->catalog, &query->sql, symbol, err);
+    return sql_check(&query->sql, err) && query->symbol != NULL;
 }
 
 int64_t query_version(struct query *query)
 {
-    return database_data_version(&query->sql);
+    bool is_attached = sqlite3_db_filename(query->sql.db, "stored") != NULL; /* An older format. */
+    return sql_scalar(&query->sql, -1,
+                      is_attached ? "PRAGMA stored.data_version" : "PRAGMA data_version", "");
 }
 
 void query_destroy(struct query *query)
@@ -55,10 +57,10 @@ void query_destroy(struct query *query)
 
 const struct market *query_market(const struct query *query)
 {
-    return query->listing->market;
+    return query->symbol->market;
 }
 
-struct answer {
+struct bar_output {
     const struct market *market;
     const struct bars_wanted *wanted;
     bool (*take)(void *context, const struct row *row);
@@ -70,71 +72,72 @@ struct answer {
     int64_t filled_s; /* All bars that start before this have been given. */
 };
 
-static void give(struct answer *to, const struct row *row)
+static void emit(struct bar_output *out, const struct row *row)
 {
-    if (!to->stopped && row->period.start_s >= to->wanted->from_s &&
-        row->period.start_s < to->wanted->to_s) {
-        to->overflowed = !row_fits(row);
-        to->stopped = to->overflowed || !to->take(to->context, row);
+    if (!out->stopped && row->period.start_s >= out->wanted->from_s &&
+        row->period.start_s < out->wanted->to_s) {
+        out->overflowed = !row_fits(row);
+        out->stopped = out->overflowed || !out->take(out->context, row);
     }
 }
 
-static void fill_until(struct answer *to, int64_t end_s)
+static void fill_until(struct bar_output *out, int64_t end_s)
 {
-    if (!to->wanted->fill || !to->has_close) {
+    if (!out->wanted->fill || !out->has_close) {
         return;
     }
     struct row flat = {
-        .bar = {.open = to->close, .high = to->close, .low = to->close, .close = to->close}};
-    int64_t at_s = MAX(to->filled_s, to->wanted->from_s);
-    end_s = MIN(end_s, to->wanted->to_s);
+        .bar = {.open = out->close, .high = out->close, .low = out->close, .close = out->close}};
+    int64_t at_s = MAX(out->filled_s, out->wanted->from_s);
+    end_s = MIN(end_s, out->wanted->to_s);
     for (int32_t date = (int32_t)floor_div(at_s, DAY_S) - 2;
-         !to->stopped && market_usual_session(to->market, date).start_s < end_s + 31 * DAY_S &&
+         !out->stopped && market_usual_session(out->market, date).start_s < end_s + 31 * DAY_S &&
          at_s < end_s;
          date++) {
         struct period session;
-        while (market_session(to->market, date, &session) && at_s < session.end_s && !to->stopped) {
-            flat.period = market_bar(to->market, to->wanted->interval, &session,
+        while (market_session(out->market, date, &session) && at_s < session.end_s &&
+               !out->stopped) {
+            flat.period = market_bar(out->market, out->wanted->interval, &session,
                                      MAX(at_s, session.start_s) * SECOND_NS);
             if (flat.period.start_s >= end_s) {
                 return;
             }
-            if (flat.period.start_s >= to->filled_s) {
-                give(to, &flat);
+            if (flat.period.start_s >= out->filled_s) {
+                emit(out, &flat);
             }
             at_s = flat.period.end_s;
         }
     }
 }
 
-static void give_stored(struct answer *to, const struct row *row)
+static void emit_stored(struct bar_output *out, const struct row *row)
 {
-    fill_until(to, row->period.start_s);
-    give(to, row);
-    to->has_close = true;
-    to->close = row->bar.close;
-    to->filled_s = row->period.end_s;
+    fill_until(out, row->period.start_s);
+    emit(out, row);
+    out->has_close = true;
+    out->close = row->bar.close;
+    out->filled_s = row->period.end_s;
 }
 
-static void name_intervals(const struct stored_symbol *listing, const char *separator,
+static void name_intervals(const struct stored_symbol *symbol, const char *separator,
                            struct buffer *out)
 {
-    for (size_t i = 0; i < listing->series_count; i++) {
+    for (size_t i = 0; i < symbol->series_count; i++) {
         buffer_printf(out, "%s%s", i == 0 ? "" : separator,
-                      interval_name(listing->series[i]->interval).text);
+                      interval_name(symbol->series[i]->interval).text);
     }
 }
 
-static const struct series *find_series(const struct stored_symbol *listing,
+static const struct series *find_series(const struct stored_symbol *symbol,
                                         struct interval interval, struct error *err)
 {
-    const struct series *series = stored_symbol_find(listing, interval);
-    series = series != NULL ? series : stored_symbol_find_finer(listing, interval);
+    const struct series *series = stored_symbol_find(symbol, interval);
+    series = series != NULL ? series : stored_symbol_find_finer(symbol, interval);
     if (series != NULL) {
         return series;
     }
     struct buffer stored = {0};
-    name_intervals(listing, ", ", &stored);
+    name_intervals(symbol, ", ", &stored);
     error_set(err, ERROR_INPUT,
               "%s is not a multiple of a stored interval (%s); choose one with --interval",
               interval_name(interval).text, buffer_string(&stored));
@@ -147,12 +150,12 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
                 struct error *err)
 {
     struct sql *sql = &query->sql;
-    const struct series *series = find_series(query->listing, wanted->interval, err);
+    const struct series *series = find_series(query->symbol, wanted->interval, err);
     if (series == NULL) {
         return false;
     }
-    struct answer to = {query->listing->market, wanted, take, context, .stopped = false};
-    struct rollup rollup = rollup_begin(to.market, wanted->interval);
+    struct bar_output out = {query->symbol->market, wanted, take, context, .stopped = false};
+    struct rollup rollup = rollup_begin(out.market, wanted->interval);
     struct row row, finished;
     bool as_stored = interval_equal(series->interval, wanted->interval);
     /* The bar before the range gives the price to fill with, and the last bar in it may need
@@ -163,21 +166,21 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
                        ? INT64_MAX
                        : wanted->to_s + interval_seconds(wanted->interval) + DAY_S;
     sqlite3_stmt *selection = rows_select(sql, series->id, from_s, as_stored ? wanted->to_s : to_s);
-    while (!to.stopped && rows_next(sql, selection, &row, NULL)) {
+    while (!out.stopped && rows_next(sql, selection, &row, NULL)) {
         if (as_stored) {
-            give_stored(&to, &row);
+            emit_stored(&out, &row);
         } else if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
-            give_stored(&to, &finished);
+            emit_stored(&out, &finished);
         }
     }
     sqlite3_reset(selection);
     if (rollup_end(&rollup, &finished)) {
-        give_stored(&to, &finished);
+        emit_stored(&out, &finished);
     }
     if (wanted->to_s != INT64_MAX) {
-        fill_until(&to, wanted->now_s);
+        fill_until(&out, wanted->now_s);
     }
-    if (to.overflowed) {
+    if (out.overflowed) {
         return error_set(err, ERROR_INPUT, "the volume of a %s bar passes 2^63 units",
                          interval_name(wanted->interval).text);
     }
@@ -221,7 +224,7 @@ static void reverse(struct page *page, size_t first)
 bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
                   struct error *err)
 {
-    const struct series *series = find_series(query->listing, wanted->interval, err);
+    const struct series *series = find_series(query->symbol, wanted->interval, err);
     int64_t length_s = interval_seconds(wanted->interval);
     int64_t stretch_s = MIN((int64_t)page->limit + 2, ALL_TIME_S / length_s + 1) * length_s;
     struct bars_wanted step = *wanted;
@@ -257,13 +260,13 @@ void page_release(struct page *page)
 
 static void summarise(struct query *query, struct symbol_summary *out)
 {
-    const struct series *days = stored_symbol_find(query->listing, INTERVAL_DAY);
-    const struct series *series = days != NULL ? days : query->listing->series[0];
+    const struct series *days = stored_symbol_find(query->symbol, INTERVAL_DAY);
+    const struct series *series = days != NULL ? days : query->symbol->series[0];
     struct row row;
-    out->market = query->listing->market;
+    out->market = query->symbol->market;
     out->last = out->previous_close = NAN;
     buffer_clear(&out->intervals);
-    name_intervals(query->listing, ",", &out->intervals);
+    name_intervals(query->symbol, ",", &out->intervals);
     if (rows_find_before(&query->sql, series->id, INT64_MAX, &row)) {
         out->last = row.bar.close;
         out->last_ns = row.bar.last_ns;

@@ -7,5 +7,5 @@
 struct query {
     struct sql sql;
     struct catalog catalog;
-    const struct stored_symbol *listing;
+    const struct stored_symbol *symbol;
 };

@@ -4,7 +4,7 @@
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
-#include "store/ids/trade_ids.h"
+#include "store/bars/trade_ids.h"
 #include "store/sources/lost_days.h"
 #include "store/sources/positions.h"
 
@@ -14,50 +14,47 @@
 
 /* One symbol within one step. */
 struct symbol_step {
-    struct transaction *transaction;
-    struct stored_symbol *listing;
-    struct text symbol;
+    struct store *store;
+    struct stored_symbol *symbol;
     struct interval base;
     struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
     int64_t *cost;
-    const struct swap *swap; /* One of these two is NULL. */
-    const struct deletion *erasure;
+    struct swap *swap; /* NULL for a deletion, as is `staged`. */
+    const struct stored_symbol *staged;
+    bool forgets_symbol;
     int32_t run_date, run_days; /* The latest days in a row that have changed. */
 };
 
 static bool rebuild(struct symbol_step *step, struct series *series, struct period period,
                     struct error *err)
 {
-    struct transaction *transaction = step->transaction;
-    const struct series *base = stored_symbol_find(step->listing, step->base);
-    bool stays = step->erasure == NULL || !step->erasure->forgets_symbol;
-    if (stays && base->expired_s > period.start_s &&
-        period.end_s > expiry_floor_s(transaction, series)) {
+    struct store *store = step->store;
+    const struct series *base = stored_symbol_find(step->symbol, step->base);
+    if (!step->forgets_symbol && base->expired_s > period.start_s &&
+        period.end_s > expiry_floor_s(store, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
-                         interval_name(series->interval).text, TEXT_ARGS(step->symbol),
+                         interval_name(series->interval).text, TEXT_ARGS(step->symbol->name),
                          date_format(period.date).text);
     }
-    series_delete(&transaction->writer, series, period.start_s, period.start_s + 1);
-    series_finish(&transaction->writer);
-    struct row sum = {period, days_sum(&transaction->sql, step->listing, step->base, period)};
-    struct collision collision = collision_begin(expiry_floor_s(transaction, series));
-    bool fits =
-        sum.bar.count == 0 || series_put(&transaction->writer, series, &sum, false, &collision);
-    series_flush(&transaction->writer);
+    series_delete(&store->writer, series, period.start_s, period.start_s + 1);
+    series_finish(&store->writer);
+    struct row sum = {period, days_sum(&store->sql, step->symbol, step->base, period)};
+    struct collision collision = collision_begin(expiry_floor_s(store, series));
+    bool fits = sum.bar.count == 0 || series_put(&store->writer, series, &sum, false, &collision);
+    series_flush(&store->writer);
     return fits ||
            error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
-                     interval_name(series->interval).text, TEXT_ARGS(step->symbol));
+                     interval_name(series->interval).text, TEXT_ARGS(step->symbol->name));
 }
 
-/* Rebuilds the week and the month that were changed, once `date` has left them. NULL leaves both.
- */
+/* Rebuilds the changed week and month if `date` is past them, or if it is NULL. */
 static bool rebuild_finished_periods(struct symbol_step *step, const int32_t *date,
                                      struct error *err)
 {
-    const struct market *market = step->listing->market;
-    for (size_t i = 0; i < step->listing->series_count; i++) {
-        struct series *series = step->listing->series[i];
+    const struct market *market = step->symbol->market;
+    for (size_t i = 0; i < step->symbol->series_count; i++) {
+        struct series *series = step->symbol->series[i];
         if (series->interval.unit <= step->base.unit) {
             continue;
         }
@@ -76,13 +73,10 @@ static bool rebuild_finished_periods(struct symbol_step *step, const int32_t *da
 
 static void end_run(struct symbol_step *step)
 {
-    struct sql *sql = &step->transaction->sql;
-    struct symbol_days days = {step->listing, step->symbol, step->run_date,
-                               step->run_date + step->run_days - 1};
-    if (step->run_days > 0 && step->swap == NULL) {
-        lost_days_note_deletion(sql, &days);
-    } else if (step->run_days > 0) {
-        lost_days_note_replacement(sql, &days, step->swap->source_shift, step->swap->last_source);
+    struct date_range days = {step->run_date, step->run_date + step->run_days - 1};
+    if (step->run_days > 0) {
+        lost_days_note(&step->store->sql, step->symbol, days,
+                       step->swap == NULL ? NULL : &step->swap->sources);
     }
     step->run_days = 0;
 }
@@ -93,77 +87,75 @@ static void extend_run(struct symbol_step *step, const struct stored_day *day)
         end_run(step);
         step->run_date = day->date;
     }
-    step->run_days = market_date(step->listing->market, day->to_s - 1) - step->run_date + 1;
+    step->run_days = market_date(step->symbol->market, day->to_s - 1) - step->run_date + 1;
 }
 
 static bool clear_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
-    struct transaction *transaction = step->transaction;
+    struct store *store = step->store;
     if (!rebuild_finished_periods(step, &day->date, err)) {
         return false;
     }
-    int64_t before = sqlite3_total_changes64(transaction->sql.db);
-    for (size_t i = 0; i < step->listing->series_count; i++) {
-        if (step->listing->series[i]->interval.unit <= step->base.unit) {
-            series_delete(&transaction->writer, step->listing->series[i], day->from_s, day->to_s);
+    int64_t before = sqlite3_total_changes64(store->sql.db);
+    for (size_t i = 0; i < step->symbol->series_count; i++) {
+        if (step->symbol->series[i]->interval.unit <= step->base.unit) {
+            series_delete(&store->writer, step->symbol->series[i], day->from_s, day->to_s);
         }
     }
     if (day->ticks > 0) {
         extend_run(step, day);
     }
-    id_days_forget(&transaction->sql, step->listing, day->date);
+    id_days_forget(&store->sql, step->symbol, day->date);
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
-    transaction_note_change(transaction, step->symbol, times);
+    store_note_change(store, step->symbol->name, times);
     if (step->swap != NULL) {
-        transaction_note_replacement(transaction, step->symbol, times);
+        store_note_replacement(store, step->symbol->name, times);
     }
-    *step->cost += DAY_COST + sqlite3_total_changes64(transaction->sql.db) - before;
+    *step->cost += DAY_COST + sqlite3_total_changes64(store->sql.db) - before;
     return true;
 }
 
-static void copy_bars(struct symbol_step *step, struct swap *swap, struct series *series,
-                      const struct series *staged, const struct stored_day *day)
+static void copy_bars(struct symbol_step *step, struct series *series, const struct series *staged,
+                      const struct stored_day *day)
 {
-    struct transaction *transaction = step->transaction;
+    struct store *store = step->store;
     /* The day is whole, so it may bring back bars that an earlier, shorter retention dropped. */
-    struct collision collision = collision_begin(
-        retention_horizon_s(&transaction->retention, series->interval, transaction->now_s));
-    sqlite3_stmt *selection = rows_select(swap->stage, staged->id, day->from_s, day->to_s);
-    for (struct row row; rows_next(swap->stage, selection, &row, NULL); ++*step->cost) {
-        if (!series_put(&transaction->writer, series, &row, false, &collision)) {
-            sql_fail(&transaction->sql, &(struct error){ERROR_STORE, "a staged bar does not fit"});
+    struct collision collision =
+        collision_begin(retention_horizon_s(&store->retention, series->interval, store->now_s));
+    sqlite3_stmt *selection = rows_select(step->swap->stage, staged->id, day->from_s, day->to_s);
+    for (struct row row; rows_next(step->swap->stage, selection, &row, NULL); ++*step->cost) {
+        if (!series_put(&store->writer, series, &row, false, &collision)) {
+            sql_fail(&store->sql, &(struct error){ERROR_STORE, "a staged bar does not fit"});
         }
     }
-    series_flush(&transaction->writer);
-    expiry_report(transaction, series, &collision, swap->notices);
+    series_flush(&store->writer);
+    expiry_report(store, series, &collision, step->swap->notices);
 }
 
-static void copy_ids(struct symbol_step *step, struct swap *swap,
-                     const struct stored_symbol *staged, int32_t date)
+static void copy_ids(struct symbol_step *step, int32_t date)
 {
-    struct sql *sql = &step->transaction->sql;
-    id_days_extend(sql, step->listing, id_days_read(swap->stage, staged->id, date));
-    sqlite3_stmt *selection = trade_ids_select_day(swap->stage, staged->id, date);
-    for (struct id_range range; trade_ids_next(swap->stage, selection, &range); ++*step->cost) {
-        trade_ids_join(sql, step->listing->id, range);
+    struct sql *sql = &step->store->sql;
+    id_days_extend(sql, step->symbol, id_days_read(step->swap->stage, step->staged->id, date));
+    sqlite3_stmt *selection = trade_ids_select_day(step->swap->stage, step->staged->id, date);
+    for (struct id_range range; trade_ids_next(step->swap->stage, selection, &range);
+         ++*step->cost) {
+        trade_ids_join(sql, step->symbol->id, range);
     }
 }
 
-static bool copy_day(struct symbol_step *step, struct swap *swap,
-                     const struct stored_symbol *staged, const struct stored_day *day,
-                     struct error *err)
+static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
-    copy_ids(step, swap, staged, day->date);
-    for (size_t i = 0; i < step->listing->series_count; i++) {
-        struct series *series = step->listing->series[i];
-        const struct series *source = stored_symbol_find(staged, series->interval);
-        if (source == NULL || !market_equal(staged->market, step->listing->market)) {
+    copy_ids(step, day->date);
+    for (size_t i = 0; i < step->symbol->series_count; i++) {
+        struct series *series = step->symbol->series[i];
+        const struct series *source = stored_symbol_find(step->staged, series->interval);
+        if (source == NULL || !market_equal(step->staged->market, step->symbol->market)) {
             return error_set(err, ERROR_INPUT,
                              "the market or the intervals of %.*s have just changed",
-                             TEXT_ARGS(step->symbol));
+                             TEXT_ARGS(step->symbol->name));
         }
         if (series->interval.unit <= step->base.unit) {
-            copy_bars(step, swap, series, source, day);
+            copy_bars(step, series, source, day);
         }
     }
 
@@ -172,56 +164,54 @@ static bool copy_day(struct symbol_step *step, struct swap *swap,
 
 /* Days that have only ticks outside the hours are not replaced. Their ids are copied, so that
  * `gaps` does not report them. */
-static void join_ids_of_empty_days(struct symbol_step *step, struct swap *swap,
-                                   const struct stored_symbol *staged, int32_t last_date)
+static void join_ids_of_empty_days(struct symbol_step *step, int32_t last_date)
 {
-    for (int32_t date = swap->next_date;
-         staged->dedup &&
-         (date = id_days_next(swap->stage, staged->id, date, last_date)) != INT32_MAX;
+    for (int32_t date = step->swap->next_date;
+         step->staged->dedup && id_days_next(step->swap->stage, step->staged->id, &date, last_date);
          date++) {
-        copy_ids(step, swap, staged, date);
+        copy_ids(step, date);
     }
 }
 
-static struct stored_symbol *open_symbol(struct transaction *transaction, struct swap *swap,
-                                         struct text symbol, struct error *err)
+static struct stored_symbol *open_symbol(struct store *store, struct swap *swap,
+                                         const struct stored_symbol *staged, struct error *err)
 {
-    const struct stored_symbol *staged = &swap->staged->listings[swap->symbol];
-    struct stored_symbol *listing =
-        reshape_apply(transaction, symbol, rules_match(swap->rules, symbol), swap->notices, err);
-    if (listing != NULL && !swap->symbol_begun) {
+    struct stored_symbol *symbol = reshape_apply(
+        store, staged->name, rules_match(swap->rules, staged->name), swap->notices, err);
+    if (symbol != NULL && !swap->symbol_begun) {
         swap->symbol_begun = true;
         swap->next_date = DATE_FIRST;
-        venues_save(transaction->venues, &transaction->sql, listing, symbol);
-        lost_days_copy_spans(&transaction->sql, swap->stage, staged->id, listing->id,
-                             swap->source_shift);
+        venues_save(store->venues, &store->sql, symbol);
+        positions_copy_spans(&store->sql, symbol->id, swap->stage, staged->id,
+                             swap->sources.id_offset);
     }
-    if (listing != NULL && staged->dedup && !listing->dedup) {
-        catalog_set_dedup(&transaction->catalog, &transaction->sql, listing);
+    if (symbol != NULL && staged->dedup) {
+        catalog_set_dedup(&store->catalog, &store->sql, symbol);
     }
-    return listing;
+    return symbol;
 }
 
-static bool swap_symbol(struct transaction *transaction, struct swap *swap, int64_t *cost,
-                        struct error *err)
+static bool swap_symbol(struct store *store, struct swap *swap, int64_t *cost, struct error *err)
 {
-    const struct stored_symbol *staged = &swap->staged->listings[swap->symbol];
-    struct text symbol = symbols_name(&swap->staged->names, swap->symbol);
-    struct symbol_step step = {transaction,  open_symbol(transaction, swap, symbol, err),
-                               symbol,       days_base(swap->stage, staged),
-                               .cost = cost, .swap = swap};
-    if (step.listing == NULL) {
+    const struct stored_symbol *staged = &swap->staged->symbols[swap->symbol];
+    struct symbol_step step = {store,
+                               open_symbol(store, swap, staged, err),
+                               days_base(swap->stage, staged),
+                               .cost = cost,
+                               .swap = swap,
+                               .staged = staged};
+    if (step.symbol == NULL) {
         return false;
     }
     for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
         bool has_day = days_next(swap->stage, staged, step.base, swap->next_date, &day);
-        join_ids_of_empty_days(&step, swap, staged, has_day ? day.date - 1 : DATE_LAST);
+        join_ids_of_empty_days(&step, has_day ? day.date - 1 : DATE_LAST);
         if (!has_day) {
             swap->symbol++;
             swap->symbol_begun = false;
             break;
         }
-        if (!clear_day(&step, &day, err) || !copy_day(&step, swap, staged, &day, err)) {
+        if (!clear_day(&step, &day, err) || !copy_day(&step, &day, err)) {
             return false;
         }
     }
@@ -229,83 +219,78 @@ static bool swap_symbol(struct transaction *transaction, struct swap *swap, int6
     return rebuild_finished_periods(&step, NULL, err);
 }
 
-bool swap_step(struct transaction *transaction, struct swap *swap, struct error *err)
+bool swap_step(struct store *store, struct swap *swap, struct error *err)
 {
     int64_t cost = 0;
     if (!swap->begun) {
         swap->begun = true;
-        swap->source_shift = lost_days_begin_replacing(&transaction->sql, swap->stage);
-        swap->last_source = positions_last_id(&transaction->sql);
+        swap->sources = lost_days_begin_replacing(&store->sql, swap->stage);
     }
-    while (swap->symbol < swap->staged->names.count && cost < STEP_COST &&
-           !transaction->sql.failed) {
-        if (!swap_symbol(transaction, swap, &cost, err)) {
+    while (swap->symbol < swap->staged->names.count && cost < STEP_COST && !store->sql.failed) {
+        if (!swap_symbol(store, swap, &cost, err)) {
             return false;
         }
     }
     swap->done = swap->symbol == swap->staged->names.count;
     if (swap->done) {
-        lost_days_end_replacing(&transaction->sql, swap->stage, swap->source_shift);
+        lost_days_end_replacing(&store->sql, swap->sources);
     }
     return sql_check(swap->stage, err) || error_wrap(err, "read the staged days");
 }
 
 /* The next day with bars, or with only the ids of ticks outside the hours. */
-static bool next_to_erase(struct symbol_step *step, const struct deletion *erasure,
-                          struct stored_day *day)
+static bool next_to_delete(struct symbol_step *step, const struct deletion *deletion,
+                           struct stored_day *day)
 {
-    struct sql *sql = &step->transaction->sql;
-    const struct stored_symbol *listing = step->listing;
-    bool has_bars = days_next(sql, listing, step->base, erasure->first_date, day) &&
-                    day->date <= erasure->last_date;
-    int32_t date = id_days_next(sql, listing->id, erasure->first_date,
-                                has_bars ? day->date - 1 : erasure->last_date);
-    if (date != INT32_MAX) {
-        *day = (struct stored_day){date, market_usual_session(listing->market, date).start_s,
-                                   market_usual_session(listing->market, date + 1).start_s};
+    struct sql *sql = &step->store->sql;
+    const struct stored_symbol *symbol = step->symbol;
+    bool has_bars = days_next(sql, symbol, step->base, deletion->first_date, day) &&
+                    day->date <= deletion->last_date;
+    int32_t date = deletion->first_date;
+    bool has_ids =
+        id_days_next(sql, symbol->id, &date, has_bars ? day->date - 1 : deletion->last_date);
+    if (has_ids) {
+        *day = (struct stored_day){date, market_usual_session(symbol->market, date).start_s,
+                                   market_usual_session(symbol->market, date + 1).start_s};
     }
-    return has_bars || date != INT32_MAX;
+    return has_bars || has_ids;
 }
 
-/* Ticks that a live feed has added since the first step go too. */
-static void forget_symbol(struct transaction *transaction, struct stored_symbol *listing,
-                          struct text symbol)
+/* Also deletes ticks that a live feed has added since the first step. */
+static void forget_symbol(struct store *store, struct stored_symbol *symbol)
 {
-    struct sql *sql = &transaction->sql;
-    for (size_t i = 0; i < listing->series_count; i++) {
-        series_delete(&transaction->writer, listing->series[i], INT64_MIN, INT64_MAX);
+    struct sql *sql = &store->sql;
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        series_delete(&store->writer, symbol->series[i], INT64_MIN, INT64_MAX);
     }
-    for (int32_t day = DATE_FIRST;
-         (day = id_days_next(sql, listing->id, day, DATE_LAST)) != INT32_MAX;) {
-        id_days_forget(sql, listing, day);
+    for (int32_t day = DATE_FIRST; id_days_next(sql, symbol->id, &day, DATE_LAST);) {
+        id_days_forget(sql, symbol, day);
     }
-    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", listing->id);
-    sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol);
-    sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", listing->id);
-    series_finish(&transaction->writer);
-    series_forget(&transaction->writer);
-    venues_forget(transaction->venues, symbol);
-    catalog_load(&transaction->catalog, sql, NULL);
+    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", symbol->id);
+    sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol->name);
+    sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", symbol->id);
+    series_finish(&store->writer);
+    series_forget(&store->writer);
+    venues_forget(store->venues, symbol->name);
+    catalog_load(&store->catalog, sql, NULL);
 }
 
-bool deletion_step(struct transaction *transaction, struct deletion *erasure, struct error *err)
+bool deletion_step(struct store *store, struct deletion *deletion, struct error *err)
 {
     int64_t cost = 0;
-    struct symbol_step step = {
-        transaction,     catalog_find(&transaction->catalog, erasure->symbol),
-        erasure->symbol, erasure->base,
-        .cost = &cost,   .erasure = erasure};
-    if (step.listing == NULL) {
-        erasure->done = true;
+    struct symbol_step step = {store, catalog_find(&store->catalog, deletion->symbol),
+                               deletion->base, .cost = &cost,
+                               .forgets_symbol = deletion->forgets_symbol};
+    if (step.symbol == NULL) {
+        deletion->done = true;
         return true;
     }
-    if (!erasure->begun) {
-        erasure->begun = true;
-        step.base = erasure->base = days_base(&transaction->sql, step.listing);
+    if (deletion->base.count == 0) {
+        step.base = deletion->base = days_base(&store->sql, step.symbol);
     }
-    for (struct stored_day day; cost < STEP_COST; erasure->first_date = day.date + 1) {
-        erasure->done = !next_to_erase(&step, erasure, &day);
-        if (erasure->done) {
+    for (struct stored_day day; cost < STEP_COST; deletion->first_date = day.date + 1) {
+        deletion->done = !next_to_delete(&step, deletion, &day);
+        if (deletion->done) {
             break;
         }
         if (!clear_day(&step, &day, err)) {
@@ -313,8 +298,8 @@ bool deletion_step(struct transaction *transaction, struct deletion *erasure, st
         }
     }
     end_run(&step);
-    if (erasure->done && erasure->forgets_symbol) {
-        forget_symbol(transaction, step.listing, step.symbol);
+    if (deletion->done && deletion->forgets_symbol) {
+        forget_symbol(store, step.symbol);
         return true;
     }
     return rebuild_finished_periods(&step, NULL, err);

@@ -1,11 +1,12 @@
-/* Puts whole trading days from a scratch store, or nothing, in the place of stored ones. For the
+/* Replaces whole trading days with those of a scratch store, or deletes them. For the
  * writer's thread. Each step is a transaction of bounded size, and changes a day whole or not at
  * all. */
 #pragma once
 
 #include "model/notices.h"
 #include "model/rules.h"
-#include "store/db/transaction.h"
+#include "store/db/internal.h"
+#include "store/sources/lost_days.h"
 
 /* A replacement. The caller gives the first four, and zeroes the rest. */
 struct swap {
@@ -15,8 +16,7 @@ struct swap {
     struct notices *notices;
 
     bool begun, done;
-    int64_t source_shift; /* From a source's id in the stage to its id here. */
-    int64_t last_source;
+    struct staged_sources sources;
     uint32_t symbol; /* In `staged`. */
     bool symbol_begun;
     int32_t next_date;
@@ -25,14 +25,13 @@ struct swap {
 /* A deletion. The caller gives the first four, and zeroes the rest. */
 struct deletion {
     struct text symbol;
-    int32_t first_date, last_date; /* The first moves on with each step. */
+    int32_t first_date, last_date; /* Each step advances `first_date`. */
     bool forgets_symbol;           /* With its market, intervals and deduplication. */
 
-    bool begun, done;
-    struct interval base;
+    bool done;
+    struct interval base; /* The first step sets it. */
 };
 
 /* Each in a transaction, until `done`. After a failure they cannot go on. */
-MUST_USE bool swap_step(struct transaction *transaction, struct swap *swap, struct error *err);
-MUST_USE bool deletion_step(struct transaction *transaction, struct deletion *erasure,
-                            struct error *err);
+MUST_USE bool swap_step(struct store *store, struct swap *swap, struct error *err);
+MUST_USE bool deletion_step(struct store *store, struct deletion *deletion, struct error *err);

@@ -1,42 +1,33 @@
 #include "store/sources/overlap.h"
 
-#include <stdio.h>
-
 #include "base/memory.h"
 #include "store/sources/lost_days.h"
 #include "store/sources/repeats.h"
 
 #define ADVICE "--replace rebuilds those days from this input, and --add counts both"
 
-static struct date_text days_of(const struct stored_symbol *listing, struct time_range times)
+static struct date_text days_of(const struct stored_symbol *symbol, struct time_range times)
 {
-    struct date_range days = market_days(listing->market, times);
+    struct date_range days = market_days(symbol->market, times);
     return date_format_range(days.first, days.last);
 }
 
 static bool needs_comparing(const struct source *source, const struct arrival *arrival)
 {
-    return !source_is_live(source) && !source->add && !arrival->ids_settle_it &&
+    return !source_is_live(source) && !source->add && !arrival->ids_are_complete &&
            !time_range_is_empty(arrival->times);
 }
 
-static bool all_days_keep_ids(struct sql *sql, struct stored_symbol *listing, struct run rest)
+static bool all_days_keep_ids(struct sql *sql, struct stored_symbol *symbol, struct run rest)
 {
     struct run day;
-    for (int32_t date; listing->dedup && run_next_day(&rest, listing->market, &day, &date);) {
-        struct id_day stored = id_days_find(sql, listing, date);
+    for (int32_t date; symbol->dedup && run_next_day(&rest, symbol->market, &day, &date);) {
+        struct id_day stored = id_days_find(sql, symbol, date);
         if (!stored.keeps_ids || stored.partial) {
             return false;
         }
     }
-    return listing->dedup;
-}
-
-/* A pipe cannot be resumed, so its spans need not outlast the connection. */
-void overlap_create_tables(struct sql *sql)
-{
-    sql_script(sql, "CREATE TEMP TABLE pipe_spans (symbol, source, first_ns, last_ns, ticks, "
-                    "PRIMARY KEY (source, symbol)) WITHOUT ROWID");
+    return symbol->dedup;
 }
 
 /* Runs a statement, which the macro `text` makes from a table's name, on the source's span. */
@@ -49,30 +40,21 @@ void overlap_create_tables(struct sql *sql)
     "INSERT INTO " table " VALUES (?2, ?1, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET "                 \
     "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4), ticks = ticks + ?5"
 
-/* What a source's earlier commits gave for one symbol. */
+/* The ticks of one symbol in a source's earlier commits. */
 struct source_span {
     struct time_range times;
     int64_t ticks; /* 0 if some of its days were replaced or deleted after the last commit. */
 };
 
 static struct source_span read_own_span(struct sql *sql, const struct delivery *delivery,
-                                        const struct stored_symbol *listing)
+                                        const struct stored_symbol *symbol)
 {
     struct source_span own = {NO_TIMES};
-    sqlite3_stmt *row = QUERY_SPAN(sql, delivery, SELECT_SPAN, "i", listing->id);
+    sqlite3_stmt *row = QUERY_SPAN(sql, delivery, SELECT_SPAN, "i", symbol->id);
     while (sql_row(sql, row)) {
-        own = (struct source_span){{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)},
-                                   sqlite3_column_int64(row, 2)};
+        own = (struct source_span){{sql_int(row, 0), sql_int(row, 1)}, sql_int(row, 2)};
     }
     return own;
-}
-
-/* Whether the stored bars of that time still hold what a file gave. */
-static bool still_holds(struct sql *sql, int64_t source_id, const struct arrival *arrival,
-                        struct time_range times)
-{
-    struct date_range days = market_days(arrival->listing->market, times);
-    return !lost_days_has_lost(sql, source_id, arrival->symbol, days.first, days.last);
 }
 
 static bool period_holds(struct period period, int64_t time_ns)
@@ -99,28 +81,28 @@ static bool repeats_itself(const struct repeat_search *search, struct source_spa
         sql,
         "SELECT sum(ticks) FROM store_spans WHERE symbol = ? AND last_ns >= ? AND first_ns <= ? "
         "AND (last_ns < ? OR first_ns > ?)",
-        "iiiii", search->listing->id, first.bar.first_ns, last.bar.last_ns, times.from_ns,
+        "iiiii", search->symbol->id, first.bar.first_ns, last.bar.last_ns, times.from_ns,
         times.to_ns);
-    int64_t explained = own.ticks + sql_integer(sql, unrelated, 0);
+    int64_t attributed = own.ticks + sql_integer(sql, unrelated, 0);
     return rows_count_ticks(sql, search->series_id, first.period.start_s, last.period.end_s) <
-           explained + search->ticks;
+           attributed + search->ticks;
 }
 
-static struct time_range find_repeats(struct transaction *transaction,
-                                      const struct delivery *delivery, const struct run *run,
-                                      const struct arrival *arrival, struct series *series)
+static struct time_range find_repeats(struct store *store, const struct delivery *delivery,
+                                      const struct run *run, const struct arrival *arrival,
+                                      struct series *series)
 {
-    struct sql *sql = &transaction->sql;
-    struct run_rows rows = run_rows_begin(run, arrival->listing->market, series->interval);
+    struct sql *sql = &store->sql;
+    struct run_rows rows = run_rows_begin(run, arrival->symbol->market, series->interval);
     struct row row;
-    int64_t last_s = series_last_start_s(&transaction->writer, series);
+    int64_t last_s = series_last_start_s(&store->writer, series);
     if (!run_rows_next(&rows, &row) || row.period.start_s > last_s) {
         return NO_TIMES;
     }
-    struct source_span own = read_own_span(sql, delivery, arrival->listing);
-    struct repeat_search search = {sql, arrival->listing, series->id};
-    bool was_replaced =
-        own.ticks == 0 && !still_holds(sql, delivery->to.source_id, arrival, arrival->times);
+    struct source_span own = read_own_span(sql, delivery, arrival->symbol);
+    struct repeat_search search = {sql, arrival->symbol, series->id, NO_TIMES};
+    bool was_replaced = own.ticks == 0 && lost_days_has_lost(sql, delivery->to.source_id,
+                                                             arrival->symbol, arrival->times);
     do {
         /* A commit can end within a bar, at either end of the span. */
         if (own.ticks > 0 && (period_holds(row.period, own.times.from_ns) ||
@@ -142,40 +124,40 @@ static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
                           const struct arrival *arrival, struct time_range times, struct error *err)
 {
     error_set(err, ERROR_INPUT, "it repeats the stored %s of %.*s %s",
-              delivery->source->has_records ? "OHLC records" : "trades", TEXT_ARGS(arrival->symbol),
-              days_of(arrival->listing, times).text);
+              delivery->source->has_records ? "OHLC records" : "trades",
+              TEXT_ARGS(arrival->symbol->name), days_of(arrival->symbol, times).text);
     sqlite3_stmt *row =
         sql_query(sql,
                   "SELECT name FROM store_spans JOIN store_sources ON id = source WHERE symbol = ? "
                   "AND id != ? AND first_ns <= ? AND last_ns >= ? ORDER BY id DESC LIMIT 1",
-                  "iiii", arrival->listing->id, delivery->to.source_id, times.to_ns, times.from_ns);
+                  "iiii", arrival->symbol->id, delivery->to.source_id, times.to_ns, times.from_ns);
     while (sql_row(sql, row)) {
         error_advise(err, "%s gave those already", sql_string(row, 0));
     }
     return error_advise(err, ADVICE);
 }
 
-bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
+bool overlap_check_before(struct store *store, const struct delivery *delivery,
                           const struct run *run, struct arrival *arrival, struct error *err)
 {
     const struct source *source = delivery->source;
-    struct stored_symbol *listing = arrival->listing;
-    arrival->ids_settle_it =
-        !source_is_live(source) && all_days_keep_ids(&transaction->sql, listing, *run);
-    if (!source_is_live(source) && !source->growing && !arrival->ids_settle_it &&
-        transaction_was_replaced(transaction, run->symbol, arrival->times, source->replacements)) {
+    struct stored_symbol *symbol = arrival->symbol;
+    arrival->ids_are_complete =
+        !source_is_live(source) && all_days_keep_ids(&store->sql, symbol, *run);
+    if (!source_is_live(source) && !source->growing && !arrival->ids_are_complete &&
+        store_was_replaced(store, run->symbol, arrival->times, source->replacements)) {
         return error_set(err, ERROR_INPUT,
                          "days of %.*s were replaced while it was being read, and it would add to "
                          "those: --replace rebuilds them from this input",
                          TEXT_ARGS(run->symbol));
     }
-    for (size_t i = 0; needs_comparing(source, arrival) && i < listing->series_count; i++) {
+    for (size_t i = 0; needs_comparing(source, arrival) && i < symbol->series_count; i++) {
         struct time_range times =
-            repeats_can_use(listing, i, source->span)
-                ? find_repeats(transaction, delivery, run, arrival, listing->series[i])
+            repeats_can_use(symbol, i, source->span)
+                ? find_repeats(store, delivery, run, arrival, symbol->series[i])
                 : NO_TIMES;
         if (!time_range_is_empty(times)) {
-            return refuse_repeat(&transaction->sql, delivery, arrival, times, err);
+            return refuse_repeat(&store->sql, delivery, arrival, times, err);
         }
     }
     return true;
@@ -185,8 +167,8 @@ bool overlap_check_before(struct transaction *transaction, const struct delivery
  * most exactly. */
 static struct collision collision_from(const struct arrival *arrival, int64_t span_s)
 {
-    for (size_t i = 0; i < arrival->listing->series_count; i++) {
-        if (interval_seconds(arrival->listing->series[i]->interval) >= span_s) {
+    for (size_t i = 0; i < arrival->symbol->series_count; i++) {
+        if (interval_seconds(arrival->symbol->series[i]->interval) >= span_s) {
             return arrival->collisions[i];
         }
     }
@@ -217,11 +199,10 @@ static void warn_of_overlap(struct delivery *delivery, const struct arrival *arr
     notices_add(delivery->notices, NOTICE_OVERLAP, other,
                 "%.*s %s overlaps %s; both are counted, so the same trades would count twice: if "
                 "they are the same, --replace rebuilds those days from one source",
-                TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
+                TEXT_ARGS(arrival->symbol->name), days_of(arrival->symbol, times).text, other);
 }
 
-/* An OHLC record includes every trade of its period, so any other tick of that period repeats one.
- */
+/* An OHLC record includes every trade of its period, so any other tick there is a repeat. */
 static bool refuse_records(const struct source *source, const struct arrival *arrival,
                            const char *other, struct time_range times, struct error *err)
 {
@@ -229,28 +210,28 @@ static bool refuse_records(const struct source *source, const struct arrival *ar
                      source->has_records
                          ? "it has OHLC records for %.*s %s, which %s gave already: " ADVICE
                          : "it has ticks of %.*s %s, for which %s gave OHLC records: " ADVICE,
-                     TEXT_ARGS(arrival->symbol), days_of(arrival->listing, times).text, other);
+                     TEXT_ARGS(arrival->symbol->name), days_of(arrival->symbol, times).text, other);
 }
 
 /* The times at which new ticks certainly overlap stored ones. An OHLC record fills a bar of its own
  * length, so any stored tick in that bar overlaps it. */
 static struct time_range find_certain_overlap(const struct source *source,
-                                              const struct arrival *arrival, bool *as_records)
+                                              const struct arrival *arrival, bool *fills_bars)
 {
-    *as_records = false;
-    for (size_t i = 0; i < arrival->listing->series_count; i++) {
-        *as_records |=
-            source->has_records && interval_seconds(arrival->listing->series[i]->interval) ==
+    *fills_bars = false;
+    for (size_t i = 0; i < arrival->symbol->series_count; i++) {
+        *fills_bars |=
+            source->has_records && interval_seconds(arrival->symbol->series[i]->interval) ==
                                        interval_seconds(source->span);
     }
     struct collision collision = collision_from(arrival, interval_seconds(source->span));
-    return *as_records ? collision.merged : collision.crossed;
+    return *fills_bars ? collision.merged : collision.crossed;
 }
 
 /* A known file whose times meet those at which new bars were merged with stored ones. */
 struct file_overlap {
     const char *name;
-    bool has_records; /* Either side has, so the new ticks are certain to be repeats. */
+    bool has_records; /* The file or the new source has, so the new ticks are certain repeats. */
     struct time_range times;
 };
 
@@ -260,7 +241,7 @@ static sqlite3_stmt *select_other_files(struct sql *sql, const struct arrival *a
     return sql_query(sql,
                      "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
                      "JOIN store_sources ON id = source WHERE symbol = ? AND id != ?",
-                     "ii", arrival->listing->id, source_id);
+                     "ii", arrival->symbol->id, source_id);
 }
 
 /* Steps through select_other_files(). The name is valid until the next step. */
@@ -270,12 +251,13 @@ static bool next_overlap(struct sql *sql, sqlite3_stmt *row, const struct source
     int64_t span_s = interval_seconds(source->span);
     while (sql_row(sql, row)) {
         bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
-        int64_t other_span_s = sqlite3_column_int64(row, 2);
-        struct time_range other = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)};
+        int64_t other_span_s = sql_int(row, 2);
+        struct time_range other = {sql_int(row, 3), sql_int(row, 4)};
         struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
         struct time_range times = records ? collision.merged : collision.crossed;
         if (overlaps(times, span_s, other, other_span_s) &&
-            still_holds(sql, sqlite3_column_int64(row, 0), arrival, intersection(times, other))) {
+            !lost_days_has_lost(sql, sql_int(row, 0), arrival->symbol,
+                                intersection(times, other))) {
             *out = (struct file_overlap){sql_string(row, 1), records, intersection(times, other)};
             return true;
         }
@@ -298,27 +280,27 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
 {
     const struct source *source = delivery->source;
     int64_t span_s = interval_seconds(source->span);
-    bool as_records;
-    struct time_range certain = find_certain_overlap(source, arrival, &as_records);
-    bool explained =
-        overlaps(certain, span_s, read_own_span(sql, delivery, arrival->listing).times, span_s);
+    bool fills_bars;
+    struct time_range certain = find_certain_overlap(source, arrival, &fills_bars);
+    bool attributed =
+        overlaps(certain, span_s, read_own_span(sql, delivery, arrival->symbol).times, span_s);
     bool ok = true;
     sqlite3_stmt *files = select_other_files(sql, arrival, delivery->to.source_id);
     for (struct file_overlap file; next_overlap(sql, files, source, arrival, &file);) {
-        explained = true;
+        attributed = true;
         if (!file.has_records) {
             warn_of_overlap(delivery, arrival, file.name, file.times);
         } else if (ok) {
             ok = refuse_records(source, arrival, file.name, file.times, err);
         }
     }
-    if (explained || time_range_is_empty(certain)) {
+    if (attributed || time_range_is_empty(certain)) {
         return ok;
     }
-    if (!as_records) {
+    if (!fills_bars) {
         warn_of_overlap(delivery, arrival, "ticks from a stream, connection or pipe", certain);
     }
-    return !as_records ||
+    return !fills_bars ||
            refuse_records(source, arrival, "a stream, connection or pipe", certain, err);
 }
 
@@ -326,18 +308,18 @@ bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struc
                          struct error *err)
 {
     const struct source *source = delivery->source;
-    if (source_is_live(source) || arrival->times.from_ns > arrival->times.to_ns) {
+    if (source_is_live(source) || time_range_is_empty(arrival->times)) {
         return true;
     }
     bool collided = false;
-    for (size_t i = 0; i < arrival->listing->series_count; i++) {
-        collided |= arrival->collisions[i].merged.from_ns <= arrival->collisions[i].merged.to_ns;
+    for (size_t i = 0; i < arrival->symbol->series_count; i++) {
+        collided |= !time_range_is_empty(arrival->collisions[i].merged);
     }
     if (collided && needs_comparing(source, arrival) &&
         !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }
-    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiii", arrival->listing->id,
+    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiii", arrival->symbol->id,
                             arrival->times.from_ns, arrival->times.to_ns, arrival->ticks));
     return true;
 }

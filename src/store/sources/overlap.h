@@ -1,24 +1,20 @@
-/* Keeps a file or a pipe from adding trades that are stored already, where ids cannot tell. */
+/* Keeps a file or a pipe from adding trades that are stored already, on days without trade ids. */
 #pragma once
 
 #include "store/bars/run.h"
 
 /* What is learned about a run while it is written. */
 struct arrival {
-    struct text symbol;
-    struct stored_symbol *listing;
+    struct stored_symbol *symbol;
     struct time_range times;
     int64_t ticks;
-    bool ids_settle_it;                         /* All its days keep the id of every tick. */
+    bool ids_are_complete;                      /* All its days keep the id of every tick. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
 
-/* Once for each connection that writes. */
-void overlap_create_tables(struct sql *sql);
-
 /* Before the bars are written: refuses a run that repeats stored bars, or whose days were replaced
  * while it was being read. */
-MUST_USE bool overlap_check_before(struct transaction *transaction, const struct delivery *delivery,
+MUST_USE bool overlap_check_before(struct store *store, const struct delivery *delivery,
                                    const struct run *run, struct arrival *arrival,
                                    struct error *err);
 

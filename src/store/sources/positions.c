@@ -5,13 +5,23 @@
 
 #include "base/memory.h"
 #include "store/db/internal.h"
-#include "store/sources/sequences.h"
 
 #define COUNT_COLUMNS "accepted, rejected, duplicate, empty, filtered, outside"
 
 static const char *kind_name(enum source_kind kind)
 {
     return kind == SOURCE_FILE ? "file" : kind == SOURCE_STREAM ? "stream" : "jetstream";
+}
+
+struct message_range positions_read_messages(sqlite3_stmt *row, int column)
+{
+    return (struct message_range){
+        .first_sequence = sql_int(row, column),
+        .last_sequence = sql_int(row, column + 1),
+        .first_ns = sql_int(row, column + 2),
+        .mark = {sql_int(row, column + 3), sql_int(row, column + 4), sql_int(row, column + 5),
+                 sql_int(row, column + 6)},
+    };
 }
 
 static char *copy_column(sqlite3_stmt *row, int column)
@@ -25,15 +35,15 @@ static void load_fingerprint(struct sql *sql, int64_t id, struct fingerprint *ou
     sqlite3_stmt *row = sql_query(
         sql, "SELECT hashed_bytes, head, tail FROM store_prints WHERE source = ?", "i", id);
     while (sql_row(sql, row)) {
-        out->hashed_bytes = sqlite3_column_int64(row, 0);
-        buffer_append_text(&out->head_prints, sql_text(row, 1));
-        buffer_append_text(&out->tail_prints, sql_text(row, 2));
+        out->hashed_bytes = sql_int(row, 0);
+        buffer_append_text(&out->head_line_hashes, sql_text(row, 1));
+        buffer_append_text(&out->tail_line_hashes, sql_text(row, 2));
     }
     row = sql_query(sql, "SELECT first_block, hashes FROM store_blocks WHERE source = ? ORDER BY 1",
                     "i", id);
     while (sql_row(sql, row)) {
-        /* A file that went on hashed its last block again. */
-        size_t at = (size_t)sqlite3_column_int64(row, 0) * sizeof(uint64_t);
+        /* A file that has grown replaces the hash of its last, short block. */
+        size_t at = (size_t)sql_int(row, 0) * sizeof(uint64_t);
         out->block_hashes.length = MIN(out->block_hashes.length, at);
         buffer_append_text(&out->block_hashes, sql_text(row, 1));
     }
@@ -41,24 +51,23 @@ static void load_fingerprint(struct sql *sql, int64_t id, struct fingerprint *ou
 
 #define SELECT_SOURCES                                                                             \
     "SELECT id, position_bytes, lines, record_hash, finished, name, options, layout, "             \
-    "subject, " COUNT_COLUMNS ", " SEQUENCES_RANGE_COLUMNS                                         \
+    "subject, " COUNT_COLUMNS ", " MESSAGE_RANGE_COLUMNS                                           \
     " FROM store_sources LEFT JOIN store_sequences ON source = id "
 
 static void read_sources(struct sql *sql, sqlite3_stmt *row, struct known_sources *out)
 {
     while (sql_row(sql, row)) {
         struct known_source known = {
-            .position = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                         sqlite3_column_int64(row, 2), (uint64_t)sqlite3_column_int64(row, 3),
-                         .finished = sqlite3_column_int(row, 4) != 0},
+            .position = {sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),
+                         (uint64_t)sql_int(row, 3), .finished = sqlite3_column_int(row, 4) != 0},
             .name = copy_column(row, 5),
             .options = copy_column(row, 6),
             .layout = copy_column(row, 7),
             .subject = copy_column(row, 8),
-            .messages = sequences_read_range(row, 9 + VERDICT_COUNT),
+            .messages = positions_read_messages(row, 9 + VERDICT_COUNT),
         };
         for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-            known.position.counts.of[verdict] = sqlite3_column_int64(row, 9 + verdict);
+            known.position.counts.of[verdict] = sql_int(row, 9 + verdict);
         }
         load_fingerprint(sql, known.position.source_id, &known.fingerprint);
         RESERVE(out->items, out->capacity, out->count + 1);
@@ -129,11 +138,9 @@ bool store_read_contents(struct store *store, int64_t source_id, struct file_con
                                   "i", source_id);
     *out = (struct file_contents){.first_date = INT32_MAX, .last_date = INT32_MIN};
     while (sql_row(sql, row)) {
-        const struct market *market =
-            catalog_market_of(&store->transaction.catalog, sql_text(row, 0));
-        struct time_range times = {sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2)};
-        struct date_range days =
-            market_days(market != NULL ? market : store->transaction.utc, times);
+        const struct market *market = catalog_market_of(&store->catalog, sql_text(row, 0));
+        struct time_range times = {sql_int(row, 1), sql_int(row, 2)};
+        struct date_range days = market_days(market != NULL ? market : store->utc, times);
         symbols_intern(&out->symbols, sql_text(row, 0));
         out->first_date = MIN(out->first_date, days.first);
         out->last_date = MAX(out->last_date, days.last);
@@ -157,22 +164,48 @@ void positions_begin(struct sql *sql, struct delivery *delivery)
     }
 }
 
-static void save_fingerprint(struct sql *sql, int64_t id, const struct batch *batch)
+static void save_fingerprint(struct sql *sql, int64_t id, const struct fingerprint *part)
 {
     sql_run(sql, "DELETE FROM store_blocks WHERE source = ? AND first_block >= ?", "ii", id,
-            batch->first_block);
-    sql_run(sql, "INSERT INTO store_blocks VALUES (?, ?, ?)", "iib", id, batch->first_block,
-            buffer_text(&batch->block_hashes));
+            part->first_block);
+    sql_run(sql, "INSERT INTO store_blocks VALUES (?, ?, ?)", "iib", id, part->first_block,
+            buffer_text(&part->block_hashes));
     sql_run(sql,
             "INSERT INTO store_prints VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET "
             "hashed_bytes = ?2, head = iif(length(?3) > 0, ?3, head), tail = ?4",
-            "iibb", id, batch->hashed_bytes, buffer_text(&batch->head_prints),
-            buffer_text(&batch->tail_prints));
+            "iibb", id, part->hashed_bytes, buffer_text(&part->head_line_hashes),
+            buffer_text(&part->tail_line_hashes));
+}
+
+static void save_messages(struct sql *sql, int64_t id, const struct source *source,
+                          const struct batch *batch)
+{
+    const struct message_range *range = &batch->messages;
+    const struct stream_mark *mark = &range->mark;
+    if (range->last_sequence != 0) {
+        sql_run(
+            sql,
+            "INSERT INTO store_sequences (source, stream, subject, " MESSAGE_RANGE_COLUMNS
+            ") VALUES (?1, ?2, ?3, nullif(?4, 0), ?5, ?6, ?7, ?8, ?9, ?10) "
+            "ON CONFLICT DO UPDATE SET first_sequence = coalesce(first_sequence, nullif(?4, 0)), "
+            "first_ns = iif(coalesce(first_sequence, ?4) = ?4, ?6, first_ns), "
+            "last_sequence = max(last_sequence, ?5), "
+            "(created_ns, seen_ns, mark_sequence, mark_ns) = (?7, ?8, ?9, ?10)",
+            "issiiiiiii", id, source->share.stream, source->share.subject, range->first_sequence,
+            range->last_sequence, range->first_ns, mark->created_ns, mark->seen_ns, mark->sequence,
+            mark->time_ns);
+    }
+    if (batch->layouts.length > 0) {
+        sql_run(sql, "UPDATE store_sources SET (options, layout) = (?, ?) WHERE id = ?", "sti",
+                source->options, buffer_text(&batch->layouts), id);
+    }
+    sql_run(sql, "UPDATE store_sources SET name = ?1 WHERE id = ?2 AND name != ?1", "si",
+            source->name, id);
 }
 
 int64_t positions_last_id(struct sql *sql)
 {
-    return sql_integer(sql, sql_query(sql, "SELECT max(id) FROM store_sources", ""), 0);
+    return sql_scalar(sql, 0, "SELECT max(id) FROM store_sources", "");
 }
 
 void positions_trim_rejects(struct sql *sql)
@@ -219,12 +252,23 @@ void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s
             "updated_s, " COUNT_COLUMNS ") = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             "iiiiiiiiiiii", to->bytes, to->lines, (int64_t)to->record_hash, (int64_t)to->finished,
             now_s, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], to->source_id);
-    if (batch->block_hashes.length > 0) {
-        save_fingerprint(sql, to->source_id, batch);
+    if (batch->fingerprint.block_hashes.length > 0) {
+        save_fingerprint(sql, to->source_id, &batch->fingerprint);
     }
     if (delivery->source->kind == SOURCE_JETSTREAM) {
-        sequences_save(sql, to->source_id, delivery->source, batch);
+        save_messages(sql, to->source_id, delivery->source, batch);
     }
+}
+
+void positions_copy_spans(struct sql *to, int64_t to_symbol, struct sql *from, int64_t from_symbol,
+                          int64_t id_offset)
+{
+    sqlite3_stmt *rows = sql_query(
+        from, "SELECT source, ?, first_ns, last_ns, ticks FROM store_spans WHERE symbol = ?", "ii",
+        to_symbol, from_symbol);
+    sql_copy_rows(to,
+                  "INSERT OR REPLACE INTO store_spans (source, symbol, first_ns, last_ns, ticks)",
+                  from, rows, id_offset);
 }
 
 void positions_forget(struct sql *sql, int64_t source_id)

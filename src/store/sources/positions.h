@@ -7,6 +7,11 @@
 #include "store/known.h"
 
 #define REJECTS_KEPT 10000
+#define MESSAGE_RANGE_COLUMNS                                                                      \
+    "first_sequence, last_sequence, first_ns, created_ns, seen_ns, mark_sequence, mark_ns"
+
+/* From a row of store_sequences that has MESSAGE_RANGE_COLUMNS at `column`. */
+struct message_range positions_read_messages(sqlite3_stmt *row, int column);
 
 /* Appends the sources of that kind and key, oldest first. */
 void positions_find(struct sql *sql, enum source_kind kind, uint64_t key,
@@ -22,5 +27,9 @@ void positions_trim_rejects(struct sql *sql);
 
 /* Moves the source's position past the batch, and keeps the batch's rejects. */
 void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);
+
+/* Copies a symbol's spans to another database, where source ids are higher by `id_offset`. */
+void positions_copy_spans(struct sql *to, int64_t to_symbol, struct sql *from, int64_t from_symbol,
+                          int64_t id_offset);
 
 void positions_forget(struct sql *sql, int64_t source_id);

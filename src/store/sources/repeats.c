@@ -6,15 +6,15 @@
 #define STEPS_BEFORE_SEEK 8
 #define NOTIONAL_TOLERANCE 1e-10 /* Relative. */
 
-bool repeats_can_use(const struct stored_symbol *listing, size_t which, struct interval span)
+bool repeats_can_use(const struct stored_symbol *symbol, size_t which, struct interval span)
 {
     for (size_t i = 0; i < which; i++) {
-        const struct series *finer = listing->series[i];
+        const struct series *finer = symbol->series[i];
         if (finer->complete && interval_seconds(finer->interval) >= interval_seconds(span)) {
             return false;
         }
     }
-    return interval_seconds(listing->series[which]->interval) >= interval_seconds(span);
+    return interval_seconds(symbol->series[which]->interval) >= interval_seconds(span);
 }
 
 static bool have_same_open(const struct bar *a, const struct bar *b)
@@ -48,8 +48,6 @@ static bool ticks_interleave(const struct bar *a, const struct bar *b)
 
 static void note_repeat(struct repeat_search *search, const struct bar *bar)
 {
-    search->times = search->found ? search->times : NO_TIMES;
-    search->found = true;
     search->ticks += bar->first_ns > search->times.to_ns ? bar->count : 0;
     time_range_widen(&search->times, bar->first_ns, bar->last_ns);
 }
@@ -57,12 +55,13 @@ static void note_repeat(struct repeat_search *search, const struct bar *bar)
 static void note_difference(struct repeat_search *search)
 {
     search->match.count = 0;
-    search->match_is_unexplained = false;
+    search->match_is_suspect = false;
     search->after_difference = true;
 }
 
 /* Takes a bar that only one side has. A run of them is a hole in the other side, which is no
- * evidence. If the sides take turns, or have differed before, they hold different trades. */
+ * evidence. If such runs alternate between the sides, or the sides have differed before, they hold
+ * different trades. */
 static void note_unpaired(struct repeat_search *search, bool is_stored)
 {
     if (search->unpaired_runs == 0 || search->unpaired_is_stored != is_stored) {
@@ -79,7 +78,7 @@ static void note_unpaired(struct repeat_search *search, bool is_stored)
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
 {
     if (!have_same_trades(stored, bar)) {
-        if (search->match_is_unexplained && have_same_open(stored, bar)) {
+        if (search->match_is_suspect && have_same_open(stored, bar)) {
             note_repeat(search, &search->match);
         }
         note_difference(search);
@@ -92,7 +91,7 @@ static void compare(struct repeat_search *search, const struct bar *stored, cons
         note_repeat(search, bar);
     }
     search->match = *bar;
-    search->match_is_unexplained = !search->after_difference;
+    search->match_is_suspect = !search->after_difference;
 }
 
 static void step(struct repeat_search *search)
@@ -111,7 +110,7 @@ static void seek(struct repeat_search *search, int64_t start_s)
 
 void repeats_add(struct repeat_search *search, const struct row *row, enum stored_origin origin)
 {
-    struct id_day day = id_days_find(search->sql, search->listing, row->period.date);
+    struct id_day day = id_days_find(search->sql, search->symbol, row->period.date);
     const struct row *stored = &search->stored;
     if (day.keeps_ids && !day.partial) {
         return;
@@ -147,8 +146,8 @@ void repeats_add(struct repeat_search *search, const struct row *row, enum store
 struct time_range repeats_end(struct repeat_search *search)
 {
     sqlite3_reset(search->cursor);
-    if (search->match_is_unexplained) {
+    if (search->match_is_suspect) {
         note_repeat(search, &search->match);
     }
-    return search->found ? search->times : NO_TIMES;
+    return search->times;
 }

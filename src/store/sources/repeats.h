@@ -1,18 +1,19 @@
 /* Tells from bars alone whether new ticks repeat stored ones, on days where ids cannot.
  *
  * A new bar that equals the stored one in its prices, volume, count and first and last times is
- * evidence of a repeat. It is taken for chance only if it stands alone, beside bars that
- * differ. On a day that has ticks both with ids and without, the two are taken to come from one
- * market, so ticks that lie among each other are repeats too. */
+ * evidence of a repeat. It counts as a coincidence only if it is a single bar next to bars that
+ * differ. On a day that has ticks both with ids and without, both are assumed to come from one
+ * venue, so ticks that overlap in time are repeats too. */
 #pragma once
 
 #include "store/bars/catalog.h"
 
-/* The caller gives the first three, and zeroes the rest. */
+/* The caller gives the first four, and zeroes the rest. */
 struct repeat_search {
     struct sql *sql;
-    struct stored_symbol *listing;
+    struct stored_symbol *symbol;
     int64_t series_id;
+    struct time_range times; /* Of the repeats; it starts as NO_TIMES. */
 
     sqlite3_stmt *cursor;
     struct row stored; /* The bar at the cursor; its count is 0 at the end. */
@@ -20,16 +21,14 @@ struct repeat_search {
     bool unpaired_is_stored;
     bool has_differed; /* Some bar shared neither its open nor its close with the stored one. */
     bool after_difference;
-    struct bar match; /* The last stored bar, if it was equalled; otherwise its count is 0. */
-    bool match_is_unexplained;
-    bool found;
-    struct time_range times; /* These two describe the repeats. */
-    int64_t ticks;
+    struct bar match; /* The last new bar, if it equalled the stored one; else its count is 0. */
+    bool match_is_suspect; /* No differing bar next to `match` shows it to be a coincidence. */
+    int64_t ticks;         /* In the repeats. */
 };
 
 /* Whether to compare this series: it can hold records of `span`, and no finer one that can is
  * complete. */
-bool repeats_can_use(const struct stored_symbol *listing, size_t which, struct interval span);
+bool repeats_can_use(const struct stored_symbol *symbol, size_t which, struct interval span);
 
 /* Where the stored ticks of a bar came from. */
 enum stored_origin {

@@ -1,14 +1,72 @@
-#include "store/ids/trade_ids.h"
+#include "store/bars/trade_ids.h"
 
 #include <sys/param.h>
 
+#include "store/bars/days.h"
 #include "store/db/internal.h"
-#include "store/ids/id_days.h"
 #include "store/known.h"
 
 #define STEPS_BEFORE_SEEK 8
 #define SELECT_DAY                                                                                 \
     "SELECT day, venue, first_id, last_id FROM store_trade_ids WHERE day = ? AND symbol = ? "
+
+struct id_day id_days_read(struct sql *sql, int64_t symbol_id, int32_t date)
+{
+    struct id_day day = {date};
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT partial, kind FROM store_id_days WHERE symbol = ? AND day = ?", "ii",
+                  symbol_id, (int64_t)date);
+    while (sql_row(sql, row)) {
+        day = (struct id_day){date, true, sqlite3_column_int(row, 0) != 0,
+                              id_kind_parse(sql_text(row, 1))};
+    }
+    return day;
+}
+
+struct id_day id_days_find(struct sql *sql, struct stored_symbol *symbol, int32_t date)
+{
+    if (symbol->id_day.date != date) {
+        symbol->id_day =
+            symbol->dedup ? id_days_read(sql, symbol->id, date) : (struct id_day){date};
+    }
+    return symbol->id_day;
+}
+
+bool id_days_next(struct sql *sql, int64_t symbol_id, int32_t *date, int32_t last_date)
+{
+    *date = (int32_t)sql_scalar(
+        sql, INT32_MAX,
+        "SELECT min(day) FROM store_id_days WHERE symbol = ? AND day BETWEEN ? AND ?", "iii",
+        symbol_id, (int64_t)*date, (int64_t)last_date);
+    return *date != INT32_MAX;
+}
+
+void id_days_extend(struct sql *sql, struct stored_symbol *symbol, struct id_day added)
+{
+    struct id_day stored = id_days_find(sql, symbol, added.date);
+    struct id_day both = {
+        added.date,
+        stored.keeps_ids || added.keeps_ids,
+        stored.partial || added.partial || !added.keeps_ids ||
+            (!stored.keeps_ids && days_has_bars(sql, symbol, added.date)),
+        stored.kind != ID_KIND_UNKNOWN ? stored.kind : added.kind,
+    };
+    if (both.keeps_ids &&
+        (!stored.keeps_ids || both.partial != stored.partial || both.kind != stored.kind)) {
+        sql_run(sql, "INSERT OR REPLACE INTO store_id_days VALUES (?, ?, ?, ?)", "iiti", symbol->id,
+                (int64_t)both.date, id_kind_name(both.kind), (int64_t)both.partial);
+        symbol->id_day = both;
+    }
+}
+
+void id_days_forget(struct sql *sql, struct stored_symbol *symbol, int32_t date)
+{
+    sql_run(sql, "DELETE FROM store_trade_ids WHERE day = ? AND symbol = ?", "ii", (int64_t)date,
+            symbol->id);
+    sql_run(sql, "DELETE FROM store_id_days WHERE day = ? AND symbol = ?", "ii", (int64_t)date,
+            symbol->id);
+    symbol->id_day = NO_ID_DAY;
+}
 
 static sqlite3_stmt *select_from(struct sql *sql, int64_t symbol_id, struct id_scope scope,
                                  int64_t id)
@@ -27,10 +85,10 @@ bool trade_ids_next(struct sql *sql, sqlite3_stmt *selection, struct id_range *o
     if (!sql_row(sql, selection)) {
         return false;
     }
-    *out = (struct id_range){
-        {.day = sqlite3_column_int(selection, 0), .venue = sqlite3_column_int64(selection, 1)},
-        sqlite3_column_int64(selection, 2),
-        sqlite3_column_int64(selection, 3)};
+    *out =
+        (struct id_range){{.day = sqlite3_column_int(selection, 0), .venue = sql_int(selection, 1)},
+                          sql_int(selection, 2),
+                          sql_int(selection, 3)};
     return true;
 }
 
@@ -73,13 +131,10 @@ static size_t walk_from(struct sql *sql, int64_t symbol_id, int64_t venue, const
 /* The day's lowest venue after that one, or -1. */
 static int64_t next_venue(struct sql *sql, int64_t symbol_id, int32_t day, int64_t venue)
 {
-    return sql_integer(
-        sql,
-        sql_query(
-            sql,
-            "SELECT min(venue) FROM store_trade_ids WHERE day = ? AND symbol = ? AND venue > ?",
-            "iii", (int64_t)day, symbol_id, venue),
-        -1);
+    return sql_scalar(
+        sql, -1,
+        "SELECT min(venue) FROM store_trade_ids WHERE day = ? AND symbol = ? AND venue > ?", "iii",
+        (int64_t)day, symbol_id, venue);
 }
 
 /* `wanted` has one scope. An unknown venue, on either side, matches any. */
@@ -113,22 +168,16 @@ static void find_in_day(struct sql *sql, int64_t symbol_id, const struct ids *wa
         }
     }
     int64_t venue = 0;
-    while (day.keeps_ids && scope.venue != 0 &&
+    while (venues != NULL && day.keeps_ids && scope.venue != 0 &&
            (venue = next_venue(sql, symbol_id, scope.day, venue)) > 0) {
         ids_add(venues, (struct id_range){{scope.symbol, scope.day, .venue = venue}});
     }
 }
 
-static int64_t find_symbol(struct sql *sql, struct text name)
-{
-    return sql_integer(sql,
-                       sql_query(sql, "SELECT id FROM store_symbols WHERE name = ?", "t", name), 0);
-}
-
 void trade_ids_find(struct sql *sql, struct text symbol, const struct ids *wanted,
                     struct ids *found, struct ids *venues)
 {
-    int64_t symbol_id = wanted->count == 0 ? 0 : find_symbol(sql, symbol);
+    int64_t symbol_id = wanted->count == 0 ? 0 : catalog_read_id(sql, symbol);
     for (size_t at = 0; symbol_id != 0 && at < wanted->count;) {
         struct ids day =
             ids_of_day(wanted, wanted->items[at].scope.symbol, wanted->items[at].scope.day);
@@ -155,7 +204,7 @@ bool store_find_ids(struct store *store, const struct batch *batch, struct ids *
 bool store_day_keeps_ids(struct store *store, struct text symbol, int32_t date)
 {
     struct sql *sql = store_begin_reading(store);
-    bool keeps_ids = id_days_read(sql, find_symbol(sql, symbol), date).keeps_ids;
+    bool keeps_ids = id_days_read(sql, catalog_read_id(sql, symbol), date).keeps_ids;
     return !store_end_reading(store, &(struct error){0}) || keeps_ids;
 }
 
@@ -168,8 +217,7 @@ static void insert(struct sql *sql, int64_t symbol_id, struct id_range range)
             range.last);
 }
 
-/* Returns false if no stored range reaches it or lies beyond it. */
-static bool join(struct sql *sql, int64_t symbol_id, struct id_range range)
+bool trade_ids_join(struct sql *sql, int64_t symbol_id, struct id_range range)
 {
     sqlite3_stmt *selection = select_from(sql, symbol_id, range.scope, range.first - 1);
     struct id_range stored;
@@ -192,17 +240,12 @@ static bool join(struct sql *sql, int64_t symbol_id, struct id_range range)
     return has_more || touches;
 }
 
-void trade_ids_join(struct sql *sql, int64_t symbol_id, struct id_range range)
-{
-    join(sql, symbol_id, range);
-}
-
 void trade_ids_add(struct sql *sql, int64_t symbol_id, const struct ids *ids)
 {
-    bool among = true;
+    bool may_touch = true; /* False once past all stored ranges of a scope. */
     for (size_t i = 0; i < ids->count; i++) {
-        if (among || id_scope_compare(&ids->items[i].scope, &ids->items[i - 1].scope) != 0) {
-            among = join(sql, symbol_id, ids->items[i]);
+        if (may_touch || id_scope_compare(&ids->items[i].scope, &ids->items[i - 1].scope) != 0) {
+            may_touch = trade_ids_join(sql, symbol_id, ids->items[i]);
         } else {
             insert(sql, symbol_id, ids->items[i]);
         }

@@ -1,0 +1,238 @@
+/* Commits deliveries, symbol by symbol, and retries without the ticks that cannot be stored. */
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "store/bars/admission.h"
+#include "store/sources/positions.h"
+
+struct commit {
+    struct store *store;
+    struct delivery *const *deliveries;
+    size_t count;
+    struct error *err;
+    bool is_stopped;
+
+    /* What earlier attempts found out. */
+    bool isolate_symbols;   /* Check each volume first, and write each symbol before the next. */
+    struct symbols damaged; /* Their stored bars cannot be read or changed. */
+    struct error damage;
+
+    /* The delivery that is being written. */
+    struct delivery *delivery;
+    struct rejects rejects;
+    bool failed;
+};
+
+enum write_outcome {
+    OUTCOME_STORED,
+    OUTCOME_CONFLICT, /* With a setting or with what is stored. Nothing of it was written. */
+    OUTCOME_OVERFLOW, /* Likewise. */
+    OUTCOME_FAILED,   /* The transaction must be undone. */
+};
+
+static enum write_outcome try_run(struct commit *commit, const struct run *run, bool checks_volume)
+{
+    struct store *store = commit->store;
+    struct stored_symbol *symbol;
+    if (symbols_find(&commit->damaged, run->symbol) != SYMBOL_NONE) {
+        *commit->err = commit->damage;
+        error_wrap(commit->err, "%.*s", TEXT_ARGS(run->symbol));
+        return OUTCOME_CONFLICT;
+    }
+    if (!admission_check(store, commit->delivery, run, &symbol, commit->err)) {
+        return OUTCOME_CONFLICT;
+    }
+    if (symbol == NULL) {
+        return OUTCOME_STORED;
+    }
+    if (checks_volume && !run_check_volume(store, symbol, run, commit->err)) {
+        return OUTCOME_OVERFLOW;
+    }
+    if (store->parent == NULL) {
+        venues_save(store->venues, &store->sql, symbol);
+    }
+    admission_keep_ids(store, symbol, run);
+    return run_write(store, commit->delivery, symbol, run, commit->err) ? OUTCOME_STORED
+                                                                        : OUTCOME_FAILED;
+}
+
+static enum write_outcome write_run(struct commit *commit, const struct run *run,
+                                    bool checks_volume)
+{
+    struct sql *sql = &commit->store->sql;
+    enum write_outcome outcome = try_run(commit, run, checks_volume);
+    if (commit->isolate_symbols) {
+        series_finish(&commit->store->writer);
+    }
+    if (commit->isolate_symbols && sql->failed && sql->error.kind == ERROR_DAMAGED) {
+        symbols_intern(&commit->damaged, run->symbol);
+        commit->damage = sql->error;
+    }
+    /* A broker keeps its messages, so its source can wait until the setting is corrected. */
+    enum source_kind kind = commit->delivery->source->kind;
+    bool may_reject = commit->delivery->read_again != NULL &&
+                      (outcome == OUTCOME_OVERFLOW || kind != SOURCE_JETSTREAM);
+    commit->failed =
+        sql->failed || outcome == OUTCOME_FAILED || (outcome != OUTCOME_STORED && !may_reject);
+    return outcome;
+}
+
+static bool write_tick(void *context, const struct single_tick *single)
+{
+    struct commit *commit = context;
+    int64_t *counts = commit->delivery->counts.of;
+    struct bar bar;
+    bar_clear(&bar);
+    bar_add(&bar, &single->tick);
+    if (write_run(commit, &(struct run){single->symbol, &bar, 1, 1, single->id}, true) !=
+        OUTCOME_STORED) {
+        struct reject *reject = rejects_add(&commit->rejects);
+        reject->line = single->line;
+        text_show(text_of(commit->err->text), reject->reason, sizeof reject->reason);
+        text_show(single->text, reject->text, sizeof reject->text);
+        counts[VERDICT_ACCEPTED]--;
+        counts[VERDICT_REJECTED]++;
+    }
+    return !commit->failed;
+}
+
+/* Copies a symbol's bars together: they are scattered among other symbols', and are read once for
+ * each interval. */
+static void gather(struct run *run, const struct partials *partials, const uint32_t *order)
+{
+    for (size_t i = 0; i < run->count; i++) {
+        partials_prefetch(&partials->items[order[MIN(i + 8, run->count - 1)]]);
+        run->bars[i] = partials->items[order[i]].bar;
+        run->ticks += run->bars[i].count;
+    }
+}
+
+/* Adds to `refused` the symbols of which nothing was stored. */
+static void write_symbols(struct commit *commit, struct symbols *refused)
+{
+    const struct batch *batch = commit->delivery->batch;
+    const struct partials *partials = &batch->partials;
+    uint32_t *starts;
+    uint32_t *order = partials_sort(partials, &starts);
+    struct bar *bars = NULL;
+    size_t capacity = 0;
+    for (uint32_t id = 0; !commit->failed && id < partials->symbols.count; id++) {
+        struct text symbol = symbols_name(&partials->symbols, id);
+        RESERVE(bars, capacity, starts[id + 1] - starts[id]);
+        struct run run = {symbol, bars, starts[id + 1] - starts[id],
+                          .ids = ids_of_symbol(&batch->ids, ids_key(symbol))};
+        gather(&run, partials, order + starts[id]);
+        if (write_run(commit, &run, commit->isolate_symbols) != OUTCOME_STORED) {
+            symbols_intern(refused, symbol);
+        }
+    }
+    free(bars);
+    free(order);
+    free(starts);
+}
+
+static void merge_rejects(const struct rejects *a, const struct rejects *b, struct rejects *out)
+{
+    out->count = 0;
+    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+        bool takes_a = j == b->count || (i < a->count && a->items[i].line <= b->items[j].line);
+        *rejects_add(out) = takes_a ? a->items[i++] : b->items[j++];
+    }
+}
+
+/* A failure that sets `err` is of kind ERROR_INPUT; SQLite's own stay in the connection. */
+static bool write_batch(struct commit *commit, struct delivery *delivery)
+{
+    commit->delivery = delivery;
+    commit->rejects.count = 0;
+    commit->failed = false;
+    struct symbols refused = {0};
+    delivery->counts = delivery->batch->counts;
+    delivery->first_date = INT32_MAX;
+    delivery->last_date = INT32_MIN;
+    delivery->times = NO_TIMES;
+    write_symbols(commit, &refused);
+    if (!commit->failed && refused.count > 0) {
+        delivery->read_again(delivery->context, &refused, (struct tick_sink){write_tick, commit});
+    }
+    series_flush(&commit->store->writer);
+    merge_rejects(&delivery->batch->rejects, &commit->rejects, &delivery->rejects);
+    symbols_release(&refused);
+    return !commit->failed;
+}
+
+static bool deliver(struct commit *commit, struct delivery *delivery)
+{
+    struct store *store = commit->store;
+    positions_begin(&store->sql, delivery);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->to.pipe_id == 0) {
+        delivery->to.pipe_id = ++store->last_pipe_id;
+    }
+    if (!write_batch(commit, delivery)) {
+        return false;
+    }
+    positions_advance(&store->sql, delivery, store->now_s);
+    if (delivery->source->kind == SOURCE_PIPE && delivery->last) {
+        sql_run(&store->sql, "DELETE FROM temp.pipe_spans WHERE source = ?", "i",
+                delivery->to.pipe_id);
+    }
+    const int64_t *counts = delivery->to.counts.of;
+    delivery->all_outside =
+        delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
+        counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
+    if (delivery->all_outside) {
+        positions_forget(&store->sql, delivery->to.source_id);
+    }
+    return true;
+}
+
+static bool deliver_all(struct commit *commit)
+{
+    bool accepted = true;
+    for (size_t i = 0; accepted && i < commit->count; i++) {
+        accepted = deliver(commit, commit->deliveries[i]);
+    }
+    /* Checked last, since a client that has stopped waiting will send its ticks again. */
+    for (size_t i = 0; i < commit->count; i++) {
+        commit->is_stopped |= stop_is_requested(commit->deliveries[i]->source->stop);
+    }
+    return accepted && (!commit->is_stopped || error_set(commit->err, ERROR_INPUT, "stopping"));
+}
+
+/* Whether another try can leave out the ticks that this one failed on. */
+static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_before)
+{
+    bool was_isolating = commit->isolate_symbols;
+    commit->isolate_symbols = true;
+    return commit->deliveries[0]->read_again != NULL && !commit->is_stopped &&
+           (commit->err->kind == ERROR_INPUT || commit->err->kind == ERROR_DAMAGED) &&
+           (!was_isolating || commit->damaged.count > damaged_before);
+}
+
+bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
+                  struct error *err)
+{
+    struct commit commit = {store, deliveries, count, err};
+    size_t *notices_before = memory_new(count, sizeof *notices_before);
+    for (size_t i = 0; i < count; i++) {
+        notices_before[i] = deliveries[i]->notices->count;
+    }
+    bool ok = false;
+    for (bool again = true; again;) {
+        size_t damaged_before = commit.damaged.count;
+        ok = store_begin_writing(store, err) && store_end_writing(store, deliver_all(&commit), err);
+        for (size_t i = 0; !ok && i < count; i++) {
+            notices_truncate(deliveries[i]->notices, notices_before[i]);
+        }
+        again = !ok && can_retry_without_bad_ticks(&commit, damaged_before);
+    }
+    if (ok && commit.damaged.count > 0) {
+        log_gated(&store->damage_gate, LEVEL_ERROR, "ticks of %s are rejected: %s",
+                  symbols_name(&commit.damaged, 0).data, commit.damage.text);
+    }
+    symbols_release(&commit.damaged);
+    free(commit.rejects.items);
+    free(notices_before);
+    return ok;
+}
