@@ -25,7 +25,7 @@ static bool read_from_file(struct chunk *chunk, struct error *err)
         if (!file_read_at(fd, chunk->data + at, piece.length, offset, err)) {
             return false;
         }
-        fingerprint_add(&chunk->batch, offset, piece, !is_text);
+        fingerprint_add(&chunk->batch.fingerprint, offset, piece, is_text);
     }
     return read_before(chunk, fd, USUAL_LINE_BYTES, err) &&
            (!is_text || memchr(chunk->data - chunk->before, '\n', chunk->before) != NULL ||
@@ -71,8 +71,9 @@ void chunk_load(struct chunk *chunk, bool must_read)
         chunk->failed = true;
         chunk->length = chunk->before = 0;
     } else if (!must_read && chunk->setup->source.kind == SOURCE_FILE) {
-        fingerprint_add(&chunk->batch, chunk->offset, (struct text){chunk->data, chunk->length},
-                        !format_is_text(chunk->setup->layout->format));
+        fingerprint_add(&chunk->batch.fingerprint, chunk->offset,
+                        (struct text){chunk->data, chunk->length},
+                        format_is_text(chunk->setup->layout->format));
     }
     chunk->batch.end_bytes = find_records(chunk);
 }

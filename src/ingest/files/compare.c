@@ -44,7 +44,7 @@ static enum fingerprint_match compare_with_original(const struct opened_file *op
         spec.fd >= 0 && input_create(&spec, &original, &ignored) &&
         input_seek(original, offset, &ignored) &&
         input_read(original, data, sizeof data, &block.length, &(enum flow){0}, &ignored) &&
-        fingerprint_compare(&known->fingerprint, offset, block, record_bytes > 0) <= MATCH_COVERS;
+        fingerprint_compare(&known->fingerprint, offset, block, record_bytes == 0) <= MATCH_COVERS;
     input_destroy(original);
     if (spec.fd >= 0) {
         close(spec.fd);
@@ -78,7 +78,7 @@ static bool shares_a_tick(const struct opened_file *opened, const struct known_s
     return start.length <= BLOCK_BYTES &&
            (int64_t)text_trim(start).length <= known->fingerprint.hashed_bytes &&
            fingerprint_compare(&known->fingerprint, 0, start,
-                               !format_is_text(detection->layout.format)) != MATCH_DIFFERENT;
+                               format_is_text(detection->layout.format)) != MATCH_DIFFERENT;
 }
 
 static bool compare(struct opened_file *opened, const struct known_source *known, bool trusts_start,
@@ -100,7 +100,7 @@ static bool compare(struct opened_file *opened, const struct known_source *known
             return false;
         }
         if (offset < known_bytes) {
-            out->match = fingerprint_compare(&known->fingerprint, offset, block, record_bytes > 0);
+            out->match = fingerprint_compare(&known->fingerprint, offset, block, record_bytes == 0);
         }
         if (out->match == MATCH_PRESUMED) {
             out->match = compare_with_original(opened, known, db_path, offset, block);
