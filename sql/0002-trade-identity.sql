@@ -116,3 +116,128 @@ ALTER TABLE store_sequences ADD COLUMN mark_sequence INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE store_sequences ADD COLUMN mark_ns INTEGER NOT NULL DEFAULT 0;
 
 UPDATE store_sequences SET seen_ns = updated_s * 1000000000 FROM store_sources WHERE id = source;
+
+-- The bars. SQLite's cost for a row grows with its columns and its checks, so these two tables have
+-- few columns, and neither STRICT nor NOT NULL. A bar is in one of them, never in both.
+CREATE TABLE store_history_bars (
+    series INTEGER,
+    start_s INTEGER,
+    period INTEGER, -- The trading date in days from 1970-01-01, times 2^22, plus the length in seconds.
+    open REAL,
+    high REAL,
+    low REAL,
+    close REAL,
+    volume INTEGER, -- Billionths; from 4,000,000,000 units on, the text 'UNITS+BILLIONTHS'.
+    notional REAL,
+    buy_volume INTEGER DEFAULT 0,
+    sell_volume INTEGER DEFAULT 0,
+    count INTEGER,
+    first_offset_ns INTEGER, -- From the start.
+    last_offset_ns INTEGER,
+    first_id INTEGER, -- Of the trades that gave open and close, if ids broke the ties.
+    last_id INTEGER,
+    date TEXT, -- The day as text, only in bars of a day or more, so that they can be found by it.
+    PRIMARY KEY (series, start_s)
+) WITHOUT ROWID;
+
+-- Unless it is UNIQUE, the planner prefers to scan each series by the primary key.
+CREATE UNIQUE INDEX store_history_bars_by_date ON store_history_bars (series, date)
+WHERE date IS NOT NULL;
+
+-- The newest bars, in order of creation. The bars that a commit changes then share pages, where in
+-- the history each would dirty a page of its own.
+CREATE TABLE store_live_bars (
+    id INTEGER PRIMARY KEY,
+    series INTEGER,
+    start_s INTEGER,
+    period INTEGER,
+    open REAL,
+    high REAL,
+    low REAL,
+    close REAL,
+    volume INTEGER,
+    notional REAL,
+    buy_volume INTEGER DEFAULT 0,
+    sell_volume INTEGER DEFAULT 0,
+    count INTEGER,
+    first_offset_ns INTEGER,
+    last_offset_ns INTEGER,
+    first_id INTEGER,
+    last_id INTEGER,
+    date TEXT,
+    UNIQUE (series, start_s)
+);
+
+-- These two views outlast the migration, since a reader of a format 1 file uses them as its tables.
+CREATE TEMP VIEW converted_history AS
+SELECT series, start_s, day * 4194304 + length_s AS period, open, high, low, close,
+    iif(units < 4000000000, units * 1000000000 + billionths,
+        printf('%d+%09d', units, billionths)) AS volume,
+    notional,
+    iif(buy_units < 4000000000, buy_units * 1000000000 + buy_billionths,
+        printf('%d+%09d', buy_units, buy_billionths)) AS buy_volume,
+    iif(sell_units < 4000000000, sell_units * 1000000000 + sell_billionths,
+        printf('%d+%09d', sell_units, sell_billionths)) AS sell_volume,
+    count, first_offset_ns, last_offset_ns, first_id, last_id, date
+FROM store_history;
+
+CREATE TEMP VIEW converted_live AS
+SELECT id, series, start_s, day * 4194304 + length_s AS period, open, high, low, close,
+    iif(units < 4000000000, units * 1000000000 + billionths,
+        printf('%d+%09d', units, billionths)) AS volume,
+    notional,
+    iif(buy_units < 4000000000, buy_units * 1000000000 + buy_billionths,
+        printf('%d+%09d', buy_units, buy_billionths)) AS buy_volume,
+    iif(sell_units < 4000000000, sell_units * 1000000000 + sell_billionths,
+        printf('%d+%09d', sell_units, sell_billionths)) AS sell_volume,
+    count, first_offset_ns, last_offset_ns, first_id, last_id, date
+FROM store_live;
+
+INSERT INTO store_history_bars SELECT * FROM converted_history;
+INSERT INTO store_live_bars SELECT * FROM converted_live;
+DROP VIEW bars;
+DROP VIEW store_bars;
+DROP TABLE main.store_history;
+DROP TABLE main.store_live;
+
+-- CROSS JOIN makes the series drive each part, so that no query scans the history of others.
+CREATE VIEW store_bars AS
+SELECT s.symbol, s.interval, CAST(date((b.period >> 22) * 86400, 'unixepoch') AS TEXT) AS day,
+    b.start_s, b.period, b.open, b.high, b.low, b.close, b.volume, b.notional, b.buy_volume,
+    b.sell_volume, b.count, b.first_offset_ns, b.last_offset_ns
+FROM store_series AS s CROSS JOIN store_history_bars AS b ON b.series = s.id
+WHERE s.intraday
+UNION ALL
+SELECT s.symbol, s.interval, b.date,
+    b.start_s, b.period, b.open, b.high, b.low, b.close, b.volume, b.notional, b.buy_volume,
+    b.sell_volume, b.count, b.first_offset_ns, b.last_offset_ns
+FROM store_series AS s CROSS JOIN store_history_bars AS b ON b.series = s.id
+WHERE NOT s.intraday AND b.date IS NOT NULL
+UNION ALL
+SELECT s.symbol, s.interval,
+    CAST(coalesce(b.date, date((b.period >> 22) * 86400, 'unixepoch')) AS TEXT),
+    b.start_s, b.period, b.open, b.high, b.low, b.close, b.volume, b.notional, b.buy_volume,
+    b.sell_volume, b.count, b.first_offset_ns, b.last_offset_ns
+FROM store_series AS s CROSS JOIN store_live_bars AS b ON b.series = s.id;
+
+-- A large volume is scaled up before it is divided: adding its fraction would round twice.
+CREATE VIEW bars AS
+SELECT symbol, interval, day,
+    strftime('%Y-%m-%dT%H:%M:%SZ', start_s, 'unixepoch') AS time,
+    start_s,
+    start_s + (period & 4194303) AS end_s,
+    open, high, low, close,
+    (low + high) / 2 AS avg,
+    iif(typeof(volume) = 'text',
+        CAST(volume AS INTEGER) * 1e9 + substr(volume, -9), volume) / 1e9 AS volume,
+    notional,
+    notional / nullif(iif(typeof(volume) = 'text',
+        CAST(volume AS INTEGER) * 1e9 + substr(volume, -9), volume) / 1e9, 0) AS vwap,
+    iif(typeof(buy_volume) = 'text',
+        CAST(buy_volume AS INTEGER) * 1e9 + substr(buy_volume, -9), buy_volume) / 1e9 AS buy_volume,
+    iif(typeof(sell_volume) = 'text',
+        CAST(sell_volume AS INTEGER) * 1e9 + substr(sell_volume, -9), sell_volume) / 1e9 AS sell_volume,
+    count,
+    start_s * 1000000000 + first_offset_ns AS first_ns,
+    start_s * 1000000000 + last_offset_ns AS last_ns
+FROM store_bars;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool file_read(const char *path, size_t max_bytes, struct buffer *out, struct error *err)
@@ -67,4 +68,15 @@ bool file_sync_folder(const char *path, struct error *err)
     }
     buffer_release(&folder);
     return ok;
+}
+
+int file_create_beside(const char *beside, struct buffer *path, struct error *err)
+{
+    buffer_printf(path, "%.*s.candled-stage-XXXXXX",
+                  TEXT_ARGS(text_between(beside, file_base_name(beside))));
+    int fd = mkostemp(path->data, O_CLOEXEC);
+    if (fd < 0) {
+        error_errno(err, ERROR_STORE, "create %s", path->data);
+    }
+    return fd;
 }

@@ -16,3 +16,7 @@ const char *file_base_name(const char *path);
 
 /* Syncs the directory that holds `path`, so that a new or renamed file survives a crash. */
 MUST_USE bool file_sync_folder(const char *path, struct error *err);
+
+/* Creates a hidden file with a new name in the folder of the path `beside`, and gives that file's
+ * path. Returns its descriptor, or -1. */
+int file_create_beside(const char *beside, struct buffer *path, struct error *err);

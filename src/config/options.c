@@ -197,6 +197,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "how long a tick may wait for its commit", 15, 0, 60000},
     [OPTION_COMMIT_BARS] = {"commit-bars", "N", KIND_NUMBER, TUNING,
         "how many bars may gather in memory before a commit", 180000, 1, 100000000},
+    [OPTION_SPILL_MIB] = {"spill-mib", "N", KIND_NUMBER, TUNING,
+        "how much of an import's bars may wait in a temporary file for one commit", 16384, 0, 1 << 24},
     [OPTION_WAL_LIMIT_MIB] = {"wal-limit-mib", "N", KIND_NUMBER, TUNING,
         "stop writing while a reader holds the write-ahead log at this size", 1024, 1, 1 << 20},
     [OPTION_MAX_SYMBOLS] = {"max-symbols", "N", KIND_NUMBER, TUNING,

@@ -13,9 +13,13 @@ size_t limits_unfinished_bytes(const struct options *options)
 
 struct pipeline_settings limits_pipeline(const struct options *options)
 {
+    /* Someone who sets only --commit-bars wants commits of that size. */
+    bool spills = options_text(options, OPTION_COMMIT_BARS) == NULL ||
+                  options_text(options, OPTION_SPILL_MIB) != NULL;
     return (struct pipeline_settings){
         .commit_ms = options_number(options, OPTION_COMMIT_MS),
         .commit_bars = options_number(options, OPTION_COMMIT_BARS),
+        .spill_bytes = spills ? options_number(options, OPTION_SPILL_MIB) << 20 : 0,
         .line_max_bytes = (size_t)options_number(options, OPTION_MAX_LINE_BYTES),
         .live_chunks_max = (int)(limits_unfinished_bytes(options) / LIVE_CHUNK_BYTES),
     };

@@ -107,6 +107,8 @@ void batch_clear_records(struct batch *batch)
 void batch_clear(struct batch *batch)
 {
     batch_clear_records(batch);
+    spill_destroy(batch->spill);
+    batch->spill = NULL;
     batch->ids.count = 0;
     batch->end_bytes = 0;
     fingerprint_release(&batch->fingerprint);
@@ -117,6 +119,7 @@ void batch_clear(struct batch *batch)
 void batch_release(struct batch *batch)
 {
     partials_release(&batch->partials);
+    spill_destroy(batch->spill);
     ids_release(&batch->ids);
     fingerprint_release(&batch->fingerprint);
     buffer_release(&batch->layouts);

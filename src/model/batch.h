@@ -7,6 +7,7 @@
 #include "model/ids.h"
 #include "model/messages.h"
 #include "model/partials.h"
+#include "model/spill.h"
 
 enum verdict {
     VERDICT_ACCEPTED,
@@ -39,6 +40,7 @@ struct rejects {
 
 struct batch {
     struct partials partials;
+    struct spill *spill;     /* More bars of the same symbols, or NULL. batch_merge() ignores it. */
     struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */

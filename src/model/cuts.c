@@ -15,29 +15,25 @@ struct cuts *cuts_create(void)
     return builder;
 }
 
-static bool add_edge(struct cuts *builder, int64_t time_s)
+static void add_edge(struct cuts *builder, int64_t time_s)
 {
-    bool *at = &builder->at[floor_mod(time_s, DAY_S)];
-    bool is_new = !*at;
-    *at = true;
-    return is_new;
+    builder->at[floor_mod(time_s, DAY_S)] = true;
 }
 
-static bool add_edges_at_offset(struct cuts *builder, const struct market *market,
+static void add_edges_at_offset(struct cuts *builder, const struct market *market,
                                 struct interval interval, int32_t offset_s)
 {
-    bool finer = add_edge(builder, market->open_s - offset_s);
-    finer |= add_edge(builder, market->close_s - offset_s);
+    add_edge(builder, market->open_s - offset_s);
+    add_edge(builder, market->close_s - offset_s);
     for (size_t i = 0; i < market->holiday_count; i++) {
         if (market->holidays[i].close_s != HOLIDAY_CLOSED) {
-            finer |= add_edge(builder, market->holidays[i].close_s - offset_s);
+            add_edge(builder, market->holidays[i].close_s - offset_s);
         }
     }
     for (int64_t elapsed_s = 0; interval_is_intraday(interval) && elapsed_s < SESSION_MAX_S;
          elapsed_s += interval_seconds(interval)) {
-        finer |= add_edge(builder, market->open_s - offset_s + elapsed_s);
+        add_edge(builder, market->open_s - offset_s + elapsed_s);
     }
-    return finer;
 }
 
 static bool offset_recurs(const struct zone *zone, size_t at)
@@ -50,25 +46,24 @@ static bool offset_recurs(const struct zone *zone, size_t at)
     return false;
 }
 
-bool cuts_add(struct cuts *builder, const struct market *market, struct interval interval)
+void cuts_add(struct cuts *builder, const struct market *market, struct interval interval)
 {
     const struct zone *zone = market->zone;
-    bool finer = market->options.closing_print && !builder->split_edges;
+
     builder->split_edges |= market->options.closing_print;
     for (size_t at = zone->count; at-- > 0;) {
         /* Offsets of local mean time are not whole minutes. Rather than add their edges to every
          * day, use one-second cells until shortly after the last such offset. */
         if (zone->table[at].offset_s % 60 != 0 && at + 1 < zone->count) {
             int64_t until_s = (floor_div(zone->table[at + 1].at_s, DAY_S) + 4) * DAY_S;
-            finer |= until_s > builder->fine_before_s;
+
             builder->fine_before_s = MAX(builder->fine_before_s, until_s);
             break;
         }
         if (!offset_recurs(zone, at)) {
-            finer |= add_edges_at_offset(builder, market, interval, zone->table[at].offset_s);
+            add_edges_at_offset(builder, market, interval, zone->table[at].offset_s);
         }
     }
-    return finer;
 }
 
 struct grid cuts_make_grid(const struct cuts *builder)

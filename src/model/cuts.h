@@ -13,8 +13,8 @@ struct cuts {
 /* Starts with UTC midnight as the only edge. Released with free(). */
 struct cuts *cuts_create(void);
 
-/* Adds the edges of a market's sessions and of its bars. True if that made the grid finer. */
-bool cuts_add(struct cuts *builder, const struct market *market, struct interval interval);
+/* Adds the edges of a market's sessions and of its bars. */
+void cuts_add(struct cuts *builder, const struct market *market, struct interval interval);
 
 struct grid cuts_make_grid(const struct cuts *builder);
 void cuts_release_grid(struct grid *grid);

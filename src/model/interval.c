@@ -162,3 +162,19 @@ int64_t retention_horizon_s(const struct retention *retention, struct interval i
     }
     return INT64_MIN;
 }
+
+int32_t step_join(int32_t a, int32_t b)
+{
+    return a == b ? a : (int32_t)common_divisor(MAX(a, STEP_SESSION), MAX(b, STEP_SESSION));
+}
+
+int32_t step_for_intervals(const struct interval *intervals, size_t count)
+{
+    int32_t step_s = STEP_SESSION;
+    for (size_t i = 0; i < count; i++) {
+        if (interval_is_intraday(intervals[i])) {
+            step_s = step_join(step_s, (int32_t)interval_seconds(intervals[i]));
+        }
+    }
+    return step_s;
+}

@@ -6,6 +6,7 @@
 
 #define INTERVALS_MAX 16
 #define INTERVALS_DEFAULT "1m,1h,1d"
+#define INTERVALS_DEFAULT_STEP_S 60
 
 enum interval_unit { UNIT_SECOND, UNIT_MINUTE, UNIT_HOUR, UNIT_DAY, UNIT_WEEK, UNIT_MONTH };
 
@@ -69,3 +70,17 @@ MUST_USE bool retention_add(struct retention *retention, struct text item, struc
 /* Bars that end at or before this are too old. INT64_MIN if the interval is kept for ever. */
 int64_t retention_horizon_s(const struct retention *retention, struct interval interval,
                             int64_t now_s);
+
+/* A grid's step is a number of seconds. Its cells begin at the open of each session and after each
+ * step from there, so they serve every interval that is a multiple of it. */
+#define STEP_SESSION 0 /* Whole sessions, which serve 1d and longer. */
+#define STEP_UNKNOWN (-1)
+
+/* The longest step that serves both, or all of the list. */
+int32_t step_join(int32_t a, int32_t b);
+int32_t step_for_intervals(const struct interval *intervals, size_t count);
+
+static inline bool step_serves(int32_t step_s, int32_t needed_s)
+{
+    return step_join(step_s, needed_s) == step_s;
+}

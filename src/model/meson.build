@@ -10,6 +10,7 @@ layer_sources = files(
   'partials.c',
   'row.c',
   'rules.c',
+  'spill.c',
   'subject.c',
   'symbols.c',
   'zone.c',

@@ -99,7 +99,7 @@ static int compare_cells(const void *a, const void *b, void *items)
     return (first > second) - (first < second);
 }
 
-uint32_t *partials_sort(const struct partials *partials, uint32_t **starts)
+uint32_t *partials_sort(const struct partials *partials)
 {
     size_t symbols = partials->symbols.count;
     uint32_t *order = memory_new(partials->count, sizeof *order);
@@ -123,11 +123,11 @@ uint32_t *partials_sort(const struct partials *partials, uint32_t **starts)
         }
     }
     free(latest);
-    *starts = next;
+    free(next);
     return order;
 }
 
-void partials_clear(struct partials *partials)
+void partials_clear_bars(struct partials *partials)
 {
     if (partials->count > partials->mask / 256) {
         memset(partials->index, 0, (partials->mask + 1) * sizeof *partials->index);
@@ -141,6 +141,11 @@ void partials_clear(struct partials *partials)
         }
     }
     partials->count = partials->run_count = 0;
+}
+
+void partials_clear(struct partials *partials)
+{
+    partials_clear_bars(partials);
     symbols_clear(&partials->symbols);
 }
 

@@ -85,10 +85,10 @@ static inline void partials_prefetch_cell(const struct partials *partials, uint3
 void partials_merge(struct partials *into, const struct partials *from,
                     const struct full_name *names);
 
-/* Positions in `items`, by symbol id and then by time. Those of symbol s are [starts[s],
- * starts[s + 1]). The caller frees both arrays. */
-uint32_t *partials_sort(const struct partials *partials, uint32_t **starts);
+/* Positions in `items`, by symbol id and then by time. The caller frees them. */
+uint32_t *partials_sort(const struct partials *partials);
 
-/* Keeps the memory. */
+/* Both keep the memory. The first also keeps the symbols. */
+void partials_clear_bars(struct partials *partials);
 void partials_clear(struct partials *partials);
 void partials_release(struct partials *partials);

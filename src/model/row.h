@@ -15,27 +15,27 @@ enum bar_field_type {
     BAR_REAL,
     BAR_INTEGER,
     BAR_TIME,    /* Stored as an offset from the bar's start. */
-    BAR_VOLUME,  /* Stored as units and billionths. */
+    BAR_VOLUME,  /* Stored as a count of billionths, or as decimal text if that is too large. */
     BAR_RANK,    /* Stored as the trade id that it stands for, or NULL. */
     BAR_DERIVED, /* A real that is only shown. */
 };
 
 struct bar_field {
-    const char *name;    /* In the views; NULL if it is not shown. */
-    const char *columns; /* In the tables; NULL if it is not stored. */
+    const char *name;   /* In the views; NULL if it is not shown. */
+    const char *column; /* In the tables; NULL if it is not stored. */
     enum bar_field_type type;
-    bool is_optional; /* Usually zero; a bar with no optional field is quicker to store. */
+    bool is_optional; /* A volume or rank that most bars lack, which makes them quicker to store. */
     size_t offset;    /* In struct bar. */
     double (*derive)(const struct bar *bar);
 };
 
-/* In the order of the views, and ended by one with neither a name nor columns. */
+/* In the order of the views, and ended by one with neither a name nor a column. */
 extern const struct bar_field bar_fields[];
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a variable.
 #define FOR_EACH_BAR_FIELD(field)                                                                  \
     for (const struct bar_field *field = bar_fields;                                               \
-         (field)->name != NULL || (field)->columns != NULL; (field)++)
+         (field)->name != NULL || (field)->column != NULL; (field)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* bar_real() is for BAR_REAL, BAR_VOLUME and BAR_DERIVED fields, and gives the value that the views

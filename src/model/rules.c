@@ -17,16 +17,46 @@ static bool rule_matches(const struct rule *rule, struct text symbol)
     return false;
 }
 
-const struct rule *rules_match(const struct rules *rules, struct text symbol)
+static const struct rules *newest(const struct rules *rules)
 {
     while (rules->successor != NULL) {
         rules = rules->successor;
     }
+    return rules;
+}
+
+const struct rule *rules_match(const struct rules *rules, struct text symbol)
+{
+    rules = newest(rules);
     size_t at = 0;
     while (at + 1 < rules->count && !rule_matches(&rules->items[at], symbol)) {
         at++;
     }
     return &rules->items[at];
+}
+
+int32_t rule_step(const struct rule *rule, int32_t stored_s)
+{
+    if (rule->intervals.count == 0 && stored_s == STEP_UNKNOWN) {
+        return INTERVALS_DEFAULT_STEP_S;
+    }
+    return step_join(stored_s, step_for_intervals(rule->intervals.items, rule->intervals.count));
+}
+
+int32_t rules_guess_step(const struct rules *rules)
+{
+    rules = newest(rules);
+    return rule_step(&rules->items[rules->count - 1], STEP_UNKNOWN);
+}
+
+int32_t rules_any_step(const struct rules *rules)
+{
+    int32_t step_s = STEP_SESSION;
+    rules = newest(rules);
+    for (size_t i = 0; i < rules->count; i++) {
+        step_s = step_join(step_s, rule_step(&rules->items[i], STEP_UNKNOWN));
+    }
+    return step_s;
 }
 
 void rules_release(struct rules *rules)

@@ -19,4 +19,11 @@ struct rules {
 /* The first rule that matches the symbol. */
 const struct rule *rules_match(const struct rules *rules, struct text symbol);
 
+/* The step that a symbol needs under its rule. `stored_s` is STEP_UNKNOWN for a new symbol. */
+int32_t rule_step(const struct rule *rule, int32_t stored_s);
+
+/* The step that new symbols need: those that no section names, and any. */
+int32_t rules_guess_step(const struct rules *rules);
+int32_t rules_any_step(const struct rules *rules);
+
 void rules_release(struct rules *rules);

@@ -1,24 +1,22 @@
 #include "pipeline/calendar.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/cuts.h"
 
 struct calendar {
+    pthread_mutex_t mutex;
     struct market **markets;
     size_t market_count, market_capacity;
-    struct interval *intervals;
-    size_t interval_count, interval_capacity;
-    bool changed;
-    struct cuts *cuts;
-    struct calendar_view *view;
+    struct calendar_view *view; /* The newest. */
 };
 
 struct calendar *calendar_create(void)
 {
     struct calendar *calendar = memory_new(1, sizeof *calendar);
-    calendar->cuts = cuts_create();
+    pthread_mutex_init(&calendar->mutex, NULL);
     return calendar;
 }
 
@@ -33,64 +31,70 @@ void calendar_destroy(struct calendar *calendar)
         market_destroy(calendar->markets[i]);
     }
     free(calendar->markets);
-    free(calendar->intervals);
-    free(calendar->cuts);
+    pthread_mutex_destroy(&calendar->mutex);
     free(calendar);
 }
 
-void calendar_add(void *context, const struct market *market, struct interval interval)
+static bool add_market(struct calendar *calendar, const struct market *market)
 {
-    struct calendar *calendar = context;
     size_t at = 0;
+    pthread_mutex_lock(&calendar->mutex);
     while (at < calendar->market_count && !market_equal(calendar->markets[at], market)) {
         at++;
     }
-    if (at == calendar->market_count) {
+    bool is_new = at == calendar->market_count;
+    if (is_new) {
         RESERVE(calendar->markets, calendar->market_capacity, at + 1);
         calendar->markets[calendar->market_count++] = market_copy(market);
-        calendar->changed = true;
     }
-    for (at = 0;
-         at < calendar->interval_count && !interval_equal(calendar->intervals[at], interval);) {
-        at++;
-    }
-    if (at == calendar->interval_count) {
-        RESERVE(calendar->intervals, calendar->interval_capacity, at + 1);
-        calendar->intervals[calendar->interval_count++] = interval;
-        calendar->changed = true;
-    }
+    pthread_mutex_unlock(&calendar->mutex);
+    return is_new;
 }
 
-void calendar_add_rules(struct calendar *calendar, const struct rules *rules)
+void calendar_add(void *context, const struct market *market)
+{
+    add_market(context, market);
+}
+
+bool calendar_add_rules(struct calendar *calendar, const struct rules *rules)
 {
     struct market *utc = market_create_utc();
+    bool has_new = false;
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        struct intervals intervals =
-            rule->intervals.count > 0 ? rule->intervals : intervals_default();
-        for (size_t i = 0; i < intervals.count; i++) {
-            calendar_add(calendar, rule->market != NULL ? rule->market : utc, intervals.items[i]);
-        }
+        has_new |= add_market(calendar, rule->market != NULL ? rule->market : utc);
     }
     market_destroy(utc);
+    return has_new;
 }
 
-const struct calendar_view *calendar_view(struct calendar *calendar)
+static struct calendar_view *add_view(struct calendar *calendar, int32_t step_s)
 {
-    bool finer = false;
+    struct interval interval =
+        step_s == STEP_SESSION ? INTERVAL_DAY : (struct interval){step_s, UNIT_SECOND};
+    struct cuts *cuts = cuts_create();
     const struct zone *zone = calendar->market_count == 0 ? NULL : calendar->markets[0]->zone;
-    for (size_t m = 0; m < calendar->market_count; m++) {
-        const struct market *market = calendar->markets[m];
+    for (size_t i = 0; i < calendar->market_count; i++) {
+        const struct market *market = calendar->markets[i];
         zone = zone != NULL && strcmp(zone->name, market->zone->name) == 0 ? zone : NULL;
-        /* Add every pair, since rules can combine any market with any stored interval. */
-        for (size_t i = 0; calendar->changed && i < calendar->interval_count; i++) {
-            finer |= cuts_add(calendar->cuts, market, calendar->intervals[i]);
-        }
+        cuts_add(cuts, market, interval);
     }
-    calendar->changed = false;
-    if (finer || calendar->view == NULL || zone != calendar->view->common_zone) {
-        struct calendar_view *view = memory_new(1, sizeof *view);
-        *view = (struct calendar_view){cuts_make_grid(calendar->cuts), zone, calendar->view};
-        calendar->view = view;
+    struct calendar_view *view = memory_new(1, sizeof *view);
+    *view = (struct calendar_view){cuts_make_grid(cuts), step_s, zone, calendar->market_count,
+                                   calendar->view};
+    free(cuts);
+    return calendar->view = view;
+}
+
+const struct calendar_view *calendar_view(struct calendar *calendar, int32_t step_s)
+{
+    pthread_mutex_lock(&calendar->mutex);
+    const struct calendar_view *view = calendar->view;
+    while (view != NULL && view->step_s != step_s) {
+        view = view->older;
     }
-    return calendar->view;
+    if (view == NULL || view->market_count < calendar->market_count) {
+        view = add_view(calendar, step_s);
+    }
+    pthread_mutex_unlock(&calendar->mutex);
+    return view;
 }

@@ -12,6 +12,7 @@ struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t 
     struct feed *feed = memory_new(1, sizeof *feed);
     feed->slot = (struct feed_slot){.group = group, .key = key};
     feed->pipeline = pipeline;
+    feed->step_s = STEP_UNKNOWN;
     feed->summary.first_date = INT32_MAX;
     feed->summary.last_date = INT32_MIN;
     pthread_mutex_lock(&pipeline->mutex);
@@ -166,7 +167,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     size_t own_max_bytes = feed->setup.line_max_bytes;
     chunk->now_ns = clock_wall_ns();
     pthread_mutex_lock(&pipeline->mutex);
-    chunk->view = pipeline->view;
+
     chunk->line_max_bytes =
         MIN(pipeline->settings.line_max_bytes, own_max_bytes > 0 ? own_max_bytes : SIZE_MAX);
     chunk->first_rank = pipeline->next_rank;

@@ -12,10 +12,12 @@ struct feed {
     struct feed_setup setup; /* Constant once it has started, so workers read it unlocked. */
     size_t stats_index;
     atomic_bool has_many_symbols; /* Its chunks have many symbols each. */
-    int64_t old_grid_chunks;      /* Chunks to commit before a grid change is complete. */
+    _Atomic int32_t step_s;  /* Of the grid that its symbols have needed so far, or STEP_UNKNOWN. */
+    int64_t old_grid_chunks; /* Chunks to commit before a grid change is complete. */
 
-    struct batch pending; /* These two belong to the worker that is merging. */
+    struct batch pending; /* These three belong to the worker that is merging. */
     struct kept_texts pending_texts;
+    bool is_shuffled;
 
     struct batch taken; /* In COMMIT_WRITING, the writer owns these and `summary`. */
     struct kept_texts taken_texts;
@@ -46,7 +48,7 @@ struct pipeline {
     struct scheduler scheduler;
     enum { PIPELINE_RUNNING, PIPELINE_NOT_RETRYING, PIPELINE_STOPPING } phase;
     struct calendar *calendar;
-    const struct calendar_view *view;
+    int64_t spills_from_ns; /* By the steady clock. */
     struct chunk *spare_chunks;
     int64_t next_rank;
     bool writer_is_idle;
@@ -71,3 +73,13 @@ void feed_fail_locked(struct feed *feed, const struct error *cause);
 /* Take a chunk's buffer from the engine's pool, and return it. The mutex need not be held. */
 void chunk_take_data(struct feed *feed, struct chunk *chunk);
 void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk);
+
+/* When a feed's batch is full, and how large its temporary file may grow. */
+struct spill_limits {
+    size_t bars;
+    int64_t bytes;
+};
+
+/* Call the first with the mutex held, and the second without it, after a merge. */
+struct spill_limits spilling_limits(const struct feed *feed);
+void spilling_consider(struct feed *feed, struct spill_limits limits);

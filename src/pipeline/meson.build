@@ -11,6 +11,7 @@ layer_sources = files(
   'scheduler/commits.c',
   'scheduler/feeds.c',
   'scheduler/tasks.c',
+  'spilling.c',
   'stats.c',
   'worker.c',
   'writer.c',

@@ -77,7 +77,7 @@ struct pipeline *pipeline_create(struct store *store, struct engine *engine,
     scheduler_init(&pipeline->scheduler, &limits);
     pipeline->next_rank = 1;
     pipeline->calendar = calendar_create();
-    store_list_series(store, calendar_add, pipeline->calendar);
+    store_list_markets(store, calendar_add, pipeline->calendar);
     pthread_mutex_init(&pipeline->mutex, NULL);
     pthread_cond_init(&pipeline->work_ready, NULL);
     pthread_cond_init(&pipeline->write_ready, NULL);
@@ -146,13 +146,12 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
 {
     store_align_rules(pipeline->store, rules);
     pthread_mutex_lock(&pipeline->mutex);
-    calendar_add_rules(pipeline->calendar, rules);
-    const struct calendar_view *view = calendar_view(pipeline->calendar);
+    bool has_new_market = calendar_add_rules(pipeline->calendar, rules);
     for (struct feed_slot *slot = TAILQ_FIRST(&pipeline->scheduler.feeds);
-         slot != NULL && view != pipeline->view; slot = TAILQ_NEXT(slot, in_all)) {
+         slot != NULL && has_new_market; slot = TAILQ_NEXT(slot, in_all)) {
         ((struct feed *)slot)->old_grid_chunks = slot->submitted;
     }
-    pipeline->view = view;
+
     while (old_chunks_remain(pipeline)) {
         pipeline_wait(pipeline, &pipeline->changed, NEVER_NS);
     }

@@ -17,6 +17,7 @@
 struct pipeline_settings {
     int64_t commit_ms;   /* How long a live tick may wait for others to share its commit. */
     int64_t commit_bars; /* How many partial bars a file, or all live feeds, may gather. */
+    int64_t spill_bytes; /* How large the temporary file of one import's bars may grow. */
     size_t line_max_bytes;
     int live_chunks_max; /* Of LIVE_CHUNK_BYTES, over all live feeds. */
 };
@@ -78,8 +79,8 @@ struct feed_setup {
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;
     int64_t commit_bars;
-
-    struct text text; /* All of a live feed's bytes, if the source keeps them until it ends. */
+    int64_t spill_bytes; /* Likewise, but 0 allows none. */
+    struct text text;    /* All of a live feed's bytes, if the source keeps them until it ends. */
 
     /* A live feed that is committed in one transaction when it finishes, or not at all. It fails if
      * it makes more than `commit_bars` bars, or if the commit fails. */

@@ -24,6 +24,7 @@ struct work {
     struct chunk *chunk;
     enum chunk_state next;
     bool had_claimed;
+    struct spill_limits spill;
 };
 
 static struct feed *feed_of(const struct chunk *chunk)
@@ -31,9 +32,39 @@ static struct feed *feed_of(const struct chunk *chunk)
     return (struct feed *)chunk->slot.feed;
 }
 
+/* Until a feed's symbols are known, its grid is the one that a new symbol would need. */
+static const struct calendar_view *view_of(struct feed *feed)
+{
+    int32_t step_s = feed->step_s;
+    return calendar_view(feed->pipeline->calendar,
+                         step_s != STEP_UNKNOWN ? step_s
+                                                : rules_guess_step(feed->setup.source.rules));
+}
+
+/* Makes the feed's grid fine enough for the chunk's symbols. Returns whether the chunk's was. */
+static bool learn_step(struct feed *feed, const struct chunk *chunk)
+{
+    struct store *store = feed->pipeline->store;
+    const struct rules *rules = chunk->setup->source.rules;
+    int32_t known = feed->step_s;
+    if (chunk->batch.partials.count == 0 ||
+        (known != STEP_UNKNOWN && step_serves(chunk->view->step_s, store_any_step(store, rules)))) {
+        return true;
+    }
+    int32_t needed = store_batch_step(store, rules, &chunk->batch);
+    while (!atomic_compare_exchange_weak(&feed->step_s, &known, step_join(known, needed))) {
+    }
+    return step_serves(chunk->view->step_s, needed);
+}
+
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 {
     aggregator_finish(worker->aggregator);
+    while (!chunk->ids_checked && !chunk->awaits_venues && !learn_step(feed_of(chunk), chunk)) {
+        chunk->view = view_of(feed_of(chunk));
+        aggregator_start(worker->aggregator, chunk);
+        aggregator_finish(worker->aggregator);
+    }
     enum chunk_state next = chunk->ids_checked           ? CHUNK_READY
                             : chunk->awaits_venues       ? CHUNK_AWAITS_VENUES
                             : chunk->batch.ids.count > 0 ? CHUNK_AWAITS_CHECK
@@ -50,6 +81,7 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
             chunk_take_data(feed_of(chunk), chunk);
         }
         chunk_load(chunk, must_read);
+        chunk->view = view_of(feed_of(chunk));
     }
     struct work done = {TASK_NONE};
     if (worker->on_device != NULL) {
@@ -144,6 +176,7 @@ static struct work perform(struct worker *worker, struct work work)
         work = fold(worker, chunk);
     } else if (!chunk->failed) {
         merge(feed_of(chunk), chunk);
+        spilling_consider(feed_of(chunk), work.spill);
     }
     if (work.next == CHUNK_READY) {
         chunk_drop_data(worker->pipeline, work.chunk);
@@ -154,9 +187,10 @@ static struct work perform(struct worker *worker, struct work work)
 static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
 {
     struct feed *feed = feed_of(chunk);
-    struct backlog backlog = {
-        MAX(feed->pending.partials.count + feed->pending.ids.count, feed->slot.backlog.bars),
-        feed->pending_texts.copied_bytes};
+    /* Ids merge into fewer ranges, and a full batch must stay full unless it was spilled. */
+    size_t least = feed->pending.spill == NULL ? feed->slot.backlog.bars : 0;
+    struct backlog backlog = {MAX(feed->pending.partials.count + feed->pending.ids.count, least),
+                              feed->pending_texts.copied_bytes};
     if (chunk->failed) {
         feed_fail_locked(feed, &chunk->error);
     }
@@ -202,6 +236,8 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
     struct work work = {task.kind, (struct chunk *)task.chunk};
     if (task.kind == TASK_CHECK) {
         work.had_claimed = remove_claimed_ids(&task.chunk->feed->claims, work.chunk);
+    } else if (task.kind == TASK_MERGE) {
+        work.spill = spilling_limits(feed_of(work.chunk));
     }
     pipeline_unlock(pipeline);
     return work;

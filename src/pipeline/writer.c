@@ -10,6 +10,8 @@
 #include "pipeline/internal.h"
 
 #define RETRY_NS (500 * MILLISECOND_NS)
+/* Live ticks would wait behind a long commit, so imports make none until this long after one. */
+#define LIVE_QUIET_NS (10 * SECOND_NS)
 
 struct writer {
     struct pipeline *pipeline;
@@ -117,8 +119,13 @@ static void end_commit(struct feed *feed, const struct error *refusal)
     }
 
     kept_texts_release(&feed->taken_texts);
+    spill_destroy(feed->taken.spill); /* It can take a while, so the mutex is not held. */
+    feed->taken.spill = NULL;
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
+    if (feed->slot.mode != FEED_FILE) {
+        pipeline->spills_from_ns = clock_steady_ns() + LIVE_QUIET_NS;
+    }
     if (refusal == NULL) {
         add_to_stats(&pipeline->stats.sources[feed->stats_index], delivery);
         pipeline->stats.fallbacks += feed->taken.fallbacks;

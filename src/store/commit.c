@@ -6,6 +6,10 @@
 #include "store/bars/admission.h"
 #include "store/sources/positions.h"
 
+/* A file's bars of one symbol are written in runs of about this many, which bounds their memory. A
+ * live batch is small, and is stored or read again a whole symbol at a time. */
+#define RUN_BARS 32768
+
 struct commit {
     struct store *store;
     struct delivery *const *deliveries;
@@ -21,6 +25,8 @@ struct commit {
     /* The delivery that is being written. */
     struct delivery *delivery;
     struct rejects rejects;
+    struct bar *bars;
+    size_t bar_capacity;
     bool failed;
 };
 
@@ -97,14 +103,70 @@ static bool write_tick(void *context, const struct single_tick *single)
     return !commit->failed;
 }
 
-/* Copies a symbol's bars together: they are scattered among other symbols', and are read once for
- * each interval. */
-static void gather(struct run *run, const struct partials *partials, const uint32_t *order)
+/* Whether a run that is long enough may end between these bars. A day's ids are checked against its
+ * ticks, so a day is never split. */
+static bool begins_day(struct commit *commit, const struct run *run, const struct bar *next,
+                       struct period *session)
 {
-    for (size_t i = 0; i < run->count; i++) {
-        partials_prefetch(&partials->items[order[MIN(i + 8, run->count - 1)]]);
-        run->bars[i] = partials->items[order[i]].bar;
-        run->ticks += run->bars[i].count;
+    const struct market *market =
+        store_market_of(commit->store, commit->delivery->source->rules, run->symbol);
+    return market_day(market, run->bars[run->count - 1].first_ns, session) !=
+           market_day(market, next->first_ns, session);
+}
+
+/* Takes the next bars of one symbol into `commit->bars`. */
+static struct run gather(struct commit *commit, struct spill_reader *reader, uint32_t id)
+{
+    struct run run = {symbols_name(&commit->delivery->batch->partials.symbols, id)};
+    struct period session = {0};
+    int64_t cell = 0;
+    for (const struct partial *next;
+         (next = spill_reader_peek(reader)) != NULL && next->symbol == id;
+         spill_reader_step(reader)) {
+        if (run.count > 0 && next->cell == cell) {
+            bar_merge(&run.bars[run.count - 1], &next->bar);
+        } else if (run.count >= RUN_BARS && commit->delivery->read_again == NULL &&
+                   begins_day(commit, &run, &next->bar, &session)) {
+            break;
+        } else {
+            run.bars = RESERVE(commit->bars, commit->bar_capacity, run.count + 1);
+            run.bars[run.count++] = next->bar;
+        }
+        cell = next->cell;
+        run.ticks += next->bar.count;
+    }
+    return run;
+}
+
+/* Takes the ids of the run's days off `rest`. */
+static struct ids take_ids(struct commit *commit, const struct run *run, struct ids *rest)
+{
+    const struct market *market =
+        store_market_of(commit->store, commit->delivery->source->rules, run->symbol);
+    int32_t last_day = market_day(market, run->bars[run->count - 1].first_ns, &(struct period){0});
+    struct ids taken = {rest->items};
+    while (rest->count > 0 && rest->items->scope.day <= last_day) {
+        taken.count++, rest->items++, rest->count--;
+    }
+    return taken;
+}
+
+/* Returns whether all of the symbol was stored. */
+static bool write_symbol(struct commit *commit, struct spill_reader *reader, uint32_t id)
+{
+    const struct batch *batch = commit->delivery->batch;
+    struct ids ids =
+        ids_of_symbol(&batch->ids, ids_key(symbols_name(&batch->partials.symbols, id)));
+    for (;;) {
+        struct run run = gather(commit, reader, id);
+        const struct partial *next = spill_reader_peek(reader);
+        bool is_last = next == NULL || next->symbol != id;
+        run.ids = is_last ? ids : take_ids(commit, &run, &ids);
+        bool stored = write_run(commit, &run, commit->isolate_symbols) == OUTCOME_STORED;
+        if (is_last || commit->failed) {
+            return stored;
+        }
+        series_flush(&commit->store->writer);
     }
 }
 
@@ -112,24 +174,21 @@ static void gather(struct run *run, const struct partials *partials, const uint3
 static void write_symbols(struct commit *commit, struct symbols *refused)
 {
     const struct batch *batch = commit->delivery->batch;
-    const struct partials *partials = &batch->partials;
-    uint32_t *starts;
-    uint32_t *order = partials_sort(partials, &starts);
-    struct bar *bars = NULL;
-    size_t capacity = 0;
-    for (uint32_t id = 0; !commit->failed && id < partials->symbols.count; id++) {
-        struct text symbol = symbols_name(&partials->symbols, id);
-        RESERVE(bars, capacity, starts[id + 1] - starts[id]);
-        struct run run = {symbol, bars, starts[id + 1] - starts[id],
-                          .ids = ids_of_symbol(&batch->ids, ids_key(symbol))};
-        gather(&run, partials, order + starts[id]);
-        if (write_run(commit, &run, commit->isolate_symbols) != OUTCOME_STORED) {
-            symbols_intern(refused, symbol);
+    const struct symbols *symbols = &batch->partials.symbols;
+    struct spill_reader *reader = spill_reader_create(batch->spill, &batch->partials);
+    const struct stop *stop = commit->delivery->source->stop;
+    struct error err;
+    for (uint32_t id = 0; !commit->failed && id < symbols->count; id++) {
+        if (!write_symbol(commit, reader, id)) {
+            symbols_intern(refused, symbols_name(symbols, id));
+        }
+        if (batch->spill != NULL && stop_is_requested(stop)) { /* Its commit can take seconds. */
+            commit->failed = !error_set(commit->err, ERROR_INPUT, "stopping");
         }
     }
-    free(bars);
-    free(order);
-    free(starts);
+    if (!spill_reader_end(reader, &err)) {
+        commit->failed = !sql_fail(&commit->store->sql, &err);
+    }
 }
 
 static void merge_rejects(const struct rejects *a, const struct rejects *b, struct rejects *out)
@@ -233,6 +292,7 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
     }
     symbols_release(&commit.damaged);
     free(commit.rejects.items);
+    free(commit.bars);
     free(notices_before);
     return ok;
 }

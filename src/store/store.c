@@ -66,12 +66,10 @@ bool store_create_scratch(struct store *beside, struct catalog *parent,
                           struct error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm"};
-    const char *name = file_base_name(beside->path);
+
     struct buffer path = {0};
-    buffer_printf(&path, "%.*s.candled-stage-XXXXXX", TEXT_ARGS(text_between(beside->path, name)));
-    int fd = mkostemp(path.data, O_CLOEXEC);
-    bool ok = (fd >= 0 || error_errno(err, ERROR_STORE, "create %s", path.data)) &&
-              store_create(path.data, fd, settings, out, err);
+    int fd = file_create_beside(beside->path, &path, err);
+    bool ok = fd >= 0 && store_create(path.data, fd, settings, out, err);
     if (ok) {
         sql_script(&(*out)->sql, "PRAGMA synchronous = OFF");
         (*out)->file_count = 0;
@@ -184,18 +182,23 @@ int64_t store_progress(const struct store *store)
     return store->progress;
 }
 
-void store_list_series(struct store *store,
-                       void (*take)(void *context, const struct market *market,
-                                    struct interval interval),
-                       void *context)
+void store_list_markets(struct store *store,
+                        void (*take)(void *context, const struct market *market), void *context)
 {
     const struct catalog *catalog = real_catalog(store);
-    for (size_t id = 0; id < catalog->names.count; id++) {
-        const struct stored_symbol *symbol = &catalog->symbols[id];
-        for (size_t i = 0; i < symbol->series_count; i++) {
-            take(context, symbol->market, symbol->series[i]->interval);
-        }
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        take(context, catalog->markets[i].market);
     }
+}
+
+int32_t store_any_step(struct store *store, const struct rules *rules)
+{
+    return step_join(real_catalog(store)->step_s, rules_any_step(rules));
+}
+
+int32_t store_batch_step(struct store *store, const struct rules *rules, const struct batch *batch)
+{
+    return catalog_batch_step(real_catalog(store), rules, batch);
 }
 
 const struct market *store_first_market(const struct store *store, const struct rule *rule,

@@ -78,11 +78,14 @@ void store_release_venues(struct store *store, const void *user);
 /* A counter that rises while the writer makes progress. Any thread. */
 int64_t store_progress(const struct store *store);
 
-/* Calls back with the market and each interval of every stored symbol. */
-void store_list_series(struct store *store,
-                       void (*take)(void *context, const struct market *market,
-                                    struct interval interval),
-                       void *context);
+/* Calls `take` with each stored market. */
+void store_list_markets(struct store *store,
+                        void (*take)(void *context, const struct market *market), void *context);
+
+/* The grid's step that any symbol could need under these rules, and the step that those of one
+ * batch need. Any thread. */
+int32_t store_any_step(struct store *store, const struct rules *rules);
+int32_t store_batch_step(struct store *store, const struct rules *rules, const struct batch *batch);
 
 /* The market of a symbol's ticks: the rule's, else the stored one, else UTC. It lasts as
  * long as the store and the rules. Any thread. */

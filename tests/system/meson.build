@@ -43,6 +43,7 @@ foreach name : pytest.found() ? [
   'reload',
   'replace',
   'sources',
+  'spill',
   'stored_markets',
   'systemd',
   'text',

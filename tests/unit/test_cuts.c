@@ -36,19 +36,6 @@ START_TEST(daily_bars_need_cuts_only_at_midnight_the_open_and_the_close)
 }
 END_TEST
 
-START_TEST(only_a_new_cut_makes_the_grid_finer)
-{
-    struct market *market = market_create_utc();
-    struct cuts *cuts = cuts_create();
-    ck_assert(!cuts_add(cuts, market, interval_named("1d")));
-    ck_assert(cuts_add(cuts, market, interval_named("1m")));
-    ck_assert(!cuts_add(cuts, market, interval_named("1h")));
-    ck_assert(cuts_add(cuts, market, interval_named("90s")));
-    free(cuts);
-    market_destroy(market);
-}
-END_TEST
-
 START_TEST(a_closing_print_has_a_cell_of_its_own)
 {
     struct market *market =
@@ -104,7 +91,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, daily_bars_need_cuts_only_at_midnight_the_open_and_the_close);
-    tcase_add_test(tests, only_a_new_cut_makes_the_grid_finer);
     tcase_add_test(tests, a_closing_print_has_a_cell_of_its_own);
     add_table_test(tests, both_ends_of_a_cell_lie_in_one_bar, awkward);
 }

@@ -138,12 +138,16 @@ static struct stored_symbol *add_symbol(struct catalog *catalog, struct text sym
         (struct stored_symbol){id,
                                {memory_string(symbol.data, symbol.length), symbol.length},
                                market,
+                               .step_s = STEP_UNKNOWN,
                                .id_day = NO_ID_DAY};
     return &catalog->symbols[at];
 }
 
-static struct series *add_series(struct stored_symbol *symbol, struct series series)
+static struct series *add_series(struct catalog *catalog, struct stored_symbol *symbol,
+                                 struct series series)
 {
+    symbol->step_s = step_join(symbol->step_s, step_for_intervals(&series.interval, 1));
+    catalog->step_s = step_join(catalog->step_s, symbol->step_s);
     size_t at = symbol->series_count++;
     for (; at > 0 &&
            interval_seconds(symbol->series[at - 1]->interval) > interval_seconds(series.interval);
@@ -183,7 +187,7 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
         if (!interval_parse(sql_text(row, 4), &series.interval, &err)) {
             sql_fail(sql, &err);
         } else if (symbol->series_count < INTERVALS_MAX) {
-            add_series(symbol, series);
+            add_series(catalog, symbol, series);
         }
     }
     pthread_mutex_unlock(&catalog->mutex);
@@ -235,6 +239,21 @@ const struct market *catalog_market_of(struct catalog *catalog, struct text name
     const struct market *market = symbol == NULL ? NULL : symbol->market;
     pthread_mutex_unlock(&catalog->mutex);
     return market;
+}
+
+int32_t catalog_batch_step(struct catalog *catalog, const struct rules *rules,
+                           const struct batch *batch)
+{
+    int32_t step_s = STEP_SESSION;
+    pthread_mutex_lock(&catalog->mutex);
+    for (uint32_t id = 0; id < batch->partials.symbols.count; id++) {
+        struct text name = batch_symbol_name(batch, id);
+        const struct stored_symbol *symbol = catalog_find(catalog, name);
+        step_s = step_join(step_s, rule_step(rules_match(rules, name),
+                                             symbol == NULL ? STEP_UNKNOWN : symbol->step_s));
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+    return step_s;
 }
 
 bool catalog_dedups(struct catalog *catalog, struct text name)
@@ -301,8 +320,9 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_
  * instead of lying among the minutes. */
 #define SERIES_IDS (INT64_C(1) << 30)
 
-struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
-                                  struct interval interval, bool complete)
+struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
+                                  struct stored_symbol *symbol, struct interval interval,
+                                  bool complete)
 {
     struct interval_name name = interval_name(interval);
     bool intraday = interval_is_intraday(interval);
@@ -312,7 +332,7 @@ struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
             "?, ?, ?, ?)",
             "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol->name, name.text,
             (int64_t)intraday, (int64_t)complete);
-    return add_series(symbol,
+    return add_series(catalog, symbol,
                       (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
                                       INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
 }

@@ -1,11 +1,12 @@
 /* The stored symbols, each with its market and series, kept in memory beside their tables. Only
- * catalog_market_of(), catalog_dedups() and catalog_align_rules() may be called from another thread
- * than the writer's. */
+ * catalog_market_of(), catalog_dedups(), catalog_batch_step() and catalog_align_rules() may be
+ * called from another thread than the writer's. */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "model/batch.h"
 #include "model/rules.h"
 #include "model/symbols.h"
 #include "store/bars/series.h"
@@ -22,13 +23,15 @@ struct stored_symbol {
     const struct market *market;          /* Lasts as long as the catalog. */
     struct series *series[INTERVALS_MAX]; /* Finest first. */
     size_t series_count;
-    bool dedup;           /* It has stored trade ids, so later input is deduplicated by id. */
-    struct id_day id_day; /* A cache of the last id_days_find(). */
+    _Atomic int32_t step_s; /* Of a grid that serves all its series; STEP_UNKNOWN with none. */
+    bool dedup;             /* It has stored trade ids, so later input is deduplicated by id. */
+    struct id_day id_day;   /* A cache of the last id_days_find(). */
 };
 
 struct catalog {
     pthread_mutex_t mutex;
     atomic_bool dedups_any;
+    _Atomic int32_t step_s; /* Serves every symbol. */
     struct symbols names;
     struct stored_symbol *symbols; /* By the id in `names`. */
     size_t capacity;
@@ -63,6 +66,8 @@ int64_t catalog_read_id(struct sql *sql, struct text symbol);
 MUST_USE bool catalog_check_limit(int64_t count, int64_t limit, struct text symbol,
                                   struct error *err);
 
+int32_t catalog_batch_step(struct catalog *catalog, const struct rules *rules,
+                           const struct batch *batch);
 bool catalog_dedups(struct catalog *catalog, struct text symbol);
 
 /* Does nothing if the symbol is deduplicated already. */
@@ -73,8 +78,9 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_
                         const struct market *market);
 
 /* The symbol must have room, and not have the interval yet. */
-struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
-                                  struct interval interval, bool complete);
+struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
+                                  struct stored_symbol *symbol, struct interval interval,
+                                  bool complete);
 
 struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval);
 

@@ -135,7 +135,8 @@ static bool add_interval(struct store *store, struct stored_symbol *symbol,
     }
     const struct series *finer = stored_symbol_find_finer(symbol, interval);
     bool complete = finer != NULL && finer->complete;
-    struct series *series = catalog_add_series(&store->sql, symbol, interval, complete);
+    struct series *series =
+        catalog_add_series(&store->catalog, &store->sql, symbol, interval, complete);
     if (finer == NULL) {
         notices_add(notices, NOTICE_STARTS_NOW, name.text,
                     "%s bars start now for symbols with no stored interval that divides %s, such "
@@ -179,7 +180,7 @@ struct stored_symbol *reshape_apply(struct store *store, struct text name, const
         symbol =
             catalog_add_symbol(catalog, writer->sql, name, store_first_market(store, rule, name));
         for (size_t i = 0; i < intervals.count; i++) {
-            catalog_add_series(writer->sql, symbol, intervals.items[i], true);
+            catalog_add_series(catalog, writer->sql, symbol, intervals.items[i], true);
         }
         return symbol;
     }

@@ -1,6 +1,9 @@
 #include "store/bars/rows.h"
 
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/buffer.h"
 
@@ -12,20 +15,18 @@ static struct statements {
     struct buffer find, find_before, select, select_live;
 } statements;
 
-static int column_count(const struct bar_field *field, bool plain)
+static bool has_column(const struct bar_field *field, bool plain)
 {
-    return field->columns == NULL || (plain && field->is_optional)
-               ? 0
-               : 1 + (field->type == BAR_VOLUME);
+    return field->column != NULL && !(plain && field->is_optional);
 }
 
 /* ", open, high" and ",?,?". */
 static void list_columns(bool plain, struct buffer *names, struct buffer *marks)
 {
     FOR_EACH_BAR_FIELD (field) {
-        if (column_count(field, plain) > 0) {
-            buffer_printf(names, ", %s", field->columns);
-            buffer_printf(marks, column_count(field, plain) == 1 ? ",?" : ",?,?");
+        if (has_column(field, plain)) {
+            buffer_printf(names, ", %s", field->column);
+            buffer_printf(marks, ",?");
         }
     }
 }
@@ -34,11 +35,11 @@ static void list_columns(bool plain, struct buffer *names, struct buffer *marks)
 static void make_insert(struct buffer *out, const char *table, int rows, bool plain)
 {
     struct buffer marks = {0};
-    buffer_printf(out, "INSERT OR FAIL INTO %s (series, start_s, length_s, day", table);
+    buffer_printf(out, "INSERT OR FAIL INTO %s (series, start_s, period", table);
     list_columns(plain, out, &marks);
     buffer_printf(out, "%s) VALUES ", plain ? "" : ", date");
     for (int i = 0; i < rows; i++) {
-        buffer_printf(out, "%s(?,?,?,?%s%s)", i == 0 ? "" : ",", marks.data, plain ? "" : ",?");
+        buffer_printf(out, "%s(?,?,?%s%s)", i == 0 ? "" : ",", marks.data, plain ? "" : ",?");
     }
     buffer_release(&marks);
 }
@@ -49,19 +50,19 @@ static void make_statements(void)
     struct buffer names = {0};
     struct buffer marks = {0};
     list_columns(false, &names, &marks);
-    make_insert(&out->insert_one, "store_history", 1, false);
-    make_insert(&out->insert_live, "store_live", 1, false);
-    make_insert(&out->insert_many[false], "store_history", ROWS_PER_INSERT, false);
-    make_insert(&out->insert_many[true], "store_history", ROWS_PER_INSERT, true);
+    make_insert(&out->insert_one, "store_history_bars", 1, false);
+    make_insert(&out->insert_live, "store_live_bars", 1, false);
+    make_insert(&out->insert_many[false], "store_history_bars", ROWS_PER_INSERT, false);
+    make_insert(&out->insert_many[true], "store_history_bars", ROWS_PER_INSERT, true);
 #define UPDATE(table, condition)                                                                   \
     "UPDATE OR FAIL " table " SET (%s) = (%s) WHERE " condition, names.data + 1, marks.data + 1
-    buffer_printf(&out->update_history, UPDATE("store_history", "series = ? AND start_s = ?"));
-    buffer_printf(&out->update_live, UPDATE("store_live", "id = ?"));
-#define HISTORY "SELECT start_s, 0, length_s, day%s FROM store_history WHERE series = ?1 "
-#define LIVE "SELECT start_s, id, length_s, day%s FROM store_live WHERE series = ?1 "
+    buffer_printf(&out->update_history, UPDATE("store_history_bars", "series = ? AND start_s = ?"));
+    buffer_printf(&out->update_live, UPDATE("store_live_bars", "id = ?"));
+#define HISTORY "SELECT start_s, 0, period%s FROM store_history_bars WHERE series = ?1 "
+#define LIVE "SELECT start_s, id, period%s FROM store_live_bars WHERE series = ?1 "
 #define BOTH(condition, order)                                                                     \
     HISTORY condition " UNION ALL " LIVE condition order, names.data, names.data
-    buffer_printf(&out->find, HISTORY "AND start_s = ?2", names.data);
+    buffer_printf(&out->find, HISTORY "AND start_s >= ?2 ORDER BY 1 LIMIT 1", names.data);
     buffer_printf(&out->find_before, BOTH("AND start_s < ?2", " ORDER BY 1 DESC LIMIT 1"));
     buffer_printf(&out->select, BOTH("AND start_s >= ?2 AND start_s < ?3", " ORDER BY 1"));
     buffer_printf(&out->select_live, LIVE "ORDER BY 1", names.data);
@@ -76,21 +77,44 @@ static const char *text_of_statement(const struct buffer *statement)
     return statement->data;
 }
 
+/* Up to this, a double holds units * 1e9 exactly, so the views round both forms alike. */
+#define INTEGER_VOLUME_MAX (UINT64_C(4000000000) * BILLION)
+
+static void bind_volume(sqlite3_stmt *statement, int at, struct volume volume)
+{
+    if (volume.high == 0 && volume.low < INTEGER_VOLUME_MAX) {
+        sqlite3_bind_int64(statement, at, (int64_t)volume.low);
+        return;
+    }
+    char text[48];
+    uint64_t billionths;
+    uint64_t units = volume_units(volume, &billionths);
+    snprintf(text, sizeof text, "%" PRIu64 "+%09" PRIu64, units, billionths);
+    sqlite3_bind_text(statement, at, text, -1, SQLITE_TRANSIENT);
+}
+
+static struct volume read_volume(sqlite3_stmt *selection, int at)
+{
+    if (sqlite3_column_type(selection, at) != SQLITE_TEXT) {
+        return (struct volume){(uint64_t)sqlite3_column_int64(selection, at)};
+    }
+    char *rest;
+    uint64_t units = strtoull(sql_string(selection, at), &rest, 10);
+    return volume_of(units, strtoull(rest, NULL, 10));
+}
+
 /* This and bind_row() return the index of the next parameter. */
 static int bind_values(sqlite3_stmt *statement, int at, const struct row *row, bool plain)
 {
     FOR_EACH_BAR_FIELD (field) {
         const void *value = (const char *)&row->bar + field->offset;
-        uint64_t billionths;
-        if (column_count(field, plain) == 0) {
+        if (!has_column(field, plain)) {
             continue;
         }
         if (field->type == BAR_REAL) {
             sqlite3_bind_double(statement, at++, *(const double *)value);
         } else if (field->type == BAR_VOLUME) {
-            sqlite3_bind_int64(statement, at++,
-                               (int64_t)volume_units(*(const struct volume *)value, &billionths));
-            sqlite3_bind_int64(statement, at++, (int64_t)billionths);
+            bind_volume(statement, at++, *(const struct volume *)value);
         } else if (field->type != BAR_RANK) {
             sqlite3_bind_int64(statement, at++,
                                *(const int64_t *)value -
@@ -109,9 +133,10 @@ static int bind_row(sqlite3_stmt *statement, int at, const struct queued_row *it
     const struct row *row = &item->row;
     sqlite3_bind_int64(statement, at, item->owner.series);
     sqlite3_bind_int64(statement, at + 1, row->period.start_s);
-    sqlite3_bind_int64(statement, at + 2, row->period.end_s - row->period.start_s);
-    sqlite3_bind_int64(statement, at + 3, row->period.date);
-    at = bind_values(statement, at + 4, row, plain);
+    sqlite3_bind_int64(statement, at + 2,
+                       row->period.date * (INT64_C(1) << ROW_LENGTH_BITS) + row->period.end_s -
+                           row->period.start_s);
+    at = bind_values(statement, at + 3, row, plain);
     if (!plain) {
         sqlite3_bind_text(statement, at++,
                           item->owner.intraday ? NULL : date_format(row->period.date).text, -1,
@@ -122,13 +147,18 @@ static int bind_row(sqlite3_stmt *statement, int at, const struct queued_row *it
 
 /* Most rows need no date and no optional field, and binding those is a tenth of an import's
  * writing. */
-static bool is_plain(const struct queued_row *item)
+static bool are_plain(const struct row_queue *queue)
 {
-    bool plain = item->owner.intraday;
+    bool plain = true;
+    for (int i = 0; i < queue->count; i++) {
+        plain &= queue->items[i].owner.intraday;
+    }
     FOR_EACH_BAR_FIELD (field) {
-        if (field->is_optional) {
-            plain &= field->type == BAR_RANK ? id_of_rank(bar_integer(&item->row.bar, field)) < 0
-                                             : bar_real(&item->row.bar, field) == 0;
+        for (int i = 0; plain && field->is_optional && i < queue->count; i++) {
+            const struct bar *bar = &queue->items[i].row.bar;
+            const struct volume *volume = (const void *)((const char *)bar + field->offset);
+            plain = field->type == BAR_RANK ? id_of_rank(bar_integer(bar, field)) < 0
+                                            : (volume->low | volume->high) == 0;
         }
     }
     return plain;
@@ -151,10 +181,7 @@ void rows_enqueue(struct sql *sql, struct row_queue *queue, struct row_owner own
     if (queue->count < ROWS_PER_INSERT) {
         return;
     }
-    bool plain = true;
-    for (int i = 0; plain && i < queue->count; i++) {
-        plain = is_plain(&queue->items[i]);
-    }
+    bool plain = are_plain(queue);
     insert(sql, &statements.insert_many[plain], plain, queue->items, queue->count);
     queue->count = 0;
 }
@@ -178,6 +205,15 @@ void rows_update_history(struct sql *sql, int64_t series, const struct row *row)
     sql_row(sql, statement);
 }
 
+void rows_set_length(struct sql *sql, int64_t series, int64_t start_s, int64_t length_s)
+{
+#define SET_LENGTH " SET period = (period >> ?1 << ?1) + ? WHERE series = ? AND start_s = ?"
+    sql_run(sql, "UPDATE store_history_bars" SET_LENGTH, "iiii", (int64_t)ROW_LENGTH_BITS, length_s,
+            series, start_s);
+    sql_run(sql, "UPDATE store_live_bars" SET_LENGTH, "iiii", (int64_t)ROW_LENGTH_BITS, length_s,
+            series, start_s);
+}
+
 void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id)
 {
     if (*id == 0) {
@@ -199,8 +235,7 @@ static void read_values(sqlite3_stmt *selection, int at, struct row *row)
         if (field->type == BAR_REAL) {
             *(double *)value = sqlite3_column_double(selection, at);
         } else if (field->type == BAR_VOLUME) {
-            *(struct volume *)value = volume_of((uint64_t)sqlite3_column_int64(selection, at),
-                                                (uint64_t)sqlite3_column_int64(selection, at + 1));
+            *(struct volume *)value = read_volume(selection, at);
         } else if (field->type == BAR_RANK) {
             *(int64_t *)value = sqlite3_column_type(selection, at) == SQLITE_NULL
                                     ? 0
@@ -209,7 +244,7 @@ static void read_values(sqlite3_stmt *selection, int at, struct row *row)
             *(int64_t *)value = sqlite3_column_int64(selection, at) +
                                 (field->type == BAR_TIME ? row->period.start_s * SECOND_NS : 0);
         }
-        at += column_count(field, false);
+        at += has_column(field, false);
     }
 }
 
@@ -219,9 +254,10 @@ bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_
         return false;
     }
     int64_t start_s = sqlite3_column_int64(selection, 0);
-    out->period = (struct period){start_s, start_s + sqlite3_column_int64(selection, 2),
-                                  sqlite3_column_int(selection, 3)};
-    read_values(selection, 4, out);
+    int64_t period = sqlite3_column_int64(selection, 2);
+    out->period = (struct period){start_s, start_s + (period & ((1 << ROW_LENGTH_BITS) - 1)),
+                                  (int32_t)(period >> ROW_LENGTH_BITS)};
+    read_values(selection, 3, out);
     if (live_id != NULL) {
         *live_id = sqlite3_column_int64(selection, 1);
     }
@@ -235,7 +271,7 @@ static bool take_first(struct sql *sql, sqlite3_stmt *selection, struct row *out
     return found;
 }
 
-bool rows_find_history(struct sql *sql, int64_t series, int64_t start_s, struct row *out)
+bool rows_find_history_from(struct sql *sql, int64_t series, int64_t start_s, struct row *out)
 {
     return take_first(
         sql, sql_query(sql, text_of_statement(&statements.find), "ii", series, start_s), out);

@@ -1,4 +1,4 @@
-/* A bar as a row of store_history or store_live. */
+/* A bar as a row of store_history_bars or store_live_bars. */
 #pragma once
 
 #include "model/date.h"
@@ -9,13 +9,17 @@
 
 #define ROWS_PER_INSERT 32 /* One row a statement is half as fast. */
 
+/* A row's `period` holds its trading day above its length in seconds. The views know this too. */
+#define ROW_LENGTH_BITS 22
+#define ROW_END_S "start_s + (period & 4194303)"
+
 /* Which series a row belongs to. */
 struct row_owner {
     int64_t series;
     bool intraday;
 };
 
-/* New rows on their way to store_history. Zeroed is empty. */
+/* New rows on their way to store_history_bars. Zeroed is empty. */
 struct row_queue {
     struct queued_row {
         struct row_owner owner;
@@ -28,9 +32,12 @@ void rows_enqueue(struct sql *sql, struct row_queue *queue, struct row_owner own
                   const struct row *row);
 void rows_flush(struct sql *sql, struct row_queue *queue);
 
-bool rows_find_history(struct sql *sql, int64_t series, int64_t start_s, struct row *out);
+/* The oldest history row that starts at `start_s` or later. */
+bool rows_find_history_from(struct sql *sql, int64_t series, int64_t start_s, struct row *out);
 
 void rows_update_history(struct sql *sql, int64_t series, const struct row *row);
+
+void rows_set_length(struct sql *sql, int64_t series, int64_t start_s, int64_t length_s);
 
 /* Writes a live row, whose `*id` is 0 while it is new. */
 void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *row, int64_t *id);

@@ -7,7 +7,7 @@
 #include "store/sources/overlap.h"
 
 /* A live feed that brings more bars of a series than this at once is catching up, and only its
- * newest can still change. */
+ * newest can still change. A file that brings fewer is not worth a page of history. */
 #define LIVE_BARS_MAX 4
 
 bool run_next_day(struct run *rest, const struct market *market, struct run *day, int32_t *date)
@@ -118,6 +118,52 @@ static bool straddles(const struct source *source, const struct market *market,
     return market_bar(market, source->span, &session, 0).end_s > row->period.end_s;
 }
 
+/* A run is folded for the intervals that its symbol had then. Another source can add a finer one
+ * before the run is committed. */
+static bool is_too_coarse(const struct run *run, const struct market *market,
+                          struct interval interval)
+{
+    struct period session = {0};
+    struct period period = {TIME_MIN_S, TIME_MIN_S};
+    for (size_t i = 0; interval_is_intraday(interval) && i < run->count; i++) {
+        const struct bar *bar = &run->bars[i];
+        if (bar->first_ns >= period.end_s * SECOND_NS) {
+            if (!market_locate(market, bar->first_ns, &session)) {
+                continue;
+            }
+            period = market_bar(market, interval, &session, bar->first_ns);
+        }
+        /* A closing print lies at the very end of its bar. */
+        if (bar->first_ns < period.start_s * SECOND_NS ||
+            (bar->last_ns >= period.end_s * SECOND_NS && bar->last_ns > bar->first_ns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The outcome is as if the run had been committed before the interval was added. */
+static void skip_new_series(struct store *store, struct delivery *delivery, const struct run *run,
+                            struct series *series)
+{
+    struct interval_name name = interval_name(series->interval);
+    series->complete = false;
+    sql_run(&store->sql, "UPDATE store_series SET complete = 0 WHERE id = ?", "i", series->id);
+    notices_add(delivery->notices, NOTICE_STARTS_NOW, name.text,
+                "%s bars of %.*s were added while these ticks were being read, and lack them",
+                name.text, TEXT_ARGS(run->symbol));
+}
+
+/* A file for each day adds one daily bar to each of thousands of series. Such bars gather in the
+ * live table. A new series' first bars need not, since they share pages with the other new ones. */
+static bool adds_few_bars(struct store *store, struct series *series, struct time_range times)
+{
+    return !time_range_is_empty(times) &&
+           times.to_ns / SECOND_NS - times.from_ns / SECOND_NS <
+               (LIVE_BARS_MAX - 1) * interval_seconds(series->interval) &&
+           series_last_start_s(&store->writer, series) != INT64_MIN;
+}
+
 static bool write_series(struct store *store, struct delivery *delivery, const struct run *run,
                          struct arrival *arrival, size_t which, struct error *err)
 {
@@ -125,6 +171,8 @@ static bool write_series(struct store *store, struct delivery *delivery, const s
     const struct market *market = arrival->symbol->market;
     struct series *series = arrival->symbol->series[which];
     struct run_rows rows = run_rows_begin(run, market, series->interval);
+    bool is_live = source_is_live(source) || source->growing;
+    bool adds_few = !is_live && adds_few_bars(store, series, arrival->times);
     for (struct row row; run_rows_next(&rows, &row);) {
         bool is_recent = run->count <= LIVE_BARS_MAX || rows.rollup.open.bar.count == 0;
         if (straddles(source, market, &row)) {
@@ -133,8 +181,7 @@ static bool write_series(struct store *store, struct delivery *delivery, const s
                         "start; check --zone, --hours and --stamped",
                         interval_name(source->span).text, interval_name(series->interval).text);
         }
-        if (!series_put(&store->writer, series, &row,
-                        is_recent && (source_is_live(source) || source->growing),
+        if (!series_put(&store->writer, series, &row, (is_recent && is_live) || adds_few,
                         &arrival->collisions[which])) {
             return refuse_volume(run->symbol, series, &row, err);
         }
@@ -148,6 +195,9 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
     struct interval span = delivery->source->span;
     struct arrival arrival = {symbol, NO_TIMES};
     summarise_run(delivery, run, &arrival);
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        arrival.is_too_coarse[i] = is_too_coarse(run, symbol->market, symbol->series[i]->interval);
+    }
     if (!overlap_check_before(store, delivery, run, &arrival, err)) {
         return false;
     }
@@ -158,6 +208,8 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
             notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
                         "records of %s make no %s bars", interval_name(span).text,
                         interval_name(interval).text);
+        } else if (arrival.is_too_coarse[i]) {
+            skip_new_series(store, delivery, run, symbol->series[i]);
         } else if (!write_series(store, delivery, run, &arrival, i, err)) {
             return false;
         }

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-/* Moving closed bars to store_history dirties a page, so it waits until there are several. All
+/* Moving closed bars to store_history_bars dirties a page, so it waits until there are several. All
  * series reach that point in the same minute, so each commit moves only some of them. */
 #define MOVE_FROM_ROWS 4
 #define MOVE_AT_ONCE_ROWS 16
@@ -28,8 +28,9 @@ static void load(struct sql *sql, struct series *series)
         return;
     }
     series->loaded = true;
-    series->history_last_s = sql_scalar(
-        sql, INT64_MIN, "SELECT max(start_s) FROM store_history WHERE series = ?", "i", series->id);
+    series->history_last_s =
+        sql_scalar(sql, INT64_MIN, "SELECT max(start_s) FROM store_history_bars WHERE series = ?",
+                   "i", series->id);
     sqlite3_stmt *selection = rows_select_live(sql, series->id);
     for (struct live_row live = {0}; rows_next(sql, selection, &live.row, &live.id);) {
         RESERVE(series->live, series->live_capacity, series->live_count + 1);
@@ -47,10 +48,24 @@ static void merge(struct row *stored, const struct bar *bar, struct collision *c
     row_merge_later(stored, *bar);
 }
 
+/* A miss shows where the next row is, so the bars that fill a gap need only one lookup. */
+static bool find_history(struct sql *sql, struct series *series, int64_t start_s, struct row *out)
+{
+    if (start_s > series->history_last_s ||
+        (start_s >= series->gap_from_s && start_s < series->gap_to_s)) {
+        return false;
+    }
+    series->gap_from_s = start_s;
+    series->gap_to_s =
+        rows_find_history_from(sql, series->id, start_s, out) ? out->period.start_s : INT64_MAX;
+    return series->gap_to_s == start_s;
+}
+
 static void put_history(struct series_writer *writer, struct series *series, const struct row *row)
 {
     rows_enqueue(writer->sql, &writer->queue, owner_of(series), row);
     series->history_last_s = MAX(series->history_last_s, row->period.start_s);
+    series->gap_from_s = MAX(series->gap_from_s, row->period.start_s + 1);
 }
 
 static void touch(struct series_writer *writer, struct series *series, struct live_row *live)
@@ -77,8 +92,7 @@ bool series_put(struct series_writer *writer, struct series *series, const struc
         return row_fits(&series->live[at].row);
     }
     struct row stored;
-    if (start_s <= series->history_last_s &&
-        rows_find_history(writer->sql, series->id, start_s, &stored)) {
+    if (find_history(writer->sql, series, start_s, &stored)) {
         merge(&stored, &row->bar, collision);
         rows_update_history(writer->sql, series->id, &stored);
         return row_fits(&stored);
@@ -106,8 +120,9 @@ bool series_has_room(struct series_writer *writer, struct series *series, const 
     for (size_t i = 0; i < series->live_count; i++) {
         sum = series->live[i].row.period.start_s == row->period.start_s ? series->live[i].row : sum;
     }
-    if (sum.bar.count == 0 && row->period.start_s <= series->history_last_s) {
-        rows_find_history(writer->sql, series->id, row->period.start_s, &sum);
+    struct row stored;
+    if (sum.bar.count == 0 && find_history(writer->sql, series, row->period.start_s, &stored)) {
+        sum = stored;
     }
     volume_add(&sum.bar.volume, row->bar.volume);
     return row_fits(&sum);
@@ -127,10 +142,11 @@ void series_delete(struct series_writer *writer, struct series *series, int64_t 
     size_t kept = 0;
     series_flush(writer);
     sql_run(writer->sql,
-            "DELETE FROM store_history WHERE series = ? AND start_s >= ? AND start_s < ?", "iii",
-            series->id, from_s, to_s);
-    sql_run(writer->sql, "DELETE FROM store_live WHERE series = ? AND start_s >= ? AND start_s < ?",
+            "DELETE FROM store_history_bars WHERE series = ? AND start_s >= ? AND start_s < ?",
             "iii", series->id, from_s, to_s);
+    sql_run(writer->sql,
+            "DELETE FROM store_live_bars WHERE series = ? AND start_s >= ? AND start_s < ?", "iii",
+            series->id, from_s, to_s);
     for (size_t i = 0; i < series->live_count; i++) {
         int64_t start_s = series->live[i].row.period.start_s;
         if (start_s < from_s || start_s >= to_s) {
@@ -154,7 +170,7 @@ static void move_closed(struct series_writer *writer, struct series *series)
     for (size_t i = 0; i + 1 < series->live_count; i++) {
         put_history(writer, series, &series->live[i].row);
     }
-    sql_run(writer->sql, "DELETE FROM store_live WHERE series = ? AND start_s < ?", "ii",
+    sql_run(writer->sql, "DELETE FROM store_live_bars WHERE series = ? AND start_s < ?", "ii",
             series->id, newest.row.period.start_s);
     series->live[0] = newest;
     series->live_count = 1;

@@ -20,7 +20,8 @@ struct series {
     /* What is known of the tables, once `loaded`. */
     bool loaded, touched, waiting;
     int64_t history_last_s;
-    struct live_row *live; /* Oldest first. */
+    int64_t gap_from_s, gap_to_s; /* No history row starts in [from, to). */
+    struct live_row *live;        /* Oldest first. */
     size_t live_count, live_capacity;
 };
 
@@ -48,7 +49,8 @@ struct series_writer {
 };
 
 /* Merges a bar. It goes to the live table if it is new and `may_change`. False if its volume would
- * pass 2^63 units. A bar must not be put twice without series_flush() between. */
+ * pass 2^63 units. Between two calls of series_flush(), a series' bars must come in order of time.
+ */
 MUST_USE bool series_put(struct series_writer *writer, struct series *series, const struct row *row,
                          bool may_change, struct collision *collision);
 

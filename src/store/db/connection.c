@@ -141,8 +141,8 @@ static void attach_stored(struct sql *sql, const char *path)
     buffer_release(&uri);
 }
 
-/* Upgrades a temporary copy of every table but those of the bars, which no migration has changed
- * and which may be large. Queries that name those two read the attached file. */
+/* Upgrades a temporary copy of every table but those of the bars, which may be large. The bars are
+ * read from the stored tables, through the views by which the migration converts them. */
 static void upgrade_in_copy(struct sql *sql, const char *path, int version)
 {
     sql_open(sql, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI);
@@ -165,7 +165,9 @@ static void upgrade_in_copy(struct sql *sql, const char *path, int version)
     for (int i = version; i < database_version(); i++) {
         sql_script(sql, embedded_migrations[i].text);
     }
-    sql_script(sql, "DROP TABLE main.store_history; DROP TABLE main.store_live");
+    sql_script(sql, "DROP TABLE main.store_history_bars; DROP TABLE main.store_live_bars;"
+                    "CREATE TEMP VIEW store_history_bars AS SELECT * FROM converted_history;"
+                    "CREATE TEMP VIEW store_live_bars AS SELECT * FROM converted_live");
 }
 
 bool database_open_reader(struct sql *sql, const char *path, struct error *err)

@@ -100,8 +100,6 @@ static void update(struct sql *sql, const struct zone *system)
     zone_destroy(stored);
 }
 
-#define SET_LENGTH " SET length_s = ? WHERE series = ? AND start_s = ?"
-
 /* A week or a month that reaches past the stored days ends by the new rules. */
 static void correct_open_bars(struct sql *sql, const struct stored_symbol *symbol)
 {
@@ -113,8 +111,7 @@ static void correct_open_bars(struct sql *sql, const struct stored_symbol *symbo
             int64_t start_s = last.period.start_s;
             int64_t length_s =
                 market_bar(symbol->market, series->interval, &last.period, 0).end_s - start_s;
-            sql_run(sql, "UPDATE store_history" SET_LENGTH, "iii", length_s, series->id, start_s);
-            sql_run(sql, "UPDATE store_live" SET_LENGTH, "iii", length_s, series->id, start_s);
+            rows_set_length(sql, series->id, start_s, length_s);
         }
     }
 }

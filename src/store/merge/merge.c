@@ -67,7 +67,7 @@ static bool build(struct merge *merge, size_t count, struct error *err)
             "GROUP BY interval HAVING count(*) = ?",
             "i", (int64_t)count);
     merge->report->symbols = (int64_t)merge->catalog.names.count;
-    merge->report->bars = sql_scalar(out, 0, "SELECT count(*) FROM store_history", "");
+    merge->report->bars = sql_scalar(out, 0, "SELECT count(*) FROM store_history_bars", "");
     sql_script(out, "COMMIT; PRAGMA journal_mode = WAL");
     return sql_check(out, err);
 }

@@ -14,7 +14,7 @@ static void add_symbol(struct merge *merge, struct merged_symbol *pair)
         catalog_add_symbol(&merge->catalog, out, pair->own->name, rule.market);
     market_destroy(rule.market);
     for (size_t i = 0; i < pair->own->series_count; i++) {
-        catalog_add_series(out, symbol, pair->own->series[i]->interval, true);
+        catalog_add_series(&merge->catalog, out, symbol, pair->own->series[i]->interval, true);
     }
 
     sql_run(out, "INSERT INTO temp.origins VALUES (?, ?, 0)", "ii", symbol->id, (int64_t)merge->at);
@@ -122,7 +122,8 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
     sqlite3_stmt *selection = rows_select(&merge->shard, own->id, INT64_MIN, INT64_MAX);
     while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
         if (row.period.start_s <= last_s &&
-            rows_find_history(out, owner.series, row.period.start_s, &stored)) {
+            rows_find_history_from(out, owner.series, row.period.start_s, &stored) &&
+            stored.period.start_s == row.period.start_s) {
             if (row.period.date != day.date) {
                 end_shared_day(merge, pair, which, &day);
                 day.date = row.period.date;
@@ -188,8 +189,8 @@ void merge_drop_incomplete_bars(struct merge *merge)
                   "");
     while (sql_row(out, row)) {
         sql_run(out,
-                "DELETE FROM store_history WHERE series = ?1 AND start_s + length_s > ?2 AND "
-                "start_s <= ?3 AND start_s + length_s <= ?4",
+                "DELETE FROM store_history_bars WHERE series = ?1 AND " ROW_END_S " > ?2 AND "
+                "start_s <= ?3 AND " ROW_END_S " <= ?4",
                 "iiii", sql_int(row, 0), sql_int(row, 1), sql_int(row, 2), sql_int(row, 3));
         if (sqlite3_changes(out->db) > 0) {
             notices_add(&merge->report->notices, NOTICE_EXPIRED, sql_string(row, 6),
