@@ -100,11 +100,13 @@ static bool start_session(struct file_job *job, struct error *err)
                    .stop = is_file ? settings->stop : NULL}, /* A pipe cannot be read again. */
         .position = {.bytes = outline->records.data - sample.data, .lines = outline->skipped_lines},
         .fd = job->spec.fd,
+        .spill_bytes = limits_pipeline(settings->options).spill_bytes,
     };
     if (settings->watched == NULL) {
         setup->source.max_symbols = limits_own_limit(settings->options, OPTION_MAX_SYMBOLS);
         setup->line_max_bytes = (size_t)limits_own_limit(settings->options, OPTION_MAX_LINE_BYTES);
         setup->commit_bars = limits_own_limit(settings->options, OPTION_COMMIT_BARS);
+
     } else {
         setup->origin = settings->watched->origin;
         setup->source.growing = job->reads_ranges;

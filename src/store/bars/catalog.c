@@ -316,8 +316,8 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_
     pthread_mutex_unlock(&catalog->mutex);
 }
 
-/* Series of a day or more take their ids from a second range, so that their few bars share pages
- * instead of lying among the minutes. */
+/* Series of a day or more take negative ids, so that their few bars share pages instead of lying
+ * among the minutes, and so that a new symbol's minutes go to the table's end, which is faster. */
 #define SERIES_IDS (INT64_C(1) << 30)
 
 struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
@@ -330,7 +330,7 @@ struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
             "INSERT INTO store_series (id, symbol, interval, intraday, complete) VALUES (1 + "
             "coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1), "
             "?, ?, ?, ?)",
-            "iitsii", intraday ? 0 : SERIES_IDS, SERIES_IDS, symbol->name, name.text,
+            "iitsii", intraday ? 0 : -SERIES_IDS, SERIES_IDS - 1, symbol->name, name.text,
             (int64_t)intraday, (int64_t)complete);
     return add_series(catalog, symbol,
                       (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
