@@ -43,7 +43,7 @@ int32_t rule_step(const struct rule *rule, int32_t stored_s)
     return step_join(stored_s, step_for_intervals(rule->intervals.items, rule->intervals.count));
 }
 
-int32_t rules_guess_step(const struct rules *rules)
+int32_t rules_general_step(const struct rules *rules)
 {
     rules = newest(rules);
     return rule_step(&rules->items[rules->count - 1], STEP_UNKNOWN);

@@ -22,8 +22,9 @@ const struct rule *rules_match(const struct rules *rules, struct text symbol);
 /* The step that a symbol needs under its rule. `stored_s` is STEP_UNKNOWN for a new symbol. */
 int32_t rule_step(const struct rule *rule, int32_t stored_s);
 
-/* The step that new symbols need: those that no section names, and any. */
-int32_t rules_guess_step(const struct rules *rules);
+/* The step that a new symbol needs if no section matches it, and a step that serves any new symbol.
+ */
+int32_t rules_general_step(const struct rules *rules);
 int32_t rules_any_step(const struct rules *rules);
 
 void rules_release(struct rules *rules);

@@ -13,7 +13,7 @@ struct feed {
     size_t stats_index;
     atomic_bool has_many_symbols; /* Its chunks have many symbols each. */
     _Atomic int32_t step_s;  /* Of the grid that its symbols have needed so far, or STEP_UNKNOWN. */
-    int64_t old_grid_chunks; /* Chunks to commit before a grid change is complete. */
+    int64_t old_grid_chunks; /* pipeline_adopt() waits until this many are committed. */
 
     struct batch pending; /* These three belong to the worker that is merging. */
     struct kept_texts pending_texts;
@@ -48,7 +48,9 @@ struct pipeline {
     struct scheduler scheduler;
     enum { PIPELINE_RUNNING, PIPELINE_NOT_RETRYING, PIPELINE_STOPPING } phase;
     struct calendar *calendar;
-    int64_t spills_from_ns; /* By the steady clock. */
+    _Atomic int32_t shared_step_s; /* Serves the stored symbols, and all rules adopted so far. */
+    int64_t no_spills_until_ns;    /* By the steady clock, like the next. */
+    int64_t long_commit_until_ns;  /* The writer may show no progress until then. */
     struct chunk *spare_chunks;
     int64_t next_rank;
     bool writer_is_idle;

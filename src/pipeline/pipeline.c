@@ -147,9 +147,14 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
     store_align_rules(pipeline->store, rules);
     pthread_mutex_lock(&pipeline->mutex);
     bool has_new_market = calendar_add_rules(pipeline->calendar, rules);
-    for (struct feed_slot *slot = TAILQ_FIRST(&pipeline->scheduler.feeds);
-         slot != NULL && has_new_market; slot = TAILQ_NEXT(slot, in_all)) {
-        ((struct feed *)slot)->old_grid_chunks = slot->submitted;
+    int32_t step_s = step_join(pipeline->shared_step_s, store_any_step(pipeline->store, rules));
+    bool is_finer = atomic_exchange(&pipeline->shared_step_s, step_s) != step_s;
+    struct feed_slot *slot;
+    TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {
+        struct feed *feed = (struct feed *)slot;
+        if (has_new_market || (is_finer && feed->setup.shares_grid)) {
+            feed->old_grid_chunks = slot->submitted;
+        }
     }
 
     while (old_chunks_remain(pipeline)) {
@@ -242,7 +247,7 @@ bool pipeline_is_alive(struct pipeline *pipeline, int64_t *progress)
     int64_t before = *progress;
     *progress = store_progress(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
-    bool idle = pipeline->writer_is_idle;
+    bool idle = pipeline->writer_is_idle || clock_steady_ns() < pipeline->long_commit_until_ns;
     pthread_mutex_unlock(&pipeline->mutex);
     return idle || *progress != before;
 }

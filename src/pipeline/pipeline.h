@@ -79,8 +79,13 @@ struct feed_setup {
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;
     int64_t commit_bars;
-    int64_t spill_bytes; /* Likewise, but 0 allows none. */
-    struct text text;    /* All of a live feed's bytes, if the source keeps them until it ends. */
+    int64_t
+        spill_bytes; /* Its own limit on the temporary file for its bars; 0 allows no such file. */
+    /* Folds on a grid that is fine enough for every source's intervals. Otherwise a file is refused
+     * if another source gives its symbol a finer interval meanwhile, and has to be imported again.
+     */
+    bool shares_grid;
+    struct text text; /* All of a live feed's bytes, if the source keeps them until it ends. */
 
     /* A live feed that is committed in one transaction when it finishes, or not at all. It fails if
      * it makes more than `commit_bars` bars, or if the commit fails. */

@@ -35,10 +35,10 @@ static struct feed *feed_of(const struct chunk *chunk)
 /* Until a feed's symbols are known, its grid is the one that a new symbol would need. */
 static const struct calendar_view *view_of(struct feed *feed)
 {
-    int32_t step_s = feed->step_s;
+    int32_t step_s = feed->setup.shares_grid ? feed->pipeline->shared_step_s : feed->step_s;
     return calendar_view(feed->pipeline->calendar,
                          step_s != STEP_UNKNOWN ? step_s
-                                                : rules_guess_step(feed->setup.source.rules));
+                                                : rules_general_step(feed->setup.source.rules));
 }
 
 /* Makes the feed's grid fine enough for the chunk's symbols. Returns whether the chunk's was. */
@@ -47,7 +47,7 @@ static bool learn_step(struct feed *feed, const struct chunk *chunk)
     struct store *store = feed->pipeline->store;
     const struct rules *rules = chunk->setup->source.rules;
     int32_t known = feed->step_s;
-    if (chunk->batch.partials.count == 0 ||
+    if (chunk->batch.partials.count == 0 || feed->setup.shares_grid ||
         (known != STEP_UNKNOWN && step_serves(chunk->view->step_s, store_any_step(store, rules)))) {
         return true;
     }
@@ -187,7 +187,7 @@ static struct work perform(struct worker *worker, struct work work)
 static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
 {
     struct feed *feed = feed_of(chunk);
-    /* Ids merge into fewer ranges, and a full batch must stay full unless it was spilled. */
+    /* Ranges of ids can join, but only a spill may make the backlog smaller. */
     size_t least = feed->pending.spill == NULL ? feed->slot.backlog.bars : 0;
     struct backlog backlog = {MAX(feed->pending.partials.count + feed->pending.ids.count, least),
                               feed->pending_texts.copied_bytes};

@@ -12,6 +12,7 @@
 #define RETRY_NS (500 * MILLISECOND_NS)
 /* Live ticks would wait behind a long commit, so imports make none until this long after one. */
 #define LIVE_QUIET_NS (10 * SECOND_NS)
+#define SLOW_DISK_NS_A_BYTE 100 /* SQLite reports no progress while it syncs or checkpoints. */
 
 struct writer {
     struct pipeline *pipeline;
@@ -37,6 +38,8 @@ static void take_pending(struct writer *writer, struct feed *feed)
     feed->pending_texts = (struct kept_texts){0};
     feed->taken_since_ns =
         feed->slot.taken > feed->slot.committed ? feed->slot.backlog_since_ns : clock_steady_ns();
+    feed->pipeline->long_commit_until_ns =
+        clock_steady_ns() + spill_size(feed->taken.spill).bytes * SLOW_DISK_NS_A_BYTE;
     feed->notices_kept = feed->summary.notices.count;
     feed->delivery = (struct delivery){
         .source = &feed->setup.source,
@@ -123,8 +126,10 @@ static void end_commit(struct feed *feed, const struct error *refusal)
     feed->taken.spill = NULL;
     struct pipeline *pipeline = feed->pipeline;
     pthread_mutex_lock(&pipeline->mutex);
-    if (feed->slot.mode != FEED_FILE) {
-        pipeline->spills_from_ns = clock_steady_ns() + LIVE_QUIET_NS;
+    /* A pipe or a followed file can be live too. */
+    if (feed->slot.mode != FEED_FILE ||
+        (refusal == NULL && delivery->times.to_ns > clock_wall_ns() - LIVE_QUIET_NS)) {
+        pipeline->no_spills_until_ns = clock_steady_ns() + LIVE_QUIET_NS;
     }
     if (refusal == NULL) {
         add_to_stats(&pipeline->stats.sources[feed->stats_index], delivery);

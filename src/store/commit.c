@@ -33,7 +33,7 @@ struct commit {
 enum write_outcome {
     OUTCOME_STORED,
     OUTCOME_CONFLICT, /* With a setting or with what is stored. Nothing of it was written. */
-    OUTCOME_OVERFLOW, /* Likewise. */
+    OUTCOME_SPLIT,    /* Nothing was written, and its ticks must be tried one at a time. */
     OUTCOME_FAILED,   /* The transaction must be undone. */
 };
 
@@ -52,8 +52,9 @@ static enum write_outcome try_run(struct commit *commit, const struct run *run, 
     if (symbol == NULL) {
         return OUTCOME_STORED;
     }
-    if (checks_volume && !run_check_volume(store, symbol, run, commit->err)) {
-        return OUTCOME_OVERFLOW;
+    if (!run_check_grid(symbol, run, commit->err) ||
+        (checks_volume && !run_check_volume(store, symbol, run, commit->err))) {
+        return OUTCOME_SPLIT;
     }
     if (store->parent == NULL) {
         venues_save(store->venues, &store->sql, symbol);
@@ -78,7 +79,7 @@ static enum write_outcome write_run(struct commit *commit, const struct run *run
     /* A broker keeps its messages, so its source can wait until the setting is corrected. */
     enum source_kind kind = commit->delivery->source->kind;
     bool may_reject = commit->delivery->read_again != NULL &&
-                      (outcome == OUTCOME_OVERFLOW || kind != SOURCE_JETSTREAM);
+                      (outcome == OUTCOME_SPLIT || kind != SOURCE_JETSTREAM);
     commit->failed =
         sql->failed || outcome == OUTCOME_FAILED || (outcome != OUTCOME_STORED && !may_reject);
     return outcome;

@@ -1,6 +1,9 @@
 """Imports whose bars wait in a temporary file, and feeds that fold on a grid of their own."""
 
+import subprocess
+
 import pytest
+from harness import wait_until
 
 
 T = 1736121600  # 2025-01-06
@@ -84,3 +87,27 @@ def test_a_file_for_each_day_gives_the_bars_of_one_file(candled):
         write(candled, f"in/{day:02}.csv", lines[3 * day : 3 * day + 3])
     candled.run("ingest", "--db", "days.db", "in")
     assert bars(candled, "days.db") == bars(candled, "whole.db")
+
+
+def test_live_ticks_get_an_interval_that_is_added_before_their_commit(candled):
+    config = candled.write("a.ini", "intervals = 1d\ncommit-ms = 60000")
+    daemon = candled.serve("--config", config)
+    with daemon.connect() as client:
+        client.send("".join(f"{T + second},A,1,1\n" for second in range(5)))
+        wait_until(lambda: candled.status()["commit_lag_ms"] > 0)
+        candled.ingest(f"{T + 9},A,1,1\n", "--intervals", "1s")
+        assert "rejected=0" in client.finish()
+    counts = "SELECT interval, count(*), sum(count) FROM bars GROUP BY 1"
+    assert candled.query(counts) == [("1d", 1, 6), ("1s", 6, 6)]
+
+
+def test_a_pipe_goes_on_when_its_symbol_gets_a_finer_interval(candled):
+    candled.serve()
+    pipe = candled.start("ingest", "-", stdin=subprocess.PIPE, bufsize=0)
+    pipe.stdin.write(f"{T - 99},A,1,1\n".encode())
+    wait_until(candled.ticks)
+    pipe.stdin.write(f"{T},A,1,1\n{T + 1},A,1,1\n".encode())
+    candled.ingest(f"{T + 999},A,1,1\n", "--intervals", "1s")
+    pipe.communicate(f"{T + 60},A,1,1\n{T + 61},A,1,1\n".encode())
+    assert (pipe.returncode, candled.ticks()) == (0, 6)
+    assert candled.bars(f"start_s - {T}, count", "1s")[-3:] == [(60, 1), (61, 1), (999, 1)]

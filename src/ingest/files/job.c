@@ -100,6 +100,7 @@ static bool start_session(struct file_job *job, struct error *err)
                    .stop = is_file ? settings->stop : NULL}, /* A pipe cannot be read again. */
         .position = {.bytes = outline->records.data - sample.data, .lines = outline->skipped_lines},
         .fd = job->spec.fd,
+        .shares_grid = !is_file || settings->watched != NULL,
         .spill_bytes = limits_pipeline(settings->options).spill_bytes,
     };
     if (settings->watched == NULL) {

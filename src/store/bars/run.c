@@ -118,8 +118,6 @@ static bool straddles(const struct source *source, const struct market *market,
     return market_bar(market, source->span, &session, 0).end_s > row->period.end_s;
 }
 
-/* A run is folded for the intervals that its symbol had then. Another source can add a finer one
- * before the run is committed. */
 static bool is_too_coarse(const struct run *run, const struct market *market,
                           struct interval interval)
 {
@@ -142,20 +140,23 @@ static bool is_too_coarse(const struct run *run, const struct market *market,
     return false;
 }
 
-/* The outcome is as if the run had been committed before the interval was added. */
-static void skip_new_series(struct store *store, struct delivery *delivery, const struct run *run,
-                            struct series *series)
+bool run_check_grid(const struct stored_symbol *symbol, const struct run *run, struct error *err)
 {
-    struct interval_name name = interval_name(series->interval);
-    series->complete = false;
-    sql_run(&store->sql, "UPDATE store_series SET complete = 0 WHERE id = ?", "i", series->id);
-    notices_add(delivery->notices, NOTICE_STARTS_NOW, name.text,
-                "%s bars of %.*s were added while these ticks were being read, and lack them",
-                name.text, TEXT_ARGS(run->symbol));
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        if (is_too_coarse(run, symbol->market, symbol->series[i]->interval)) {
+            return error_set(err, ERROR_INPUT,
+                             "another source added %s bars to %.*s while this one was being read: "
+                             "run the same command again",
+                             interval_name(symbol->series[i]->interval).text,
+                             TEXT_ARGS(run->symbol));
+        }
+    }
+    return true;
 }
 
-/* A file for each day adds one daily bar to each of thousands of series. Such bars gather in the
- * live table. A new series' first bars need not, since they share pages with the other new ones. */
+/* A file for each day adds one daily bar to each of thousands of series, and in the history each
+ * would rewrite a page. They go to the live table instead. A series with no bars is exempt, because
+ * new series share pages. */
 static bool adds_few_bars(struct store *store, struct series *series, struct time_range times)
 {
     return !time_range_is_empty(times) &&
@@ -174,7 +175,8 @@ static bool write_series(struct store *store, struct delivery *delivery, const s
     bool is_live = source_is_live(source) || source->growing;
     bool adds_few = !is_live && adds_few_bars(store, series, arrival->times);
     for (struct row row; run_rows_next(&rows, &row);) {
-        bool is_recent = run->count <= LIVE_BARS_MAX || rows.rollup.open.bar.count == 0;
+        bool is_last = rows.rollup.open.bar.count == 0;
+        bool is_recent = run->count <= LIVE_BARS_MAX || is_last;
         if (straddles(source, market, &row)) {
             notices_add(delivery->notices, NOTICE_STRADDLE, "",
                         "records of %s straddle the edges of %s bars, and are placed by their "
@@ -195,9 +197,7 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
     struct interval span = delivery->source->span;
     struct arrival arrival = {symbol, NO_TIMES};
     summarise_run(delivery, run, &arrival);
-    for (size_t i = 0; i < symbol->series_count; i++) {
-        arrival.is_too_coarse[i] = is_too_coarse(run, symbol->market, symbol->series[i]->interval);
-    }
+
     if (!overlap_check_before(store, delivery, run, &arrival, err)) {
         return false;
     }
@@ -208,8 +208,7 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
             notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
                         "records of %s make no %s bars", interval_name(span).text,
                         interval_name(interval).text);
-        } else if (arrival.is_too_coarse[i]) {
-            skip_new_series(store, delivery, run, symbol->series[i]);
+
         } else if (!write_series(store, delivery, run, &arrival, i, err)) {
             return false;
         }

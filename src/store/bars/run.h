@@ -36,3 +36,8 @@ MUST_USE bool run_check_volume(struct store *store, const struct stored_symbol *
  * undone. */
 MUST_USE bool run_write(struct store *store, struct delivery *delivery,
                         struct stored_symbol *symbol, const struct run *run, struct error *err);
+
+/* A run is folded on a grid for the intervals that its symbol had at the time. Fails if a finer one
+ * has been added since, whose bars the run cannot be split into. It changes nothing. */
+MUST_USE bool run_check_grid(const struct stored_symbol *symbol, const struct run *run,
+                             struct error *err);

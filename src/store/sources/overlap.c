@@ -153,7 +153,7 @@ bool overlap_check_before(struct store *store, const struct delivery *delivery,
     }
     for (size_t i = 0; needs_comparing(source, arrival) && i < symbol->series_count; i++) {
         struct time_range times =
-            repeats_can_use(symbol, i, source->span) && !arrival->is_too_coarse[i]
+            repeats_can_use(symbol, i, source->span)
                 ? find_repeats(store, delivery, run, arrival, symbol->series[i])
                 : NO_TIMES;
         if (!time_range_is_empty(times)) {

@@ -8,8 +8,7 @@ struct arrival {
     struct stored_symbol *symbol;
     struct time_range times;
     int64_t ticks;
-    bool ids_are_complete;             /* All its days keep the id of every tick. */
-    bool is_too_coarse[INTERVALS_MAX]; /* By series: the run cannot be split into its bars. */
+    bool ids_are_complete;                      /* All its days keep the id of every tick. */
     struct collision collisions[INTERVALS_MAX]; /* By series. */
 };
 
