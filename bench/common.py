@@ -17,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("CANDLED_BUILD", HERE.parent / "build")).resolve()
 WORK = Path(os.environ.get("CANDLED_BENCH_DIR", HERE / ".work")).resolve()
 RUNS = int(os.environ.get("CANDLED_BENCH_RUNS", "5"))
+ROWS = os.environ.get("CANDLED_BENCH_ROWS", "").lower().split(",")
 CANDLED = str(BUILD / "candled")
 
 Word = str | int | Path
@@ -48,16 +49,26 @@ def median(runs: Sequence[Run]) -> Run:
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
+def is_chosen(name: str) -> bool:
+    """Whether the row's name holds one of the words in CANDLED_BENCH_ROWS."""
+    return any(word in name.lower() for word in ROWS)
+
+
+def cached(path: Path) -> Path:
+    """Reads the file, so that it is in the page cache."""
+    timed("dd", f"if={path}", "of=/dev/null", "bs=4M", "status=none")
+    return path
+
+
 def generated(name: str, ticks: int, *options: Word) -> Path:
-    """An input, made once, and then read so that it is in the page cache."""
+    """An input, made once."""
     path = WORK / name
     if not path.exists():
         part = path.with_suffix(".part")
         timed(CANDLED, "generate", "--ticks", ticks, "--symbols", 100, *options, "--out", part)
         part.rename(path)
         os.sync()
-    timed("dd", f"if={path}", "of=/dev/null", "bs=4M", "status=none")
-    return path
+    return cached(path)
 
 
 def tape(millions: int = 20) -> Path:

@@ -3,34 +3,58 @@
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from common import (
+    BUILD,
     HERE,
     RUNS,
     WORK,
     Run,
-    Word,
     fresh_db,
-    generated,
     heading,
     ingest,
+    is_chosen,
     median,
     read_only,
     row,
-    tape,
     timed,
 )
+from inputs import MARKET_DAY, SPARSE, TAPE, binance_zips, gzipped_tape, json_lines
 from peers import COLUMNS
 
 PEERS = ["Polars", "DuckDB", "chDB"]
 PACKAGES = ["polars", "duckdb", "chdb", "pyarrow", "adbc-driver-sqlite"]
 PYTHON = WORK / "venv/bin/python"
-TICKS = 20_000_000
+DEFAULT_INTERVALS = "1m,1h,1d"
+OPTIONS_OF_SHAPE = {"ohlc": ["--symbol=X"], "binance": ["--preset=binance-trades"]}
+
+
+@dataclass
+class Case:
+    name: str
+    source: Callable[[], Path]
+    intervals: str = "1d"
+    shape: str = "tape"  # As peers.py knows it.
+    shows_limit: bool = False
+
+
+CASES = [
+    Case("market day, default intervals", MARKET_DAY.file, DEFAULT_INTERVALS, shows_limit=True),
+    Case("sparse file, default intervals", SPARSE.file, DEFAULT_INTERVALS, shows_limit=True),
+    Case("tape, default intervals", TAPE.file, DEFAULT_INTERVALS, shows_limit=True),
+    Case("tape to 1d", TAPE.file),
+    Case("tape as one .csv.gz, to 1d", gzipped_tape),
+    Case("JSON lines to 1d", json_lines, shape="json"),
+    Case("300 daily Binance zips, default intervals", binance_zips, DEFAULT_INTERVALS, "binance"),
+]
 
 
 def install_peers() -> None:
@@ -70,48 +94,34 @@ def check(peer: str, output: str, intervals: list[str]) -> None:
             sys.exit(f"{peer} gives other {interval} bars than candled")
 
 
-def compare(name: str, shape: str, source: Path, intervals: str = "1d") -> None:
-    output = "peer.json" if intervals == "1d" else "peer.db"
-    options = ["--backend=cpu", "--intervals", intervals]
-    options += ["--symbol", "X"] if shape == "ohlc" else []
+def bare_insert_s() -> float:
+    """The time that SQLite alone needs for the rows that candled has just stored."""
+    return float(timed(BUILD / "bench/insert", WORK / "bars.db", fresh_db("bare.db")).output)
+
+
+def compare(case: Case) -> list[str]:
+    """Gives a cell for candled, one for each peer, and the ratio. All take turns."""
+    source = case.source()
+    output = "peer.json" if case.intervals == "1d" else "peer.db"
+    options = ["--backend=cpu", "--intervals", case.intervals]
     runs: dict[str, list[Run]] = {who: [] for who in ["candled", *PEERS]}
     for turn in range(RUNS):
-        runs["candled"].append(ingest(source, *options))
+        runs["candled"].append(ingest(source, *options, *OPTIONS_OF_SHAPE.get(case.shape, [])))
         for peer in PEERS:
-            runs[peer].append(run_peer(peer, shape, source, output))
+            runs[peer].append(run_peer(peer, case.shape, source, output))
             if turn == 0:
-                check(peer, output, intervals.split(","))
+                check(peer, output, case.intervals.split(","))
     ours, *theirs = medians = [median(own) for own in runs.values()]
     cells = (f"{run.seconds:.2f} s, {run.peak_mb:.0f} MB" for run in medians)
-    row(name, *cells, f"{min(run.seconds for run in theirs) / ours.seconds:.1f}x")
-
-
-def cost_of(name: str, source: Path, intervals: str, *options: Word) -> None:
-    """The two take turns, so that a drift of the machine falls on both."""
-    plain = ["--backend=cpu", "--intervals", intervals]
-    pairs = [(ingest(source, *plain), ingest(source, *plain, *options)) for _ in range(3 * RUNS)]
-    before, after = (median(runs).seconds for runs in zip(*pairs, strict=True))
-    row(name, f"{before:.3f}", f"{after:.3f}", f"{after / before - 1:+.0%}")
+    return [*cells, f"{min(run.seconds for run in theirs) / ours.seconds:.2f}x"]
 
 
 def run() -> None:
     install_peers()
-    iso = generated("iso.csv", TICKS, "--style=iso", "--crlf")
-    many = generated("many.csv", TICKS, "--symbols", 10000)
     title = f"Files, on {len(os.sched_getaffinity(0))} cores"
-    heading(title, "20 M ticks to daily bars", "candled", *PEERS, "Ratio")
-    compare("tape, 100 symbols", "tape", tape())
-    compare("the same to 1m,1h,1d in SQLite", "tape", tape(), "1m,1h,1d")
-    compare("ISO 8601 times and CRLF", "iso", iso)
-    compare("10,000 symbols", "tape", many)
-    compare("shuffled in time", "shuffled", generated("shuffled.csv", TICKS, "--shuffle"))
-    compare("OHLC records", "ohlc", generated("ohlc.csv", TICKS, "--style=ohlc"))
-    compare("JSON lines, 5 M", "json", generated("ticks.jsonl", TICKS // 4, "--style=json"))
-
-    cme = ["--zone", "America/Chicago", "--hours", "17:00-16:00"]
-    heading("What options cost", "Tape", "Without, s", "With, s", "Cost")
-    cost_of("CME sessions, 1d", tape(), "1d", *cme)
-    cost_of("CME sessions, 1m,1h,1d", tape(), "1m,1h,1d", *cme)
-    exchange = generated("exchange.csv", TICKS, "--style=exchange")
-    cost_of("--dedup of dense ids, 1d", exchange, "1d", "--dedup")
-    cost_of("--dedup of dense ids, 1m,1h,1d", exchange, "1m,1h,1d", "--dedup")
+    heading(title, "Work", "candled", *PEERS, "Ratio", "Bare inserts")
+    for case in CASES:
+        if is_chosen(case.name):
+            cells = compare(case)
+            limits_s = [bare_insert_s() for _ in range(RUNS) if case.shows_limit]
+            row(case.name, *cells, f"{statistics.median(limits_s):.2f} s" if limits_s else "")

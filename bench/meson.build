@@ -1,3 +1,5 @@
+executable('insert', 'insert.c', dependencies: dependency('sqlite3'))
+
 if nvcc.found()
   executable(
     'aggregate',

@@ -3,27 +3,57 @@
 A peer runs in a process of its own, and prints the seconds that its work took, which leaves out
 the interpreter's start and the imports. An OUTPUT ending in .db gets 1m, 1h and 1d bars in SQLite,
 within the time. Otherwise the work is daily bars in memory, written out afterwards to be checked.
+For the shape `binance`, INPUT is a folder of zips. Peers do not look for repeated trade ids in it.
 """
 
 import json
+import os
 import sys
+import tempfile
 import time
+import zipfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 COLUMNS = ["symbol", "start_s", "open", "high", "low", "close", "volume", "notional", "count"]
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86400
+BINANCE_COLUMNS = {
+    "id": "BIGINT",
+    "price": "DOUBLE",
+    "size": "DOUBLE",
+    "value": "DOUBLE",
+    "time": "BIGINT",
+    "buyer_is_maker": "VARCHAR",
+    "is_best_match": "VARCHAR",
+}
 
 # Makes bars of a length in seconds, and of each coarser length from those, as Arrow tables.
 Maker = Callable[[str, str, list[int]], list[Any]]
 
 
+def map_zips(folder: str, work: Callable[[str, bytes], Any]) -> list[Any]:
+    """Unzips on every core, and calls `work` there with each file's name and content."""
+
+    def unzip(path: Path) -> Any:
+        with zipfile.ZipFile(path) as archive:
+            [name] = archive.namelist()
+            return work(name, archive.read(name))
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        return list(threads.map(unzip, sorted(Path(folder).iterdir())))
+
+
 def polars_maker() -> Maker:
     import polars as pl
 
-    def ticks(shape: str, path: str) -> pl.LazyFrame:
+    def ticks(shape: str, path: str | bytes) -> pl.LazyFrame:
         stamp = pl.String() if shape == "iso" else pl.Int64()
+        if shape == "binance":
+            kinds = {"BIGINT": pl.Int64(), "DOUBLE": pl.Float64(), "VARCHAR": pl.String()}
+            columns = {name: kinds[kind] for name, kind in BINANCE_COLUMNS.items()}
+            return pl.scan_csv(path, has_header=False, schema=columns, quote_char=None)
         if shape == "ohlc":
             prices = dict.fromkeys(["open", "high", "low", "close", "volume"], pl.Float64())
             return pl.scan_csv(path, schema={"time": stamp, **prices})
@@ -34,18 +64,18 @@ def polars_maker() -> Maker:
             when = when.str.to_datetime("%Y-%m-%dT%H:%M:%S%.6fZ", time_unit="us", cache=False)
         return scan(path, schema=schema).with_columns(when.cast(pl.Int64))
 
-    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
+    def finest_bars(shape: str, path: str | bytes, length: int, symbol: str = "") -> pl.DataFrame:
         records = shape == "ohlc"
         first, high, low, last = (pl.col(name if records else "price") for name in COLUMNS[2:6])
         size = pl.col("volume" if records else "size")
         price = (high + low + last) / 3 if records else last
         per_second = 1000 if records else 1000000
-        start = (pl.col("time") // (lengths[0] * per_second) * lengths[0]).alias("start_s")
+        start = (pl.col("time") // (length * per_second) * length).alias("start_s")
         # On input in order of time it may take the first and last rows, which is faster.
         shuffled = shape == "shuffled"
         finest = (
             ticks(shape, path)
-            .group_by(*([] if records else ["symbol"]), start)
+            .group_by(*([] if symbol else ["symbol"]), start)
             .agg(
                 open=first.min_by("time") if shuffled else first.first(),
                 high=high.max(),
@@ -57,7 +87,16 @@ def polars_maker() -> Maker:
             )
             .collect(engine="streaming")
         )
-        frames = [finest.with_columns(symbol=pl.lit("X")) if records else finest]
+        return finest.with_columns(symbol=pl.lit(symbol)) if symbol else finest
+
+    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
+        def bars_of_day(name: str, text: bytes) -> pl.DataFrame:
+            return finest_bars(shape, text, lengths[0], name.split("-")[0])
+
+        if shape == "binance":
+            frames = [pl.concat(map_zips(path, bars_of_day))]
+        else:
+            frames = [finest_bars(shape, path, lengths[0], "X" if shape == "ohlc" else "")]
         for length in lengths[1:]:
             frames.append(
                 frames[-1]
@@ -104,6 +143,8 @@ def coarser_sql(source: str, length: int, arg: str) -> str:
 
 
 def input_columns(shape: str, stamp: str) -> dict[str, str]:
+    if shape == "binance":
+        return BINANCE_COLUMNS
     names = ["o", "h", "l", "c", "size"] if shape == "ohlc" else ["symbol", "price", "size"]
     types = {name: "VARCHAR" if name == "symbol" else "DOUBLE" for name in names}
     return {"time": stamp if shape == "iso" else "BIGINT", **types}
@@ -114,16 +155,25 @@ def duckdb_maker() -> Maker:
 
     connection = duckdb.connect(config={"preserve_insertion_order": False})
 
-    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
+    def source_of(shape: str, path: str, scratch: str) -> str:
         columns = input_columns(shape, "TIMESTAMP")
-        source = (
-            f"read_json('{path}', format = 'newline_delimited', columns = {columns})"
-            if shape == "json"
-            else f"read_csv('{path}', header = true, auto_detect = false, columns = {columns})"
+        if shape == "json":
+            return f"read_json('{path}', format = 'newline_delimited', columns = {columns})"
+        if shape != "binance":
+            return f"read_csv('{path}', header = true, auto_detect = false, columns = {columns})"
+        map_zips(path, lambda name, text: Path(scratch, name).write_bytes(text))
+        return (
+            "(SELECT split_part(parse_filename(filename), '-', 1) AS symbol, * FROM read_csv("
+            f"'{scratch}/*', header = false, auto_detect = false, filename = true, "
+            f"columns = {columns}))"
         )
+
+    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
         ticks = "epoch_us(time)" if shape == "iso" else "time"
         seconds = f"{ticks} // {lengths[0] * (1000 if shape == 'ohlc' else 1000000)} * {lengths[0]}"
-        tables = [connection.sql(bars_sql(source, shape, seconds, "arg_{}")).to_arrow_table()]
+        with tempfile.TemporaryDirectory(dir=Path(path).parent) as scratch:
+            select = bars_sql(source_of(shape, path, scratch), shape, seconds, "arg_{}")
+            tables = [connection.sql(select).to_arrow_table()]
         for length in lengths[1:]:
             connection.register("finer", tables[-1])
             tables.append(connection.sql(coarser_sql("finer", length, "arg_{}")).to_arrow_table())
@@ -144,6 +194,11 @@ def chdb_maker() -> Maker:
         source = (
             f"file('{path}', {'JSONEachRow' if shape == 'json' else 'CSVWithNames'}, '{schema}')"
         )
+        if shape == "binance":
+            source = (
+                "(SELECT splitByChar('-', _file)[1] AS symbol, price, size, time "
+                f"FROM file('{path}/*.zip :: *.csv', CSV, '{schema}'))"
+            )
         ticks = "toUnixTimestamp64Micro(time)" if shape == "iso" else "time"
         seconds = (
             f"intDiv({ticks}, {lengths[0] * (1000 if shape == 'ohlc' else 1000000)}) * {lengths[0]}"

@@ -4,7 +4,19 @@ import statistics
 import time
 from pathlib import Path
 
-from common import RUNS, Word, fresh_db, generated, heading, ingest, median, read_only, row
+from common import (
+    RUNS,
+    Word,
+    fresh_db,
+    generated,
+    heading,
+    ingest,
+    is_chosen,
+    median,
+    read_only,
+    row,
+)
+from inputs import MARKET_DAY, SPARSE, TAPE, Market
 
 LAST_MINUTES = (
     "SELECT * FROM bars WHERE symbol = 'IEHM' AND interval = '1m' ORDER BY start_s DESC LIMIT 500"
@@ -12,15 +24,16 @@ LAST_MINUTES = (
 ONE_DAY = "SELECT * FROM daily WHERE day = '2025-01-20'"
 
 
-def growth(millions: int, intervals: str) -> None:
-    """A longer tape has more days, and so more bars."""
-    source = generated(f"days-{millions}.csv", millions * 1_000_000, "--days", millions // 4)
-    options = ["--backend=cpu", "--intervals", intervals]
-    run = median([ingest(source, *options) for _ in range(min(RUNS, 3))])
-    per_tick_ns = run.seconds / millions * 1000
-    row(
-        f"{millions} M", intervals, f"{run.seconds:.2f}", f"{per_tick_ns:.0f}", f"{run.peak_mb:.0f}"
-    )
+def growth(name: str, market: Market, shuffled: bool) -> None:
+    if not is_chosen(name):
+        return
+    runs = []
+    for times in (1, 10):
+        source = market.file(times, shuffled)
+        runs.append(median([ingest(source, "--backend=cpu") for _ in range(min(RUNS, 3))]))
+    source.unlink()  # The long files are up to 7 GB each.
+    cells = (f"{run.seconds:.2f} s, {run.peak_mb:.0f} MB" for run in runs)
+    row(name, *cells, f"{runs[1].seconds / runs[0].seconds:.1f}x")
 
 
 def query_ms(db: Path, sql: str) -> tuple[float, int]:
@@ -46,10 +59,12 @@ def filled(name: str, intervals: str, *options: Word) -> Path:
 
 
 def run() -> None:
-    heading("Growth", "Ticks", "Intervals", "Seconds", "ns a tick", "Peak MB")
-    for intervals in ("1d", "1m,1h,1d"):
-        growth(20, intervals)
-        growth(200, intervals)
+    heading("Growth", "Default intervals", "As in `files`", "Ten times the days", "Time")
+    for name, market in [("tape", TAPE), ("market day", MARKET_DAY), ("sparse file", SPARSE)]:
+        growth(f"{name}, in order", market, shuffled=False)
+        growth(f"{name}, shuffled", market, shuffled=True)
+    if not is_chosen("queries"):
+        return
 
     heading("Queries on 1,000 symbols", "Query", "Stored bars", "Rows", "ms")
     db = filled("large", "1m,1h,1d", "--days", 17)

@@ -28,7 +28,9 @@ static bool read_settings(const struct options *options, struct generator_settin
         .ticks = options_number(options, OPTION_TICKS),
         .symbols = (int)options_number(options, OPTION_SYMBOL_COUNT),
         .start_us = date * (DAY_NS / 1000),
-        .length_us = options_number(options, OPTION_DAYS) * (DAY_NS / 1000),
+        .days = options_number(options, OPTION_DAYS),
+        .session_us = options_number(options, OPTION_MINUTES) * 60 * (SECOND_NS / 1000),
+        .skew = options_flag(options, OPTION_SKEW),
         .shuffle = options_flag(options, OPTION_SHUFFLE),
         .crlf = options_flag(options, OPTION_CRLF),
     };

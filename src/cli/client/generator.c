@@ -1,7 +1,9 @@
 #include "cli/client/generator.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "kernels/scan.h"
 #include "model/date.h"
@@ -73,23 +75,37 @@ static int64_t step_price(struct generator *generator, int symbol)
     return *cents;
 }
 
-static struct generated_trade next_trade(struct generator *generator, int64_t now_us)
+static int64_t next_time_us(struct generator *generator)
 {
     const struct generator_settings *settings = &generator->settings;
-    struct generated_trade trade;
-    int64_t slot_us = (int64_t)((__uint128_t)generator->written++ * (uint64_t)settings->length_us /
+    int64_t open_us = settings->days * settings->session_us;
+    int64_t slot_us = (int64_t)((__uint128_t)generator->written++ * (uint64_t)open_us /
                                 (uint64_t)settings->ticks);
-    trade.time_us =
-        settings->start_us +
-        (settings->shuffle
-             ? random_below(generator, settings->length_us)
-             : slot_us + random_below(generator, settings->length_us / settings->ticks + 1));
-    trade.time_us =
-        now_us != 0 ? now_us : MIN(trade.time_us, settings->start_us + settings->length_us - 1);
-    int64_t favoured = random_below(generator, 4) == 0
-                           ? 1 + random_below(generator, settings->symbols) / 8
-                           : settings->symbols;
-    trade.symbol = (int)random_below(generator, favoured);
+    int64_t at_us = settings->shuffle
+                        ? random_below(generator, open_us)
+                        : slot_us + random_below(generator, open_us / settings->ticks + 1);
+    at_us = MIN(at_us, open_us - 1);
+    return settings->start_us + at_us / settings->session_us * (DAY_NS / 1000) +
+           at_us % settings->session_us;
+}
+
+static int next_symbol(struct generator *generator)
+{
+    int symbols = generator->settings.symbols;
+    if (generator->settings.skew) {
+        double fraction = (double)(next_random(generator) >> 32) / 0x1p32;
+        return (int)pow(symbols + 1, fraction) - 1;
+    }
+    int64_t favoured =
+        random_below(generator, 4) == 0 ? 1 + random_below(generator, symbols) / 8 : symbols;
+    return (int)random_below(generator, favoured);
+}
+
+static struct generated_trade next_trade(struct generator *generator, int64_t now_us)
+{
+    struct generated_trade trade = {.time_us = next_time_us(generator)};
+    trade.time_us = now_us != 0 ? now_us : trade.time_us;
+    trade.symbol = next_symbol(generator);
     trade.cents = step_price(generator, trade.symbol);
     trade.size = 1 + random_below(generator, INT64_C(20000) << random_below(generator, 7));
     trade.buy = random_below(generator, 2) == 0;

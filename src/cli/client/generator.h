@@ -19,7 +19,9 @@ struct generator_settings {
     uint64_t seed;
     int64_t ticks;
     int symbols; /* Ignored for OHLC records, which have one unnamed symbol. */
-    int64_t start_us, length_us;
+    bool skew;   /* The Nth busiest symbol has about 1/N of the ticks of the busiest. */
+    int64_t start_us, days;
+    int64_t session_us; /* Ticks fall in this first part of each day. */
     bool shuffle, crlf;
 };
 
