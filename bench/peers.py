@@ -6,13 +6,14 @@ within the time. Otherwise the work is daily bars in memory, written out afterwa
 For the shape `binance`, INPUT is a folder of zips. Peers do not look for repeated trade ids in it.
 """
 
+import contextlib
 import json
 import os
 import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,17 @@ def map_zips(folder: str, work: Callable[[str, bytes], Any]) -> list[Any]:
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
         return list(threads.map(unzip, sorted(Path(folder).iterdir())))
+
+
+@contextlib.contextmanager
+def plain_files(shape: str, path: str) -> Iterator[str]:
+    """Gives a path or pattern for an engine that reads no zips. The files stay in memory."""
+    if shape != "binance":
+        yield path
+        return
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        map_zips(path, lambda name, text: Path(scratch, name).write_bytes(text))
+        yield f"{scratch}/*.csv"
 
 
 def polars_maker() -> Maker:
@@ -155,24 +167,23 @@ def duckdb_maker() -> Maker:
 
     connection = duckdb.connect(config={"preserve_insertion_order": False})
 
-    def source_of(shape: str, path: str, scratch: str) -> str:
+    def source_of(shape: str, path: str) -> str:
         columns = input_columns(shape, "TIMESTAMP")
         if shape == "json":
             return f"read_json('{path}', format = 'newline_delimited', columns = {columns})"
         if shape != "binance":
             return f"read_csv('{path}', header = true, auto_detect = false, columns = {columns})"
-        map_zips(path, lambda name, text: Path(scratch, name).write_bytes(text))
         return (
             "(SELECT split_part(parse_filename(filename), '-', 1) AS symbol, * FROM read_csv("
-            f"'{scratch}/*', header = false, auto_detect = false, filename = true, "
+            f"'{path}', header = false, auto_detect = false, filename = true, "
             f"columns = {columns}))"
         )
 
     def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
         ticks = "epoch_us(time)" if shape == "iso" else "time"
         seconds = f"{ticks} // {lengths[0] * (1000 if shape == 'ohlc' else 1000000)} * {lengths[0]}"
-        with tempfile.TemporaryDirectory(dir=Path(path).parent) as scratch:
-            select = bars_sql(source_of(shape, path, scratch), shape, seconds, "arg_{}")
+        with plain_files(shape, path) as files:
+            select = bars_sql(source_of(shape, files), shape, seconds, "arg_{}")
             tables = [connection.sql(select).to_arrow_table()]
         for length in lengths[1:]:
             connection.register("finer", tables[-1])
@@ -188,7 +199,7 @@ def chdb_maker() -> Maker:
     connection: Any = session.Session()
     connection.query("SET date_time_input_format = 'best_effort'")
 
-    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
+    def query(shape: str, path: str, lengths: list[int]) -> list[Any]:
         columns = input_columns(shape, "DateTime64(6, \\'UTC\\')")
         schema = ", ".join(f"{name} {kind}" for name, kind in columns.items())
         source = (
@@ -197,7 +208,7 @@ def chdb_maker() -> Maker:
         if shape == "binance":
             source = (
                 "(SELECT splitByChar('-', _file)[1] AS symbol, price, size, time "
-                f"FROM file('{path}/*.zip :: *.csv', CSV, '{schema}'))"
+                f"FROM file('{path}', CSV, '{schema}'))"
             )
         ticks = "toUnixTimestamp64Micro(time)" if shape == "iso" else "time"
         seconds = (
@@ -213,6 +224,10 @@ def chdb_maker() -> Maker:
             *(coarser_sql("finest", n, "arg{}") for n in lengths[1:]),
         ]
         return [connection.query(select, "ArrowTable") for select in selects]
+
+    def make(shape: str, path: str, lengths: list[int]) -> list[Any]:
+        with plain_files(shape, path) as files:
+            return query(shape, files, lengths)
 
     return make
 
