@@ -153,7 +153,7 @@ static void check_bars(struct bench *bench)
 static void make_records(struct bench *bench, int days)
 {
     struct generator *tape = generator_create(&(struct generator_settings){
-        STYLE_F64, 1, RECORDS, 1, .length_us = days * (DAY_NS / 1000)});
+        STYLE_F64, 1, RECORDS, 1, .days = days, .session_us = DAY_NS / 1000});
     buffer_clear(&bench->pageable);
     for (int i = 0; i < 100; i++) {
         generator_write(tape, RECORDS / 100, 0, &bench->pageable);

@@ -24,8 +24,8 @@ struct write_outcome {
 static int make_input(enum generator_style style)
 {
     struct generator *tape = generator_create(&(struct generator_settings){
-        style, 7, .ticks = 2400, .symbols = 3, .start_us = INT64_C(1736121600000000),
-        .length_us = 7200000000});
+        style, 7, .ticks = 2400, .symbols = 3, .start_us = INT64_C(1736121600000000), .days = 1,
+        .session_us = 7200000000});
     struct buffer text = {0};
     generator_write_header(tape, &text);
     for (int i = 0; i < 8; i++) {
