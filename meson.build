@@ -37,7 +37,7 @@ libraries = [
   dependency('libxxhash'),
   dependency('yajl'),
   dependency('libarchive'),
-  dependency('zlib'),
+  dependency('libisal'),
   dependency('libmicrohttpd', version: '>= 0.9.71'),
   dependency('libsystemd'),
   cc.find_library('unistring'),

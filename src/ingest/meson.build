@@ -3,6 +3,7 @@ layer_sources = files(
   'archives/ignored_files.c',
   'archives/input.c',
   'archives/unpack.c',
+  'archives/zip_member.c',
   'command.c',
   'files/describe.c',
   'files/job.c',

@@ -1,6 +1,6 @@
 #include "model/subject.h"
 
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 #define SUBJECT_MAX_BYTES 255
 
@@ -36,7 +36,7 @@ bool subjects_overlap(struct text a, struct text b)
 
 void subject_append_symbol(struct buffer *subject, struct text symbol, uint32_t partitions)
 {
-    unsigned long sum = crc32_z(0, (const Bytef *)symbol.data, symbol.length);
+    unsigned long sum = crc32_gzip_refl(0, (const unsigned char *)symbol.data, symbol.length);
     buffer_printf(subject, ".%lu.%s", sum % partitions, symbol.length == 0 ? "%" : "");
     for (size_t at = 0; at < symbol.length; at++) {
         char c = symbol.data[at];

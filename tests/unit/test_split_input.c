@@ -1,6 +1,5 @@
 /* The streaming decoders must give the same output wherever their input is split. */
-#define ZLIB_CONST
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 
 #include "base/gunzip.h"
 #include "base/transcoder.h"
@@ -47,17 +46,21 @@ START_TEST(transcoding_does_not_depend_on_where_the_input_is_split)
 }
 END_TEST
 
+/* The header has every optional part but its own checksum. */
 static void append_gzip(struct buffer *out, const char *text)
 {
-    Bytef packed[256];
-    z_stream stream = {.next_in = (const Bytef *)text,
-                       .avail_in = (uInt)strlen(text),
-                       .next_out = packed,
-                       .avail_out = sizeof packed};
-    ck_assert_int_eq(deflateInit2(&stream, 6, Z_DEFLATED, MAX_WBITS + 16, 8, 0), Z_OK);
-    ck_assert_int_eq(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    static const char header[] = "\x1f\x8b\x08\x1c\0\0\0\0\0\x03\x04\0BC\0\0ticks.csv\0a comment";
+    uint8_t packed[512];
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.gzip_flag = IGZIP_GZIP_NO_HDR;
+    stream.next_in = (uint8_t *)text;
+    stream.avail_in = (uint32_t)strlen(text);
+    stream.next_out = packed;
+    stream.avail_out = sizeof packed;
+    ck_assert_int_eq(isal_deflate_stateless(&stream), COMP_OK);
+    buffer_append(out, header, sizeof header);
     buffer_append(out, packed, stream.total_out);
-    deflateEnd(&stream);
 }
 
 /* Returns NULL, or the fault. */

@@ -12,6 +12,7 @@
 #include "base/gunzip.h"
 #include "base/memory.h"
 #include "ingest/archives/ignored_files.h"
+#include "ingest/archives/zip_member.h"
 
 #define RAW_BYTES (1 << 17)
 #define MAGIC_BYTES 6
@@ -28,7 +29,8 @@ struct unpacker {
     char raw[RAW_BYTES];
     struct text unread; /* In `raw`. */
 
-    struct gunzip *gunzip; /* libarchive does not check gzip's checksum. */
+    struct gunzip *gunzip;    /* libarchive does not check gzip's checksum. */
+    struct zip_member member; /* If `gunzip` reads one. */
 
     struct archive *archive;
     struct error archive_cause;
@@ -227,6 +229,19 @@ bool unpack_list(int fd, struct buffer *names, struct error *err)
     return ok && (names->length > 0 || error_set(err, ERROR_INPUT, "the archive holds no file"));
 }
 
+/* Takes the current member of a zip file over from libarchive, if it is of the usual kind. */
+static void take_over_member(struct unpacker *unpacker)
+{
+    if (unpacker->compression == COMPRESSION_ZIP && unpacker->file_bytes >= 0 &&
+        zip_member_find(unpacker->fd, archive_filter_bytes(unpacker->archive, 0),
+                        &unpacker->member)) {
+        archive_read_free(unpacker->archive);
+        unpacker->archive = NULL;
+        unpacker->gunzip = gunzip_create_bare();
+        unpacker_seek(unpacker, unpacker->member.data_offset);
+    }
+}
+
 bool unpacker_create(int fd, int member, int64_t file_bytes, const struct stop *stop,
                      struct unpacker **out, struct error *err)
 {
@@ -241,8 +256,10 @@ bool unpacker_create(int fd, int member, int64_t file_bytes, const struct stop *
     if (!ok) {
         unpacker_destroy(*out);
         *out = NULL;
+        return false;
     }
-    return ok;
+    take_over_member(*out);
+    return true;
 }
 
 void unpacker_destroy(struct unpacker *unpacker)
@@ -266,6 +283,11 @@ static bool read_gzip(struct unpacker *unpacker, char *data, size_t capacity, si
             gunzip_read(unpacker->gunzip, &unpacker->unread, is_last, data, capacity, length);
         if (fault != NULL) {
             return damaged(fault, err);
+        }
+        struct deflate_totals totals;
+        if (gunzip_has_ended(unpacker->gunzip, &totals)) {
+            return zip_member_is_intact(unpacker->fd, &unpacker->member, totals) ||
+                   damaged("its checksum is wrong", err);
         }
     }
     return true;
@@ -293,7 +315,7 @@ bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_
 {
     *length = 0;
     bool ok = true;
-    if (unpacker->compression == COMPRESSION_GZIP) {
+    if (unpacker->gunzip != NULL) {
         ok = read_gzip(unpacker, data, capacity, length, err);
     } else if (unpacker->compression != COMPRESSION_NONE) {
         ok = read_archive(unpacker, data, capacity, length, err);
