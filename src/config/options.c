@@ -243,24 +243,35 @@ static size_t distance(struct text typed, const char *name)
     return row[length];
 }
 
-bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err)
+/* The option of that place that a typing error most likely meant, or NULL. */
+static const char *find_nearest(struct text name, unsigned place)
 {
     const char *nearest = NULL;
-    bool elsewhere = false;
-    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const struct option_spec *spec = &option_specs[id];
-        if ((spec->places & place) == 0) {
-            elsewhere |= text_is(name, spec->name);
-        } else if (text_is(name, spec->name)) {
-            *out = id;
-            return true;
-        } else if (distance(name, spec->name) < (nearest == NULL ? 3 : distance(name, nearest))) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT;
+         spec++) {
+        if ((spec->places & place) != 0 &&
+            distance(name, spec->name) < (nearest == NULL ? 3 : distance(name, nearest))) {
             nearest = spec->name;
         }
+    }
+    return nearest;
+}
+
+bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err)
+{
+    bool elsewhere = false;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        bool is_named = text_is(name, option_specs[id].name);
+        if (is_named && (option_specs[id].places & place) != 0) {
+            *out = id;
+            return true;
+        }
+        elsewhere |= is_named;
     }
     if (elsewhere) {
         return error_set(err, ERROR_CONFIG, "the option '%s' cannot be given here", SHOWN(name));
     }
+    const char *nearest = find_nearest(name, place);
     error_set(err, ERROR_CONFIG, "unknown option '%s'", SHOWN(name));
     return nearest != NULL && error_advise(err, "did you mean '%s'?", nearest);
 }

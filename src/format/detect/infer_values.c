@@ -6,6 +6,7 @@
 #include "format/read/fields.h"
 
 #define SPAN_RECORDS_MIN 10
+#define UNANIMOUS_VALUES 200 /* If so many agree and none differs, the rest are not looked at. */
 
 /* Iterates over the well-formed records. The user destroys `splitter`. */
 struct record_iterator {
@@ -90,7 +91,9 @@ bool infer_decimal_mark(struct layout *layout, struct text records, struct buffe
     }
     struct mark_votes votes = {0};
     struct record_iterator iterator = iterator_begin(layout, records);
-    while (iterator_next(&iterator)) {
+    while (
+        (MAX(votes.point, votes.comma) < UNANIMOUS_VALUES || MIN(votes.point, votes.comma) > 0) &&
+        iterator_next(&iterator)) {
         vote(&votes, iterator.fields.of[ROLE_TIME]);
         for (enum role role = ROLE_PRICE; role <= ROLE_CLOSE; role++) {
             int64_t whole;
@@ -187,13 +190,18 @@ enum date_order infer_date_order(const struct layout *layout, struct text record
 {
     int balance = 0;
     struct record_iterator iterator = iterator_begin(layout, records);
-    while (iterator_next(&iterator)) {
+    for (int plain = 0;
+         (plain < UNANIMOUS_VALUES || *needed || balance != 0) && iterator_next(&iterator);) {
         struct text date =
             iterator.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
         enum date_order order = stamp_order_of(date);
         balance += order == ORDER_DMY ? 1 : order == ORDER_MDY ? -1 : 0;
-        *needed = *needed || stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date,
-                                         &(struct stamp){0}) == STAMP_NEEDS_ORDER;
+        if (!*needed) {
+            enum stamp_fault fault =
+                stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date, &(struct stamp){0});
+            *needed = fault == STAMP_NEEDS_ORDER;
+            plain += fault == STAMP_OK;
+        }
     }
     splitter_destroy(iterator.splitter);
     return balance > 0 ? ORDER_DMY : balance < 0 ? ORDER_MDY : ORDER_UNKNOWN;

@@ -104,7 +104,11 @@ static bool split_words(struct text name, struct name_words *words)
 static struct name_meaning look_up(struct text joined)
 {
     for (int role = 0; role < ROLE_WHERE; role++) {
-        int rank = text_choice(joined, vocabulary[role]);
+        /* Most cells are no names, and memmem() shows that soonest. */
+        struct text names = text_of(vocabulary[role]);
+        bool occurs = names.length > 0 &&
+                      memmem(names.data, names.length, joined.data, joined.length) != NULL;
+        int rank = occurs ? text_choice(joined, vocabulary[role]) : -1;
         if (rank >= 0) {
             return (struct name_meaning){
                 (enum role)role, .rank = rank + (joined.length == 1 ? RANK_LETTER_S + 1 : 0)};
@@ -300,6 +304,6 @@ enum named_zone names_zone(struct text name)
 bool names_match(struct text a, struct text b)
 {
     struct name_words first, second;
-    return split_words(a, &first) && split_words(b, &second) && first.count > 0 &&
+    return split_words(a, &first) && first.count > 0 && split_words(b, &second) &&
            text_equal(span(&first, 0, first.count), span(&second, 0, second.count));
 }

@@ -8,6 +8,8 @@
 #include "format/read/keyed.h"
 
 #define PREAMBLE_LINES_MAX 100
+/* A title may hold a date and a number, but so many rows alike are records. */
+#define RECORD_ROWS 3
 #define DELIMITERS "\t;|,"
 
 /* What kinds of cell a row has. */
@@ -23,7 +25,7 @@ static bool is_requested_name(const struct layout_request *request, struct text 
 {
     for (int role = 0; role < ROLE_WHERE; role++) {
         struct text rest = text_of(request->given.keys[role]);
-        for (struct text key; cell.length > 0 && text_split(&rest, '|', &key);) {
+        for (struct text key; cell.length > 0 && rest.length > 0 && text_split(&rest, '|', &key);) {
             if (text_equal(key, cell) || names_match(key, cell)) {
                 return true;
             }
@@ -85,11 +87,17 @@ static char choose_delimiter(const struct layout_request *request, struct text s
     char best = ',';
     int best_score = 0;
     for (const char *delimiter = DELIMITERS; *delimiter != '\0'; delimiter++) {
+        if (*delimiter == ',' && best_score == 0) {
+            break; /* The comma comes last, and has no rival. */
+        }
         struct text rest = sample;
         struct text line;
         int score = 0;
         int lines = kind == SAMPLE_SOCKET ? 1 : PREAMBLE_LINES_MAX;
         while (lines-- > 0 && outline_next_record(&request->given, &rest, &line)) {
+            if (!text_contains(line, *delimiter)) {
+                continue;
+            }
             struct row_summary summary = summarize_row(request, line, *delimiter, row);
             score += summary.cells > 1 ? 2 * (summary.values + summary.names) + 1 : 0;
         }
@@ -133,6 +141,17 @@ struct preamble {
     int count;
 };
 
+/* Whether the `count` rows before row `end` are data of one width. */
+static bool ends_with_data(const struct preamble *preamble, int end, int count)
+{
+    bool alike = end >= count;
+    for (int i = end - count; alike && i < end; i++) {
+        alike = is_data(&preamble->summary[i]) &&
+                preamble->summary[i].cells == preamble->summary[end - 1].cells;
+    }
+    return alike;
+}
+
 /* The row that names most roles, among those above the first rows of data. -1 if there is none. */
 static int find_header(const struct preamble *preamble)
 {
@@ -145,9 +164,7 @@ static int find_header(const struct preamble *preamble)
         if (is_header(summary) && (best < 0 || summary->names > preamble->summary[best].names)) {
             best = i;
         }
-        /* A title may hold a date and a number, but three such rows alike are records. */
-        if (i >= 2 && is_data(summary) && is_data(summary - 1) && is_data(summary - 2) &&
-            summary->cells == summary[-1].cells && summary->cells == summary[-2].cells) {
+        if (ends_with_data(preamble, i + 1, RECORD_ROWS)) {
             break;
         }
     }
@@ -215,7 +232,9 @@ static void outline_csv(const struct layout_request *request, struct text sample
     struct preamble preamble = {0};
     struct text rest = sample;
     for (struct text line;
-         preamble.count < PREAMBLE_LINES_MAX && outline_next_record(layout, &rest, &line);) {
+         preamble.count < PREAMBLE_LINES_MAX &&
+         !ends_with_data(&preamble, preamble.count, HEADER_ROWS_MAX + RECORD_ROWS) &&
+         outline_next_record(layout, &rest, &line);) {
         preamble.summary[preamble.count] =
             summarize_row(request, line, (char)layout->delimiter, row);
         preamble.lines[preamble.count++] = line;

@@ -79,11 +79,21 @@ static const char *add_row(struct table *table, const struct layout *layout, str
     return fault;
 }
 
+static int count_records(const struct layout *layout, struct text rest, int most)
+{
+    int count = 0;
+    for (struct text line; count < most && outline_next_record(layout, &rest, &line);) {
+        count++;
+    }
+    return count;
+}
+
 const char *table_fill(struct table *table, const struct layout *layout,
                        const struct outline *outline, int max_rows)
 {
     struct csv_row *row = memory_new(1, sizeof *row);
     struct json_parser *json = json_parser_create();
+    max_rows = MAX(count_records(layout, outline->records, max_rows), 1);
     *table = (struct table){
         .cells = memory_new((size_t)max_rows * FIELDS_MAX, sizeof *table->cells),
         .widths = memory_new((size_t)max_rows, sizeof *table->widths),
