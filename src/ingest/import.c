@@ -10,6 +10,7 @@
 #include "ingest/files/report.h"
 
 #define PARALLEL_FILES_MAX 16
+#define OPEN_FILES_MAX 48 /* Those, and the ones that wait for their commit. */
 #define PROGRESS_NS (200 * MILLISECOND_NS)
 
 struct import {
@@ -18,10 +19,13 @@ struct import {
     struct running_file {
         struct file_job *job;
         pthread_t thread;
+        bool has_thread;
+        size_t bars;         /* That waited for the writer when it had been read. */
         int64_t share_bytes; /* The file's size, divided evenly among an archive's members. */
-    } running[PARALLEL_FILES_MAX];
+    } running[OPEN_FILES_MAX];
     size_t count;
-    int64_t done_bytes;
+    size_t read_count, read_bars; /* Of the oldest files, which have been read whole. */
+    int64_t done_bytes, progress_due_ns;
     int status;
 };
 
@@ -43,22 +47,53 @@ static void report_progress(const struct import *import)
     import_say(import->client, CHANNEL_PROGRESS, "%" PRId64, bytes);
 }
 
-/* Waits for the oldest files, and reports them, until only `left` are running. */
-static void wait_for_files(struct import *import, size_t left)
+/* Waits for the oldest file's commit, and reports the file. */
+static void end_oldest(struct import *import)
 {
-    while (import->count > left) {
-        struct running_file oldest = import->running[0];
-        struct timespec deadline = clock_timespec(clock_wall_ns() + PROGRESS_NS);
-        if (pthread_timedjoin_np(oldest.thread, NULL, &deadline) != 0) {
-            report_progress(import);
+    struct running_file oldest = import->running[0];
+    bool as_json = options_choice(import->settings.options, OPTION_REPORT, 0) == 1;
+    file_job_wait(oldest.job);
+    import->status = status_worse(import->status, report_file(oldest.job, as_json, import->client));
+    import->done_bytes += MAX(oldest.share_bytes, 0);
+    file_job_destroy(oldest.job);
+    import->read_count--;
+    import->read_bars -= oldest.bars;
+    memmove(import->running, import->running + 1, --import->count * sizeof oldest);
+}
+
+/* Reports the files that have been committed. Waits for more while too much is held. */
+static void end_committed(struct import *import)
+{
+    size_t bars_max = (size_t)pipeline_settings(import->settings.pipeline).commit_bars;
+    while (import->read_count > 0) {
+        struct feed *feed = import->running[0].job->session.feed;
+        if (feed != NULL && !feed_state(feed).ended && import->count < OPEN_FILES_MAX &&
+            import->read_bars < bars_max) {
+            break;
+        }
+        end_oldest(import);
+    }
+    if (clock_steady_ns() >= import->progress_due_ns) {
+        report_progress(import);
+        import->progress_due_ns = clock_steady_ns() + PROGRESS_NS;
+    }
+}
+
+/* Waits until only `left` files are still being read. */
+static void wait_for_reading(struct import *import, size_t left)
+{
+    for (end_committed(import); import->count - import->read_count > left; end_committed(import)) {
+        struct running_file *file = &import->running[import->read_count];
+        struct feed *feed = file->job->session.feed;
+        if (feed != NULL && !feed_wait_until_merged(feed, import->progress_due_ns)) {
             continue;
         }
-        bool as_json = options_choice(import->settings.options, OPTION_REPORT, 0) == 1;
-        import->status =
-            status_worse(import->status, report_file(oldest.job, as_json, import->client));
-        import->done_bytes += MAX(oldest.share_bytes, 0);
-        file_job_destroy(oldest.job);
-        memmove(import->running, import->running + 1, --import->count * sizeof oldest);
+        if (file->has_thread) {
+            pthread_join(file->thread, NULL);
+        }
+        file->bars = feed == NULL ? 0 : feed_state(feed).waiting_bars;
+        import->read_bars += file->bars;
+        import->read_count++;
     }
 }
 
@@ -69,9 +104,14 @@ static void import_member(struct import *import, const char *path, int fd, int m
     size_t parallel = MIN((size_t)threads, PARALLEL_FILES_MAX);
     struct file_job *job =
         file_job_create(&import->settings, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
-    import->running[import->count++] =
-        (struct running_file){job, thread_start("candled-file", file_job_run, job), share_bytes};
-    wait_for_files(import, job->runs_in_parallel ? parallel - 1 : 0);
+    struct running_file *file = &import->running[import->count++];
+    *file = (struct running_file){job, .has_thread = !job->is_small, .share_bytes = share_bytes};
+    if (file->has_thread) {
+        file->thread = thread_start("candled-file", file_job_read, job);
+    } else {
+        file_job_read(job);
+    }
+    wait_for_reading(import, job->runs_in_parallel ? parallel - 1 : 0);
 }
 
 static void import_file(struct import *import, const char *path, int fd)
@@ -115,14 +155,18 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
     struct import import = {{pipeline, &config->options, &request, &rules, buffer_string(&reading),
                              client->stop, .replaced = replaced, .daemon_rules = daemon_rules,
                              .daemon_is_running = client->runs_in_daemon},
-                            .client = client};
+                            .client = client,
+                            .progress_due_ns = clock_steady_ns() + PROGRESS_NS};
     pipeline_adopt(pipeline, &rules);
     for (int fd;
          !stop_is_requested(client->stop) && client->next_file(client->context, &path, &fd);) {
         import_file(&import, path.length == 0 ? NULL : path.data, fd);
     }
     bool interrupted = stop_is_requested(client->stop);
-    wait_for_files(&import, 0);
+    wait_for_reading(&import, 0);
+    while (import.count > 0) {
+        end_oldest(&import);
+    }
     if (interrupted && import.status != EXIT_FAILED) {
         import_say(client, CHANNEL_ERROR,
                    "stopping; the same command goes on with any files that are left");

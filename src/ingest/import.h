@@ -1,5 +1,6 @@
 /* Runs an `ingest` command, in its own process or in the daemon that holds the database. Files are
- * committed in order, but compressed ones are read in parallel. */
+ * committed in order, but compressed ones are read in parallel, and the next files are read
+ * while earlier ones wait for their commit. */
 #pragma once
 
 #include "base/exit_status.h"

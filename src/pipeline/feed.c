@@ -58,6 +58,7 @@ struct feed_state feed_state(struct feed *feed)
 {
     pthread_mutex_lock(&feed->pipeline->mutex);
     struct feed_state state = feed->state;
+    state.waiting_bars = feed->slot.backlog.bars;
     state.ended = feed_has_ended(&feed->slot);
     state.failed = feed->slot.phase == FEED_FAILED;
     pthread_mutex_unlock(&feed->pipeline->mutex);
@@ -72,6 +73,18 @@ struct feed_state feed_wait(struct feed *feed)
     }
     pthread_mutex_unlock(&feed->pipeline->mutex);
     return feed_state(feed);
+}
+
+bool feed_wait_until_merged(struct feed *feed, int64_t until_ns)
+{
+    bool is_merged;
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    while (!(is_merged = feed_is_complete(&feed->slot) || feed_has_ended(&feed->slot)) &&
+           clock_steady_ns() < until_ns) {
+        pipeline_wait(feed->pipeline, &feed->pipeline->changed, until_ns);
+    }
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return is_merged;
 }
 
 void feed_close(struct feed *feed)

@@ -94,6 +94,7 @@ struct feed_state {
     struct position position; /* As committed. */
     struct counts counts;     /* Committed by this feed. */
     int64_t read_bytes;       /* How far folding has come. */
+    size_t waiting_bars;      /* Merged, and not yet taken by the writer. */
     bool ended;               /* Nothing more will change. */
     bool failed;
 };
@@ -141,4 +142,7 @@ void feed_fail(struct feed *feed, const struct error *cause);
 struct feed_state feed_state(struct feed *feed);
 /* Waits until the feed has ended, and returns its final state. */
 struct feed_state feed_wait(struct feed *feed);
+/* Waits until only the feed's last commit is left, or until it has ended. False if the steady clock
+ * reaches `until_ns` first. */
+bool feed_wait_until_merged(struct feed *feed, int64_t until_ns);
 struct feed_summary *feed_summary(struct feed *feed);

@@ -1,4 +1,4 @@
-/* The one thread that commits. Live feeds share a transaction, and each file has its own. */
+/* The one thread that commits. Live feeds share a transaction, and so do small files. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -242,6 +242,10 @@ static bool deliver_all(struct transaction *transaction, void *context, struct e
     struct commit *commit = context;
     bool accepted = true;
     for (size_t i = 0; accepted && i < commit->count; i++) {
+        if (i > 0 && !source_is_live(commit->deliveries[i]->source)) {
+            /* A file is compared with the stored bars, which must include the previous file's. */
+            series_finish(&transaction->writer);
+        }
         accepted = deliver(transaction, commit->deliveries[i], &commit->hints, err);
     }
     /* Checked just before the commit: a client that has stopped waiting will send its ticks again.

@@ -98,6 +98,39 @@ START_TEST(files_of_one_command_commit_in_their_order)
 }
 END_TEST
 
+static struct feed_slot *add_complete_file(struct fixture *fixture, size_t bars)
+{
+    struct feed_slot *file = add_feed(fixture, FEED_FILE, fixture);
+    ck_assert(deliver(fixture, file, bars));
+    scheduler_finish_feed(&fixture->scheduler, file);
+    return file;
+}
+
+START_TEST(complete_files_share_a_commit_up_to_its_limit_of_bars)
+{
+    struct fixture fixture;
+    begin(&fixture);
+    struct feed_slot *first = add_complete_file(&fixture, BARS_MAX - 1);
+    struct feed_slot *second = add_complete_file(&fixture, 1);
+    add_complete_file(&fixture, 1);
+    ck_assert_ptr_eq(next_commit(&fixture, START_NS), first);
+    ck_assert_ptr_eq(first->next_in_commit, second);
+    ck_assert_ptr_null(second->next_in_commit);
+}
+END_TEST
+
+START_TEST(a_shared_commit_does_not_pass_a_file_that_is_still_being_read)
+{
+    struct fixture fixture;
+    begin(&fixture);
+    struct feed_slot *first = add_complete_file(&fixture, 1);
+    ck_assert(deliver(&fixture, add_feed(&fixture, FEED_FILE, &fixture), 1));
+    add_complete_file(&fixture, 1);
+    ck_assert_ptr_eq(next_commit(&fixture, START_NS), first);
+    ck_assert_ptr_null(first->next_in_commit);
+}
+END_TEST
+
 START_TEST(an_atomic_feed_never_commits_a_part)
 {
     struct fixture fixture;
@@ -176,6 +209,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, live_feeds_share_one_commit_when_the_timer_ends);
     tcase_add_test(tests, a_full_file_merges_no_more_until_its_commit_begins);
     tcase_add_test(tests, files_of_one_command_commit_in_their_order);
+    tcase_add_test(tests, complete_files_share_a_commit_up_to_its_limit_of_bars);
+    tcase_add_test(tests, a_shared_commit_does_not_pass_a_file_that_is_still_being_read);
     tcase_add_test(tests, an_atomic_feed_never_commits_a_part);
     tcase_add_test(tests, a_feed_that_claims_anothers_id_commits_early);
     tcase_add_test(tests, a_flood_leaves_chunks_for_a_quiet_connection);

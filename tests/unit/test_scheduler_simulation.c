@@ -251,6 +251,18 @@ static void end_write(struct world *world)
     ids_release(&source->taken_ids);
 }
 
+/* A file that joins another's commit is whole, and passes no earlier file of its command. */
+static void check_sharing(const struct world *world, const struct feed_slot *file)
+{
+    ck_assert_msg(file->is_last_commit, "seed %d: a part of a file shares a commit", world->seed);
+    for (const struct feed_slot *other = TAILQ_FIRST(&world->scheduler.feeds); other != file;
+         other = TAILQ_NEXT(other, in_all)) {
+        ck_assert_msg(other->group != file->group || feed_has_ended(other) ||
+                          (other->stage == COMMIT_WRITING && other->is_last_commit),
+                      "seed %d: a file passed an earlier one", world->seed);
+    }
+}
+
 static void step_writer(struct world *world)
 {
     if (world->write.kind != WRITE_NONE) {
@@ -264,6 +276,9 @@ static void step_writer(struct world *world)
         source->pending_ids = (struct ids){0};
         source->pending_bars = 0;
         source->taken = source->merged;
+        if (source->mode == FEED_FILE && slot != world->write.feeds) {
+            check_sharing(world, slot);
+        }
     }
     carry_out_actions(world);
     world->writer_is_asleep = world->write.kind == WRITE_NONE;

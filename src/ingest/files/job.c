@@ -36,7 +36,10 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
     if (!job->failed && job->opened.has_records) {
         bool is_file = input_file_bytes(job->opened.input) >= 0;
         job->reads_ranges = input_is_plain(job->opened.input);
-        job->runs_in_parallel = is_file && !job->reads_ranges;
+        enum sample_kind kind;
+        input_sample(job->opened.input, &kind);
+        job->is_small = is_file && kind == SAMPLE_WHOLE_FILE;
+        job->runs_in_parallel = is_file && !job->reads_ranges && !job->is_small;
         job->session.feed =
             feed_create(settings->pipeline, settings, is_file ? recognise_key(&job->opened) : 0);
     }
@@ -212,29 +215,42 @@ static void advise_on_progress(struct file_job *job)
     }
 }
 
-void *file_job_run(void *context)
+void *file_job_read(void *context)
 {
     struct file_job *job = context;
-    enum flow flow = FLOW_MORE;
     if (job->session.feed == NULL) {
         return NULL;
     }
     if (choose_layout(job, &job->error) && start_session(job, &job->error) &&
-        feed_all(job, &flow, &job->error)) {
+        feed_all(job, &job->flow, &job->error)) {
         feed_finish(job->session.feed);
     } else {
         feed_fail(job->session.feed, &job->error);
     }
+    return NULL;
+}
+
+void file_job_wait(struct file_job *job)
+{
+    if (job->session.feed == NULL) {
+        return;
+    }
     struct feed_state state = feed_wait(job->session.feed);
-    job->failed = state.failed || flow == FLOW_STOPPED;
+    job->failed = state.failed || job->flow == FLOW_STOPPED;
     if (state.failed) {
         job->error = feed_summary(job->session.feed)->error;
         advise_on_progress(job);
-    } else if (flow == FLOW_STOPPED) {
+    } else if (job->flow == FLOW_STOPPED) {
         error_set(&job->error, ERROR_INPUT, "stopping records=%" PRId64,
                   counts_total(&state.position.counts));
     }
     job->ended_ns = clock_steady_ns();
+}
+
+void *file_job_run(void *context)
+{
+    file_job_read(context);
+    file_job_wait(context);
     return NULL;
 }
 

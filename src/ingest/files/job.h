@@ -14,6 +14,9 @@ struct file_job {
     bool reads_ranges;      /* The workers read it themselves. */
     bool runs_in_parallel;  /* One thread reads it, so other files can run meanwhile. */
 
+    bool is_small;  /* Its sample is all of it, so reading it needs no thread. */
+    enum flow flow; /* The result of its last read. */
+
     int64_t started_ns, ended_ns;
     bool failed;
     struct error error;
@@ -26,6 +29,10 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
 
 /* Reads and commits the whole file. `context` is the job, so this can be a thread's function. */
 void *file_job_run(void *context);
+
+/* The two halves of that: gives the whole file to the pipeline; and waits for its last commit. */
+void *file_job_read(void *context);
+void file_job_wait(struct file_job *job);
 
 /* How many of the file's own bytes are done. Any thread. */
 int64_t file_job_progress(const struct file_job *job);

@@ -2,15 +2,10 @@
 #include "base/memory.h"
 #include "pipeline/scheduler/internal.h"
 
-static bool is_complete(const struct feed_slot *feed)
-{
-    return feed->phase == FEED_FINISHING && TAILQ_EMPTY(&feed->chunks);
-}
-
 static bool has_work(const struct feed_slot *feed)
 {
-    return is_complete(feed) || (feed_has_backlog(feed) && feed->mode != FEED_ATOMIC &&
-                                 (feed->phase == FEED_OPEN || feed->phase == FEED_FINISHING));
+    return feed_is_complete(feed) || (feed_has_backlog(feed) && feed->mode != FEED_ATOMIC &&
+                                      (feed->phase == FEED_OPEN || feed->phase == FEED_FINISHING));
 }
 
 static int64_t due_ns(const struct scheduler *scheduler, const struct feed_slot *feed)
@@ -18,7 +13,7 @@ static int64_t due_ns(const struct scheduler *scheduler, const struct feed_slot 
     if (!has_work(feed)) {
         return NEVER_NS;
     }
-    bool is_ripe = is_complete(feed) || scheduler_is_full(scheduler, feed);
+    bool is_ripe = feed_is_complete(feed) || scheduler_is_full(scheduler, feed);
     if (feed->flush == FLUSH_NOW) {
         return 0;
     }
@@ -28,6 +23,25 @@ static int64_t due_ns(const struct scheduler *scheduler, const struct feed_slot 
     return (is_ripe || feed->flush == FLUSH_IN_TURN) && scheduler_has_turn(scheduler, feed)
                ? 0
                : NEVER_NS;
+}
+
+/* Files that were completed while the writer was busy share one commit, up to the limit on its
+ * bars. None passes an earlier file of its group. */
+static void choose_files(const struct scheduler *scheduler, struct feed_slot *first)
+{
+    bool may_share = feed_is_complete(first) && scheduler_has_turn(scheduler, first);
+    size_t bars_max =
+        MIN(scheduler->limits.max.bars, first->bars_max > 0 ? first->bars_max : SIZE_MAX);
+    size_t bars = first->backlog.bars;
+    first->stage = COMMIT_CHOSEN;
+    for (struct feed_slot *feed = TAILQ_NEXT(first, in_all); may_share && feed != NULL;
+         feed = TAILQ_NEXT(feed, in_all)) {
+        if (feed->group == first->group && !feed_has_ended(feed)) {
+            bars += feed->backlog.bars;
+            may_share = feed->mode == FEED_FILE && feed_is_complete(feed) && bars <= bars_max;
+            feed->stage = may_share ? COMMIT_CHOSEN : COMMIT_NONE;
+        }
+    }
 }
 
 /* Chooses the feeds of the next commit and returns 0, or returns when one will be due. */
@@ -48,7 +62,7 @@ static int64_t choose(struct scheduler *scheduler, int64_t now_ns)
         }
     }
     if (file != NULL && (scheduler->last_commit == FEED_LIVE || live_due_ns > now_ns)) {
-        file->stage = COMMIT_CHOSEN;
+        choose_files(scheduler, file);
         return 0;
     }
     if (live_due_ns > now_ns) {
@@ -84,7 +98,7 @@ static struct feed_slot *begin_commit(struct scheduler *scheduler)
         feed->stage = COMMIT_WRITING;
         feed->flush = FLUSH_NONE;
         feed->taken = feed->merged;
-        feed->is_last_commit = is_complete(feed);
+        feed->is_last_commit = feed_is_complete(feed);
         assert(feed->mode != FEED_ATOMIC || feed->is_last_commit);
         scheduler_set_backlog(scheduler, feed, (struct backlog){0});
     }

@@ -55,6 +55,7 @@ void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed)
     if (feed->phase == FEED_OPEN) {
         feed->phase = FEED_FINISHING;
         scheduler->actions.wake_writer = true;
+        scheduler->actions.wake_sources = true; /* It may be complete now. */
     }
 }
 

@@ -35,8 +35,8 @@ enum chunk_state {
 };
 
 enum feed_mode {
-    FEED_FILE,   /* Has transactions of its own. */
-    FEED_LIVE,   /* Shares a transaction with the other live feeds, by a timer. */
+    FEED_FILE, /* Shares a transaction only with the complete feeds that follow it in its group. */
+    FEED_LIVE, /* Shares a transaction with the other live feeds, by a timer. */
     FEED_ATOMIC, /* Commits once, when it is finished, or not at all. */
 };
 
@@ -214,6 +214,12 @@ static inline bool feed_has_ended(const struct feed_slot *feed)
 static inline bool feed_has_failed(const struct feed_slot *feed)
 {
     return feed->phase == FEED_FAILING || feed->phase == FEED_FAILED;
+}
+
+/* Whether all its chunks are merged, so that only its last commit is left. */
+static inline bool feed_is_complete(const struct feed_slot *feed)
+{
+    return feed->phase == FEED_FINISHING && TAILQ_EMPTY(&feed->chunks);
 }
 
 static inline bool feed_has_backlog(const struct feed_slot *feed)
