@@ -14,6 +14,14 @@
 #define PRESET_MAX_BYTES 65536
 #define MATCHED_BYTES 2048
 
+struct preset_matcher {
+    struct symbols names;
+    struct preset_pattern {
+        bool is_compiled;
+        regex_t fits;
+    } * patterns; /* One for each name. */
+};
+
 static void find_files(glob_t *files)
 {
     const char *base = getenv("XDG_CONFIG_HOME");
@@ -95,52 +103,89 @@ bool preset_apply(struct options *options, struct error *err)
     return ok;
 }
 
-/* Whether the preset's `fits` pattern matches one of the sample's first three lines. The preset
- * must also set option `id`, and set it to `value` unless that is NULL. */
-static bool fits(const glob_t *files, struct text name, struct text sample, enum option_id id,
-                 const char *value)
+/* Compiles the preset's `fits` pattern, if it has one. The preset must also set option `id`, and
+ * set it to `value` unless that is NULL. */
+static bool compile_pattern(const glob_t *files, struct text name, enum option_id id,
+                            const char *value, regex_t *out)
 {
     struct config preset = {0};
-    regex_t pattern;
-    bool matched = false;
-    if (load(files, name, &preset, &(struct error){0}) &&
+    bool compiled =
+        load(files, name, &preset, &(struct error){0}) &&
         options_text(&preset.options, id) != NULL &&
         (value == NULL || strcmp(options_text(&preset.options, id), value) == 0) &&
         options_text(&preset.options, OPTION_FITS) != NULL &&
-        regcomp(&pattern, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) ==
-            0) {
-        struct text rest = {sample.data, MIN(sample.length, MATCHED_BYTES)};
-        char copy[MATCHED_BYTES + 1];
-        struct text line;
-        for (int lines = 0; !matched && lines < 3 && text_line(&rest, &line); lines++) {
-            matched =
-                text_copy(line, copy, sizeof copy) && regexec(&pattern, copy, 0, NULL, 0) == 0;
-        }
-        regfree(&pattern);
-    }
+        regcomp(out, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) == 0;
     config_release(&preset);
-    return matched;
+    return compiled;
+}
+
+/* Whether the pattern matches one of the sample's first three lines. */
+static bool fits(const struct preset_pattern *pattern, struct text sample)
+{
+    struct text rest = {sample.data, MIN(sample.length, MATCHED_BYTES)};
+    char copy[MATCHED_BYTES + 1];
+    struct text line;
+    for (int lines = 0; pattern->is_compiled && lines < 3 && text_line(&rest, &line); lines++) {
+        if (text_copy(line, copy, sizeof copy) && regexec(&pattern->fits, copy, 0, NULL, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct preset_matcher *create_matcher(enum option_id option, const char *value)
+{
+    struct preset_matcher *matcher = memory_new(1, sizeof *matcher);
+    glob_t files;
+    find_files(&files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        symbols_intern(&matcher->names, name_of(files.gl_pathv[i]));
+    }
+    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
+        symbols_intern(&matcher->names, text_of(preset->name));
+    }
+    matcher->patterns = memory_new(matcher->names.count, sizeof *matcher->patterns);
+    for (uint32_t id = 0; id < matcher->names.count; id++) {
+        matcher->patterns[id].is_compiled = compile_pattern(
+            &files, symbols_name(&matcher->names, id), option, value, &matcher->patterns[id].fits);
+    }
+    globfree(&files);
+    return matcher;
+}
+
+struct preset_matcher *preset_matcher_create(void)
+{
+    return create_matcher(OPTION_COLUMNS, NULL);
+}
+
+void preset_matcher_destroy(struct preset_matcher *matcher)
+{
+    for (uint32_t id = 0; id < matcher->names.count; id++) {
+        if (matcher->patterns[id].is_compiled) {
+            regfree(&matcher->patterns[id].fits);
+        }
+    }
+    symbols_release(&matcher->names);
+    free(matcher->patterns);
+    free(matcher);
+}
+
+void preset_matcher_list(const struct preset_matcher *matcher, struct text sample,
+                         struct buffer *names)
+{
+    for (uint32_t id = 0; id < matcher->names.count; id++) {
+        if (sample.data == NULL || fits(&matcher->patterns[id], sample)) {
+            buffer_printf(names, "%s%s", names->length > 0 ? ", " : "",
+                          symbols_name(&matcher->names, id).data);
+        }
+    }
 }
 
 static void list(struct text sample, enum option_id option, const char *value, struct buffer *names)
 {
-    glob_t files;
-    struct symbols all = {0};
-    find_files(&files);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        symbols_intern(&all, name_of(files.gl_pathv[i]));
-    }
-    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
-        symbols_intern(&all, text_of(preset->name));
-    }
-    for (uint32_t id = 0; id < all.count; id++) {
-        struct text name = symbols_name(&all, id);
-        if (sample.data == NULL || fits(&files, name, sample, option, value)) {
-            buffer_printf(names, "%s%s", names->length > 0 ? ", " : "", name.data);
-        }
-    }
-    symbols_release(&all);
-    globfree(&files);
+    struct preset_matcher *matcher = create_matcher(option, value);
+    preset_matcher_list(matcher, sample, names);
+    preset_matcher_destroy(matcher);
 }
 
 void preset_list(struct text sample, struct buffer *names)

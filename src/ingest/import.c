@@ -157,6 +157,7 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
                              .daemon_is_running = client->runs_in_daemon},
                             .client = client,
                             .progress_due_ns = clock_steady_ns() + PROGRESS_NS};
+    import.settings.presets = preset_matcher_create();
     pipeline_adopt(pipeline, &rules);
     for (int fd;
          !stop_is_requested(client->stop) && client->next_file(client->context, &path, &fd);) {
@@ -172,6 +173,7 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
                    "stopping; the same command goes on with any files that are left");
         import.status = EXIT_FAILED;
     }
+    preset_matcher_destroy(import.settings.presets);
     buffer_release(&path);
     buffer_release(&reading);
     rules_release(&rules);

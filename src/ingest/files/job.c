@@ -21,6 +21,7 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
     job->name = memory_string(shown, strlen(shown));
     job->spec = (struct open_spec){name.data,     fd, member, settings->options, settings->request,
                                    settings->stop};
+    job->spec.presets = settings->presets;
     if (settings->watched != NULL) {
         job->spec.visible_bytes = settings->watched->visible_bytes;
         job->spec.previous_layout = settings->watched->previous_layout;

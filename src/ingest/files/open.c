@@ -92,8 +92,11 @@ bool file_open(const struct open_spec *spec, struct opened_file *out, struct err
     bool ok = detect_file_layout(spec, out, err);
     const char *chosen = options_text(spec->options, OPTION_PRESET);
     struct buffer presets = {0};
-    if (chosen == NULL || !ok) {
-        preset_list(input_sample(out->input, &(enum sample_kind){0}), &presets);
+    struct text sample = input_sample(out->input, &(enum sample_kind){0});
+    if ((chosen == NULL || !ok) && spec->presets != NULL) {
+        preset_matcher_list(spec->presets, sample, &presets);
+    } else if (chosen == NULL || !ok) {
+        preset_list(sample, &presets);
     }
     if (presets.length > 0 && ok) {
         buffer_printf(&out->detection.warnings, "this looks like a file for --preset %s\n",

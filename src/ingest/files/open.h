@@ -1,7 +1,7 @@
 /* Opens a file and detects its layout and symbol. Used by `ingest`, `inspect` and `send`. */
 #pragma once
 
-#include "config/options.h"
+#include "config/preset.h"
 #include "format/detect/detect.h"
 #include "ingest/archives/input.h"
 
@@ -14,6 +14,7 @@ struct open_spec {
     int64_t visible_bytes; /* As in struct input_spec. */
     /* The layout of the file that had this name before a rotation. Reused if there is no header. */
     const struct layout *previous_layout;
+    const struct preset_matcher *presets; /* May be NULL; it saves time over many files. */
 };
 
 enum symbol_origin {

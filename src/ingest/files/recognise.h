@@ -25,6 +25,7 @@ struct file_settings {
     struct store *replaced; /* For --replace, the real store; the pipeline's is a scratch one. */
     const struct rules *daemon_rules; /* These two are as in struct source. */
     bool daemon_is_running;
+    struct preset_matcher *presets; /* As in struct open_spec. */
 };
 
 enum file_novelty {
