@@ -7,6 +7,7 @@ import json
 import lzma
 import struct
 import zipfile
+import zlib
 
 import pytest
 from reading import T, refusal
@@ -75,6 +76,52 @@ def test_damage_found_after_some_steps_names_the_days_to_replace(candled):
 def test_joined_gzip_files_are_read_to_the_end(candled):
     packed = gzip.compress(TEXT[:999]) + gzip.compress(TEXT[999:])
     assert candled.ingest(packed)["accepted"] == TICKS
+
+
+class Unseekable(io.BytesIO):
+    """Makes zipfile put each checksum after its data."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("file", [io.BytesIO, Unseekable])
+@pytest.mark.parametrize("zip64", [False, True])
+def test_each_member_of_a_zip_is_held_to_its_own_checksum(candled, method, file, zip64):
+    texts = {name: TEXT.replace(b",1\n", b",%d\n" % n) for n, name in enumerate("ABC", 1)}
+    out = file()
+    with zipfile.ZipFile(out, "w", method) as archive:
+        for name, text in texts.items():
+            with archive.open(f"{name}.csv", "w", force_zip64=zip64) as member:
+                member.write(text)
+    packed = out.getvalue().replace(struct.pack("<I", zlib.crc32(texts["B"])), b"oops")
+    assert "damaged" in candled.run("ingest", candled.write("all.zip", packed), status=1).err
+    assert candled.bars("symbol, count", "1d") == [("A", TICKS), ("C", TICKS)]
+
+
+def test_a_gzip_header_may_have_its_own_checksum(candled):
+    header = b"\x1f\x8b\x08\x0a" + bytes(6) + b"X.csv\0"
+    packed = header + struct.pack("<H", zlib.crc32(header) & 0xFFFF) + gzip.compress(TEXT)[10:]
+    assert candled.ingest(packed)["accepted"] == TICKS
+
+
+def test_bytes_after_the_end_of_a_gzip_file_are_damage(candled):
+    assert "damaged" in refusal(candled, gzip.compress(TEXT) + b"1736121600,1,1\n")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_among_many_small_files_each_repeat_is_refused_alone(candled, pack):
+    for day in range(60):
+        rows = [f"{T + day * 86400 + 60 * i},X,{i + 1},1\n" for i in range(5)]
+        for name, lines in [("a", rows), ("b", rows[::-1])][: 1 + (day % 3 == 0)]:
+            text = "time,symbol,price,size\n" + "".join(lines)
+            candled.write(f"in/{day}{name}.csv", pack(text.encode()))
+    lines = candled.run("ingest", "--output=json", "in", status=1).out.splitlines()
+    failed = [report["file"] for report in map(json.loads, lines) if report["outcome"] == "failed"]
+    assert failed == [f"in/{day}b.csv" for day in range(0, 60, 3)]
+    assert candled.bars("count", "1d") == [(5,)] * 60
+    assert candled.query("SELECT count(*) FROM sources WHERE finished") == [(60,)]
 
 
 DOWNLOAD = {
