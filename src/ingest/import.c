@@ -20,7 +20,7 @@ struct import {
         struct file_job *job;
         pthread_t thread;
         bool has_thread;
-        size_t bars;         /* That waited for the writer when it had been read. */
+        size_t bars;         /* The most that it held, once it has been read. */
         int64_t share_bytes; /* The file's size, divided evenly among an archive's members. */
     } running[OPEN_FILES_MAX];
     size_t count;
@@ -91,7 +91,7 @@ static void wait_for_reading(struct import *import, size_t left)
         if (file->has_thread) {
             pthread_join(file->thread, NULL);
         }
-        file->bars = feed == NULL ? 0 : feed_state(feed).waiting_bars;
+        file->bars = feed == NULL ? 0 : feed_state(feed).peak_bars;
         import->read_bars += file->bars;
         import->read_count++;
     }
