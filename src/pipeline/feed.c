@@ -75,6 +75,18 @@ struct feed_state feed_wait(struct feed *feed)
     return feed_state(feed);
 }
 
+bool feed_wait_until_merged(struct feed *feed, int64_t until_ns)
+{
+    bool is_merged;
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    while (!(is_merged = feed_is_complete(&feed->slot) || feed_has_ended(&feed->slot)) &&
+           clock_steady_ns() < until_ns) {
+        pipeline_wait(feed->pipeline, &feed->pipeline->changed, until_ns);
+    }
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return is_merged;
+}
+
 void feed_close(struct feed *feed)
 {
     if (feed == NULL) {

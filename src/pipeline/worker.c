@@ -194,6 +194,9 @@ static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
     if (chunk->failed) {
         feed_fail_locked(feed, &chunk->error);
     }
+    size_t held =
+        feed->pending.spill == NULL ? backlog.bars : (size_t)pipeline->settings.commit_bars;
+    feed->state.peak_bars = MAX(feed->state.peak_bars, held);
     feed->state.read_bytes = chunk->offset + (int64_t)chunk->length;
     if (!scheduler_end_merge(&pipeline->scheduler, &chunk->slot, backlog, chunk->flush,
                              clock_steady_ns())) {

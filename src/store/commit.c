@@ -251,6 +251,10 @@ static bool deliver_all(struct commit *commit)
 {
     bool accepted = true;
     for (size_t i = 0; accepted && i < commit->count; i++) {
+        if (i > 0 && !source_is_live(commit->deliveries[i]->source)) {
+            /* A file is compared with the stored bars, which must include the previous file's. */
+            series_finish(&commit->store->writer);
+        }
         accepted = deliver(commit, commit->deliveries[i]);
     }
     /* Checked last, since a client that has stopped waiting will send its ticks again. */
