@@ -116,3 +116,15 @@ ALTER TABLE store_sequences ADD COLUMN mark_sequence INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE store_sequences ADD COLUMN mark_ns INTEGER NOT NULL DEFAULT 0;
 
 UPDATE store_sequences SET seen_ns = updated_s * 1000000000 FROM store_sources WHERE id = source;
+
+-- For --cumulative: the highest running total that each trading day has had.
+CREATE TABLE store_totals (
+    symbol TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    units INTEGER NOT NULL,
+    billionths INTEGER NOT NULL,
+    PRIMARY KEY (symbol, day)
+) STRICT, WITHOUT ROWID;
+
+-- What the source's next records need to know of its earlier ones. See src/pipeline/history/.
+ALTER TABLE store_sources ADD COLUMN history TEXT NOT NULL DEFAULT '';

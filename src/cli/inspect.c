@@ -1,11 +1,14 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "cli/command.h"
 #include "cli/paths.h"
 #include "config/settings.h"
+#include "format/read/quotes.h"
 #include "format/read/reader.h"
 #include "ingest/files/describe.h"
 #include "model/date.h"
@@ -20,6 +23,8 @@ struct inspection {
     struct market *utc;
     struct zone *input_zone;
     struct symbols symbols;
+    struct last_quote *quotes; /* By symbol id. */
+    size_t quote_count, quote_capacity;
     yajl_gen json; /* NULL for text. */
     struct buffer out;
 };
@@ -121,6 +126,18 @@ static void put_record(struct inspection *inspection, int64_t line,
     }
 }
 
+static void keep_sides(struct inspection *inspection, struct read_record *record)
+{
+    if (quotes_keep_sides(&inspection->opened.detection.layout) &&
+        (record->verdict == VERDICT_ACCEPTED || record->is_half_quote)) {
+        while (inspection->quote_count <= record->tick.symbol) {
+            RESERVE(inspection->quotes, inspection->quote_capacity, inspection->quote_count + 1);
+            inspection->quotes[inspection->quote_count++] = NO_QUOTE;
+        }
+        quotes_settle(&inspection->quotes[record->tick.symbol], record);
+    }
+}
+
 /* The first ticks, and up to as many records of other verdicts among them. */
 static void put_records(struct inspection *inspection)
 {
@@ -137,11 +154,15 @@ static void put_records(struct inspection *inspection)
          shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
         struct read_record record;
         number++;
-        if (reader_read(reader, line, &record) &&
-            shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
+        if (!reader_read(reader, line, &record)) {
+            continue;
+        }
+        keep_sides(inspection, &record);
+        if (shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
             put_record(inspection, number, &record);
         }
     }
+    free(inspection->quotes);
     reader_destroy(reader);
 }
 

@@ -32,6 +32,10 @@ static bool add_detected_options(const struct opened_file *opened, struct option
             set_default(hello, OPTION_DATES, order == ORDER_DMY ? "dmy" : "mdy", err)) &&
            (mark == MARK_UNKNOWN ||
             set_default(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
+           (layout->order == RECORDS_DEFAULT ||
+            set_default(hello, OPTION_ORDER,
+                        SHOWN(text_word(RECORD_ORDER_NAMES, layout->order - RECORDS_OLDEST_FIRST)),
+                        err)) &&
            (layout->span.count == 0 ||
             set_default(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }

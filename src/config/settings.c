@@ -211,6 +211,8 @@ bool settings_request(const struct options *options, struct layout_request *out,
     out->venues_given = options_text(options, OPTION_VENUES) != NULL;
     out->dedup = choose_dedup(options);
     given->positive = options_flag(options, OPTION_POSITIVE);
+    given->cumulative = options_flag(options, OPTION_CUMULATIVE);
+    given->order = options_choice(options, OPTION_ORDER, -1) + RECORDS_OLDEST_FIRST;
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
                      options_text(options, OPTION_ENCODING) != NULL;
@@ -311,7 +313,7 @@ static const enum option_id reading_options[] = {
     OPTION_WHERE,      OPTION_TIME_UNIT, OPTION_TIME_FORMAT, OPTION_DATES,     OPTION_DATE,
     OPTION_INPUT_ZONE, OPTION_DECIMAL,   OPTION_PRICE_SCALE, OPTION_QUOTE,     OPTION_POSITIVE,
     OPTION_VENUE,      OPTION_VENUES,    OPTION_VENUE_AFTER, OPTION_ID_KIND,   OPTION_MISSING_ID,
-    OPTION_SPAN,       OPTION_STAMPED};
+    OPTION_SPAN,       OPTION_STAMPED,   OPTION_CUMULATIVE,  OPTION_ORDER};
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {
@@ -321,7 +323,7 @@ void settings_describe_reading(const struct options *options, bool for_stream, s
     for (size_t i = 0; i < COUNT_OF(reading_options); i++) {
         enum option_id id = reading_options[i];
         bool inferred = id == OPTION_DATES || id == OPTION_DECIMAL || id == OPTION_SPAN ||
-                        id == OPTION_DELIMITER;
+                        id == OPTION_DELIMITER || id == OPTION_ORDER;
         if (options_text(options, id) != NULL && (for_stream ? !inferred : id != OPTION_SYMBOL)) {
             buffer_printf(out, "%s=%s\n", option_specs[id].name, options_text(options, id));
         }

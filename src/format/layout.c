@@ -219,7 +219,7 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     for (int field = 0; field < FIELD_COUNT; field++) {
         plan.column[field] = -1;
     }
-    if (layout->midnights_are_dates) {
+    if (layout->midnights_are_dates || layout_reverses_ties(layout) || layout_has_totals(layout)) {
         return plan;
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
@@ -271,6 +271,10 @@ static const struct member {
     {"span-count", PLACE_OF(span.count), 1, MEMBER_INT},
     {"span-unit", PLACE_OF(span.unit), 1, MEMBER_WORD, "s|m|h|d|w|mo"},
     {"stamped-end", PLACE_OF(stamped_end), 1, MEMBER_INT},
+    {"order", PLACE_OF(order), 1, MEMBER_WORD, "default|" RECORD_ORDER_NAMES},
+    {"interleaved", PLACE_OF(interleaved), 1, MEMBER_INT},
+    {"cumulative", PLACE_OF(cumulative), 1, MEMBER_INT},
+    {"trade-event", PLACE_OF(trade_event), 1, MEMBER_STRING},
     {"decimal-mark", PLACE_OF(decimal_mark), 1, MEMBER_WORD, "unknown|point|comma"},
     {"quote", PLACE_OF(quote), 1, MEMBER_WORD, QUOTE_NAMES},
     {"positive", PLACE_OF(positive), 1, MEMBER_INT},
@@ -284,7 +288,7 @@ static const struct member {
     {"venue-after", PLACE_OF(venue_after), 1, MEMBER_STRING},
 };
 
-#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price"
+#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price|event"
 
 static void save_member(const struct member *member, size_t index, const void *value,
                         struct buffer *out)

@@ -19,6 +19,7 @@
 
 #define VENUE_MARK "{venue}"
 #define QUOTE_NAMES "mid|bid|ask"
+#define RECORD_ORDER_NAMES "oldest-first|newest-first|none"
 #define ROLE_NAMES                                                                                 \
     "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id|"      \
     "venue|"                                                                                       \
@@ -26,6 +27,14 @@
 
 enum record_shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
+
+/* The default is read as oldest first. */
+enum record_order {
+    RECORDS_DEFAULT,
+    RECORDS_OLDEST_FIRST,
+    RECORDS_NEWEST_FIRST,
+    RECORDS_UNORDERED
+};
 
 enum role {
     ROLE_NONE = -1,
@@ -49,6 +58,7 @@ enum role {
     ROLE_ID_KIND,
     ROLE_WHERE,                                 /* The first of the columns that --where tests. */
     ROLE_SECOND_PRICE = ROLE_WHERE + WHERE_MAX, /* The key that shows a batch of ticks in JSON. */
+    ROLE_EVENT, /* Would tell trades from orders. It must say the same of all records. */
     ROLE_COUNT
 };
 
@@ -67,6 +77,10 @@ struct layout {
     int midnights_are_dates;
     struct interval span; /* Of OHLC records. */
     int stamped_end;
+    int order;           /* enum record_order, of each symbol's records. */
+    int interleaved;     /* That order also holds across symbols. */
+    int cumulative;      /* Sizes are running totals. */
+    char trade_event[8]; /* The first record's ROLE_EVENT, if that is a trade's. */
 
     int decimal_mark; /* enum decimal_mark */
     int quote;        /* enum quote */
@@ -113,6 +127,24 @@ void layout_update_identity(struct layout *stored, const struct layout *newer);
 
 /* NULL in `*zone` if the layout leaves local times to the market. */
 MUST_USE bool layout_load_zone(const struct layout *layout, struct zone **zone, struct error *err);
+
+/* Whether later records come before earlier ones that have the same time. */
+static inline bool layout_reverses_ties(const struct layout *layout)
+{
+    return layout->order == RECORDS_NEWEST_FIRST && layout->shape != SHAPE_RECORD;
+}
+
+/* The rank of a tick without an id, from its place in the order of arrival. */
+static inline int64_t layout_rank(const struct layout *layout, int64_t arrival)
+{
+    return layout_reverses_ties(layout) ? rank_reversed(arrival) : arrival;
+}
+
+/* Whether its ticks have running totals for sizes. */
+static inline bool layout_has_totals(const struct layout *layout)
+{
+    return layout->cumulative && layout->shape != SHAPE_QUOTE;
+}
 
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);

@@ -106,6 +106,11 @@ bool session_check_symbol(const struct detection *detection, const char *way_out
 bool session_start(struct session *session, const struct layout *layout, struct error *err)
 {
     struct feed_setup *setup = &session->setup;
+    if (layout_has_totals(layout) && layout->order == RECORDS_NEWEST_FIRST) {
+        return error_set(
+            err, ERROR_INPUT,
+            "the records run newest first, and --cumulative needs them oldest first: sort them");
+    }
     if (!layout_load_zone(layout, &session->input_zone, err)) {
         return false;
     }

@@ -64,9 +64,26 @@ static void merge_fingerprints(struct fingerprint *into, const struct fingerprin
     buffer_append_text(&into->tail_line_hashes, buffer_text(&from->tail_line_hashes));
 }
 
+void batch_add_total(struct batch *batch, struct total_tick total)
+{
+    RESERVE(batch->totals, batch->total_capacity, batch->total_count + 1);
+    batch->totals[batch->total_count++] = total;
+}
+
+static void merge_totals(struct batch *into, const struct batch *from)
+{
+    for (size_t i = 0; i < from->total_count; i++) {
+        struct total_tick total = from->totals[i];
+        total.tick.symbol =
+            symbols_intern(&into->partials.symbols, batch_symbol_name(from, total.tick.symbol));
+        batch_add_total(into, total);
+    }
+}
+
 void batch_merge(struct batch *into, const struct batch *from)
 {
     partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
+    merge_totals(into, from);
     into->ids_are_optional |= from->ids_are_optional;
     ids_unite(&into->ids, &from->ids);
     for (size_t i = 0; i < from->rejects.count; i++) {
@@ -99,7 +116,7 @@ void batch_clear_records(struct batch *batch)
     batch->counts = (struct counts){0};
     batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
     batch->repeated_times = batch->skipped_times = 0;
-    batch->rejects.count = batch->name_count = 0;
+    batch->rejects.count = batch->name_count = batch->total_count = 0;
     batch->ids_are_optional = false;
     batch->record_hash = 0;
 }
@@ -122,5 +139,6 @@ void batch_release(struct batch *batch)
     buffer_release(&batch->layouts);
     free(batch->rejects.items);
     free(batch->names);
+    free(batch->totals);
     *batch = (struct batch){0};
 }

@@ -37,8 +37,17 @@ struct rejects {
     size_t count, capacity;
 };
 
+/* A tick whose size is a running total. Only the store knows the total before it, so the tick is
+ * folded there. */
+struct total_tick {
+    struct tick tick;
+    int64_t cell;
+};
+
 struct batch {
     struct partials partials;
+    struct total_tick *totals; /* In order. Their symbols are in `partials`. */
+    size_t total_count, total_capacity;
     struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */
@@ -69,6 +78,8 @@ void counts_format(const struct counts *counts, struct buffer *out);
 
 /* Returns a slot for one more reject, dropping older ones if the list is full. */
 struct reject *rejects_add(struct rejects *rejects);
+
+void batch_add_total(struct batch *batch, struct total_tick total);
 
 /* The symbol's name in the database, with any prefix or venue. */
 struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);

@@ -55,6 +55,14 @@ RULE int64_t id_of_rank(int64_t rank)
     return rank < 0 ? rank - INT64_MIN : -1;
 }
 
+#define REVERSED_RANK_MIN (INT64_C(1) << 62)
+
+/* Input that runs newest first has falling ranks, above every rank of arrival. */
+RULE int64_t rank_reversed(int64_t arrival)
+{
+    return INT64_MAX - arrival;
+}
+
 RULE void volume_add(struct volume *sum, struct volume term)
 {
     sum->low += term.low;

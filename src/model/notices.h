@@ -17,6 +17,7 @@ enum notice_kind {
     NOTICE_CLOCK_CHANGE,
     NOTICE_EXPIRED,
     NOTICE_VENUE,
+    NOTICE_FALLING_TOTAL,
 };
 
 struct notices {

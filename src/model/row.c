@@ -75,6 +75,12 @@ void row_merge_later(struct row *row, struct bar later)
         id_of_rank(later.last_rank) >= 0) {
         later.last_rank = bar->last_rank;
     }
+    if (later.first_ns == bar->first_ns && later.first_rank >= REVERSED_RANK_MIN) {
+        bar->open = later.open;
+    }
+    if (later.last_ns == bar->last_ns && later.last_rank >= REVERSED_RANK_MIN) {
+        later.close = bar->close;
+    }
     bar_merge(bar, &later);
 }
 

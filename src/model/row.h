@@ -51,5 +51,5 @@ double volume_shown(struct volume volume);
 bool row_fits(const struct row *row);
 
 /* Merges ticks that arrived after the row's own. Trade ids break a tie in time only if both ticks
- * have one. */
+ * have one. Ticks with reversed ranks come before the row's own in a tie. */
 void row_merge_later(struct row *row, struct bar later);

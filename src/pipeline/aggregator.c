@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "config/hello.h"
 #include "format/detect/outline.h"
+#include "format/read/events.h"
 #include "format/read/reader.h"
 #include "kernels/cpu/cpu.h"
 #include "pipeline/id_filter.h"
@@ -26,6 +27,7 @@ struct aggregator {
     /* State for the current chunk. */
     const struct feed_setup *setup;
     struct chunk *chunk;
+    struct history *history; /* NULL unless the chunk is folded in its turn. */
     struct lane *lane;
     struct symbol_naming naming;
     bool may_have_ids;
@@ -33,14 +35,17 @@ struct aggregator {
     struct error fault;
 };
 
-struct aggregator *aggregator_create(struct engine *engine, struct store *store)
+struct aggregator *aggregator_create(struct engine *engine, struct store *store,
+                                     bool may_use_device)
 {
     struct aggregator *aggregator = memory_new(1, sizeof *aggregator);
     aggregator->engine = engine;
     aggregator->store = store;
     aggregator->cpu = cpu_lane_create(cpu_best_path());
-    aggregator->device =
-        engine_device_lane(engine, chunk_buffer_bytes(engine_sizes(engine)->chunk_bytes));
+    if (may_use_device) {
+        aggregator->device =
+            engine_device_lane(engine, chunk_buffer_bytes(engine_sizes(engine)->chunk_bytes));
+    }
     aggregator->reader = reader_create();
     return aggregator;
 }
@@ -56,6 +61,9 @@ static void drop_device(struct aggregator *aggregator)
 
 void aggregator_destroy(struct aggregator *aggregator)
 {
+    if (aggregator == NULL) {
+        return;
+    }
     drop_device(aggregator);
     aggregator->cpu->destroy(aggregator->cpu);
     reader_destroy(aggregator->reader);
@@ -122,10 +130,12 @@ static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
         layout_plan_ids(aggregator->setup->layout, plan);
     }
     chunk->job.grid = &chunk->view->grid;
-    chunk->scanning = !chunk->ids_checked && plan->shape != SCAN_NOTHING &&
-                      chunk->job.text.length > 0 &&
+    chunk->scanning = !chunk->ids_checked && aggregator->history == NULL &&
+                      plan->shape != SCAN_NOTHING && chunk->job.text.length > 0 &&
                       (!format_is_text(aggregator->setup->layout->format) ||
                        !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
+                      (source_is_live(&aggregator->setup->source) ||
+                       events_agree(aggregator->setup->layout, chunk->job.text)) &&
                       plan_venue(aggregator, chunk);
     aggregator->naming = (struct symbol_naming){aggregator->setup->layout, aggregator->store,
                                                 aggregator->setup->source.rules, chunk->venue};
@@ -231,6 +241,20 @@ static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_
     return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
+static void check_in_context(struct aggregator *aggregator, struct text line,
+                             struct read_record *record)
+{
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
+    if (event_differs(setup->layout, record->event) && !source_is_live(&setup->source)) {
+        chunk->failed = !events_refuse(setup->layout, record->event, &chunk->error);
+    } else if (aggregator->history != NULL) {
+        history_settle(aggregator->history, &aggregator->naming, chunk, line, record);
+    } else {
+        survey_add(chunk, record);
+    }
+}
+
 static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
 {
     struct chunk *chunk = aggregator->chunk;
@@ -240,9 +264,13 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
         return true;
     }
     int64_t offset = line.data - chunk->job.text.data;
-    record.tick.rank = chunk->first_rank + offset;
+    record.tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
+    bool has_tick = record.verdict == VERDICT_ACCEPTED || record.is_half_quote;
     if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
         kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, &record));
+    }
+    if (has_tick && record.verdict != VERDICT_REJECTED && !chunk->failed) {
+        check_in_context(aggregator, line, &record);
     }
     batch->counts.of[record.verdict]++;
     if (record.verdict == VERDICT_REJECTED) {
@@ -252,8 +280,16 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
     if (record.verdict != VERDICT_ACCEPTED) {
         return true;
     }
-    batch->repeated_times += record.local_kind == LOCAL_REPEATED;
+    if (record.is_half_quote || record.local_kind == LOCAL_REPEATED) {
+        kept_text_amend(&chunk->kept, (size_t)offset, &record.tick);
+    }
     batch->skipped_times += record.local_kind == LOCAL_SKIPPED;
+    if (layout_has_totals(aggregator->setup->layout)) {
+        batch_add_total(
+            batch,
+            (struct total_tick){record.tick, grid_cell(chunk->job.grid, record.tick.time_ns).key});
+        return true;
+    }
     aggregator->ticks[aggregator->tick_count++] = record.tick;
     return aggregator->tick_count <
                (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
@@ -272,6 +308,7 @@ static bool read_lines(struct aggregator *aggregator, bool all)
     struct text line;
     bool ok = true;
     reader_begin(aggregator->reader, &setting, &chunk->batch.partials.symbols);
+    survey_add_scanned(chunk, aggregator->reader, aggregator->scanned.count > 0);
     for (struct text rest = text;
          ok && all && format_next_record(setup->layout->format, &rest, &line);) {
         chunk->batch.lines++;
@@ -307,7 +344,8 @@ static void begin_folding(struct aggregator *aggregator)
     struct chunk *chunk = aggregator->chunk;
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->ids_checked ? chunk->batch.ids.count : 0;
-    chunk->kept.mark_count = 0;
+    chunk->kept.mark_count = chunk->kept.amended_count = 0;
+    survey_clear(&chunk->survey);
     id_filter_begin(&aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     aggregator->tick_count = 0;
@@ -401,9 +439,12 @@ void aggregator_finish(struct aggregator *aggregator)
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
         keep_text(setup, chunk);
     }
-    while (!fold_chunk(aggregator)) {
-        fall_back_to_cpu(aggregator);
-    }
+    do {
+        while (!fold_chunk(aggregator)) {
+            fall_back_to_cpu(aggregator);
+        }
+        chunk->scanning = false;
+    } while (chunk_join_lines(chunk));
     if (!chunk->ids_checked) {
         chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }
@@ -416,4 +457,13 @@ void aggregator_finish(struct aggregator *aggregator)
         chunk->batch.record_hash = hash_last_record(setup->layout, chunk->job.text);
     }
     reject_unfinished_record(aggregator, chunk);
+}
+
+void aggregator_fold_in_turn(struct aggregator *aggregator, struct chunk *chunk,
+                             struct history *history)
+{
+    aggregator->history = history;
+    aggregator_start(aggregator, chunk);
+    aggregator_finish(aggregator);
+    aggregator->history = NULL;
 }

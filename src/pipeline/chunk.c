@@ -1,7 +1,11 @@
 #include "pipeline/chunk.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "base/file.h"
 #include "base/memory.h"
+#include "format/read/line_joiner.h"
 #include "model/fingerprint.h"
 #include "pipeline/pipeline.h"
 
@@ -67,6 +71,7 @@ static int64_t find_records(struct chunk *chunk)
 void chunk_load(struct chunk *chunk, bool must_read)
 {
     batch_clear(&chunk->batch);
+    chunk->is_range = must_read;
     if (must_read && !read_from_file(chunk, &chunk->error)) {
         chunk->failed = true;
         chunk->length = chunk->before = 0;
@@ -76,6 +81,57 @@ void chunk_load(struct chunk *chunk, bool must_read)
                         format_is_text(chunk->setup->layout->format));
     }
     chunk->batch.end_bytes = find_records(chunk);
+}
+
+/* A scan hands back every line with a quote. The line that opens a field is then rejected, but the
+ * one that closes it may pass, and has an odd number of quotes. */
+static bool may_have_broken_record(const struct chunk *chunk)
+{
+    struct text text = chunk->job.text;
+    const char *at = chunk->batch.handed_back == 0 ? NULL : memchr(text.data, '"', text.length);
+    if (at == NULL || chunk->batch.counts.of[VERDICT_REJECTED] > 0) {
+        return at != NULL;
+    }
+    bool is_odd = false;
+    for (; *at != '\n'; at++) {
+        is_odd ^= *at == '"';
+    }
+    return is_odd;
+}
+
+/* Lines are joined from well before the chunk to well after it, so that its neighbours come to the
+ * same records. A start inside a quoted field does no harm, since only well-formed records join. */
+bool chunk_join_lines(struct chunk *chunk)
+{
+    const struct feed_setup *setup = chunk->setup;
+    bool is_range = chunk->is_range;
+    chunk->is_range = false;
+    if (!is_range || setup->layout->format != FORMAT_CSV || !may_have_broken_record(chunk)) {
+        return false;
+    }
+    int64_t from =
+        MAX(chunk->offset - 2 * LOOK_BACK_BYTES, MIN(setup->position.bytes, chunk->offset));
+    size_t before = (size_t)(chunk->offset - from);
+    size_t length = before + chunk->length;
+    char *bytes = memory_new(length + LOOK_BACK_BYTES, 1);
+    bool is_read = file_read_at(setup->fd, bytes, length, from, &chunk->error);
+    ssize_t after = chunk->ending == ENDING_NONE
+                        ? pread(setup->fd, bytes + length, LOOK_BACK_BYTES, from + (int64_t)length)
+                        : 0;
+    is_read = is_read && (after >= 0 || error_errno(&chunk->error, ERROR_INPUT, "read"));
+    size_t skipped = (size_t)MIN(MAX(setup->position.bytes - from, 0), (int64_t)length);
+    bool joined = is_read && lines_join(FORMAT_CSV, (char)setup->layout->delimiter, bytes + skipped,
+                                        length + (size_t)after - skipped, true)
+                                     .records > 0;
+    chunk->failed = !is_read || (chunk->failed && !joined); /* The next fold judges anew. */
+    if (joined) {
+        chunk->before = MIN(before, LOOK_BACK_BYTES);
+        memcpy(chunk->data - chunk->before, bytes + before - chunk->before,
+               chunk->before + chunk->length);
+        chunk->batch.end_bytes = find_records(chunk);
+    }
+    free(bytes);
+    return joined;
 }
 
 void chunk_carry(struct chunk *chunk, struct buffer *carried)

@@ -6,6 +6,7 @@
 #include "kernels/backend.h"
 #include "model/batch.h"
 #include "pipeline/calendar.h"
+#include "pipeline/history/survey.h"
 #include "pipeline/kept_text.h"
 #include "pipeline/scheduler/scheduler.h"
 
@@ -44,6 +45,8 @@ struct chunk {
     bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
     struct ids earlier_venues; /* As trade_ids_find() gives them. */
     struct kept_text kept;
+    struct survey survey;
+    bool is_range;     /* It was read from the feed's file, and its lines have not been joined. */
     bool repeats_ids;  /* An id occurs twice in this chunk. */
     bool all_have_ids; /* Every accepted tick has an id. */
     bool ids_checked;  /* `batch.ids` now has only new ids; a refold keeps only those. */
@@ -60,6 +63,10 @@ static inline size_t chunk_buffer_bytes(size_t capacity)
 /* Prepares a chunk for its first fold: reads it from the feed's file if `must_read`, fingerprints a
  * file's bytes, and sets `job.text` and `cut` to its records. A read error sets `failed`. */
 void chunk_load(struct chunk *chunk, bool must_read);
+
+/* For a range of a CSV file that has been folded: joins the lines of quoted fields, and returns
+ * whether that changed its records. */
+bool chunk_join_lines(struct chunk *chunk);
 
 /* For sequential sources: copies the incomplete record in `carried` to just before the chunk's
  * data, and then replaces `carried` with the incomplete record at the chunk's end. */

@@ -92,6 +92,8 @@ void feed_close(struct feed *feed)
     batch_release(&feed->pending);
     batch_release(&feed->taken);
     kept_texts_release(&feed->pending_texts);
+    history_release(&feed->history);
+    buffer_release(&feed->taken_history);
     free(feed->delivery.rejects.items);
     symbols_release(&feed->summary.symbols);
     notices_truncate(&feed->summary.notices, 0);
@@ -170,7 +172,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     chunk->line_max_bytes =
         MIN(pipeline->settings.line_max_bytes, own_max_bytes > 0 ? own_max_bytes : SIZE_MAX);
     chunk->first_rank = pipeline->next_rank;
-    /* Reserve one rank for each byte of the chunk's records. 2^63 ranks last for centuries. */
+    /* Reserve one rank for each byte of the chunk's records. 2^62 ranks last for centuries. */
     pipeline->next_rank +=
         (int64_t)(chunk->length + (chunk->data == NULL ? LOOK_BACK_BYTES : chunk->before)) + 1;
     scheduler_submit(&pipeline->scheduler, &chunk->slot);

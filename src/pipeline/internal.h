@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "pipeline/history/history.h"
 #include "pipeline/pipeline.h"
 
 struct feed {
@@ -14,11 +15,13 @@ struct feed {
     atomic_bool has_many_symbols; /* Its chunks have many symbols each. */
     int64_t old_grid_chunks;      /* Chunks to commit before a grid change is complete. */
 
-    struct batch pending; /* These two belong to the worker that is merging. */
+    struct batch pending; /* These three belong to the worker that is merging. */
     struct kept_texts pending_texts;
+    struct history history;
 
     struct batch taken; /* In COMMIT_WRITING, the writer owns these and `summary`. */
     struct kept_texts taken_texts;
+    struct buffer taken_history;
     struct delivery delivery;
     int64_t taken_since_ns;
     size_t notices_kept;

@@ -16,10 +16,19 @@ void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark)
     }
 }
 
+void kept_text_amend(struct kept_text *kept, size_t offset, const struct tick *tick)
+{
+    if (kept->setup != NULL) {
+        RESERVE(kept->amended, kept->amended_capacity, kept->amended_count + 1);
+        kept->amended[kept->amended_count++] = (struct amended_tick){offset, *tick};
+    }
+}
+
 void kept_text_release(struct kept_text *kept)
 {
     free(kept->copy);
     free(kept->marks);
+    free(kept->amended);
     *kept = (struct kept_text){0};
 }
 
@@ -27,7 +36,8 @@ void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t li
 {
     if (kept->setup != NULL) {
         kept->lines_before = lines_before;
-        texts->copied_bytes += sizeof *kept + (kept->copy == NULL ? 0 : kept->text.length);
+        texts->copied_bytes += sizeof *kept + kept->amended_count * sizeof *kept->amended +
+                               (kept->copy == NULL ? 0 : kept->text.length);
         RESERVE(texts->items, texts->capacity, texts->count + 1);
         texts->items[texts->count++] = *kept;
         *kept = (struct kept_text){0};
@@ -71,6 +81,18 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     return state->sink.take(state->sink.context, &single);
 }
 
+/* `*next` is the position of the first amended tick that has not been passed. */
+static void amend(const struct kept_text *kept, size_t *next, int64_t offset,
+                  struct read_record *record)
+{
+    if (*next < kept->amended_count && kept->amended[*next].offset == (size_t)offset) {
+        uint32_t symbol = record->tick.symbol;
+        record->tick = kept->amended[(*next)++].tick;
+        record->tick.symbol = symbol;
+        record->verdict = VERDICT_ACCEPTED;
+    }
+}
+
 static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept)
 {
     const struct feed_setup *setup = kept->setup;
@@ -83,16 +105,21 @@ static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept
                                           kept->line_max_bytes},
                  &state->keys);
     struct text rest = kept->text;
-    struct single_tick single = {.line = kept->lines_before};
-    for (size_t next = 0; format_next_record(setup->layout->format, &rest, &single.text);) {
+    struct single_tick single = {.line = kept->lines_before,
+                                 .is_total = layout_has_totals(setup->layout)};
+    for (size_t next = 0, next_amended = 0;
+         format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;
         struct read_record record;
         single.line++;
         bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
         enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
-        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &record) &&
-            record.verdict == VERDICT_ACCEPTED) {
-            record.tick.rank = kept->first_rank + offset;
+        if (mark == TICK_LEFT_OUT || !reader_read(state->reader, single.text, &record)) {
+            continue;
+        }
+        amend(kept, &next_amended, offset, &record);
+        if (record.verdict == VERDICT_ACCEPTED) {
+            record.tick.rank = layout_rank(setup->layout, kept->first_rank + offset);
             if (!deliver_tick(state, &record, single, mark)) {
                 return false;
             }

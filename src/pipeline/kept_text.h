@@ -26,6 +26,11 @@ struct kept_text {
         enum tick_mark mark;
     } * marks; /* In order of offset. */
     size_t mark_count, mark_capacity;
+    struct amended_tick {
+        size_t offset;
+        struct tick tick;
+    } * amended; /* Those whose time or price came from the feed's history, in order of offset. */
+    size_t amended_count, amended_capacity;
 };
 
 /* The kept texts of one batch, in order. Zeroed is empty. */
@@ -36,6 +41,7 @@ struct kept_texts {
 };
 
 void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark);
+void kept_text_amend(struct kept_text *kept, size_t offset, const struct tick *tick);
 void kept_text_release(struct kept_text *kept);
 
 /* Moves `kept` into `texts`, and zeroes it. */

@@ -21,6 +21,7 @@ static void recycle(struct pipeline *pipeline, struct chunk *chunk)
     chunk_drop_data(pipeline, chunk);
     batch_release(&chunk->notes);
     kept_text_release(&chunk->kept);
+    survey_release(&chunk->survey);
     ids_release(&chunk->earlier_venues);
     chunk->next_spare = pipeline->spare_chunks;
     pipeline->spare_chunks = chunk;

@@ -67,13 +67,27 @@ struct log_gate *pipeline_log_gate(struct pipeline *pipeline);
 /* From now on, live feeds fail when the store does, instead of waiting for it. */
 void pipeline_stop_retrying(struct pipeline *pipeline);
 
+/* False ends the reading, and fills `err`. */
+struct record_sink {
+    bool (*take)(void *context, struct text record, struct error *err);
+    void *context;
+};
+
+/* How a worker reads a file or pipe again from its start. Zeroed for a live feed. */
+struct rereader {
+    bool (*read)(void *context, int64_t end_bytes, struct record_sink sink, struct error *err);
+    void *context;
+    const struct outline *outline; /* For the names of its columns. */
+};
+
 /* Everything that it points to must outlive the feed. */
 struct feed_setup {
     struct source source;
     struct position position; /* Records before `position.bytes` are skipped. */
     const struct layout *layout;
     const struct zone *input_zone;
-    int fd;             /* For chunks that come without data. */
+    int fd; /* For chunks that come without data. */
+    struct rereader rereader;
     const char *origin; /* Its name in the stats; NULL for "ingest". */
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;

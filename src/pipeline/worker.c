@@ -12,6 +12,7 @@
 struct worker {
     struct pipeline *pipeline;
     struct aggregator *aggregator;
+    struct aggregator *in_turn; /* Made at first need, since the other may be busy on a device. */
     /* Writing a full commit takes longer than filling the next one. One worker pauses meanwhile, so
      * that the writer has a core to itself. */
     bool yields_to_writer;
@@ -95,6 +96,7 @@ static bool remove_claimed_ids(const struct ids *claims, struct chunk *chunk)
 static void drop_all(struct batch *batch)
 {
     partials_clear(&batch->partials);
+    batch->total_count = 0;
     batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
     batch->counts.of[VERDICT_ACCEPTED] = 0;
 }
@@ -111,12 +113,27 @@ static enum chunk_state remove_stored_ids(struct store *store, struct chunk *chu
     chunk->ids_checked = true;
     if (batch->ids.count == 0 && chunk->all_have_ids) {
         drop_all(batch);
+        chunk->survey.count = 0;
         kept_text_release(&chunk->kept);
         return CHUNK_READY;
     }
     bool folded_wrongly = had_claimed || had_stored || chunk->repeats_ids ||
                           id_filter_mixes_venues(&batch->ids, &chunk->earlier_venues);
     return folded_wrongly && !chunk->failed ? CHUNK_QUEUED_AGAIN : CHUNK_READY;
+}
+
+/* Returns false if the chunk has failed. */
+static bool apply_history(struct worker *worker, struct chunk *chunk)
+{
+    struct history *history = &feed_of(chunk)->history;
+    struct store *store = worker->pipeline->store;
+    if (!history_take_survey(history, store, chunk)) {
+        if (worker->in_turn == NULL) {
+            worker->in_turn = aggregator_create(worker->pipeline->engine, store, false);
+        }
+        aggregator_fold_in_turn(worker->in_turn, chunk, history);
+    }
+    return !chunk->failed;
 }
 
 static void merge(struct feed *feed, struct chunk *chunk)
@@ -142,10 +159,10 @@ static struct work perform(struct worker *worker, struct work work)
         work.next = remove_stored_ids(store, chunk, work.had_claimed);
     } else if (work.kind != TASK_MERGE) {
         work = fold(worker, chunk);
-    } else if (!chunk->failed) {
+    } else if (!chunk->failed && apply_history(worker, chunk)) {
         merge(feed_of(chunk), chunk);
     }
-    if (work.next == CHUNK_READY) {
+    if (work.next == CHUNK_READY && !history_may_need_text(work.chunk)) {
         chunk_drop_data(worker->pipeline, work.chunk);
     }
     return work;
@@ -155,7 +172,8 @@ static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
 {
     struct feed *feed = feed_of(chunk);
     struct backlog backlog = {
-        MAX(feed->pending.partials.count + feed->pending.ids.count, feed->slot.backlog.bars),
+        MAX(feed->pending.partials.count + feed->pending.total_count + feed->pending.ids.count,
+            feed->slot.backlog.bars),
         feed->pending_texts.copied_bytes};
     if (chunk->failed) {
         feed_fail_locked(feed, &chunk->error);
@@ -210,7 +228,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
 void *worker_run(void *context)
 {
     struct pipeline *pipeline = context;
-    struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store),
+    struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store, true),
                             .yields_to_writer =
                                 atomic_fetch_add(&pipeline->workers_started, 1) == 1};
     struct work work = {TASK_NONE};
@@ -219,5 +237,6 @@ void *worker_run(void *context)
         work = perform(&worker, work);
     }
     aggregator_destroy(worker.aggregator);
+    aggregator_destroy(worker.in_turn);
     return NULL;
 }

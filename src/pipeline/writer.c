@@ -36,11 +36,13 @@ static void take_pending(struct writer *writer, struct feed *feed)
     feed->taken_since_ns =
         feed->slot.taken > feed->slot.committed ? feed->slot.backlog_since_ns : clock_steady_ns();
     feed->notices_kept = feed->summary.notices.count;
+    history_save(&feed->history, &feed->setup, &feed->taken_history);
     feed->delivery = (struct delivery){
         .source = &feed->setup.source,
         .batch = &feed->taken,
         .from = feed->state.position,
         .last = feed->slot.is_last_commit,
+        .history = buffer_text(&feed->taken_history),
         .read_again = source_is_live(&feed->setup.source) ? read_again : NULL,
         .context = feed,
         .rejects = feed->delivery.rejects,
@@ -69,12 +71,14 @@ static void add_to_summary(struct feed *feed)
                           : "");
         }
     }
-    summary->repeated_times += batch->repeated_times;
+    /* A batch takes back the times of earlier ones once it shows which pass they were in. */
+    summary->repeated_times = MAX(summary->repeated_times + batch->repeated_times, 0);
     summary->skipped_times += batch->skipped_times;
     if (summary->repeated_times + summary->skipped_times > 0 && (live || feed->delivery.last)) {
         notices_add(&summary->notices, NOTICE_CLOCK_CHANGE, "",
-                    "%" PRId64 " local times occur twice at a clock change, and took the first "
-                    "pass; %" PRId64 " do not exist, and moved forward by the gap",
+                    "%" PRId64 " local times occur twice at a clock change, and their order does "
+                    "not show in which pass; %" PRId64
+                    " do not exist, and moved forward by the gap",
                     summary->repeated_times, summary->skipped_times);
     }
     for (size_t i = feed->notices_kept; live && i < summary->notices.count; i++) {

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "store/bars/admission.h"
+#include "store/bars/totals.h"
 #include "store/sources/positions.h"
 
 struct commit {
@@ -78,6 +79,24 @@ static enum write_outcome write_run(struct commit *commit, const struct run *run
     return outcome;
 }
 
+static bool write_alone(struct commit *commit, const struct single_tick *single, struct bar bar)
+{
+    return write_run(commit, &(struct run){single->symbol, &bar, 1, 1, single->id}, true) ==
+           OUTCOME_STORED;
+}
+
+static bool write_total_alone(struct commit *commit, const struct single_tick *single)
+{
+    const struct symbols *names = &commit->delivery->batch->partials.symbols;
+    struct rises rises = {0};
+    struct total_tick total = {single->tick};
+    total.tick.symbol = symbols_find(names, single->symbol);
+    rises_add(&rises, commit->store, commit->delivery, single->symbol, &total);
+    bool is_stored = write_alone(commit, single, rises.bars.items->bar);
+    rises_end(&rises, &commit->store->sql, names, is_stored ? &(struct symbols){0} : names);
+    return is_stored;
+}
+
 static bool write_tick(void *context, const struct single_tick *single)
 {
     struct commit *commit = context;
@@ -85,8 +104,8 @@ static bool write_tick(void *context, const struct single_tick *single)
     struct bar bar;
     bar_clear(&bar);
     bar_add(&bar, &single->tick);
-    if (write_run(commit, &(struct run){single->symbol, &bar, 1, 1, single->id}, true) !=
-        OUTCOME_STORED) {
+    if (!(single->is_total ? write_total_alone(commit, single)
+                           : write_alone(commit, single, bar))) {
         struct reject *reject = rejects_add(&commit->rejects);
         reject->line = single->line;
         text_show(text_of(commit->err->text), reject->reason, sizeof reject->reason);
@@ -109,10 +128,10 @@ static void gather(struct run *run, const struct partials *partials, const uint3
 }
 
 /* Adds to `refused` the symbols of which nothing was stored. */
-static void write_symbols(struct commit *commit, struct symbols *refused)
+static void write_symbols(struct commit *commit, const struct partials *partials,
+                          struct symbols *refused)
 {
     const struct batch *batch = commit->delivery->batch;
-    const struct partials *partials = &batch->partials;
     uint32_t *starts;
     uint32_t *order = partials_sort(partials, &starts);
     struct bar *bars = NULL;
@@ -130,6 +149,25 @@ static void write_symbols(struct commit *commit, struct symbols *refused)
     free(bars);
     free(order);
     free(starts);
+}
+
+/* The same for a batch that has running totals. */
+static void write_totals(struct commit *commit, struct symbols *refused)
+{
+    const struct batch *batch = commit->delivery->batch;
+    const struct symbols *names = &batch->partials.symbols;
+    struct rises rises = {0};
+    for (uint32_t id = 0; id < names->count; id++) {
+        symbols_intern(&rises.bars.symbols, symbols_name(names, id));
+    }
+    partials_merge(&rises.bars, &batch->partials, NULL);
+    for (const struct total_tick *total = batch->totals; total < batch->totals + batch->total_count;
+         total++) {
+        rises_add(&rises, commit->store, commit->delivery, symbols_name(names, total->tick.symbol),
+                  total);
+    }
+    write_symbols(commit, &rises.bars, refused);
+    rises_end(&rises, &commit->store->sql, names, refused);
 }
 
 static void merge_rejects(const struct rejects *a, const struct rejects *b, struct rejects *out)
@@ -152,7 +190,11 @@ static bool write_batch(struct commit *commit, struct delivery *delivery)
     delivery->first_date = INT32_MAX;
     delivery->last_date = INT32_MIN;
     delivery->times = NO_TIMES;
-    write_symbols(commit, &refused);
+    if (delivery->batch->total_count > 0) {
+        write_totals(commit, &refused);
+    } else {
+        write_symbols(commit, &delivery->batch->partials, &refused);
+    }
     if (!commit->failed && refused.count > 0) {
         delivery->read_again(delivery->context, &refused, (struct tick_sink){write_tick, commit});
     }

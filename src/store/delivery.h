@@ -53,6 +53,7 @@ struct single_tick {
     struct ids id; /* The tick's trade id; empty if it has none. */
     int64_t line;
     struct text text;
+    bool is_total; /* Its size is a running total. */
 };
 
 /* `take` returns false to stop the reading. */
@@ -66,6 +67,7 @@ struct delivery {
     const struct batch *batch;
     struct position from;
     bool last;
+    struct text history; /* To be stored with the position, unless it is empty. */
 
     /* Parses the batch's ticks of those symbols again, in order, so that only the ticks that cannot
      * be stored are rejected. If it is NULL, the whole source is refused instead. */

@@ -30,6 +30,10 @@ MUST_USE bool store_find_jetstream_sources(struct store *store, const char *stre
 
 void known_sources_release(struct known_sources *sources);
 
+/* Appends the `history` of the source's last delivery that had one. */
+MUST_USE bool store_read_record_history(struct store *store, int64_t source_id, struct buffer *out,
+                                        struct error *err);
+
 /* Appends the layout of the newest file that had this name and these options, if one did. */
 MUST_USE bool store_find_last_layout(struct store *store, const char *name, const char *options,
                                      struct buffer *out, struct error *err);

@@ -8,6 +8,7 @@ layer_sources = files(
   'bars/rows.c',
   'bars/run.c',
   'bars/series.c',
+  'bars/totals.c',
   'bars/trade_ids.c',
   'bars/venues.c',
   'commit.c',
@@ -23,6 +24,7 @@ layer_sources = files(
   'merge/trades.c',
   'query/bars.c',
   'query/gaps.c',
+  'record_index.c',
   'repair/repair.c',
   'repair/swap.c',
   'sources/lost_days.c',
@@ -34,4 +36,13 @@ layer_sources = files(
 layer_sources += migrations
 
 # Other layers see only these, none of which has any SQL.
-layer_headers = ['database.h', 'delivery.h', 'known.h', 'merge.h', 'query.h', 'repair.h', 'store.h']
+layer_headers = [
+  'database.h',
+  'delivery.h',
+  'known.h',
+  'merge.h',
+  'query.h',
+  'record_index.h',
+  'repair.h',
+  'store.h',
+]

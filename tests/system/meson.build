@@ -37,6 +37,7 @@ foreach name : pytest.found() ? [
   'markets',
   'merge',
   'options',
+  'order',
   'overlap',
   'presets',
   'records',

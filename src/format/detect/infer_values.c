@@ -228,7 +228,6 @@ bool infer_year_may_be_first(const struct layout *layout, struct text records)
 
 struct time_spacing {
     int records, dates, midnights;
-    int repeats;          /* Records at the time of the one before. */
     int64_t grid_ns;      /* The greatest common divisor of the gaps. */
     int64_t least_gap_ns; /* The smallest gap above 0. */
 };
@@ -244,7 +243,6 @@ static struct time_spacing measure_spacing(const struct layout *layout, struct t
         if (spacing.records++ > 0 &&
             !__builtin_sub_overflow(stamp.written_ns, previous_ns, &gap_ns)) {
             gap_ns = llabs(gap_ns);
-            spacing.repeats += gap_ns == 0;
             spacing.least_gap_ns =
                 gap_ns == 0 ? spacing.least_gap_ns : MIN(spacing.least_gap_ns, gap_ns);
             spacing.grid_ns = common_divisor(spacing.grid_ns, gap_ns);
@@ -283,10 +281,6 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
         return true;
     }
     struct time_spacing spacing = measure_spacing(layout, records);
-    if (spacing.repeats * 4 > spacing.records && layout->column[ROLE_SYMBOL] < 0) {
-        buffer_printf(warnings, "many records share a time, and are merged; if a column has the "
-                                "symbol or the time of day, name it with --columns\n");
-    }
     bool enough = look_ahead && spacing.records >= SPAN_RECORDS_MIN;
     bool given = layout->span.count > 0;
     bool all_midnight = spacing.records > 0 && spacing.midnights == spacing.records;

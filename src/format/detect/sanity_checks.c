@@ -4,12 +4,13 @@
 
 #include "base/memory.h"
 #include "format/detect/names.h"
+#include "format/read/events.h"
 
 #define FIXED_POINT_MIN 1e9
 
 struct sanity_check {
     const struct table *table;
-    const struct layout *layout;
+    struct layout *layout;
     int price; /* The column of the price, the close or one side of the quote. */
     struct buffer *warnings;
 };
@@ -55,24 +56,26 @@ static bool check_instruments(const struct sanity_check *check, int column, stru
     return true;
 }
 
-/* Orders and cancellations have a price and a size too. */
+/* Gives the column ROLE_EVENT, so that the rest of the file is checked too. */
 static bool check_events(const struct sanity_check *check, int column, struct error *err)
 {
-    const struct table *table = check->table;
-    if (check->layout->shape != SHAPE_TRADE || layout_has(check->layout, ROLE_WHERE) ||
-        layout_has(check->layout, ROLE_SECOND_PRICE)) {
+    struct layout *layout = check->layout;
+    if (layout->shape != SHAPE_TRADE || layout_has(layout, ROLE_WHERE) ||
+        layout_has(layout, ROLE_SECOND_PRICE)) {
         return true;
     }
-    for (int row = 0; row < table->rows; row++) {
-        struct text kind = table_cell(table, row, column);
-        if (text_choice(kind, "t|trade") >= 0) {
-            return !has_other_than(check, column, kind) ||
-                   error_set(err, ERROR_INPUT,
-                             "not every record with a price is a trade: give --where '%s=%s'",
-                             SHOWN(table_name(table, 0, column)), SHOWN(kind));
-        }
+    struct text trade = text_of("");
+    for (int row = 0; row < check->table->rows && !event_is_trade(trade); row++) {
+        trade = table_cell(check->table, row, column);
     }
-    return true;
+    if (event_is_trade(trade) || !layout_has(layout, ROLE_EVENT)) {
+        layout->column[ROLE_EVENT] = column;
+        text_copy(table_name(check->table, 0, column), layout->keys[ROLE_EVENT], KEYS_BYTES);
+    }
+    return !event_is_trade(trade) ||
+           (has_other_than(check, column, trade)
+                ? events_refuse(layout, trade, err)
+                : text_copy(trade, layout->trade_event, sizeof layout->trade_event));
 }
 
 static bool check_unused_columns(const struct sanity_check *check, struct error *err)
@@ -154,7 +157,7 @@ static void check_end_stamps(const struct sanity_check *check)
 }
 
 bool sanity_check_layout(const struct layout_request *request, const struct table *table,
-                         const struct layout *layout, struct buffer *warnings, struct error *err)
+                         struct layout *layout, struct buffer *warnings, struct error *err)
 {
     const int *column = layout->column;
     struct sanity_check check = {

@@ -5,5 +5,5 @@
 
 /* Refuses ambiguous input, and appends a line to `warnings` for input that is only suspicious. */
 MUST_USE bool sanity_check_layout(const struct layout_request *request, const struct table *table,
-                                  const struct layout *layout, struct buffer *warnings,
+                                  struct layout *layout, struct buffer *warnings,
                                   struct error *err);

@@ -1,5 +1,7 @@
 #include "format/read/csv.h"
 
+#include <endian.h>
+
 static const char *skip_padding(const char *at, const char *end, char delimiter)
 {
     while (at < end && (*at == ' ' || *at == '\t') && *at != delimiter) {
@@ -52,4 +54,35 @@ const char *csv_split(struct text line, char delimiter, struct csv_row *row)
         }
     }
     return "more than 256 fields";
+}
+
+/* The top bit of each byte that is `c`. */
+static uint64_t find_in_word(uint64_t word, char c)
+{
+    const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f);
+    word ^= UINT64_C(0x0101010101010101) * (uint8_t)c;
+    return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+
+struct text csv_plain_field(struct text line, char delimiter, int column)
+{
+    const char *start = line.data;
+    for (size_t at = 0; at < line.length; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        if (at + sizeof word <= line.length) {
+            memcpy(&word, line.data + at, sizeof word);
+        } else {
+            memcpy(&word, line.data + at, line.length - at);
+        }
+        word = le64toh(word);
+        for (uint64_t found = find_in_word(word, delimiter) | find_in_word(word, '"'); found != 0;
+             found &= found - 1) {
+            const char *mark = line.data + at + __builtin_ctzll(found) / 8;
+            if (*mark == '"' || column-- == 0) {
+                return *mark == '"' ? (struct text){0} : text_between(start, mark);
+            }
+            start = mark + 1;
+        }
+    }
+    return column > 0 ? (struct text){0} : text_between(start, text_end(line));
 }

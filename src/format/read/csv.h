@@ -11,3 +11,7 @@ struct csv_row {
 
 /* `line` has at most LINE_MAX_BYTES. Returns NULL, or why it is malformed. */
 const char *csv_split(struct text line, char delimiter, struct csv_row *row);
+
+/* One field, untrimmed, without splitting the rest. Absent if the line is too short for it, or has
+ * a quote before the field's end. */
+struct text csv_plain_field(struct text line, char delimiter, int column);

@@ -48,6 +48,16 @@ static void join(char *data, size_t length)
     }
 }
 
+/* Returns whether anything is left. */
+static bool skip_unquoted_lines(struct text *rest)
+{
+    const char *quote = memchr(rest->data, '"', rest->length);
+    const char *newline =
+        memrchr(rest->data, '\n', quote == NULL ? rest->length : (size_t)(quote - rest->data));
+    *rest = newline == NULL ? *rest : text_between(newline + 1, text_end(*rest));
+    return rest->length > 0;
+}
+
 struct joined_lines lines_join(enum format format, char delimiter, char *data, size_t length,
                                bool is_last)
 {
@@ -56,7 +66,7 @@ struct joined_lines lines_join(enum format format, char delimiter, char *data, s
     struct joined_lines joined = {0};
     struct text rest = {data, length};
     const char *searched = data; /* Searching the same lines again would take quadratic time. */
-    for (struct text line; rest.length > 0;) {
+    for (struct text line; skip_unquoted_lines(&rest);) {
         struct text reach = {rest.data, MIN(rest.length, LINE_MAX_BYTES + 2)};
         const char *end = reach.data < searched ? memchr(reach.data, '\n', reach.length)
                                                 : find_end(&joiner, reach);

@@ -130,13 +130,15 @@ static enum role price_roles(const struct layout *layout, enum role *last)
     return layout->shape == SHAPE_RECORD ? ROLE_OPEN : ROLE_PRICE;
 }
 
-static bool read_prices(struct reader *reader, const struct fields *fields, struct tick *tick)
+static bool read_prices(struct reader *reader, const struct fields *fields, struct read_record *out)
 {
-    double prices[4] = {0};
+    struct tick *tick = &out->tick;
+    double prices[4] = {NAN, NAN};
     enum role last;
     enum role first = price_roles(reader->layout, &last);
     for (enum role role = first; role <= last; role++) {
-        if (!read_price(reader, fields, role, &prices[role - first])) {
+        bool is_empty_side = out->is_half_quote && number_is_missing(fields->of[role]);
+        if (!is_empty_side && !read_price(reader, fields, role, &prices[role - first])) {
             return false;
         }
     }
@@ -147,12 +149,14 @@ static bool read_prices(struct reader *reader, const struct fields *fields, stru
         tick->close = prices[3];
         return check_range(reader, tick);
     }
+    memcpy(out->sides, prices, sizeof out->sides);
     tick->close = first == last ? prices[0] : mid_price(prices[0], prices[1]);
     return scan_settle_prices(SCAN_PRICE, tick);
 }
 
 /* VERDICT_ACCEPTED if the record has prices to read. */
-static enum verdict judge_presence(const struct layout *layout, const struct fields *fields)
+static enum verdict judge_presence(const struct layout *layout, const struct fields *fields,
+                                   bool *is_half_quote)
 {
     enum role last;
     enum role first = price_roles(layout, &last);
@@ -166,8 +170,8 @@ static enum verdict judge_presence(const struct layout *layout, const struct fie
     if (absent == roles) {
         return VERDICT_FILTERED; /* Some other event of a feed, such as a heartbeat. */
     }
-    return missing == roles || (missing > 0 && layout->shape == SHAPE_QUOTE) ? VERDICT_EMPTY
-                                                                             : VERDICT_ACCEPTED;
+    *is_half_quote = layout->shape == SHAPE_QUOTE && missing > 0 && missing < roles;
+    return missing == roles ? VERDICT_EMPTY : VERDICT_ACCEPTED;
 }
 
 static bool read_size(struct reader *reader, struct text text, struct volume *size)
@@ -334,6 +338,9 @@ static const char *place(struct reader *reader, struct stamp stamp, struct read_
             zone = zone != NULL ? zone : market_of(reader, tick->symbol)->zone;
             int64_t local_s = floor_div(stamp.written_ns, SECOND_NS);
             offset_s = local_s - zone_to_utc(zone, local_s, &out->local_kind);
+            if (out->local_kind == LOCAL_REPEATED) {
+                out->repeat_s = (int32_t)offset_s - zone_offset(zone, local_s - offset_s + DAY_S);
+            }
         }
         tick->time_ns = stamp.written_ns - offset_s * SECOND_NS + layout_shift_ns(reader->layout);
     }
@@ -427,20 +434,22 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
                "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
         return VERDICT_REJECTED;
     }
+    out->event = fields->of[ROLE_EVENT];
     if (reader->plan != NULL && read_plain_trade(reader, fields, &out->tick)) {
         return VERDICT_ACCEPTED;
     }
-    enum verdict presence = judge_presence(layout, fields);
+    enum verdict presence = judge_presence(layout, fields, &out->is_half_quote);
     if (presence != VERDICT_ACCEPTED) {
         return presence;
     }
     struct tick *tick = &out->tick;
-    bool valid = read_prices(reader, fields, tick) &&
+    bool valid = read_prices(reader, fields, out) &&
                  read_size(reader, fields->of[ROLE_SIZE], &tick->size) &&
                  read_side(reader, fields, &tick->side) &&
                  read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
                  read_time(reader, fields, out);
-    return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
+    out->is_half_quote &= valid;
+    return !valid ? VERDICT_REJECTED : out->is_half_quote ? VERDICT_EMPTY : VERDICT_ACCEPTED;
 }
 
 static bool read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick)
@@ -500,7 +509,8 @@ bool reader_read(struct reader *reader, struct text line, struct read_record *ou
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
-    out->has_id = false;
+    out->has_id = out->is_half_quote = false;
+    out->event = (struct text){0};
     if (!format_is_text(reader->layout->format)) {
         out->verdict = judge_decoded(reader, line, out);
         return true;

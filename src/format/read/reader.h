@@ -26,6 +26,10 @@ struct read_record {
     struct tick tick; /* If accepted; its rank is left to the caller. */
     bool has_id;      /* Likewise. */
     enum local_kind local_kind;
+    int32_t repeat_s;   /* With LOCAL_REPEATED: how much later the time's second pass is. */
+    double sides[2];    /* A quote's bid and ask, if both give its price. NaN for an empty one. */
+    bool is_half_quote; /* It is `empty`, but its tick lacks only the price of one side. */
+    struct text event;  /* Its ROLE_EVENT; lasts until the next record. */
     const char *reason; /* If rejected; lasts until the next record. */
 };
 

@@ -1,5 +1,6 @@
 #include "format/read/trade_id.h"
 
+#include "format/read/csv.h"
 #include "format/read/number.h"
 #include "model/fingerprint.h"
 
@@ -73,27 +74,12 @@ const char *trade_id_read(const struct layout *layout, const struct fields *fiel
                             : NULL;
 }
 
-/* Absent if the line is too short, or has a quote before the field's end. */
-static struct text plain_field(struct text line, char delimiter, int column)
-{
-    const char *start = line.data;
-    const char *at = start;
-    for (; at < text_end(line) && *at != '"' && (*at != delimiter || column > 0); at++) {
-        if (*at == delimiter) {
-            start = at + 1;
-            column--;
-        }
-    }
-    return column > 0 || (at < text_end(line) && *at == '"') ? (struct text){0}
-                                                             : text_between(start, at);
-}
-
 static bool find_common(const struct layout *layout, struct text lines, enum role role,
                         struct fields *out)
 {
     struct text common = {0};
     for (struct text line; layout_has(layout, role) && text_line(&lines, &line);) {
-        struct text field = plain_field(line, (char)layout->delimiter, layout->column[role]);
+        struct text field = csv_plain_field(line, (char)layout->delimiter, layout->column[role]);
         if (field.data == NULL || (common.data != NULL && !text_equal(field, common))) {
             return false;
         }

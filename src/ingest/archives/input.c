@@ -44,6 +44,11 @@ static bool is_rewritten(const struct input *input)
            input->join_delimiter != '\0';
 }
 
+static bool is_verbatim(const struct input *input)
+{
+    return input->file_bytes >= 0 && !input->compressed && !is_rewritten(input);
+}
+
 /* Adds UTF-8 text to `decoded`, and makes one line of each record. */
 static void add_decoded(struct input *input, struct text text)
 {
@@ -189,7 +194,7 @@ static bool shows_a_record(const struct input *input)
            (!format_is_text(layout.format) || text_end(outline.records)[-1] == '\n');
 }
 
-/* Returns whether the sample shows that records must be rewritten to be one line each. */
+/* Returns whether records must be rewritten to be one line each. */
 static bool choose_rewriting(struct input *input)
 {
     struct text sample = {input->sample, input->sample_bytes};
@@ -201,13 +206,15 @@ static bool choose_rewriting(struct input *input)
     if (input->returns_end_lines) {
         replace_returns(input->sample, sample.length);
     }
-    if (memchr(sample.data, '"', sample.length) != NULL &&
+    bool is_sequential = !is_verbatim(input) || input->spec.is_never_plain;
+    if ((is_sequential || text_contains(sample, '"')) &&
         outline_find(input->spec.request, sample, input->sample_kind, &layout, &outline,
                      &(struct error){0}) &&
         layout.format == FORMAT_CSV &&
-        lines_join(FORMAT_CSV, (char)layout.delimiter, input->sample, sample.length,
-                   is_drained(input))
-                .records > 0) {
+        (lines_join(FORMAT_CSV, (char)layout.delimiter, input->sample, sample.length,
+                    is_drained(input))
+                 .records > 0 ||
+         is_sequential)) {
         input->join_delimiter = (char)layout.delimiter;
     }
     return input->returns_end_lines || input->join_delimiter != '\0';
@@ -278,11 +285,6 @@ bool input_read(struct input *input, char *data, size_t capacity, size_t *length
     bool ok = fill(input, data, capacity, length, err);
     *flow = *length == capacity ? FLOW_MORE : is_drained(input) ? input->flow : FLOW_IDLE;
     return ok;
-}
-
-static bool is_verbatim(const struct input *input)
-{
-    return input->file_bytes >= 0 && !input->compressed && !is_rewritten(input);
 }
 
 bool input_seek(struct input *input, int64_t offset, struct error *err)

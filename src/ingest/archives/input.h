@@ -11,6 +11,7 @@ struct input_spec {
     const struct layout_request *request;
     const struct stop *stop;
     int64_t visible_bytes; /* For a watched file, read only this much; otherwise 0. */
+    bool is_never_plain;   /* All of it will be taken by input_read(); see input_is_plain(). */
 };
 
 struct input;
@@ -35,7 +36,8 @@ MUST_USE bool input_verify(struct input *input, struct error *err);
 /* The size of the file, or -1 for a pipe. */
 int64_t input_file_bytes(const struct input *input);
 
-/* Whether the content is the file's own bytes, so that any thread may read any part. */
+/* Whether the content is the file's own bytes, so that any thread may read any part. The
+ * caller must then join the lines of quoted fields, although the sample has none to join. */
 bool input_is_plain(const struct input *input);
 bool input_is_compressed(const struct input *input);
 

@@ -35,6 +35,8 @@ static void describe_format(const struct detection *detection, struct facts *fac
     if (layout->shape == SHAPE_QUOTE) {
         say(facts, ", priced at the %s", quotes[layout->quote]);
     }
+    say(facts, "%s", layout->order == RECORDS_NEWEST_FIRST ? ", newest first" : "");
+    say(facts, "%s", layout_has_totals(layout) ? ", sizes as running totals" : "");
     if (layout->price_scale[0] != '\0') {
         say(facts, ", prices times %s", layout->price_scale);
     }

@@ -100,6 +100,7 @@ static bool start_session(struct file_job *job, struct error *err)
                    .stop = is_file ? settings->stop : NULL}, /* A pipe cannot be read again. */
         .position = {.bytes = outline->records.data - sample.data, .lines = outline->skipped_lines},
         .fd = job->spec.fd,
+        .rereader = reread_begin(&job->reread, &job->opened),
     };
     if (settings->watched == NULL) {
         setup->source.max_symbols = limits_own_limit(settings->options, OPTION_MAX_SYMBOLS);
@@ -164,6 +165,7 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
                         : *flow == FLOW_STOPPED ? ENDING_CUT
                                                 : ENDING_NONE;
         chunk->flush = *flow == FLOW_IDLE ? FLUSH_IN_TURN : FLUSH_NONE;
+        reread_note(&job->reread, (struct text){chunk->data, chunk->length});
         session_submit(&job->session, chunk);
     }
     return ok;
@@ -250,6 +252,7 @@ int64_t file_job_progress(const struct file_job *job)
 void file_job_destroy(struct file_job *job)
 {
     session_close(&job->session);
+    reread_release(&job->reread);
     known_sources_release(&job->recognition.candidates);
     buffer_release(&job->recognition.warnings);
     file_close(&job->opened);

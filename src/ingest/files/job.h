@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/files/recognise.h"
+#include "ingest/files/reread.h"
 #include "ingest/session.h"
 
 struct file_job {
@@ -10,9 +11,10 @@ struct file_job {
     struct open_spec spec;
     struct opened_file opened;
     struct recognition recognition;
-    struct session session; /* It has no feed if the file has no records or cannot be opened. */
-    bool reads_ranges;      /* The workers read it themselves. */
-    bool runs_in_parallel;  /* One thread reads it, so other files can run meanwhile. */
+    struct session session;
+    struct reread reread;  /* It has no feed if the file has no records or cannot be opened. */
+    bool reads_ranges;     /* The workers read it themselves. */
+    bool runs_in_parallel; /* One thread reads it, so other files can run meanwhile. */
 
     int64_t started_ns, ended_ns;
     bool failed;

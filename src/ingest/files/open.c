@@ -8,6 +8,7 @@
 #include "config/preset.h"
 #include "format/detect/infer_values.h"
 #include "format/read/reader.h"
+#include "ingest/files/order.h"
 #include "ingest/session.h"
 
 #define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
@@ -72,6 +73,9 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
         result = session_detect(&request, sample, kind, &out->detection, err);
     }
     out->has_records = result == DETECT_DONE;
+    if (out->has_records) {
+        order_decide(&out->detection, spec->visible_bytes > 0 || kind != SAMPLE_WHOLE_FILE);
+    }
 
     out->symbol_origin = !out->detection.needs_symbol              ? SYMBOL_IN_RECORDS
                          : spec->request->given.symbol[0] != '\0'  ? SYMBOL_GIVEN

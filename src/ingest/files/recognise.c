@@ -31,6 +31,13 @@ static bool is_read_alike(const struct opened_file *opened, const char *options,
     layout_load(text_of(known->layout), &layouts[1]);
     layout_update_identity(&layouts[1], &layouts[0]);
     memcpy(layouts[0].symbol, layouts[1].symbol, sizeof layouts->symbol);
+    for (int i = 0; i < 2; i++) { /* These depend on how much of the file there was to see. */
+        bool is_given = opened->input_spec.request->given.order != RECORDS_DEFAULT;
+        layouts[i].order = is_given ? layouts[i].order : RECORDS_DEFAULT;
+        layouts[i].interleaved = false;
+        layouts[i].trade_event[0] = '\0';
+        layout_drop(&layouts[i], ROLE_EVENT);
+    }
     layout_save(&layouts[0], &saved[0]);
     layout_save(&layouts[1], &saved[1]);
     bool alike = settings_read_alike(options, known->options) ||

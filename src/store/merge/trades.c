@@ -4,6 +4,7 @@
 
 #include "model/date.h"
 #include "store/bars/days.h"
+#include "store/bars/totals.h"
 #include "store/bars/trade_ids.h"
 #include "store/db/connection.h"
 #include "store/merge/internal.h"
@@ -114,9 +115,22 @@ static void compare_bars(struct merge *merge, const struct merged_symbol *symbol
     }
 }
 
+static void merge_totals(struct merge *merge, const struct merged_symbol *symbol)
+{
+    int32_t shared = totals_copy(&merge->out, &merge->shard, symbol->own->name,
+                                 (struct date_range){DATE_FIRST, DATE_LAST});
+    if (shared != NO_TOTAL && !merge->add) {
+        merge_refuse(merge, symbol->first_shard,
+                     "both count the running total of %s on %s from 0: `candled delete` that day "
+                     "from one of them, or give --add to count both",
+                     symbol->own->name.data, date_format(shared).text);
+    }
+}
+
 void merge_trades(struct merge *merge, const struct merged_symbol *symbol)
 {
     merge_ids(merge, symbol);
+    merge_totals(merge, symbol);
     /* Records that are longer than the finest interval are only in coarser ones. */
     bool has_evidence = merge->add;
     for (size_t i = 0; !has_evidence && !merge->out.failed && i < symbol->own->series_count; i++) {

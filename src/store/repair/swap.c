@@ -1,9 +1,11 @@
 #include "store/repair/swap.h"
 
+#include "base/memory.h"
 #include "model/date.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
+#include "store/bars/totals.h"
 #include "store/bars/trade_ids.h"
 #include "store/sources/lost_days.h"
 #include "store/sources/positions.h"
@@ -90,6 +92,12 @@ static void extend_run(struct symbol_step *step, const struct stored_day *day)
     step->run_days = market_date(step->symbol->market, day->to_s - 1) - step->run_date + 1;
 }
 
+static struct date_range dates_of(const struct symbol_step *step, const struct stored_day *day)
+{
+    return (struct date_range){day->date,
+                               MAX(day->date, market_date(step->symbol->market, day->to_s - 1))};
+}
+
 static bool clear_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     struct store *store = step->store;
@@ -106,6 +114,7 @@ static bool clear_day(struct symbol_step *step, const struct stored_day *day, st
         extend_run(step, day);
     }
     id_days_forget(&store->sql, step->symbol, day->date);
+    totals_forget(&store->sql, step->symbol->name, dates_of(step, day));
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
     store_note_change(store, step->symbol->name, times);
     if (step->swap != NULL) {
@@ -146,6 +155,7 @@ static void copy_ids(struct symbol_step *step, int32_t date)
 static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     copy_ids(step, day->date);
+    totals_copy(&step->store->sql, step->swap->stage, step->symbol->name, dates_of(step, day));
     for (size_t i = 0; i < step->symbol->series_count; i++) {
         struct series *series = step->symbol->series[i];
         const struct series *source = stored_symbol_find(step->staged, series->interval);
@@ -266,6 +276,7 @@ static void forget_symbol(struct store *store, struct stored_symbol *symbol)
     for (int32_t day = DATE_FIRST; id_days_next(sql, symbol->id, &day, DATE_LAST);) {
         id_days_forget(sql, symbol, day);
     }
+    totals_forget(sql, symbol->name, (struct date_range){DATE_FIRST, DATE_LAST});
     sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", symbol->id);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol->name);
     sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", symbol->id);

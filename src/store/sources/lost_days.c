@@ -47,7 +47,7 @@ static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key
 
 #define SOURCE_COLUMNS                                                                             \
     "id, kind, name, key, options, layout, span_s, finished, position_bytes, lines, updated_s, "   \
-    "accepted, rejected, duplicate, empty, filtered, outside"
+    "accepted, rejected, duplicate, empty, filtered, outside, history"
 
 struct staged_sources lost_days_begin_replacing(struct sql *sql, struct sql *stage)
 {

@@ -128,6 +128,18 @@ bool store_find_last_layout(struct store *store, const char *name, const char *o
     return store_end_reading(store, err);
 }
 
+bool store_read_record_history(struct store *store, int64_t source_id, struct buffer *out,
+                               struct error *err)
+{
+    struct sql *sql = store_begin_reading(store);
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT history FROM store_sources WHERE id = ?", "i", source_id);
+    while (sql_row(sql, row)) {
+        buffer_append_text(out, sql_text(row, 0));
+    }
+    return store_end_reading(store, err);
+}
+
 bool store_read_contents(struct store *store, int64_t source_id, struct file_contents *out,
                          struct error *err)
 {
@@ -252,6 +264,10 @@ void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s
             "updated_s, " COUNT_COLUMNS ") = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             "iiiiiiiiiiii", to->bytes, to->lines, (int64_t)to->record_hash, (int64_t)to->finished,
             now_s, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], to->source_id);
+    if (delivery->history.length > 0) {
+        sql_run(sql, "UPDATE store_sources SET history = ? WHERE id = ?", "ti", delivery->history,
+                to->source_id);
+    }
     if (batch->fingerprint.block_hashes.length > 0) {
         save_fingerprint(sql, to->source_id, &batch->fingerprint);
     }

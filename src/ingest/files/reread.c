@@ -1,0 +1,80 @@
+#include "ingest/files/reread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#define PIECE_BYTES 65536
+
+static bool give_records(enum format format, struct buffer *content, struct record_sink sink,
+                         struct error *err)
+{
+    size_t whole = format_whole_bytes(format, 0, buffer_text(content));
+    struct text rest = {buffer_string(content), whole};
+    bool ok = true;
+    for (struct text record; ok && format_next_record(format, &rest, &record);) {
+        ok = sink.take(sink.context, record, err);
+    }
+    /* Enough of a line is kept to show that it is too long. */
+    buffer_consume(content, content->length - MIN(content->length - whole, LOOK_BACK_BYTES));
+    return ok;
+}
+
+static bool read_records(void *context, int64_t end_bytes, struct record_sink sink,
+                         struct error *err)
+{
+    struct reread *reread = context;
+    const struct opened_file *opened = reread->opened;
+    struct input_spec spec = opened->input_spec;
+    struct input *input = NULL;
+    struct buffer content = {0};
+    char piece[PIECE_BYTES];
+    spec.is_never_plain = true;
+    errno = reread->copy_errno;
+    bool ok = errno == 0 ? reread->copy != NULL || input_create(&spec, &input, err)
+                         : error_errno(err, ERROR_RESOURCE, "copy the pipe to a temporary file");
+    for (int64_t at = 0; ok && at < end_bytes;) {
+        size_t wanted = (size_t)MIN(end_bytes - at, PIECE_BYTES);
+        size_t length = wanted;
+        ok = input == NULL ? file_read_at(fileno(reread->copy), piece, wanted, at, err)
+                           : input_read(input, piece, wanted, &length, &(enum flow){0}, err);
+        ok = ok &&
+             (length == wanted || error_set(err, ERROR_INPUT, "the file could not be read again"));
+        buffer_append(&content, piece, ok ? length : 0);
+        ok = ok && give_records(opened->detection.layout.format, &content, sink, err);
+        at += (int64_t)length;
+    }
+    buffer_release(&content);
+    input_destroy(input);
+    return ok;
+}
+
+struct rereader reread_begin(struct reread *reread, const struct opened_file *opened)
+{
+    if (opened->detection.layout.shape != SHAPE_RECORD) {
+        return (struct rereader){0};
+    }
+    reread->opened = opened;
+    if (input_file_bytes(opened->input) < 0) {
+        reread->copy = tmpfile();
+        reread->copy_errno = reread->copy == NULL ? errno : 0;
+    }
+    return (struct rereader){read_records, reread, &opened->detection.outline};
+}
+
+void reread_release(struct reread *reread)
+{
+    if (reread->copy != NULL) {
+        fclose(reread->copy);
+    }
+}
+
+void reread_note(struct reread *reread, struct text content)
+{
+    if (reread->copy != NULL && reread->copy_errno == 0 &&
+        !file_write(fileno(reread->copy), content, &(struct error){0})) {
+        reread->copy_errno = errno;
+    }
+}
