@@ -462,8 +462,10 @@ void aggregator_finish(struct aggregator *aggregator)
 void aggregator_fold_in_turn(struct aggregator *aggregator, struct chunk *chunk,
                              struct history *history)
 {
+    int64_t handed_back = chunk->batch.handed_back; /* By the scan, which does not run again. */
     aggregator->history = history;
     aggregator_start(aggregator, chunk);
     aggregator_finish(aggregator);
     aggregator->history = NULL;
+    chunk->batch.handed_back = handed_back;
 }

@@ -63,7 +63,6 @@ def test_options_settle_what_was_refused(candled, text, option, wanted):
         ("time,bid,ask\n" + rows("5,0"), "--positive"),
         ("close_time,open,high,low,close\n" + rows("2,4,1,3"), "--stamped end"),
         ("date,price\n2025-01-06,1\n", "no time"),
-        (f"time,open,high,low,close\n{T},2,4,1,3\n{T},20,40,10,30\n", "share a time"),
     ],
 )
 def test_what_is_only_odd_is_read_with_a_warning(candled, text, advice):

@@ -120,7 +120,9 @@ def test_ties_follow_a_file_that_runs_newest_first(candled, rng, way):
 def test_send_tells_the_daemon_that_a_file_runs_newest_first(candled, rng):
     ticks = trades(rng, 500, steps=(0, 0, 0, 60))
     daemon = candled.serve(*MINUTES)
-    candled.run("send", "--to", daemon.address, candled.write("a.csv", text_of(TRADES, ticks[::-1])))
+    candled.run(
+        "send", "--to", daemon.address, candled.write("a.csv", text_of(TRADES, ticks[::-1]))
+    )
     assert candled.bars(SHOWN, "1m") == expected(ticks)
 
 

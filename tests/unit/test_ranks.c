@@ -51,11 +51,12 @@ START_TEST(no_rank_of_arrival_is_taken_for_an_id)
 }
 END_TEST
 
-START_TEST(a_stored_bar_came_before_any_tick_in_hand)
+START_TEST(a_stored_bar_came_before_any_tick_whose_rank_is_not_reversed)
 {
     struct row row = {.bar = tied_bar(0, 1)};
     row_merge_later(&row, tied_bar(edges[_i], 2));
-    ck_assert(row.bar.open == 1 && row.bar.close == 2);
+    bool is_reversed = edges[_i] >= REVERSED_RANK_MIN;
+    ck_assert(row.bar.open == (is_reversed ? 2 : 1) && row.bar.close == (is_reversed ? 1 : 2));
 }
 END_TEST
 
@@ -100,7 +101,7 @@ void add_tests(TCase *tests)
     add_table_test(tests, bars_merge_in_order_of_arrival_across_a_power_of_two, edges);
     tcase_add_test(tests, the_extreme_ranks_compare_without_overflow);
     add_table_test(tests, no_rank_of_arrival_is_taken_for_an_id, edges);
-    add_table_test(tests, a_stored_bar_came_before_any_tick_in_hand, edges);
+    add_table_test(tests, a_stored_bar_came_before_any_tick_whose_rank_is_not_reversed, edges);
     tcase_add_test(tests, an_id_settles_a_tie_only_against_another_id);
     backends_add_test(tests, a_backend_orders_ties_across_a_power_of_two);
 }

@@ -68,16 +68,15 @@ static bool build_index(struct history *history, const struct symbol_naming *nam
     return ok;
 }
 
-static bool has_role(const struct layout *layout, const struct table *table, int column)
+static bool gives_tick(const struct layout *layout, const struct table *table, int column)
 {
-    if (layout->format == FORMAT_CSV) {
-        return layout_uses_column(layout, column);
+    bool gives = false;
+    for (int role = 0; role <= ROLE_CLOSE; role++) {
+        gives |= layout->format == FORMAT_CSV
+                     ? layout->column[role] == column
+                     : text_choice(table_name(table, 0, column), layout->keys[role]) >= 0;
     }
-    bool has = false;
-    for (int role = 0; role < ROLE_WHERE; role++) {
-        has |= text_choice(table_name(table, 0, column), layout->keys[role]) >= 0;
-    }
-    return has;
+    return gives;
 }
 
 /* The unused column in which the table's two rows differ, or -1. Words go before numbers, which
@@ -86,7 +85,7 @@ static int find_telling_column(const struct layout *layout, const struct table *
 {
     int found = -1;
     for (int column = 0; table->rows == 2 && column < table->columns; column++) {
-        if (!has_role(layout, table, column) &&
+        if (!gives_tick(layout, table, column) &&
             !text_equal(table_cell(table, 0, column), table_cell(table, 1, column))) {
             if (isnan(table_number(table, 0, column)) && isnan(table_number(table, 1, column))) {
                 return column;
