@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "pipeline/history/history.h"
 #include "pipeline/pipeline.h"
 
 struct feed {
@@ -15,12 +16,14 @@ struct feed {
     _Atomic int32_t step_s;  /* Of the grid that its symbols have needed so far, or STEP_UNKNOWN. */
     int64_t old_grid_chunks; /* pipeline_adopt() waits until this many are committed. */
 
-    struct batch pending; /* These three belong to the worker that is merging. */
+    struct batch pending; /* These four belong to the worker that is merging. */
     struct kept_texts pending_texts;
     bool is_shuffled;
+    struct history history;
 
     struct batch taken; /* In COMMIT_WRITING, the writer owns these and `summary`. */
     struct kept_texts taken_texts;
+    struct buffer taken_history;
     struct delivery delivery;
     int64_t taken_since_ns;
     size_t notices_kept;

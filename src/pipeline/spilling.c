@@ -61,9 +61,10 @@ void spilling_consider(struct feed *feed, struct spill_limits limits)
     struct spill_size spilled = spill_size(batch->spill);
     size_t symbols = batch->partials.symbols.count;
     size_t bars = spilled.bars + batch->partials.count;
-    /* Symbols and ids stay in memory, so too many of those still force a commit. */
+    /* Symbols, ids and totals stay in memory, so too many of those still force a commit. */
     if (spilled.bytes >= limits.bytes || batch->partials.count + batch->ids.count < limits.bars ||
-        batch->ids.count >= (limits.bars + 1) / 2 || symbols > limits.bars ||
+        batch->ids.count >= (limits.bars + 1) / 2 || batch->total_count > 0 ||
+        symbols > limits.bars ||
         !has_disk_space(store_path(feed->pipeline->store), spilled.bytes)) {
         return;
     }
