@@ -40,6 +40,7 @@ libraries = [
   dependency('zlib'),
   dependency('libmicrohttpd', version: '>= 0.9.71'),
   dependency('libsystemd'),
+  dependency('libzstd', version: '>= 1.4'),
   cc.find_library('unistring'),
   cc.find_library('m'),
 ]

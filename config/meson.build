@@ -3,11 +3,15 @@ preset_files = files(
   'presets/binance-klines.ini',
   'presets/binance-stream.ini',
   'presets/binance-trades.ini',
+  'presets/bybit-spot.ini',
   'presets/coinbase-stream.ini',
   'presets/cryptofeed.ini',
   'presets/histdata-bars.ini',
   'presets/histdata-ticks.ini',
   'presets/kraken-ohlcvt.ini',
+  'presets/lobster.ini',
+  'presets/quantconnect-forex.ini',
+  'presets/stooq-intraday.ini',
   'presets/tardis.ini',
 )
 

@@ -301,11 +301,18 @@ RULE double mid_price(double bid, double ask)
     return (bid + ask) / 2 + 0.0; /* Adding zero turns -0 into 0, which compares the same. */
 }
 
+/* Whether the open and the close lie between the low and the high. */
+RULE bool tick_is_in_range(const struct tick *tick)
+{
+    return (tick->low <= tick->open) & (tick->open <= tick->high) & (tick->low <= tick->close) &
+           (tick->close <= tick->high);
+}
+
 /* Gives a trade or quote its four prices, and checks a record's. */
 RULE bool scan_settle_prices(enum scan_shape shape, struct tick *tick)
 {
     if (shape == SCAN_RECORD) {
-        return tick->high >= tick->low;
+        return tick_is_in_range(tick);
     }
     if (shape == SCAN_MID) {
         tick->close = mid_price(tick->low, tick->high);
@@ -413,7 +420,7 @@ RULE bool f64_size(double units, struct volume *size)
 /* Reads seconds, open, high, low, close and volume. False hands the record back. */
 RULE bool scan_f64(const struct scan_plan *plan, const double values[6], struct tick *tick)
 {
-    bool usual = values[2] >= values[3];
+    bool usual = true;
     for (int i = 1; i <= 4; i++) {
         usual &= (fabs(values[i]) < PRICE_LIMIT) & (values[i] > 0 || !plan->positive);
     }
@@ -423,7 +430,8 @@ RULE bool scan_f64(const struct scan_plan *plan, const double values[6], struct 
     tick->close = values[4] + 0.0;
     tick->symbol = 0;
     tick->side = SIDE_NONE;
-    return usual && f64_time(values[0], &tick->time_ns) && scan_place(plan, &tick->time_ns) &&
+    return usual && tick_is_in_range(tick) && f64_time(values[0], &tick->time_ns) &&
+           scan_place(plan, &tick->time_ns) &&
            (tick->time_ns >= EPOCH_GUESS_MIN_NS || plan->unit_digits != UNIT_BY_MAGNITUDE) &&
            f64_size(values[5], &tick->size);
 }

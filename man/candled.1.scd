@@ -31,6 +31,9 @@ named stream counts once, however often it is given. Where trade ids are kept,
 each trade counts once from any source. Otherwise a file that repeats stored
 bars is refused.
 
+An import of several files ends with their total. Of more than three, only those
+that need attention are reported singly.
+
 # COMMANDS
 
 @COMMANDS@

@@ -12,4 +12,5 @@ layer_sources = files(
   'text.c',
   'thread.c',
   'transcoder.c',
+  'unzstd.c',
 )

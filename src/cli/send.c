@@ -11,6 +11,7 @@
 #include "config/settings.h"
 #include "ingest/access.h"
 #include "ingest/files/open.h"
+#include "model/date.h"
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
@@ -32,6 +33,8 @@ static bool add_detected_options(const struct opened_file *opened, struct option
             set_default(hello, OPTION_DATES, order == ORDER_DMY ? "dmy" : "mdy", err)) &&
            (mark == MARK_UNKNOWN ||
             set_default(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
+           (!opened->is_dated_by_name ||
+            set_default(hello, OPTION_DATE, date_format(layout->time.base_date).text, err)) &&
            (layout->span.count == 0 ||
             set_default(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }

@@ -151,6 +151,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "whether the day or the month comes first (default: as the file shows)"},
     [OPTION_DATE] = {"date", "DATE", KIND_TEXT, READING,
         "times count from this date's midnight"},
+    [OPTION_DATE_PATTERN] = {"date-pattern", "REGEX", KIND_TEXT, READING & ~(IN_HELLO | IN_SEND),
+        "its first group takes --date from a file's name"},
     [OPTION_INPUT_ZONE] = {"input-zone", "NAME", KIND_TEXT, READING,
         "of times with no offset (default: UTC if the header says so, else the market's)"},
     [OPTION_DECIMAL] = {"decimal", "point|comma", KIND_CHOICE, READING,

@@ -146,6 +146,7 @@ static bool apply(struct layout_request *request, enum option_id id, struct text
         return copy_text(value, given->prefix, SYMBOL_MAX_BYTES + 1 - MAX(strlen(given->symbol), 1),
                          err);
     case OPTION_SYMBOL_PATTERN:
+    case OPTION_DATE_PATTERN:
         return check_pattern(value.data, err);
     case OPTION_DELIMITER:
         return set_delimiter(value, &given->delimiter, err);

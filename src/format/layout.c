@@ -47,6 +47,16 @@ void layout_drop(struct layout *layout, enum role role)
     layout->keys[role][0] = '\0';
 }
 
+enum role layout_price_roles(const struct layout *layout, enum role *last)
+{
+    if (layout->shape == SHAPE_QUOTE) {
+        *last = layout->quote == QUOTE_BID ? ROLE_BID : ROLE_ASK;
+        return layout->quote == QUOTE_ASK ? ROLE_ASK : ROLE_BID;
+    }
+    *last = layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE;
+    return layout->shape == SHAPE_RECORD ? ROLE_OPEN : ROLE_PRICE;
+}
+
 enum role layout_side_role(const struct layout *layout)
 {
     for (enum role role = ROLE_SIDE; role <= ROLE_BUYER_MAKER; role++) {
@@ -108,6 +118,11 @@ bool layout_load_zone(const struct layout *layout, struct zone **zone, struct er
 {
     *zone = NULL;
     return layout->input_zone[0] == '\0' || tzdata_load(layout->input_zone, zone, err);
+}
+
+bool layout_has_daily_starts(const struct layout *layout)
+{
+    return layout->span.count > 0 && !interval_is_intraday(layout->span) && !layout->stamped_end;
 }
 
 int64_t layout_shift_ns(const struct layout *layout)
@@ -219,7 +234,7 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     for (int field = 0; field < FIELD_COUNT; field++) {
         plan.column[field] = -1;
     }
-    if (layout->midnights_are_dates) {
+    if (layout_has_daily_starts(layout)) { /* Midnight depends on each symbol's market. */
         return plan;
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {

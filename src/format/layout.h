@@ -94,6 +94,9 @@ bool layout_has(const struct layout *layout, enum role role);
 bool layout_uses_column(const struct layout *layout, int column); /* Other than for --where. */
 void layout_drop(struct layout *layout, enum role role);
 
+/* The first and the `last` of the roles that give a record its price. */
+enum role layout_price_roles(const struct layout *layout, enum role *last);
+
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);
 
@@ -113,6 +116,9 @@ void layout_update_identity(struct layout *stored, const struct layout *newer);
 
 /* NULL in `*zone` if the layout leaves local times to the market. */
 MUST_USE bool layout_load_zone(const struct layout *layout, struct zone **zone, struct error *err);
+
+/* Whether records are a day or longer, and stamped at their start. */
+bool layout_has_daily_starts(const struct layout *layout);
 
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);

@@ -1,3 +1,9 @@
+column_names = custom_target(
+  input: meson.project_source_root() / 'config/column-names.ini',
+  output: 'column_names.h',
+  command: [python, files('../../scripts/column-names.py'), '@OUTPUT@', '@INPUT@'],
+)
+
 layer_sources = files(
   'detect/detect.c',
   'detect/headerless.c',
@@ -22,3 +28,5 @@ layer_sources = files(
   'read/stamp.c',
   'read/trade_id.c',
 )
+layer_sources += column_names
+layer_args += '-I' + meson.current_build_dir()

@@ -23,6 +23,7 @@ struct import {
     size_t count;
     int64_t done_bytes;
     int status;
+    struct import_totals totals;
 };
 
 void import_say(const struct import_client *client, enum channel channel, const char *format, ...)
@@ -54,8 +55,8 @@ static void wait_for_files(struct import *import, size_t left)
             continue;
         }
         bool as_json = options_choice(import->settings.options, OPTION_REPORT, 0) == 1;
-        import->status =
-            status_worse(import->status, report_file(oldest.job, as_json, import->client));
+        import->status = status_worse(
+            import->status, report_file(oldest.job, as_json, &import->totals, import->client));
         import->done_bytes += MAX(oldest.share_bytes, 0);
         file_job_destroy(oldest.job);
         memmove(import->running, import->running + 1, --import->count * sizeof oldest);
@@ -123,6 +124,7 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
     }
     bool interrupted = stop_is_requested(client->stop);
     wait_for_files(&import, 0);
+    report_totals(&import.totals, client);
     if (interrupted && import.status != EXIT_FAILED) {
         import_say(client, CHANNEL_ERROR,
                    "stopping; the same command goes on with any files that are left");

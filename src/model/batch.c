@@ -78,6 +78,7 @@ void batch_merge(struct batch *into, const struct batch *from)
     into->lines += from->lines;
     into->cut_lines += from->cut_lines;
     into->handed_back += from->handed_back;
+    into->out_of_range += from->out_of_range;
     into->repeated_times += from->repeated_times;
     into->skipped_times += from->skipped_times;
     into->fallbacks += from->fallbacks;
@@ -102,6 +103,7 @@ void batch_clear_records(struct batch *batch)
     batch->rejects.count = batch->name_count = 0;
     batch->ids_are_optional = false;
     batch->record_hash = 0;
+    batch->out_of_range = 0;
 }
 
 void batch_clear(struct batch *batch)

@@ -8,6 +8,7 @@
 #include "model/date.h"
 
 #define TZIF_MAX_BYTES (1 << 20)
+#define SHIFT_MAX_S (10 * 3600) /* Keeps every zone within a day of UTC. */
 #define TZIF_HEADER_BYTES 44
 #define TZIF_TYPE_BYTES 6
 #define BEFORE_ALL_S (2 * TIME_MIN_S)
@@ -192,31 +193,57 @@ static bool is_zone_name(const char *name)
             return false;
         }
     }
-    return is_letter(name[0]) && strlen(name) < ZONE_NAME_BYTES && strcmp(name, "localtime") != 0;
+    return is_letter(name[0]) && strcmp(name, "localtime") != 0;
+}
+
+/* Removes an offset such as +07:00 from the end of a name, and returns it, or 0. It has a colon,
+ * unlike the end of Etc/GMT+7. */
+static int32_t take_offset_s(struct text *name)
+{
+    for (size_t at = 0; at < name->length; at++) {
+        char sign = name->data[at];
+        int32_t offset_s;
+        if ((sign == '+' || sign == '-') &&
+            date_parse_clock(text_after(*name, at + 1), &offset_s)) {
+            name->length = at;
+            return sign == '-' ? -offset_s : offset_s;
+        }
+    }
+    return 0;
+}
+
+static bool read_zone_file(struct text name, struct buffer *file)
+{
+    const char *folder = getenv("TZDIR");
+    char copy[ZONE_NAME_BYTES];
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/%.*s", folder == NULL ? "/usr/share/zoneinfo" : folder,
+                  TEXT_ARGS(name));
+    bool found = text_copy(name, copy, sizeof copy) && is_zone_name(copy) &&
+                 file_read(path.data, TZIF_MAX_BYTES, file, &(struct error){0});
+    buffer_release(&path);
+    return found;
 }
 
 bool tzdata_load(const char *name, struct zone **out, struct error *err)
 {
-    int32_t offset_s = 0;
-    if (text_choice(text_of(name), "utc") == 0) {
-        *out = zone_create_fixed("UTC", 0);
+    struct text base = text_of(name);
+    int32_t offset_s = strlen(name) < ZONE_NAME_BYTES ? take_offset_s(&base) : 0;
+    if (text_choice(base, "utc") == 0 || (base.length == 0 && name[0] != '\0')) {
+        *out = zone_create_fixed(text_is(base, name) ? "UTC" : name, offset_s);
         return true;
     }
-    if ((name[0] == '+' || name[0] == '-') && date_parse_clock(text_of(name + 1), &offset_s)) {
-        *out = zone_create_fixed(name, name[0] == '-' ? -offset_s : offset_s);
-        return true;
-    }
-    const char *folder = getenv("TZDIR");
-    struct buffer path = {0};
     struct buffer file = {0};
-    buffer_printf(&path, "%s/%s", folder == NULL ? "/usr/share/zoneinfo" : folder, name);
-    bool found = is_zone_name(name) && file_read(path.data, TZIF_MAX_BYTES, &file, err);
-    bool ok = found ? zone_create(name, buffer_text(&file), out, err)
-                    : error_set(err, ERROR_CONFIG,
-                                "unknown time zone '%s': use a name from tzdata, such as "
-                                "America/New_York, or an offset such as -05:00",
-                                name);
-    buffer_release(&path);
+    bool ok = abs(offset_s) <= SHIFT_MAX_S && read_zone_file(base, &file)
+                  ? zone_create(name, buffer_text(&file), out, err)
+                  : error_set(err, ERROR_CONFIG,
+                              "unknown time zone '%s': use a name from tzdata, such as "
+                              "America/New_York, or an offset such as -05:00",
+                              name);
+    for (size_t i = 0; ok && i < (*out)->count; i++) {
+        (*out)->table[i].before_s += offset_s;
+        (*out)->table[i].offset_s += offset_s;
+    }
     buffer_release(&file);
     return ok;
 }

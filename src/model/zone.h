@@ -20,8 +20,8 @@ struct zone *zone_create_fixed(const char *name, int32_t offset_s);
 /* From a TZif file (RFC 8536), with its final POSIX rule expanded up to YEAR_MAX. */
 MUST_USE bool zone_create(const char *name, struct text tzif, struct zone **out, struct error *err);
 
-/* From the system's tzdata, in $TZDIR or /usr/share/zoneinfo. `name` is an IANA name, UTC, or a
- * fixed offset such as -05:00. */
+/* From the system's tzdata, in $TZDIR or /usr/share/zoneinfo. `name` is an IANA name, UTC, a
+ * fixed offset such as -05:00, or a zone's clock moved by an offset: America/New_York+07:00. */
 MUST_USE bool tzdata_load(const char *name, struct zone **out, struct error *err);
 
 /* To and from the "TIME:OFFSET,..." that the database keeps. */

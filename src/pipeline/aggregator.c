@@ -254,6 +254,7 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
     }
     batch->repeated_times += record.local_kind == LOCAL_REPEATED;
     batch->skipped_times += record.local_kind == LOCAL_SKIPPED;
+    batch->out_of_range += !tick_is_in_range(&record.tick);
     aggregator->ticks[aggregator->tick_count++] = record.tick;
     return aggregator->tick_count <
                (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||

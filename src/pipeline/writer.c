@@ -77,6 +77,11 @@ static void add_to_summary(struct feed *feed)
                     "pass; %" PRId64 " do not exist, and moved forward by the gap",
                     summary->repeated_times, summary->skipped_times);
     }
+    if (batch->out_of_range > 0) {
+        notices_add(&summary->notices, NOTICE_OUT_OF_RANGE, "",
+                    "an OHLC record has an open or close outside its high and low, and is stored "
+                    "as it is; if the columns are in another order, give --columns");
+    }
     for (size_t i = feed->notices_kept; live && i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
         log_gated(&feed->pipeline->log_gate,

@@ -15,6 +15,7 @@ static void settle(struct config *config)
     struct error err = {0};
     /* A pattern goes straight to regcomp(), whose time and memory have no bound. */
     options_unset(&config->options, OPTION_SYMBOL_PATTERN);
+    options_unset(&config->options, OPTION_DATE_PATTERN);
     REQUIRE(settings_request(&config->options, &request, &err) || err.text[0] != '\0');
     REQUIRE(settings_rules(config, &rules, &err) || err.text[0] != '\0');
     rules_release(&rules);

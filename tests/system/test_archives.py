@@ -5,7 +5,9 @@ import gzip
 import io
 import json
 import lzma
+import shutil
 import struct
+import subprocess
 import zipfile
 
 import pytest
@@ -117,3 +119,11 @@ def test_a_workbook_is_refused_with_advice(candled):
         "ingest", candled.write("X.xlsx", zipped({"[Content_Types].xml": "<a/>"})), status=1
     )
     assert "as CSV" in done.err
+
+
+@pytest.mark.skipif(shutil.which("zstd") is None, reason="no zstd")
+def test_zstd_with_a_long_window_is_read_to_its_end(candled):
+    text = b"1736173800,5,1\n" * 50000
+    packed = subprocess.check_output(["zstd", "--long=31"], input=text)
+    assert "cut short" in candled.ingest(packed[:-2], name="X.csv.zst", status=1)["said"]
+    assert candled.ingest(packed * 2, name="X.csv.zst")["accepted"] == 100000

@@ -22,6 +22,7 @@ SAMPLES = {
         SOLD,
     ),
     "binance-trades": ("AAABBB-trades-2025-01.csv", f"7,12.5,3,37.5,{T}000,true", SOLD),
+    "bybit-spot": ("AAABBB_2025-01-06.csv", f"1,{T}000,12.5,3,sell,0", SOLD),
     "coinbase-stream": (
         "feed.jsonl",
         '{"type":"last_match","trade_id":7,"side":"buy","size":"3","price":"12.5",'
@@ -44,6 +45,21 @@ SAMPLES = {
         {"symbol": "AAABBB", "price": 1.5},
     ),
     "kraken-ohlcvt": ("AAABBB_1.csv", f"{T},2,4,1,3,50,7", {**RECORD, "volume": 50}),
+    "lobster": (
+        "AAABBB_2025-01-06_34200000_57600000_message_1.csv",
+        "34200.000,4,11,3,125000,1",
+        {"symbol": "AAABBB", "price": 12.5, "size": 3},
+    ),
+    "quantconnect-forex": (
+        "20250106_AAABBB_tick_quote.csv",
+        "52200000,1.0,2.0",
+        {"symbol": "AAABBB", "price": 1.5},
+    ),
+    "stooq-intraday": (
+        "aaa.us.txt",
+        "AAA.US,5,20250106,153000,2,4,1,3,50,0",
+        {**RECORD, "symbol": "AAA.US", "volume": 50},
+    ),
     "tardis": (
         "deribit_trades_2025-01-06_AAABBB.csv",
         "exchange,symbol,timestamp,local_timestamp,id,side,price,amount\n"
@@ -61,7 +77,7 @@ def test_a_preset_reads_its_vendors_file(candled, preset):
     assert pick(first(candled, line + "\n", "--preset", preset, name=name), wanted) == wanted
 
 
-@pytest.mark.parametrize("preset", [name for name in SHIPPED if name != "tardis"])
+@pytest.mark.parametrize("preset", sorted({*SHIPPED} - {"tardis", "quantconnect-forex"}))
 def test_a_preset_is_named_when_its_file_comes_without_it(candled, preset):
     name, line, _ = SAMPLES[preset]
     said = candled.run("inspect", candled.write(name, line + "\n"), status=None).err

@@ -120,8 +120,8 @@ static void write_field(struct trial *trial, enum role role)
     } else if (role == ROLE_COUNT) {
         write_digits(trial, below(trial, 12));
     } else {
-        buffer_printf(&trial->text, "%d",
-                      (int)(1 + below(trial, 999)) + 1000 * (role == ROLE_HIGH));
+        int thousands = role == ROLE_HIGH ? 2 : role == ROLE_OPEN || role == ROLE_CLOSE;
+        buffer_printf(&trial->text, "%d", (int)(1 + below(trial, 999)) + 1000 * thousands);
         write_fraction(trial, trial->decimals < 0 ? below(trial, 10) : trial->decimals);
     }
 }

@@ -1,6 +1,7 @@
 #include "format/detect/detect.h"
 
 #include <inttypes.h>
+#include <unistr.h>
 
 #include "base/memory.h"
 #include "format/detect/infer_values.h"
@@ -47,7 +48,9 @@ static bool assign_roles(const struct layout_request *request, int rows, struct 
         ok = sanity_check_layout(request, &table, layout, &out->warnings, err);
     }
     table_release(&table);
-    return ok;
+    struct text names = out->outline.header_rows > 0 ? out->outline.heading : out->outline.title;
+    return ok || (u8_check((const uint8_t *)names.data, names.length) != NULL &&
+                  error_wrap(err, "the header is not UTF-8, so see --encoding"));
 }
 
 static enum detect_result find_date_order(struct layout *layout, struct text records,
@@ -56,20 +59,34 @@ static enum detect_result find_date_order(struct layout *layout, struct text rec
     if (layout->time.date_order != ORDER_UNKNOWN || layout->time.format[0] != '\0') {
         return DETECT_DONE;
     }
-    bool needed = false;
-    enum date_order order = infer_date_order(layout, records, &needed);
-    layout->time.date_order = (int)(kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : order);
-    if (needed && layout->time.date_order == ORDER_UNKNOWN) {
+    struct date_findings dates = infer_date_order(layout, records);
+    layout->time.date_order = (int)(kind == SAMPLE_SOCKET ? ORDER_UNKNOWN : dates.order);
+    if (dates.needs_order && layout->time.date_order == ORDER_UNKNOWN) {
         error_set(err, ERROR_INPUT, "each date %s", stamp_fault_text(STAMP_NEEDS_ORDER));
         return kind == SAMPLE_FILE_START ? DETECT_NEEDS_ORDER : DETECT_REFUSED;
     }
-    if (needed && infer_year_may_be_first(layout, records)) {
+    if (dates.year_may_be_first) {
         error_set(err, ERROR_INPUT,
                   "the dates may begin with the year: give --time-format, as in "
                   "'%%y/%%m/%%d %%H:%%M', or --dates if they do not");
-        return DETECT_REFUSED;
     }
-    return DETECT_DONE;
+    return dates.year_may_be_first ? DETECT_REFUSED : DETECT_DONE;
+}
+
+static bool check_times(struct detection *out, bool other_zone, struct error *err)
+{
+    struct time_spacing times = infer_spacing(&out->layout, out->outline.records, TRIAL_RECORDS);
+    out->local_times = times.first.kind == STAMP_LOCAL;
+    out->first_unit_digits = times.first.counted ? times.first.unit_digits : UNIT_BY_MAGNITUDE;
+    if (times.first.counted && !out->local_times && times.first.written_ns >= 0 &&
+        MAX(times.first.written_ns, times.last.written_ns) < DAY_NS) {
+        return error_set(err, ERROR_INPUT, "the times count from a midnight: give its --date");
+    }
+    return !other_zone || !out->local_times ||
+           error_set(
+               err, ERROR_INPUT,
+               "the header puts the times in a zone other than UTC: name it with --input-zone, "
+               "as in --input-zone America/New_York");
 }
 
 static enum detect_result detect_text(const struct layout_request *request, enum sample_kind kind,
@@ -89,16 +106,7 @@ static enum detect_result detect_text(const struct layout_request *request, enum
         return DETECT_REFUSED;
     }
     enum detect_result result = find_date_order(layout, records, kind, err);
-    struct stamp first = infer_first_stamp(layout, records);
-    out->local_times = first.kind == STAMP_LOCAL;
-    out->first_unit_digits = first.counted ? first.unit_digits : UNIT_BY_MAGNITUDE;
-    if (result == DETECT_DONE && other_zone && out->local_times) {
-        error_set(err, ERROR_INPUT,
-                  "the header puts the times in a zone other than UTC: name it with --input-zone, "
-                  "as in --input-zone America/New_York");
-        return DETECT_REFUSED;
-    }
-    return result;
+    return result == DETECT_DONE && !check_times(out, other_zone, err) ? DETECT_REFUSED : result;
 }
 
 static bool check_identity(struct detection *detection, struct error *err)
@@ -138,14 +146,10 @@ enum detect_result detect_layout(const struct layout_request *request, struct te
     } else {
         result = detect_text(request, kind, out, err);
     }
-    if (result == DETECT_DONE && !check_identity(out, err)) {
-        return DETECT_REFUSED;
-    }
-    if (result == DETECT_DONE && !infer_span(&out->layout, out->outline.records,
-                                             kind != SAMPLE_SOCKET, &out->warnings, err)) {
-        return DETECT_REFUSED;
-    }
-    return result;
+    bool ok = result != DETECT_DONE ||
+              (check_identity(out, err) && infer_span(&out->layout, out->outline.records,
+                                                      kind != SAMPLE_SOCKET, &out->warnings, err));
+    return ok ? result : DETECT_REFUSED;
 }
 
 bool detect_try_records(struct detection *detection, int64_t now_ns, struct error *err)

@@ -1,13 +1,16 @@
 #include "format/detect/infer_values.h"
 
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "format/read/fields.h"
 
 #define SPAN_RECORDS_MIN 10
+#define THREE_PAIRS "[0-3][0-9][!0-9][01][0-9][!0-9][0-3][0-9]?([!0-9])"
 
-/* Iterates over the well-formed records. The user destroys `splitter`. */
+/* Iterates over the well-formed records. `splitter` is destroyed at their end. */
 struct record_iterator {
     const struct layout *layout;
     struct splitter *splitter;
@@ -29,6 +32,8 @@ static bool iterator_next(struct record_iterator *iterator)
             return true;
         }
     }
+    splitter_destroy(iterator->splitter);
+    iterator->splitter = NULL;
     return false;
 }
 
@@ -39,7 +44,7 @@ static bool iterator_next_stamp(struct record_iterator *iterator, struct stamp *
         const struct format_spec *spec = format_spec(layout->format);
         if (!format_next_record(layout->format, &iterator->rest, &record) ||
             record.length < spec->record_bytes) {
-            return false;
+            break;
         }
         double seconds = spec->decode(record.data).time_s;
         *stamp = (struct stamp){.kind = STAMP_INSTANT};
@@ -89,16 +94,14 @@ bool infer_decimal_mark(struct layout *layout, struct text records, struct buffe
         return true;
     }
     struct mark_votes votes = {0};
-    struct record_iterator iterator = iterator_begin(layout, records);
-    while (iterator_next(&iterator)) {
-        vote(&votes, iterator.fields.of[ROLE_TIME]);
+    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+        vote(&votes, it.fields.of[ROLE_TIME]);
         for (enum role role = ROLE_PRICE; role <= ROLE_CLOSE; role++) {
             int64_t whole;
-            vote(&votes, iterator.fields.of[role]);
-            votes.ungrouped |= text_to_integer(iterator.fields.of[role], &whole) && whole >= 1000;
+            vote(&votes, it.fields.of[role]);
+            votes.ungrouped |= text_to_integer(it.fields.of[role], &whole) && whole >= 1000;
         }
     }
-    splitter_destroy(iterator.splitter);
     bool points_likely = votes.with_point[0] != '\0' && layout->delimiter != ';';
     if (votes.point > 0 || votes.comma > 0) {
         layout->decimal_mark = votes.comma > votes.point ? MARK_COMMA : MARK_POINT;
@@ -131,9 +134,8 @@ struct packed_clocks {
 static struct packed_clocks measure_clocks(const struct layout *layout, struct text records)
 {
     struct packed_clocks clocks = {.narrowest = SIZE_MAX};
-    struct record_iterator iterator = iterator_begin(layout, records);
-    while (iterator_next(&iterator)) {
-        struct text clock = iterator.fields.of[ROLE_TIME];
+    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+        struct text clock = it.fields.of[ROLE_TIME];
         struct text whole;
         int64_t value;
         if (text_split(&clock, '.', &whole) && text_to_integer(whole, &value) &&
@@ -147,7 +149,6 @@ static struct packed_clocks measure_clocks(const struct layout *layout, struct t
             clocks.largest = MAX(clocks.largest, value);
         }
     }
-    splitter_destroy(iterator.splitter);
     return clocks;
 }
 
@@ -183,76 +184,50 @@ bool infer_clock_digits(struct layout *layout, struct text records, struct buffe
     return true;
 }
 
-enum date_order infer_date_order(const struct layout *layout, struct text records, bool *needed)
+struct date_findings infer_date_order(const struct layout *layout, struct text records)
 {
-    int balance = 0;
-    struct record_iterator iterator = iterator_begin(layout, records);
-    while (iterator_next(&iterator)) {
-        struct text date =
-            iterator.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
+    struct date_findings found = {0};
+    int days_first = 0, years_first = 0;
+    char start[sizeof "25/01/13 "], last[sizeof start] = "";
+    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+        struct text date = it.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
         enum date_order order = stamp_order_of(date);
-        balance += order == ORDER_DMY ? 1 : order == ORDER_MDY ? -1 : 0;
-        *needed = *needed || stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date,
-                                         &(struct stamp){0}) == STAMP_NEEDS_ORDER;
-    }
-    splitter_destroy(iterator.splitter);
-    return balance > 0 ? ORDER_DMY : balance < 0 ? ORDER_MDY : ORDER_UNKNOWN;
-}
-
-static bool begins_with_three_pairs(struct text date)
-{
-    size_t digits = 0;
-    for (size_t i = 0; i < MIN(date.length, sizeof "25/01/13"); i++) {
-        digits += is_digit(date.data[i]);
-    }
-    return digits == 6 && date.length >= 8 && !is_digit(date.data[2]) && !is_digit(date.data[5]);
-}
-
-bool infer_year_may_be_first(const struct layout *layout, struct text records)
-{
-    int balance = 0;
-    struct record_iterator iterator = iterator_begin(layout, records);
-    int64_t previous = INT64_MIN;
-    for (struct stamp stamp; iterator_next_stamp(&iterator, &stamp);) {
-        struct text date =
-            iterator.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
-        int64_t day = floor_div(stamp.written_ns, DAY_NS);
-        if (previous != INT64_MIN && day != previous) {
-            balance += llabs(day - previous) >= 365 && begins_with_three_pairs(date) ? 1 : -1;
+        days_first += order == ORDER_DMY ? 1 : order == ORDER_MDY ? -1 : 0;
+        found.needs_order =
+            found.needs_order || stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date,
+                                             &(struct stamp){0}) == STAMP_NEEDS_ORDER;
+        text_copy((struct text){date.data, MIN(date.length, sizeof start - 1)}, start,
+                  sizeof start);
+        if (found.needs_order && fnmatch(THREE_PAIRS, start, FNM_EXTMATCH) == 0) {
+            years_first += last[0] == '\0' || memcmp(start + 6, last + 6, 2) != 0;
+            years_first -= last[0] != '\0' && memcmp(start, last, 2) != 0;
+            memcpy(last, start, sizeof last);
         }
-        previous = day;
     }
-    splitter_destroy(iterator.splitter);
-    return balance > 0;
+    found.order = days_first > 0 ? ORDER_DMY : days_first < 0 ? ORDER_MDY : ORDER_UNKNOWN;
+    found.year_may_be_first = days_first >= 0 && years_first > 0;
+    return found;
 }
 
-struct time_spacing {
-    int records, dates, midnights;
-    int repeats;          /* Records at the time of the one before. */
-    int64_t grid_ns;      /* The greatest common divisor of the gaps. */
-    int64_t least_gap_ns; /* The smallest gap above 0. */
-};
-
-static struct time_spacing measure_spacing(const struct layout *layout, struct text records)
+struct time_spacing infer_spacing(const struct layout *layout, struct text records, int limit)
 {
     struct time_spacing spacing = {.least_gap_ns = INT64_MAX};
-    struct record_iterator iterator = iterator_begin(layout, records);
-    int64_t previous_ns = 0;
-    for (struct stamp stamp; iterator_next_stamp(&iterator, &stamp);
-         previous_ns = stamp.written_ns) {
+    struct record_iterator it = iterator_begin(layout, records);
+    for (struct stamp stamp; spacing.records < limit && iterator_next_stamp(&it, &stamp);
+         spacing.last = stamp) {
         int64_t gap_ns = 0;
-        if (spacing.records++ > 0 &&
-            !__builtin_sub_overflow(stamp.written_ns, previous_ns, &gap_ns)) {
+        if (spacing.records++ == 0) {
+            spacing.first = stamp;
+        } else if (!__builtin_sub_overflow(stamp.written_ns, spacing.last.written_ns, &gap_ns)) {
             gap_ns = llabs(gap_ns);
             spacing.repeats += gap_ns == 0;
-            spacing.least_gap_ns =
-                gap_ns == 0 ? spacing.least_gap_ns : MIN(spacing.least_gap_ns, gap_ns);
+            spacing.least_gap_ns = MIN(spacing.least_gap_ns, gap_ns == 0 ? INT64_MAX : gap_ns);
             spacing.grid_ns = common_divisor(spacing.grid_ns, gap_ns);
         }
         spacing.dates += stamp.kind == STAMP_DATE;
         spacing.midnights += floor_mod(stamp.written_ns, DAY_NS) == 0;
     }
-    splitter_destroy(iterator.splitter);
+    splitter_destroy(it.splitter);
     return spacing;
 }
 
@@ -273,7 +248,7 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
                 struct buffer *warnings, struct error *err)
 {
     if (layout->shape != SHAPE_RECORD) {
-        if (infer_first_stamp(layout, records).kind == STAMP_DATE) {
+        if (infer_spacing(layout, records, 1).dates > 0) {
             buffer_printf(warnings,
                           "the first tick has a date but no time, so it is placed at its day's "
                           "open; if a column has the time, give --columns time=NAME\n");
@@ -282,23 +257,23 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
         layout->stamped_end = false;
         return true;
     }
-    struct time_spacing spacing = measure_spacing(layout, records);
+    struct time_spacing spacing = infer_spacing(layout, records, INT_MAX);
     if (spacing.repeats * 4 > spacing.records && layout->column[ROLE_SYMBOL] < 0) {
         buffer_printf(warnings, "many records share a time, and are merged; if a column has the "
                                 "symbol or the time of day, name it with --columns\n");
     }
     bool enough = look_ahead && spacing.records >= SPAN_RECORDS_MIN;
     bool given = layout->span.count > 0;
-    bool all_midnight = spacing.records > 0 && spacing.midnights == spacing.records;
-    if (!given && spacing.records > 0 && spacing.dates == spacing.records) {
+    if (!given && spacing.dates == MAX(spacing.records, 1)) {
         layout->span = INTERVAL_DAY;
     } else if (!given && enough) {
         layout->span = span_of(&spacing);
     }
-    bool daily = layout->span.count > 0 && !interval_is_intraday(layout->span);
-    layout->midnights_are_dates = daily && all_midnight && !layout->stamped_end;
-    if (!given && daily && spacing.records > 2 && spacing.least_gap_ns >= 5 * DAY_NS &&
-        spacing.grid_ns > 0) {
+
+    layout->midnights_are_dates =
+        layout_has_daily_starts(layout) && spacing.midnights == MAX(spacing.records, 1);
+    if (!given && layout->span.unit == UNIT_DAY && spacing.records > 2 &&
+        spacing.least_gap_ns >= 5 * DAY_NS && spacing.grid_ns > 0) {
         buffer_printf(warnings,
                       "records are %d or more days apart but are read as single days; "
                       "for longer ones give --span 1w or --span 1mo\n",
@@ -306,13 +281,4 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
     }
     return !layout->stamped_end || (layout->span.count > 0 && layout->span.unit != UNIT_MONTH) ||
            error_set(err, ERROR_INPUT, "--stamped end needs a fixed length of record: give --span");
-}
-
-struct stamp infer_first_stamp(const struct layout *layout, struct text records)
-{
-    struct stamp stamp;
-    struct record_iterator iterator = iterator_begin(layout, records);
-    bool found = iterator_next_stamp(&iterator, &stamp);
-    splitter_destroy(iterator.splitter);
-    return found ? stamp : (struct stamp){0};
 }

@@ -10,18 +10,24 @@ MUST_USE bool infer_decimal_mark(struct layout *layout, struct text records,
 MUST_USE bool infer_clock_digits(struct layout *layout, struct text records,
                                  struct buffer *warnings, struct error *err);
 
-/* The order that most dates in `records` demand, or ORDER_UNKNOWN if none does. `needed` is set if
- * a date was seen that cannot be read without one. */
-enum date_order infer_date_order(const struct layout *layout, struct text records, bool *needed);
+struct date_findings {
+    enum date_order order;  /* What most dates demand, if any does. */
+    bool needs_order;       /* Some date cannot be read without one. */
+    bool year_may_be_first; /* As in 25/01/13, unless the first part changes more than the last. */
+};
+struct date_findings infer_date_order(const struct layout *layout, struct text records);
 
-/* Whether dates such as 25/01/13 mostly jump by a year or more, which suggests that they are really
- * YY/MM/DD. */
-bool infer_year_may_be_first(const struct layout *layout, struct text records);
+struct time_spacing {
+    struct stamp first, last;
+    int records, dates, midnights;
+    int repeats;          /* Records at the time of the one before. */
+    int64_t grid_ns;      /* The greatest common divisor of the gaps. */
+    int64_t least_gap_ns; /* The smallest gap above 0. */
+};
+/* Of the first `limit` readable times. */
+struct time_spacing infer_spacing(const struct layout *layout, struct text records, int limit);
 
 /* Infers the length of OHLC records. Without `look_ahead`, it only recognises daily records, by
  * their dates having no time. */
 MUST_USE bool infer_span(struct layout *layout, struct text records, bool look_ahead,
                          struct buffer *warnings, struct error *err);
-
-/* The first readable time; zeroed if there is none. */
-struct stamp infer_first_stamp(const struct layout *layout, struct text records);

@@ -3,12 +3,13 @@
 
 #include "format/layout.h"
 
-#define RANK_LETTER_S 40   /* After any word, and before the other letters. */
+#define RANK_LETTER_S 48   /* After any word, and before the other letters. */
 #define RANK_DECORATED 100 /* A plain name beats any decorated one. */
 
 enum name_note {
     NOTE_NONE,
-    NOTE_TICK_VOLUME,  /* A count of ticks, which stands in for a volume that is all zero. */
+    NOTE_WEAK_VOLUME, /* In an OHLC record it may be one trade's size, or the turnover. */
+    NOTE_LAST_SIZE,
     NOTE_QUOTE_VOLUME, /* A volume in money, as far as the name tells. */
 };
 

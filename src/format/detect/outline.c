@@ -15,7 +15,7 @@ struct row_summary {
     int cells, filled;
     int values; /* Numbers and times. */
     int names;  /* Of roles. */
-    bool names_price, has_digit, labelled;
+    bool is_header, is_data, has_digit, labelled;
     bool uniform; /* An empty cell, and then one text in all the others. */
 };
 
@@ -39,6 +39,7 @@ static struct row_summary summarize_row(const struct layout_request *request, st
     if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != NULL) {
         return (struct row_summary){.has_digit = true};
     }
+    bool names_price = false;
     summary.cells = row->count;
     summary.uniform = row->count > 2 && row->fields[0].length == 0;
     for (int i = 0; i < row->count; i++) {
@@ -49,23 +50,15 @@ static struct row_summary summarize_row(const struct layout_request *request, st
         summary.filled += cell.length > 0;
         summary.values += number_is_any(cell) || stamp_is_any(cell);
         summary.names += role != ROLE_NONE || requested;
-        summary.names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
+        names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
         summary.labelled |= i == 0 && role >= ROLE_TIME && role <= ROLE_SYMBOL && cell.length > 1;
         for (size_t at = 0; at < cell.length; at++) {
             summary.has_digit |= is_digit(cell.data[at]);
         }
     }
+    summary.is_header = summary.names >= 2 && names_price && summary.values == 0;
+    summary.is_data = summary.values >= 2;
     return summary;
-}
-
-static bool is_header(const struct row_summary *summary)
-{
-    return summary->names >= 2 && summary->names_price && summary->values == 0;
-}
-
-static bool is_data(const struct row_summary *summary)
-{
-    return summary->values >= 2;
 }
 
 bool outline_next_record(const struct layout *layout, struct text *rest, struct text *line)
@@ -139,14 +132,14 @@ static int find_header(const struct preamble *preamble)
     int best = -1;
     for (int i = 0; i < preamble->count; i++) {
         const struct row_summary *summary = &preamble->summary[i];
-        if (best >= 0 && is_data(summary)) {
+        if (best >= 0 && summary->is_data) {
             break;
         }
-        if (is_header(summary) && (best < 0 || summary->names > preamble->summary[best].names)) {
+        if (summary->is_header && (best < 0 || summary->names > preamble->summary[best].names)) {
             best = i;
         }
         /* A title may hold a date and a number, but three such rows alike are records. */
-        if (i >= 2 && is_data(summary) && is_data(summary - 1) && is_data(summary - 2) &&
+        if (i >= 2 && summary->is_data && summary[-1].is_data && summary[-2].is_data &&
             summary->cells == summary[-1].cells && summary->cells == summary[-2].cells) {
             break;
         }
@@ -160,7 +153,7 @@ static int find_data(const struct preamble *preamble)
     int first = -1;
     for (int i = 0; i < preamble->count; i++) {
         const struct row_summary *summary = &preamble->summary[i];
-        if (is_data(summary) || (summary->values > 0 && summary->filled > 2)) {
+        if (summary->is_data || (summary->values > 0 && summary->filled > 2)) {
             if (summary->filled > 2 || i + 1 == preamble->count ||
                 summary[1].cells == summary->cells) {
                 return i;
@@ -314,7 +307,7 @@ bool outline_is_other_header(const struct layout *layout, struct text line)
     struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
     struct row_summary summary = summarize_row(&none, line, (char)layout->delimiter, row);
     bool moved = false;
-    for (int role = 0; role < ROLE_ID && is_header(&summary); role++) {
+    for (int role = 0; role < ROLE_ID && summary.is_header; role++) {
         int column = layout->column[role];
         moved |= column >= 0 && layout->keys[role][0] != '\0' &&
                  (column >= row->count ||

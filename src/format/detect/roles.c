@@ -142,10 +142,15 @@ static int rank_for(const struct role_assignment *assignment, int column, enum r
     if (meaning->role != role || layout_uses_column(assignment->layout, column)) {
         return -1;
     }
+    bool is_record = assignment->layout->shape == SHAPE_RECORD;
+    int rank =
+        meaning->rank + (is_record && meaning->note == NOTE_WEAK_VOLUME ? 2 * RANK_DECORATED : 0);
     if (role == ROLE_SIZE && is_base_asset(assignment, meaning->asset)) {
-        return meaning->rank - 1;
+        return rank - 1;
     }
-    return meaning->note == NOTE_QUOTE_VOLUME ? -1 : meaning->rank;
+    return meaning->note == NOTE_QUOTE_VOLUME || (is_record && meaning->note == NOTE_LAST_SIZE)
+               ? -1
+               : rank;
 }
 
 /* The index in a path such as data.0.price, or NULL. */
@@ -214,19 +219,14 @@ static void move_role(struct layout *layout, enum role from, enum role to)
     layout_drop(layout, from);
 }
 
-static bool has_quotes(const struct role_assignment *assignment)
-{
-    enum quote quote = (enum quote)assignment->layout->quote;
-    return (quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
-           (quote == QUOTE_BID || has(assignment, ROLE_ASK));
-}
-
 static bool choose_shape(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     bool price_requested = was_requested(assignment, ROLE_PRICE);
     bool quotes_requested = was_requested(assignment, ROLE_BID) ||
                             was_requested(assignment, ROLE_ASK) || layout->quote != QUOTE_MID;
+    bool has_quotes = (layout->quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
+                      (layout->quote == QUOTE_BID || has(assignment, ROLE_ASK));
     bool ranged =
         has(assignment, ROLE_OPEN) && has(assignment, ROLE_HIGH) && has(assignment, ROLE_LOW);
     if (ranged && (has(assignment, ROLE_CLOSE) || has(assignment, ROLE_PRICE)) &&
@@ -235,7 +235,7 @@ static bool choose_shape(struct role_assignment *assignment, struct error *err)
             move_role(layout, ROLE_PRICE, ROLE_CLOSE);
         }
         layout->shape = SHAPE_RECORD;
-    } else if (has_quotes(assignment) && !price_requested &&
+    } else if (has_quotes && !price_requested &&
                (quotes_requested || !has(assignment, ROLE_PRICE) ||
                 table_is_missing(assignment->table, layout->column[ROLE_PRICE]))) {
         layout->shape = SHAPE_QUOTE;
@@ -255,45 +255,28 @@ static bool choose_shape(struct role_assignment *assignment, struct error *err)
 
 static bool shape_uses(const struct layout *layout, enum role role)
 {
-    bool quotes = layout->shape == SHAPE_QUOTE;
-    switch (role) {
-    case ROLE_PRICE:
-        return layout->shape == SHAPE_TRADE;
-    case ROLE_SIZE:
-        return !quotes;
-    case ROLE_BID:
-        return quotes && layout->quote != QUOTE_ASK;
-    case ROLE_ASK:
-        return quotes && layout->quote != QUOTE_BID;
-    default:
-        return role >= ROLE_OPEN && role <= ROLE_CLOSE         ? layout->shape == SHAPE_RECORD
-               : role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER ? layout->shape == SHAPE_TRADE
-                                                               : true;
-    }
+    enum role last;
+    enum role first = layout_price_roles(layout, &last);
+    return role == ROLE_SIZE                               ? layout->shape != SHAPE_QUOTE
+           : role >= ROLE_PRICE && role <= ROLE_CLOSE      ? role >= first && role <= last
+           : role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER ? layout->shape == SHAPE_TRADE
+                                                           : true;
 }
 
-static int find_note(const struct role_assignment *assignment, enum name_note note)
-{
-    for (int column = 0; column < assignment->table->columns; column++) {
-        if (assignment->meanings[column].role == ROLE_SIZE &&
-            assignment->meanings[column].note == note) {
-            return column;
-        }
-    }
-    return -1;
-}
-
-static void choose_size(struct role_assignment *assignment)
+/* The best name depends on the shape. A count of ticks stands in for a volume that is all zero. */
+static bool choose_size(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
-    int ticks = find_note(assignment, NOTE_TICK_VOLUME);
-    if (was_requested(assignment, ROLE_SIZE) || assignment->request->positions > 0 ||
+    if (has(assignment, ROLE_SIZE) || assignment->request->positions > 0 ||
         layout->shape == SHAPE_QUOTE) {
-        return;
+        return true;
     }
+    bool ok = assign_by_name(assignment, ROLE_SIZE, err);
+    int ticks = find_named(assignment->table, "tickvol|tickvolume");
     if (ticks >= 0 && table_is_missing(assignment->table, layout->column[ROLE_SIZE])) {
         layout->column[ROLE_SIZE] = ticks;
     }
+    return ok;
 }
 
 static void choose_side(struct role_assignment *assignment)
@@ -321,21 +304,16 @@ static void choose_side(struct role_assignment *assignment)
     }
 }
 
-/* Binance's archives call the column agg_trade_id in one kind of file. In the other it is trade_id,
- * or id beside is_buyer_maker. */
-static void infer_id_kind(const struct role_assignment *assignment)
+/* Binance calls it agg_trade_id in one kind of file; in the other, trade_id or id beside a maker.
+ */
+static void infer_id_kind(struct layout *layout)
 {
-    struct layout *layout = assignment->layout;
-    if (layout->id_kind != ID_KIND_UNKNOWN || layout->column[ROLE_ID] < 0 ||
-        assignment->table->header_rows == 0) {
-        return;
-    }
-    struct text name = table_name(assignment->table, 0, layout->column[ROLE_ID]);
-    if (names_match(name, text_of("aggtradeid"))) {
-        layout->id_kind = ID_KIND_AGGREGATE;
-    } else if (names_match(name, text_of("tradeid")) ||
-               (names_match(name, text_of("id")) && has(assignment, ROLE_BUYER_MAKER))) {
-        layout->id_kind = ID_KIND_TRADE;
+    struct text name = text_of(layout->keys[ROLE_ID]);
+    bool is_trade = names_match(name, text_of("tradeid")) ||
+                    (names_match(name, text_of("id")) && layout_has(layout, ROLE_BUYER_MAKER));
+    if (layout->id_kind == ID_KIND_UNKNOWN &&
+        (is_trade || names_match(name, text_of("aggtradeid")))) {
+        layout->id_kind = is_trade ? ID_KIND_TRADE : ID_KIND_AGGREGATE;
     }
 }
 
@@ -447,7 +425,7 @@ static bool assign_roles(struct role_assignment *assignment, struct error *err)
         return assignment->request->named || headerless_recognise(assignment->table, layout, err);
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        if (!has(assignment, role) && !assign_by_name(assignment, role, err)) {
+        if (role != ROLE_SIZE && !has(assignment, role) && !assign_by_name(assignment, role, err)) {
             return false;
         }
     }
@@ -458,7 +436,8 @@ static bool assign_roles(struct role_assignment *assignment, struct error *err)
     /* One record, which is all that a socket shows, may just be a bad one. */
     if (!was_requested(assignment, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
         assignment->table->rows > 1 &&
-        table_is_blank(assignment->table, layout->column[ROLE_SYMBOL])) {
+        table_cell(assignment->table, 0, layout->column[ROLE_SYMBOL]).length == 0 &&
+        table_is_missing(assignment->table, layout->column[ROLE_SYMBOL])) {
         layout_drop(layout, ROLE_SYMBOL);
     }
     return true;
@@ -471,7 +450,8 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
     struct role_assignment assignment = {request, table, layout, .warnings = warnings};
     *findings = (struct roles_findings){0};
     read_meanings(&assignment, findings);
-    if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err)) {
+    if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err) ||
+        !choose_size(&assignment, err)) {
         return false;
     }
     if (!has(&assignment, ROLE_TIME) && !has(&assignment, ROLE_DATE)) {
@@ -482,11 +462,12 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
             layout_drop(layout, role);
         }
     }
-    choose_size(&assignment);
+
     choose_side(&assignment);
-    infer_id_kind(&assignment);
+
     findings->zone = time_columns_find_zone(table, layout);
     name_columns(&assignment);
+    infer_id_kind(layout);
     if (layout->format != FORMAT_CSV) {
         add_usual_keys(&assignment);
         watch_for_batches(layout);

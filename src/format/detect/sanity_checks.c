@@ -6,6 +6,7 @@
 #include "format/detect/names.h"
 
 #define FIXED_POINT_MIN 1e9
+#define TOTAL_RISES_MIN 8 /* Of a running total, for each fall. */
 
 struct sanity_check {
     const struct table *table;
@@ -42,17 +43,16 @@ static bool check_instruments(const struct sanity_check *check, int column, stru
     if (row == table->rows || layout->column[ROLE_SYMBOL] >= 0 || layout->symbol[0] != '\0') {
         return true;
     }
-    if (has_other_than(check, column, table_cell(table, row, column))) {
-        return error_set(err, ERROR_INPUT,
-                         "'%s' may tell instruments apart: give --columns 'symbol=%s', or --symbol "
-                         "if all records are of one",
-                         name, name);
-    }
+
     buffer_printf(check->warnings,
                   "all records get one symbol; if '%s' tells instruments apart, give --columns "
                   "'symbol=%s'\n",
                   name, name);
-    return true;
+    return !has_other_than(check, column, table_cell(table, row, column)) ||
+           error_set(err, ERROR_INPUT,
+                     "'%s' may tell instruments apart: give --columns 'symbol=%s', or --symbol "
+                     "if all records are of one",
+                     name, name);
 }
 
 /* Orders and cancellations have a price and a size too. */
@@ -78,24 +78,112 @@ static bool check_events(const struct sanity_check *check, int column, struct er
 static bool check_unused_columns(const struct sanity_check *check, struct error *err)
 {
     const struct table *table = check->table;
-    const struct layout *layout = check->layout;
-    bool sized = layout->column[ROLE_SIZE] >= 0 || layout->shape == SHAPE_QUOTE;
-    for (int column = 0; column < table->columns; column++) {
+    bool sized = check->layout->column[ROLE_SIZE] >= 0 || check->layout->shape == SHAPE_QUOTE;
+    struct buffer sizes = {0};
+    bool ok = true;
+    for (int column = 0; ok && column < table->columns; column++) {
         struct text name = table_name(table, 0, column);
-        enum name_hint hint = layout_uses_column(layout, column) ? HINT_NONE : names_hint(name);
-        if ((hint == HINT_INSTRUMENT && !check_instruments(check, column, err)) ||
-            (hint == HINT_EVENT && !check_events(check, column, err))) {
-            return false;
+        if (layout_uses_column(check->layout, column) || name.length == 0) {
+            continue;
         }
-        if (hint == HINT_SIZE && !sized) {
-            buffer_printf(check->warnings,
-                          "volumes are 0; if '%s' is the volume in the base asset, give --columns "
-                          "'volume=%s'\n",
-                          SHOWN(name), SHOWN(name));
-            sized = true;
+        enum name_hint hint = names_hint(name);
+        ok = (hint != HINT_INSTRUMENT || check_instruments(check, column, err)) &&
+             (hint != HINT_EVENT || check_events(check, column, err));
+        bool is_unknown = !sized && hint == HINT_NONE && names_meaning(name).role == ROLE_NONE;
+        if ((!sized && hint == HINT_SIZE) ||
+            (is_unknown && table_mostly(table, column, number_is_any))) {
+            ok = text_is_printable(name) || error_set(err, ERROR_INPUT, "found no volume");
+            buffer_printf(&sizes, "%s 'volume=%s'", sizes.length > 0 ? " or" : "", SHOWN(name));
         }
     }
-    return true;
+    if (sizes.length > 0) {
+        buffer_printf(
+            check->warnings,
+            "volumes are 0; if a column has the whole volume in the base asset, give --columns%s\n",
+            sizes.data);
+    }
+    buffer_release(&sizes);
+    return ok;
+}
+
+/* Counts of how a column changes from one record of a symbol to the next. */
+struct movement {
+    int changes, reversals; /* The second are those against the usual direction. */
+    int symbols, uneven;    /* The second are changes unlike the one before. */
+    int steps, jumps;       /* By more than 2%, and by more than 40%. */
+};
+
+static struct movement movement_of(const struct sanity_check *check, enum role role)
+{
+    const int *column = check->layout->column;
+    struct movement found = {0};
+    struct symbols symbols = {0};
+    double last[TABLE_ROWS_MAX] = {0}, last_change = 0;
+    for (int row = 0; row < check->table->rows; row++) {
+        struct text name = table_cell(check->table, row, column[ROLE_SYMBOL]);
+        uint32_t id = symbols_intern(&symbols, name.length > 0 ? name : text_of("?"));
+        double value = table_number(check->table, row, column[role]);
+        double change = value - last[id];
+        if (last[id] != 0 && fabs(change) > 0) {
+            found.changes++;
+            found.reversals += change < 0;
+            found.uneven += fabs(last_change / change - 1) > 1e-6;
+            found.steps += fabs(change / value) > 0.02;
+            found.jumps += fabs(change / value) > 0.4;
+            last_change = change;
+        }
+        last[id] = isnan(value) ? last[id] : value;
+    }
+    found.symbols = (int)symbols.count;
+    symbols_release(&symbols);
+    found.reversals = MIN(found.reversals, found.changes - found.reversals);
+    return found;
+}
+
+/* A bid or an ask stays near the price; so may a round lot, but that is whole and does not move.
+ * With the two columns swapped, the sizes stay level while the prices jump. */
+static bool check_unnamed_size(const struct sanity_check *check, struct error *err)
+{
+    int rows = check->table->rows, near = 0, fractional = 0;
+    for (int row = 0; row < rows; row++) {
+        double price = table_number(check->table, row, check->price);
+        double size = table_number(check->table, row, check->layout->column[ROLE_SIZE]);
+        near += fabs(size - price) <= (rows >= 5 ? 0.05 : 0.002) * fabs(price);
+        fractional += size != floor(size) && size != price;
+    }
+    struct movement size = movement_of(check, ROLE_SIZE);
+    bool swapped =
+        size.changes >= 3 && size.steps == 0 && movement_of(check, ROLE_PRICE).jumps * 3 >= rows;
+    return !(swapped || (near * 10 >= rows * 9 && (fractional > 0 || size.changes >= 3))) ||
+           error_set(
+               err, ERROR_INPUT,
+               "the sizes move as prices do: give all %d columns their roles, as in --columns %s",
+               check->layout->fields,
+               swapped ? "time,size,price" : "time,bid,ask or --columns time,price,-,size");
+}
+
+/* A total falls only when a day begins. Sizes that rise in equal steps are made-up data. */
+static bool check_running_total(const struct sanity_check *check, struct error *err)
+{
+    struct movement size = movement_of(check, ROLE_SIZE);
+    return size.changes < TOTAL_RISES_MIN * (size.reversals + 1) ||
+           (size.reversals > 0 && size.changes < 3 * size.symbols) ||
+           size.uneven <= 1 + 2 * size.reversals ||
+           error_set(err, ERROR_INPUT,
+                     "the sizes look like a running total: give --cumulative, or name each trade's "
+                     "size with --columns");
+}
+
+/* While a last price moves, the day's open stays and its high only rises. */
+static bool check_running_range(const struct sanity_check *check, struct error *err)
+{
+    int moves = movement_of(check, ROLE_CLOSE).changes;
+    return moves < 4 || movement_of(check, ROLE_OPEN).changes * 10 > moves ||
+           movement_of(check, ROLE_HIGH).reversals * 10 > moves ||
+           error_set(err, ERROR_INPUT,
+                     "the open, high and low look like the day's so far: give --columns 'price=%s' "
+                     "to read ticks, or --span for OHLC records",
+                     SHOWN(table_name(check->table, 0, check->price)));
 }
 
 static bool is_fixed_point(struct text cell)
@@ -107,18 +195,6 @@ static bool is_fixed_point(struct text cell)
 static bool is_in_32nds(struct text cell)
 {
     return text_contains(cell, '\'') && !text_contains(cell, '.');
-}
-
-static bool has_one_sided_quote(const struct sanity_check *check)
-{
-    for (int row = 0; row < check->table->rows; row++) {
-        double bid = table_number(check->table, row, check->layout->column[ROLE_BID]);
-        double ask = table_number(check->table, row, check->layout->column[ROLE_ASK]);
-        if ((bid == 0 && ask > 0) || (ask == 0 && bid > 0)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void check_prices(const struct sanity_check *check)
@@ -134,7 +210,13 @@ static void check_prices(const struct sanity_check *check)
         buffer_printf(check->warnings, "an apostrophe in a price is read as marking thousands; "
                                        "prices in 32nds must be converted first\n");
     }
-    if (!layout->positive && has_one_sided_quote(check)) {
+    bool one_sided = false;
+    for (int row = 0; row < check->table->rows; row++) {
+        double bid = table_number(check->table, row, layout->column[ROLE_BID]);
+        double ask = table_number(check->table, row, layout->column[ROLE_ASK]);
+        one_sided |= (bid == 0 && ask > 0) || (ask == 0 && bid > 0);
+    }
+    if (!layout->positive && one_sided) {
         buffer_printf(check->warnings, "a quote has a bid or ask of zero, which halves its mid; "
                                        "--positive rejects such quotes\n");
     }
@@ -156,13 +238,18 @@ static void check_end_stamps(const struct sanity_check *check)
 bool sanity_check_layout(const struct layout_request *request, const struct table *table,
                          const struct layout *layout, struct buffer *warnings, struct error *err)
 {
-    const int *column = layout->column;
-    struct sanity_check check = {
-        table, layout,
-        MAX(MAX(column[ROLE_PRICE], column[ROLE_CLOSE]), MAX(column[ROLE_BID], column[ROLE_ASK])),
-        warnings};
+    enum role price;
+    layout_price_roles(layout, &price);
+    struct sanity_check check = {table, layout, layout->column[price], warnings};
     check_prices(&check);
     check_end_stamps(&check);
-    /* With --columns by position, the user has skipped the other columns on purpose. */
-    return request->positions > 0 || check_unused_columns(&check, err);
+    /* With --columns by position, the user has skipped columns on purpose, unless it ends early. */
+    bool listed = request->positions > 0;
+    bool unnamed = listed ? request->positions < layout->fields && table->rows > 1
+                          : table->header_rows == 0 && !request->named;
+    bool may_be_ticks = layout->shape == SHAPE_RECORD && layout->span.count == 0 && !listed;
+    return (listed || check_unused_columns(&check, err)) &&
+           (!unnamed || check_unnamed_size(&check, err)) &&
+           (layout->shape != SHAPE_TRADE || check_running_total(&check, err)) &&
+           (!may_be_ticks || check_running_range(&check, err));
 }

@@ -142,16 +142,6 @@ double table_number(const struct table *table, int row, int column)
     return parsed ? number_to_double(&number) : NAN;
 }
 
-bool table_is_blank(const struct table *table, int column)
-{
-    for (int row = 0; row < table->rows; row++) {
-        if (table_cell(table, row, column).length > 0) {
-            return false;
-        }
-    }
-    return table->rows > 0;
-}
-
 bool table_is_missing(const struct table *table, int column)
 {
     for (int row = 0; row < table->rows; row++) {

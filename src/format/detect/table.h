@@ -32,8 +32,5 @@ struct text table_name(const struct table *table, int header_row, int column);
 /* Whether more than half of a column's filled cells pass the test, and at least one does. */
 bool table_mostly(const struct table *table, int column, bool (*test)(struct text));
 
-/* Whether a column is empty in every row, and there is a row. */
-bool table_is_blank(const struct table *table, int column);
-
 /* Whether a column is missing or zero in every row, and there is a row. */
 bool table_is_missing(const struct table *table, int column);

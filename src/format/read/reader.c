@@ -8,6 +8,7 @@
 #include "model/fingerprint.h"
 
 #define VENUE_END '\x1f' /* In a key. No symbol holds it. */
+#define NO_VOLUME (-1.0) /* In an OHLC record. */
 
 struct reader {
     struct splitter *splitter;
@@ -113,28 +114,22 @@ static bool read_price(struct reader *reader, const struct fields *fields, enum 
     return fault == NULL || reject_field(reader, role, fields->of[role], fault);
 }
 
+/* Vendors write 0 for an open or a close that they lack. */
 static bool check_range(struct reader *reader, const struct tick *tick)
 {
-    return tick->high >= tick->low ||
-           reject(reader, "high %.15g is below low %.15g", tick->high, tick->low);
-}
-
-/* The roles that give a record its price: [first, last]. */
-static enum role price_roles(const struct layout *layout, enum role *last)
-{
-    if (layout->shape == SHAPE_QUOTE) {
-        *last = layout->quote == QUOTE_BID ? ROLE_BID : ROLE_ASK;
-        return layout->quote == QUOTE_ASK ? ROLE_ASK : ROLE_BID;
+    if (tick->high < tick->low) {
+        return reject(reader, "high %.15g is below low %.15g", tick->high, tick->low);
     }
-    *last = layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE;
-    return layout->shape == SHAPE_RECORD ? ROLE_OPEN : ROLE_PRICE;
+    bool has_gap = MIN(tick->open, tick->close) == 0 && tick->low >= 0 && !tick_is_in_range(tick);
+    return !has_gap ||
+           reject(reader, "%s is 0 among positive prices", tick->open == 0 ? "open" : "close");
 }
 
 static bool read_prices(struct reader *reader, const struct fields *fields, struct tick *tick)
 {
     double prices[4] = {0};
     enum role last;
-    enum role first = price_roles(reader->layout, &last);
+    enum role first = layout_price_roles(reader->layout, &last);
     for (enum role role = first; role <= last; role++) {
         if (!read_price(reader, fields, role, &prices[role - first])) {
             return false;
@@ -155,7 +150,7 @@ static bool read_prices(struct reader *reader, const struct fields *fields, stru
 static enum verdict judge_presence(const struct layout *layout, const struct fields *fields)
 {
     enum role last;
-    enum role first = price_roles(layout, &last);
+    enum role first = layout_price_roles(layout, &last);
     int roles = (int)(last - first) + 1;
     int absent = 0;
     int missing = 0;
@@ -181,7 +176,8 @@ static bool read_size(struct reader *reader, struct text text, struct volume *si
         return false;
     }
     if (number.negative && number.count > 0) {
-        return reject_field(reader, ROLE_SIZE, text, "is negative");
+        return (reader->layout->shape == SHAPE_RECORD && number_to_double(&number) == NO_VOLUME) ||
+               reject_field(reader, ROLE_SIZE, text, "is negative");
     }
     return number_to_volume(&number, size) ||
            reject_field(reader, ROLE_SIZE, text, "is 2^63 units or more");
@@ -316,17 +312,42 @@ static int64_t start_of_date(const struct market *market, struct interval span, 
     return session.start_s;
 }
 
+static bool is_midnight_in(const struct zone *zone, int64_t time_ns, int32_t *date)
+{
+    int64_t local_ns = time_ns + zone_offset(zone, floor_div(time_ns, SECOND_NS)) * SECOND_NS;
+    *date = (int32_t)(local_ns / DAY_NS);
+    return local_ns % DAY_NS == 0;
+}
+
+/* Whether a stamp stands for a whole trading date: it is a date, or a daily record's midnight. */
+static bool is_trading_date(struct reader *reader, struct stamp stamp, uint32_t symbol,
+                            int32_t *date)
+{
+    const struct layout *layout = reader->layout;
+    if (stamp.kind != STAMP_DATE && !layout_has_daily_starts(layout)) {
+        return false;
+    }
+    *date = (int32_t)(stamp.written_ns / DAY_NS);
+    bool is_written_midnight = stamp.written_ns % DAY_NS == 0;
+    if (stamp.kind != STAMP_INSTANT || (is_written_midnight && layout->midnights_are_dates)) {
+        return is_written_midnight;
+    }
+    const struct zone *zone = reader->setting.input_zone;
+    int64_t time_ns = stamp.written_ns - stamp.offset_s * SECOND_NS;
+    return (zone != NULL && is_midnight_in(zone, time_ns, date)) ||
+           is_midnight_in(market_of(reader, symbol)->zone, time_ns, date);
+}
+
 /* Gives the tick its start. Returns NULL, or what is wrong with the time. */
 static const char *place(struct reader *reader, struct stamp stamp, struct read_record *out)
 {
     struct tick *tick = &out->tick;
-    if (reader->layout->midnights_are_dates && floor_mod(stamp.written_ns, DAY_NS) != 0) {
-        return "is not at midnight, unlike the first records; give --span";
-    }
-    if (stamp.kind == STAMP_DATE || reader->layout->midnights_are_dates) {
-        int32_t date = (int32_t)(stamp.written_ns / DAY_NS);
+    int32_t date;
+    if (is_trading_date(reader, stamp, tick->symbol, &date)) {
         tick->time_ns =
             start_of_date(market_of(reader, tick->symbol), reader->layout->span, date) * SECOND_NS;
+    } else if (reader->layout->midnights_are_dates) {
+        return "is not at midnight, unlike the first records; give --span";
     } else {
         int64_t offset_s = stamp.offset_s;
         if (stamp.kind == STAMP_LOCAL) {
@@ -489,7 +510,8 @@ static enum verdict judge_decoded(struct reader *reader, struct text bytes, stru
     struct tick *tick = &out->tick;
     tick->side = SIDE_NONE;
     bool valid = read_decoded_prices(reader, prices, tick) &&
-                 (f64_size(isnan(record.volume) ? 0 : record.volume, &tick->size) ||
+                 (f64_size(isnan(record.volume) || record.volume == NO_VOLUME ? 0 : record.volume,
+                           &tick->size) ||
                   reject(reader, "volume %g is negative or too large", record.volume)) &&
                  read_symbol(reader, (struct text){0}, &tick->symbol) &&
                  read_decoded_time(reader, record.time_s, out);

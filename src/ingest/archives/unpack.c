@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <locale.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,13 +12,20 @@
 #include "base/file.h"
 #include "base/gunzip.h"
 #include "base/memory.h"
+#include "base/unzstd.h"
 #include "ingest/archives/ignored_files.h"
 
 #define RAW_BYTES (1 << 17)
 #define MAGIC_BYTES 6
 #define IDLE_MS 100
 
-enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZIP, COMPRESSION_FILTER };
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+    COMPRESSION_ZIP,
+    COMPRESSION_FILTER
+};
 
 struct unpacker {
     int fd;
@@ -30,7 +38,10 @@ struct unpacker {
 
     struct gunzip *gunzip; /* libarchive does not check gzip's checksum. */
 
+    struct unzstd *unzstd;
+
     struct archive *archive;
+    locale_t utf8; /* libarchive gives names in the character set of the thread's locale. */
     struct error archive_cause;
     char last_member[256];
 };
@@ -98,12 +109,13 @@ static enum compression recognise(struct text start)
     if (text_skip(&start, "PK\x03\x04") || text_skip(&start, "PK\x05\x06")) {
         return COMPRESSION_ZIP;
     }
+    if (text_skip(&start, "\x28\xb5\x2f\xfd") || text_skip(&start, "\x50\x2a\x4d\x18")) {
+        return COMPRESSION_ZSTD;
+    }
     bool bzip2 =
         start.length >= MAGIC_BYTES && memcmp(start.data, "BZh", 3) == 0 && is_digit(start.data[3]);
-    return bzip2 || text_skip(&start, "\x28\xb5\x2f\xfd") ||
-                   text_skip(&start, "\x50\x2a\x4d\x18") ||
-                   text_skip(&start, "\xfd"
-                                     "7zXZ")
+    return bzip2 || text_skip(&start, "\xfd"
+                                      "7zXZ")
                ? COMPRESSION_FILTER
                : COMPRESSION_NONE;
 }
@@ -143,8 +155,9 @@ static bool damaged(const char *cause, struct error *err)
 static bool open_archive(struct unpacker *unpacker, struct error *err)
 {
     struct archive *archive = unpacker->archive = archive_read_new();
+    unpacker->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     if (unpacker->compression == COMPRESSION_FILTER) {
-        archive_read_support_filter_zstd(archive);
+
         archive_read_support_filter_xz(archive);
         archive_read_support_filter_bzip2(archive);
         archive_read_support_format_raw(archive);
@@ -163,12 +176,15 @@ static bool open_archive(struct unpacker *unpacker, struct error *err)
 static bool next_member(struct unpacker *unpacker, const char **name, struct error *err)
 {
     for (struct archive_entry *entry;;) {
+        locale_t usual = uselocale(unpacker->utf8);
         int status = archive_read_next_header(unpacker->archive, &entry);
+        uselocale(usual);
         if (status == ARCHIVE_EOF || status < ARCHIVE_WARN) {
             *name = NULL;
             return status == ARCHIVE_EOF || damaged(archive_error_string(unpacker->archive), err);
         }
-        *name = archive_entry_pathname(entry) == NULL ? "member" : archive_entry_pathname(entry);
+        /* A name that cannot be decoded must not pass for a symbol, as all such would share it. */
+        *name = archive_entry_pathname(entry) == NULL ? "\xff" : archive_entry_pathname(entry);
         if (strcmp(*name, "[Content_Types].xml") == 0 || strcmp(*name, "mimetype") == 0) {
             return error_set(err, ERROR_INPUT, "this is a workbook: save its sheet as CSV");
         }
@@ -193,6 +209,10 @@ static bool begin(int fd, int64_t file_bytes, const struct stop *stop, struct un
     unpacker->compression = recognise(unpacker->unread);
     if (unpacker->compression == COMPRESSION_GZIP) {
         unpacker->gunzip = gunzip_create();
+        return true;
+    }
+    if (unpacker->compression == COMPRESSION_ZSTD) {
+        unpacker->unzstd = unzstd_create();
         return true;
     }
     return unpacker->compression == COMPRESSION_NONE || open_archive(unpacker, err);
@@ -249,13 +269,17 @@ void unpacker_destroy(struct unpacker *unpacker)
 {
     if (unpacker != NULL) {
         gunzip_destroy(unpacker->gunzip);
+        unzstd_destroy(unpacker->unzstd);
         archive_read_free(unpacker->archive);
+        if (unpacker->utf8 != NULL) {
+            freelocale(unpacker->utf8);
+        }
         free(unpacker);
     }
 }
 
-static bool read_gzip(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
-                      struct error *err)
+static bool read_stream(struct unpacker *unpacker, char *data, size_t capacity, size_t *length,
+                        struct error *err)
 {
     for (bool is_last = false; *length == 0 && !is_last;) {
         if (unpacker->unread.length == 0 && !fill(unpacker, 1, err)) {
@@ -263,7 +287,9 @@ static bool read_gzip(struct unpacker *unpacker, char *data, size_t capacity, si
         }
         is_last = unpacker->unread.length == 0;
         const char *fault =
-            gunzip_read(unpacker->gunzip, &unpacker->unread, is_last, data, capacity, length);
+            unpacker->unzstd != NULL
+                ? unzstd_read(unpacker->unzstd, &unpacker->unread, is_last, data, capacity, length)
+                : gunzip_read(unpacker->gunzip, &unpacker->unread, is_last, data, capacity, length);
         if (fault != NULL) {
             return damaged(fault, err);
         }
@@ -293,8 +319,8 @@ bool unpacker_read(struct unpacker *unpacker, char *data, size_t capacity, size_
 {
     *length = 0;
     bool ok = true;
-    if (unpacker->compression == COMPRESSION_GZIP) {
-        ok = read_gzip(unpacker, data, capacity, length, err);
+    if (unpacker->compression == COMPRESSION_GZIP || unpacker->compression == COMPRESSION_ZSTD) {
+        ok = read_stream(unpacker, data, capacity, length, err);
     } else if (unpacker->compression != COMPRESSION_NONE) {
         ok = read_archive(unpacker, data, capacity, length, err);
     } else if (unpacker->unread.length > 0) {

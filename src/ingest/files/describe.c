@@ -3,7 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "model/date.h"
+
+#define SYMBOLS_SHOWN 8
 
 static void begin(struct facts *facts, const char *name)
 {
@@ -134,4 +137,18 @@ void describe_text(const struct facts *facts, struct buffer *out)
     for (size_t i = 0; i < facts->count; i++) {
         buffer_printf(out, "  %-10s %s\n", facts->items[i].name, facts->items[i].value);
     }
+}
+
+void describe_bars(const struct symbols *symbols, int32_t first_date, int32_t last_date,
+                   struct buffer *out)
+{
+    buffer_printf(out, "  %-10s ", "bars");
+    for (uint32_t id = 0; id < MIN(symbols->count, SYMBOLS_SHOWN); id++) {
+        buffer_printf(out, "%s%s", id == 0 ? "" : ", ", symbols_name(symbols, id).data);
+    }
+    if (symbols->count > SYMBOLS_SHOWN) {
+        buffer_printf(out, " and %zu more", symbols->count - SYMBOLS_SHOWN);
+    }
+    buffer_printf(out, ", from %s to %s\n", date_format(first_date).text,
+                  date_format(last_date).text);
 }

@@ -22,3 +22,7 @@ void describe_json(const struct facts *facts, const char *key, yajl_gen json);
 
 /* Writes indented lines. */
 void describe_text(const struct facts *facts, struct buffer *out);
+
+/* Writes one such line, of the symbols and days that got bars. */
+void describe_bars(const struct symbols *symbols, int32_t first_date, int32_t last_date,
+                   struct buffer *out);

@@ -1,6 +1,5 @@
 #include "ingest/files/open.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -9,10 +8,6 @@
 #include "format/detect/infer_values.h"
 #include "format/read/reader.h"
 #include "ingest/session.h"
-
-#define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
-#define EXTENSIONS                                                                                 \
-    PACKED_EXTENSIONS "|csv|tsv|psv|txt|dat|log|json|jsonl|ndjson|lp|ilp|f64|bin|asc|prn"
 
 /* Reads ahead until a date shows whether the day or the month comes first. */
 static bool find_date_order(struct opened_file *opened, enum date_order *order, struct error *err)
@@ -26,8 +21,7 @@ static bool find_date_order(struct opened_file *opened, enum date_order *order, 
         length += kept;
         const char *newline = memrchr(data, '\n', length);
         size_t whole = flow == FLOW_MORE && newline != NULL ? (size_t)(newline + 1 - data) : length;
-        *order =
-            infer_date_order(&opened->detection.layout, (struct text){data, whole}, &(bool){true});
+        *order = infer_date_order(&opened->detection.layout, (struct text){data, whole}).order;
         kept = length - whole;
         memmove(data, data + whole, kept);
     }
@@ -57,13 +51,16 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
 {
     enum sample_kind kind;
     struct text sample = input_sample(out->input, &kind);
-    enum detect_result result =
-        continues_previous(spec, out)
-            ? DETECT_DONE
-            : session_detect(spec->request, sample, kind, &out->detection, err);
+    struct layout_request request = *spec->request;
+    out->is_dated_by_name =
+        request.given.time.base_date == NO_DATE && spec->name != NULL &&
+        file_name_date(file_base_name(spec->name), options_text(spec->options, OPTION_DATE_PATTERN),
+                       &request.given.time.base_date);
+    enum detect_result result = continues_previous(spec, out)
+                                    ? DETECT_DONE
+                                    : session_detect(&request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
         enum date_order order = ORDER_UNKNOWN;
-        struct layout_request request = *spec->request;
         if (!find_date_order(out, &order, err)) {
             return false;
         }
@@ -116,37 +113,6 @@ void file_close(struct opened_file *opened)
     buffer_release(&opened->detection.warnings);
 }
 
-static bool drop_extension(struct text *name, const char *extensions)
-{
-    const char *dot = memrchr(name->data, '.', name->length);
-    if (dot == NULL || text_choice(text_between(dot + 1, text_end(*name)), extensions) < 0) {
-        return false;
-    }
-    *name = text_between(name->data, dot);
-    return true;
-}
-
-struct text file_unrotated_name(struct text name)
-{
-    struct text rest = name;
-    drop_extension(&rest, PACKED_EXTENSIONS);
-    size_t length = rest.length;
-    while (rest.length > 0 && strchr("0123456789.-_", rest.data[rest.length - 1]) != NULL) {
-        rest.length--;
-    }
-    struct text stem = rest;
-    return rest.length < length && drop_extension(&stem, EXTENSIONS) ? rest : name;
-}
-
-/* Strips only known extensions, since a dot is also part of symbols such as BRK.B. */
-static struct text stem_of(const char *name)
-{
-    struct text stem = file_unrotated_name(text_of(name));
-    while (drop_extension(&stem, EXTENSIONS)) {
-    }
-    return stem;
-}
-
 bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened, struct error *err)
 {
     struct layout *layout = &opened->detection.layout;
@@ -157,19 +123,20 @@ bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened, 
         return error_set(err, ERROR_INPUT, "the records have no symbol: give --symbol");
     }
     const char *name = file_base_name(spec->name);
-    const char *pattern = options_text(spec->options, OPTION_SYMBOL_PATTERN);
-    struct text symbol = stem_of(name);
-    regex_t compiled;
-    if (pattern != NULL && regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
-        regmatch_t groups[2];
-        if (regexec(&compiled, name, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
-            symbol = text_between(name + groups[1].rm_so, name + groups[1].rm_eo);
-        }
-        regfree(&compiled);
+    struct text matched = file_name_match(name, options_text(spec->options, OPTION_SYMBOL_PATTERN));
+    struct buffer symbol = {0};
+    opened->stem = file_name_stem(name);
+    if (matched.data != NULL) {
+        buffer_append_text(&symbol, matched);
+    } else {
+        file_name_undated(opened->stem, &opened->detection, &symbol);
     }
-    const char *fault = reader_check_symbol(symbol, layout->prefix);
-    if (fault != NULL) {
-        return error_set(err, ERROR_INPUT, "as a symbol, the file's name %s: give --symbol", fault);
-    }
-    return text_copy(symbol, layout->symbol, sizeof layout->symbol);
+    const char *fault = symbol.length == 0 && opened->stem.length > 0
+                            ? "holds only a date"
+                            : reader_check_symbol(buffer_text(&symbol), layout->prefix);
+    bool ok = fault == NULL ? text_copy(buffer_text(&symbol), layout->symbol, sizeof layout->symbol)
+                            : error_set(err, ERROR_INPUT,
+                                        "as a symbol, the file's name %s: give --symbol", fault);
+    buffer_release(&symbol);
+    return ok;
 }

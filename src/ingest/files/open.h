@@ -2,8 +2,9 @@
 #pragma once
 
 #include "config/options.h"
-#include "format/detect/detect.h"
+
 #include "ingest/archives/input.h"
+#include "ingest/files/file_name.h"
 
 struct open_spec {
     const char *name; /* For messages, and for the symbol; NULL for standard input. */
@@ -30,15 +31,14 @@ struct opened_file {
     struct detection detection;
     bool has_records;
     enum symbol_origin symbol_origin;
+    struct text stem; /* The name that the symbol came from, with any date in it; or absent. */
+    bool is_dated_by_name;
 };
 
 /* The caller closes `out`, also after a failure, when `out->input` may still be set. Errors and
  * warnings name any presets that match the file. */
 MUST_USE bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err);
 void file_close(struct opened_file *opened);
-
-/* Strips a log rotation's suffix, as in ticks.csv.1.gz or ticks.csv-20250106. */
-struct text file_unrotated_name(struct text name);
 
 /* If the records have no symbol, takes it from the file's name. */
 MUST_USE bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened,

@@ -56,7 +56,18 @@ static bool has_its_symbol(const struct opened_file *opened, const struct known_
     layout_load(text_of(known->layout), &stored);
     return opened->symbol_origin == SYMBOL_IN_RECORDS ||
            names_a_copy(text_of(symbol), stored.symbol) ||
-           names_a_copy(text_of(stored.symbol), symbol);
+           names_a_copy(text_of(stored.symbol), symbol) ||
+           /* Release 0.1.0 kept a name's date in the symbol. */
+           (opened->stem.length > 0 && names_a_copy(opened->stem, stored.symbol));
+}
+
+/* Times that count from midnight can be the same on two days. */
+static bool is_of_another_date(const struct opened_file *opened, const struct known_source *known)
+{
+    struct layout stored;
+    layout_load(text_of(known->layout), &stored);
+    return opened->is_dated_by_name && stored.time.base_date != NO_DATE &&
+           stored.time.base_date != opened->detection.layout.time.base_date;
 }
 
 static void warn_of_same_start(const struct opened_file *opened, const struct known_source *known,
@@ -142,6 +153,9 @@ static bool classify(const struct file_settings *settings, const char *name,
     const struct known_source *known = candidate->known;
     const struct watched_state *watched = settings->watched;
     bool is_followed = watched != NULL && known->position.source_id == watched->source_id;
+    if (is_of_another_date(opened, known)) {
+        return true;
+    }
     candidate->is_itself = is_followed || strcmp(known->name, name) == 0;
     struct file_comparison comparison;
     if (!file_compare(opened, known, is_followed && !watched->compares_all,

@@ -9,8 +9,6 @@
 #include "ingest/files/describe.h"
 #include "model/date.h"
 
-#define SYMBOLS_SHOWN 8
-
 struct report {
     const struct file_job *job;
     const struct engine *engine;
@@ -34,11 +32,12 @@ static const char *market_zone(const struct file_job *job, const struct symbols 
     return zone == NULL ? "the market's zone" : zone;
 }
 
-static const char *outcome_of(const struct file_job *job)
+static enum file_outcome outcome_of(const struct file_job *job)
 {
-    static const char *const outcomes[] = {"imported", "continued", "known", "known"};
-    return job->failed                 ? "failed"
-           : job->session.feed == NULL ? "empty"
+    static const enum file_outcome outcomes[] = {OUTCOME_IMPORTED, OUTCOME_CONTINUED, OUTCOME_KNOWN,
+                                                 OUTCOME_KNOWN};
+    return job->failed                 ? OUTCOME_FAILED
+           : job->session.feed == NULL ? OUTCOME_EMPTY
                                        : outcomes[job->recognition.novelty];
 }
 
@@ -96,20 +95,6 @@ static double seconds_of(const struct file_job *job)
     return (double)(job->ended_ns - job->started_ns) / 1e9;
 }
 
-static void write_symbols(const struct feed_summary *summary, struct buffer *out)
-{
-    const struct symbols *symbols = &summary->symbols;
-    buffer_printf(out, "  %-10s ", "bars");
-    for (uint32_t id = 0; id < MIN(symbols->count, SYMBOLS_SHOWN); id++) {
-        buffer_printf(out, "%s%s", id == 0 ? "" : ", ", symbols_name(symbols, id).data);
-    }
-    if (symbols->count > SYMBOLS_SHOWN) {
-        buffer_printf(out, " and %zu more", symbols->count - SYMBOLS_SHOWN);
-    }
-    buffer_printf(out, ", from %s to %s\n", date_format(summary->first_date).text,
-                  date_format(summary->last_date).text);
-}
-
 static void write_text(const struct report *report, struct buffer *out)
 {
     const struct file_job *job = report->job;
@@ -128,7 +113,8 @@ static void write_text(const struct report *report, struct buffer *out)
                       recognition->match->name, counts_total(&recognition->match->position.counts));
     }
     if (report->summary->first_date <= report->summary->last_date) {
-        write_symbols(report->summary, out);
+        describe_bars(&report->summary->symbols, report->summary->first_date,
+                      report->summary->last_date, out);
     }
     describe_text(&report->facts, out);
     buffer_printf(out, "  %-10s %s (%s), fallbacks=%" PRId64 ", %.2f s\n", "backend",
@@ -165,12 +151,13 @@ static void write_json_lists(const struct report *report, yajl_gen json)
 static void write_json(const struct report *report, struct buffer *out)
 {
     const struct feed_summary *summary = report->summary;
+    static const char *const outcomes[] = {"imported", "continued", "known", "empty", "failed"};
     struct pool_counts pool = pool_counts(engine_pool(report->engine));
     bool has_days = summary->first_date <= summary->last_date;
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
     json_string(json, "file", report->job->name);
-    json_string(json, "outcome", outcome_of(report->job));
+    json_string(json, "outcome", outcomes[outcome_of(report->job)]);
     json_string(json, "error", report->job->failed ? report->job->error.text : NULL);
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         json_integer(json, verdict_name(verdict), report->counts.of[verdict]);
@@ -191,7 +178,14 @@ static void write_json(const struct report *report, struct buffer *out)
     json_end(json, out);
 }
 
-static void report_problems(const struct report *report, const struct import_client *client)
+/* Every file of daily records gets the second of these. */
+static bool is_routine(const struct notice *notice)
+{
+    return notice->kind == NOTICE_BUILT || notice->kind == NOTICE_SKIPPED_INTERVAL;
+}
+
+static void report_problems(const struct report *report, struct import_totals *totals,
+                            const struct import_client *client)
 {
     const struct file_job *job = report->job;
     const struct feed_summary *summary = report->summary;
@@ -207,6 +201,9 @@ static void report_problems(const struct report *report, const struct import_cli
     }
     for (size_t i = 0; i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
+        if (totals != NULL && is_routine(notice) && !totals_wants_notice(totals, notice->text)) {
+            continue;
+        }
         import_say(client, notice->kind == NOTICE_BUILT ? CHANNEL_INFO : CHANNEL_WARNING, "%s: %s",
                    job->name, notice->text);
     }
@@ -215,7 +212,20 @@ static void report_problems(const struct report *report, const struct import_cli
     }
 }
 
-int report_file(struct file_job *job, bool as_json, const struct import_client *client)
+static bool needs_attention(const struct report *report)
+{
+    const int64_t *counts = report->counts.of;
+    const struct notices *notices = &report->summary->notices;
+    bool has_warning = false;
+    for (size_t i = 0; i < notices->count; i++) {
+        has_warning |= !is_routine(&notices->items[i]);
+    }
+    return report->job->failed || has_warning || counts[VERDICT_REJECTED] > 0 ||
+           (counts[VERDICT_OUTSIDE] > 0 && counts[VERDICT_ACCEPTED] == 0);
+}
+
+int report_file(struct file_job *job, bool as_json, struct import_totals *totals,
+                const struct import_client *client)
 {
     struct feed_summary none = {.first_date = 1};
     struct report report = {job, pipeline_engine(job->settings->pipeline), &none};
@@ -225,12 +235,16 @@ int report_file(struct file_job *job, bool as_json, const struct import_client *
         describe_file(&job->opened, market_zone(job, &report.summary->symbols), &report.facts);
     }
     gather_notices(&report);
-    report_problems(&report, client);
+    report_problems(&report, totals, client);
     struct buffer out = {0};
     if (as_json) {
         write_json(&report, &out);
     } else if (!job->failed || counts_total(&report.counts) > 0) {
         write_text(&report, &out);
+    }
+    if (totals != NULL && !as_json) {
+        totals_add(totals, outcome_of(job), &report.counts, report.summary);
+        totals_select(totals, needs_attention(&report), &out);
     }
     client->say(client->context, CHANNEL_OUTPUT, buffer_text(&out));
     buffer_release(&out);
@@ -238,4 +252,12 @@ int report_file(struct file_job *job, bool as_json, const struct import_client *
     return job->failed                              ? EXIT_FAILED
            : report.counts.of[VERDICT_REJECTED] > 0 ? EXIT_REJECTED
                                                     : EXIT_DONE;
+}
+
+void report_totals(struct import_totals *totals, const struct import_client *client)
+{
+    struct buffer out = {0};
+    totals_finish(totals, &out);
+    client->say(client->context, CHANNEL_OUTPUT, buffer_text(&out));
+    buffer_release(&out);
 }

@@ -126,7 +126,7 @@ static void note_success(struct follow_attempt *attempt, struct file_job *job)
                   counts.data);
         buffer_release(&counts);
     }
-    report_file(job, false, &(struct import_client){.say = on_output, .context = attempt});
+    report_file(job, false, NULL, &(struct import_client){.say = on_output, .context = attempt});
     const struct known_source *match = job->recognition.match;
     file->source_id = match == NULL                       ? state.position.source_id
                       : job->recognition.is_the_same_file ? match->position.source_id
