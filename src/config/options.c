@@ -92,8 +92,12 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "how many to write", 100000, 0, INT64_C(1000000000000)},
     [OPTION_SYMBOL_COUNT] = {"symbols", "N", KIND_NUMBER, IN_GENERATE,
         "how many symbols trade", 5, 1, 400000},
+    [OPTION_SKEW] = {"skew", NULL, KIND_FLAG, IN_GENERATE,
+        "make a few symbols busy and most of them quiet, as on a stock market"},
     [OPTION_DAYS] = {"days", "N", KIND_NUMBER, IN_GENERATE,
         "how many days they span", 5, 1, 50000},
+    [OPTION_MINUTES] = {"minutes", "N", KIND_NUMBER, IN_GENERATE,
+        "how long trading lasts each day, from midnight UTC", 1440, 1, 1440},
     [OPTION_START] = {"start", "DATE", KIND_TEXT, IN_GENERATE,
         "the first day (default 2025-01-06)"},
     [OPTION_SEED] = {"seed", "N", KIND_NUMBER, IN_GENERATE,
@@ -199,6 +203,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "how long a tick may wait for its commit", 15, 0, 60000},
     [OPTION_COMMIT_BARS] = {"commit-bars", "N", KIND_NUMBER, TUNING,
         "how many bars may gather in memory before a commit", 180000, 1, 100000000},
+    [OPTION_SPILL_MIB] = {"spill-mib", "N", KIND_NUMBER, TUNING,
+        "how much of an import's bars may wait in a temporary file for one commit", 16384, 0, 1 << 24},
     [OPTION_WAL_LIMIT_MIB] = {"wal-limit-mib", "N", KIND_NUMBER, TUNING,
         "stop writing while a reader holds the write-ahead log at this size", 1024, 1, 1 << 20},
     [OPTION_MAX_SYMBOLS] = {"max-symbols", "N", KIND_NUMBER, TUNING,
@@ -241,24 +247,35 @@ static size_t distance(struct text typed, const char *name)
     return row[length];
 }
 
-bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err)
+/* The option of that place that a typing error most likely meant, or NULL. */
+static const char *find_nearest(struct text name, unsigned place)
 {
     const char *nearest = NULL;
-    bool elsewhere = false;
-    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const struct option_spec *spec = &option_specs[id];
-        if ((spec->places & place) == 0) {
-            elsewhere |= text_is(name, spec->name);
-        } else if (text_is(name, spec->name)) {
-            *out = id;
-            return true;
-        } else if (distance(name, spec->name) < (nearest == NULL ? 3 : distance(name, nearest))) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT;
+         spec++) {
+        if ((spec->places & place) != 0 &&
+            distance(name, spec->name) < (nearest == NULL ? 3 : distance(name, nearest))) {
             nearest = spec->name;
         }
+    }
+    return nearest;
+}
+
+bool option_find(struct text name, unsigned place, enum option_id *out, struct error *err)
+{
+    bool elsewhere = false;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        bool is_named = text_is(name, option_specs[id].name);
+        if (is_named && (option_specs[id].places & place) != 0) {
+            *out = id;
+            return true;
+        }
+        elsewhere |= is_named;
     }
     if (elsewhere) {
         return error_set(err, ERROR_CONFIG, "the option '%s' cannot be given here", SHOWN(name));
     }
+    const char *nearest = find_nearest(name, place);
     error_set(err, ERROR_CONFIG, "unknown option '%s'", SHOWN(name));
     return nearest != NULL && error_advise(err, "did you mean '%s'?", nearest);
 }

@@ -77,7 +77,7 @@ struct pipeline *pipeline_create(struct store *store, struct engine *engine,
     scheduler_init(&pipeline->scheduler, &limits);
     pipeline->next_rank = 1;
     pipeline->calendar = calendar_create();
-    store_list_series(store, calendar_add, pipeline->calendar);
+    store_list_markets(store, calendar_add, pipeline->calendar);
     pthread_mutex_init(&pipeline->mutex, NULL);
     pthread_cond_init(&pipeline->work_ready, NULL);
     pthread_cond_init(&pipeline->write_ready, NULL);
@@ -146,13 +146,17 @@ void pipeline_adopt(struct pipeline *pipeline, const struct rules *rules)
 {
     store_align_rules(pipeline->store, rules);
     pthread_mutex_lock(&pipeline->mutex);
-    calendar_add_rules(pipeline->calendar, rules);
-    const struct calendar_view *view = calendar_view(pipeline->calendar);
-    for (struct feed_slot *slot = TAILQ_FIRST(&pipeline->scheduler.feeds);
-         slot != NULL && view != pipeline->view; slot = TAILQ_NEXT(slot, in_all)) {
-        ((struct feed *)slot)->old_grid_chunks = slot->submitted;
+    bool has_new_market = calendar_add_rules(pipeline->calendar, rules);
+    int32_t step_s = step_join(pipeline->shared_step_s, store_any_step(pipeline->store, rules));
+    bool is_finer = atomic_exchange(&pipeline->shared_step_s, step_s) != step_s;
+    struct feed_slot *slot;
+    TAILQ_FOREACH (slot, &pipeline->scheduler.feeds, in_all) {
+        struct feed *feed = (struct feed *)slot;
+        if (has_new_market || (is_finer && feed->setup.shares_grid)) {
+            feed->old_grid_chunks = slot->submitted;
+        }
     }
-    pipeline->view = view;
+
     while (old_chunks_remain(pipeline)) {
         pipeline_wait(pipeline, &pipeline->changed, NEVER_NS);
     }
@@ -243,7 +247,7 @@ bool pipeline_is_alive(struct pipeline *pipeline, int64_t *progress)
     int64_t before = *progress;
     *progress = store_progress(pipeline->store);
     pthread_mutex_lock(&pipeline->mutex);
-    bool idle = pipeline->writer_is_idle;
+    bool idle = pipeline->writer_is_idle || clock_steady_ns() < pipeline->long_commit_until_ns;
     pthread_mutex_unlock(&pipeline->mutex);
     return idle || *progress != before;
 }

@@ -17,6 +17,7 @@
 struct pipeline_settings {
     int64_t commit_ms;   /* How long a live tick may wait for others to share its commit. */
     int64_t commit_bars; /* How many partial bars a file, or all live feeds, may gather. */
+    int64_t spill_bytes; /* How large the temporary file of one import's bars may grow. */
     size_t line_max_bytes;
     int live_chunks_max; /* Of LIVE_CHUNK_BYTES, over all live feeds. */
 };
@@ -78,7 +79,12 @@ struct feed_setup {
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;
     int64_t commit_bars;
-
+    int64_t
+        spill_bytes; /* Its own limit on the temporary file for its bars; 0 allows no such file. */
+    /* Folds on a grid that is fine enough for every source's intervals. Otherwise a file is refused
+     * if another source gives its symbol a finer interval meanwhile, and has to be imported again.
+     */
+    bool shares_grid;
     struct text text; /* All of a live feed's bytes, if the source keeps them until it ends. */
 
     /* A live feed that is committed in one transaction when it finishes, or not at all. It fails if
@@ -94,7 +100,8 @@ struct feed_state {
     struct position position; /* As committed. */
     struct counts counts;     /* Committed by this feed. */
     int64_t read_bytes;       /* How far folding has come. */
-    bool ended;               /* Nothing more will change. */
+    size_t peak_bars; /* The most that it has held; their memory is freed when it is closed. */
+    bool ended;       /* Nothing more will change. */
     bool failed;
 };
 
@@ -141,4 +148,7 @@ void feed_fail(struct feed *feed, const struct error *cause);
 struct feed_state feed_state(struct feed *feed);
 /* Waits until the feed has ended, and returns its final state. */
 struct feed_state feed_wait(struct feed *feed);
+/* Waits until only the feed's last commit is left, or until it has ended. False if the steady clock
+ * reaches `until_ns` first. */
+bool feed_wait_until_merged(struct feed *feed, int64_t until_ns);
 struct feed_summary *feed_summary(struct feed *feed);

@@ -45,6 +45,7 @@ foreach name : pytest.found() ? [
   'reload',
   'replace',
   'sources',
+  'spill',
   'stored_markets',
   'systemd',
   'text',

@@ -9,8 +9,9 @@
 
 #define SPAN_RECORDS_MIN 10
 #define THREE_PAIRS "[0-3][0-9][!0-9][01][0-9][!0-9][0-3][0-9]?([!0-9])"
+#define UNANIMOUS_VALUES 200 /* If so many agree and none differs, the rest are not looked at. */
 
-/* Iterates over the well-formed records. `splitter` is destroyed at their end. */
+/* Iterates over the well-formed records. The user destroys `splitter`. */
 struct record_iterator {
     const struct layout *layout;
     struct splitter *splitter;
@@ -32,8 +33,7 @@ static bool iterator_next(struct record_iterator *iterator)
             return true;
         }
     }
-    splitter_destroy(iterator->splitter);
-    iterator->splitter = NULL;
+
     return false;
 }
 
@@ -44,7 +44,7 @@ static bool iterator_next_stamp(struct record_iterator *iterator, struct stamp *
         const struct format_spec *spec = format_spec(layout->format);
         if (!format_next_record(layout->format, &iterator->rest, &record) ||
             record.length < spec->record_bytes) {
-            break;
+            return false;
         }
         double seconds = spec->decode(record.data).time_s;
         *stamp = (struct stamp){.kind = STAMP_INSTANT};
@@ -94,7 +94,10 @@ bool infer_decimal_mark(struct layout *layout, struct text records, struct buffe
         return true;
     }
     struct mark_votes votes = {0};
-    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+    struct record_iterator it = iterator_begin(layout, records);
+    while (
+        (MAX(votes.point, votes.comma) < UNANIMOUS_VALUES || MIN(votes.point, votes.comma) > 0) &&
+        iterator_next(&it)) {
         vote(&votes, it.fields.of[ROLE_TIME]);
         for (enum role role = ROLE_PRICE; role <= ROLE_CLOSE; role++) {
             int64_t whole;
@@ -102,6 +105,7 @@ bool infer_decimal_mark(struct layout *layout, struct text records, struct buffe
             votes.ungrouped |= text_to_integer(it.fields.of[role], &whole) && whole >= 1000;
         }
     }
+    splitter_destroy(it.splitter);
     bool points_likely = votes.with_point[0] != '\0' && layout->delimiter != ';';
     if (votes.point > 0 || votes.comma > 0) {
         layout->decimal_mark = votes.comma > votes.point ? MARK_COMMA : MARK_POINT;
@@ -134,7 +138,8 @@ struct packed_clocks {
 static struct packed_clocks measure_clocks(const struct layout *layout, struct text records)
 {
     struct packed_clocks clocks = {.narrowest = SIZE_MAX};
-    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+    struct record_iterator it = iterator_begin(layout, records);
+    while (iterator_next(&it)) {
         struct text clock = it.fields.of[ROLE_TIME];
         struct text whole;
         int64_t value;
@@ -149,6 +154,7 @@ static struct packed_clocks measure_clocks(const struct layout *layout, struct t
             clocks.largest = MAX(clocks.largest, value);
         }
     }
+    splitter_destroy(it.splitter);
     return clocks;
 }
 
@@ -189,13 +195,15 @@ struct date_findings infer_date_order(const struct layout *layout, struct text r
     struct date_findings found = {0};
     int days_first = 0, years_first = 0;
     char start[sizeof "25/01/13 "], last[sizeof start] = "";
-    for (struct record_iterator it = iterator_begin(layout, records); iterator_next(&it);) {
+    struct record_iterator it = iterator_begin(layout, records);
+    for (int plain = 0; (plain < UNANIMOUS_VALUES || found.needs_order) && iterator_next(&it);) {
         struct text date = it.fields.of[layout_has(layout, ROLE_DATE) ? ROLE_DATE : ROLE_TIME];
         enum date_order order = stamp_order_of(date);
         days_first += order == ORDER_DMY ? 1 : order == ORDER_MDY ? -1 : 0;
-        found.needs_order =
-            found.needs_order || stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date,
-                                             &(struct stamp){0}) == STAMP_NEEDS_ORDER;
+        enum stamp_fault fault =
+            stamp_parse(&layout->time, MARK_POINT, (struct text){0}, date, &(struct stamp){0});
+        found.needs_order |= fault == STAMP_NEEDS_ORDER;
+        plain += fault == STAMP_OK && days_first == 0;
         text_copy((struct text){date.data, MIN(date.length, sizeof start - 1)}, start,
                   sizeof start);
         if (found.needs_order && fnmatch(THREE_PAIRS, start, FNM_EXTMATCH) == 0) {
@@ -204,6 +212,7 @@ struct date_findings infer_date_order(const struct layout *layout, struct text r
             memcpy(last, start, sizeof last);
         }
     }
+    splitter_destroy(it.splitter);
     found.order = days_first > 0 ? ORDER_DMY : days_first < 0 ? ORDER_MDY : ORDER_UNKNOWN;
     found.year_may_be_first = days_first >= 0 && years_first > 0;
     return found;

@@ -47,7 +47,11 @@ static bool split_words(struct text name, struct name_words *words)
 static struct name_meaning look_up(struct text joined)
 {
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        int rank = text_choice(joined, vocabulary[role]);
+        /* Most cells are no names, and memmem() shows that soonest. */
+        struct text names = text_of(vocabulary[role]);
+        bool occurs = names.length > 0 &&
+                      memmem(names.data, names.length, joined.data, joined.length) != NULL;
+        int rank = occurs ? text_choice(joined, vocabulary[role]) : -1;
         if (rank >= 0) {
             return (struct name_meaning){role, rank + (joined.length == 1 ? RANK_LETTER_S + 1 : 0),
                                          text_choice(joined, LAST_SIZE_WORDS) >= 0 ? NOTE_LAST_SIZE
@@ -215,6 +219,6 @@ enum named_zone names_zone(struct text name)
 bool names_match(struct text a, struct text b)
 {
     struct name_words first, second;
-    return split_words(a, &first) && split_words(b, &second) && first.count > 0 &&
+    return split_words(a, &first) && first.count > 0 && split_words(b, &second) &&
            text_equal(span(&first, 0, first.count), span(&second, 0, second.count));
 }

@@ -7,7 +7,7 @@
 #include "store/sources/overlap.h"
 
 /* A live feed that brings more bars of a series than this at once is catching up, and only its
- * newest can still change. */
+ * newest can still change. A file that brings fewer is not worth a page of history. */
 #define LIVE_BARS_MAX 4
 
 bool run_next_day(struct run *rest, const struct market *market, struct run *day, int32_t *date)
@@ -118,6 +118,53 @@ static bool straddles(const struct source *source, const struct market *market,
     return market_bar(market, source->span, &session, 0).end_s > row->period.end_s;
 }
 
+static bool is_too_coarse(const struct run *run, const struct market *market,
+                          struct interval interval)
+{
+    struct period session = {0};
+    struct period period = {TIME_MIN_S, TIME_MIN_S};
+    for (size_t i = 0; interval_is_intraday(interval) && i < run->count; i++) {
+        const struct bar *bar = &run->bars[i];
+        if (bar->first_ns >= period.end_s * SECOND_NS) {
+            if (!market_locate(market, bar->first_ns, &session)) {
+                continue;
+            }
+            period = market_bar(market, interval, &session, bar->first_ns);
+        }
+        /* A closing print lies at the very end of its bar. */
+        if (bar->first_ns < period.start_s * SECOND_NS ||
+            (bar->last_ns >= period.end_s * SECOND_NS && bar->last_ns > bar->first_ns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool run_check_grid(const struct stored_symbol *symbol, const struct run *run, struct error *err)
+{
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        if (is_too_coarse(run, symbol->market, symbol->series[i]->interval)) {
+            return error_set(err, ERROR_INPUT,
+                             "another source added %s bars to %.*s while this one was being read: "
+                             "run the same command again",
+                             interval_name(symbol->series[i]->interval).text,
+                             TEXT_ARGS(run->symbol));
+        }
+    }
+    return true;
+}
+
+/* A file for each day adds one daily bar to each of thousands of series, and in the history each
+ * would rewrite a page. They go to the live table instead. A series with no bars is exempt, because
+ * new series share pages. */
+static bool adds_few_bars(struct store *store, struct series *series, struct time_range times)
+{
+    return !time_range_is_empty(times) &&
+           times.to_ns / SECOND_NS - times.from_ns / SECOND_NS <
+               (LIVE_BARS_MAX - 1) * interval_seconds(series->interval) &&
+           series_last_start_s(&store->writer, series) != INT64_MIN;
+}
+
 static bool write_series(struct store *store, struct delivery *delivery, const struct run *run,
                          struct arrival *arrival, size_t which, struct error *err)
 {
@@ -125,16 +172,18 @@ static bool write_series(struct store *store, struct delivery *delivery, const s
     const struct market *market = arrival->symbol->market;
     struct series *series = arrival->symbol->series[which];
     struct run_rows rows = run_rows_begin(run, market, series->interval);
+    bool is_live = source_is_live(source) || source->growing;
+    bool adds_few = !is_live && adds_few_bars(store, series, arrival->times);
     for (struct row row; run_rows_next(&rows, &row);) {
-        bool is_recent = run->count <= LIVE_BARS_MAX || rows.rollup.open.bar.count == 0;
+        bool is_last = rows.rollup.open.bar.count == 0;
+        bool is_recent = run->count <= LIVE_BARS_MAX || is_last;
         if (straddles(source, market, &row)) {
             notices_add(delivery->notices, NOTICE_STRADDLE, "",
                         "records of %s straddle the edges of %s bars, and are placed by their "
                         "start; check --zone, --hours and --stamped",
                         interval_name(source->span).text, interval_name(series->interval).text);
         }
-        if (!series_put(&store->writer, series, &row,
-                        is_recent && (source_is_live(source) || source->growing),
+        if (!series_put(&store->writer, series, &row, (is_recent && is_live) || adds_few,
                         &arrival->collisions[which])) {
             return refuse_volume(run->symbol, series, &row, err);
         }
@@ -148,6 +197,7 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
     struct interval span = delivery->source->span;
     struct arrival arrival = {symbol, NO_TIMES};
     summarise_run(delivery, run, &arrival);
+
     if (!overlap_check_before(store, delivery, run, &arrival, err)) {
         return false;
     }
@@ -158,6 +208,7 @@ bool run_write(struct store *store, struct delivery *delivery, struct stored_sym
             notices_add(delivery->notices, NOTICE_SKIPPED_INTERVAL, interval_name(interval).text,
                         "records of %s make no %s bars", interval_name(span).text,
                         interval_name(interval).text);
+
         } else if (!write_series(store, delivery, run, &arrival, i, err)) {
             return false;
         }
