@@ -11,6 +11,7 @@
 #include "config/settings.h"
 #include "ingest/access.h"
 #include "ingest/files/open.h"
+#include "model/date.h"
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
@@ -36,6 +37,8 @@ static bool add_detected_options(const struct opened_file *opened, struct option
             set_default(hello, OPTION_ORDER,
                         SHOWN(text_word(RECORD_ORDER_NAMES, layout->order - RECORDS_OLDEST_FIRST)),
                         err)) &&
+           (!opened->is_dated_by_name ||
+            set_default(hello, OPTION_DATE, date_format(layout->time.base_date).text, err)) &&
            (layout->span.count == 0 ||
             set_default(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }

@@ -146,6 +146,7 @@ static bool apply(struct layout_request *request, enum option_id id, struct text
         return copy_text(value, given->prefix, SYMBOL_MAX_BYTES + 1 - MAX(strlen(given->symbol), 1),
                          err);
     case OPTION_SYMBOL_PATTERN:
+    case OPTION_DATE_PATTERN:
         return check_pattern(value.data, err);
     case OPTION_DELIMITER:
         return set_delimiter(value, &given->delimiter, err);
@@ -209,6 +210,7 @@ bool settings_request(const struct options *options, struct layout_request *out,
     given->venues_apart = options_choice(options, OPTION_VENUES, apart_by_default) == 1 &&
                           strstr(given->prefix, VENUE_MARK) == NULL;
     out->venues_given = options_text(options, OPTION_VENUES) != NULL;
+    out->sizes_given = options_text(options, OPTION_CUMULATIVE) != NULL;
     out->dedup = choose_dedup(options);
     given->positive = options_flag(options, OPTION_POSITIVE);
     given->cumulative = options_flag(options, OPTION_CUMULATIVE);

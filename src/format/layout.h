@@ -108,6 +108,9 @@ bool layout_has(const struct layout *layout, enum role role);
 bool layout_uses_column(const struct layout *layout, int column); /* Other than for --where. */
 void layout_drop(struct layout *layout, enum role role);
 
+/* The first and the `last` of the roles that give a record its price. */
+enum role layout_price_roles(const struct layout *layout, enum role *last);
+
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);
 
@@ -145,6 +148,9 @@ static inline bool layout_has_totals(const struct layout *layout)
 {
     return layout->cumulative && layout->shape != SHAPE_QUOTE;
 }
+
+/* Whether records are a day or longer, and stamped at their start. */
+bool layout_has_daily_starts(const struct layout *layout);
 
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);

@@ -8,7 +8,8 @@ struct layout_request {
     int positions;       /* How many columns --columns listed by position. */
     enum dedup dedup;
     bool venues_given; /* So that no preset decides it unasked. */
-    bool named;        /* It gave roles by name. */
+    bool sizes_given; /* It says whether sizes are running totals. */
+bool named;        /* It gave roles by name. */
 };
 
 static inline struct layout_request request_default(void)

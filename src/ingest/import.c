@@ -27,6 +27,7 @@ struct import {
     size_t read_count, read_bars; /* Of the oldest files, which have been read whole. */
     int64_t done_bytes, progress_due_ns;
     int status;
+    struct import_totals totals;
 };
 
 void import_say(const struct import_client *client, enum channel channel, const char *format, ...)
@@ -53,7 +54,8 @@ static void end_oldest(struct import *import)
     struct running_file oldest = import->running[0];
     bool as_json = options_choice(import->settings.options, OPTION_REPORT, 0) == 1;
     file_job_wait(oldest.job);
-    import->status = status_worse(import->status, report_file(oldest.job, as_json, import->client));
+    import->status = status_worse(
+        import->status, report_file(oldest.job, as_json, &import->totals, import->client));
     import->done_bytes += MAX(oldest.share_bytes, 0);
     file_job_destroy(oldest.job);
     import->read_count--;
@@ -168,6 +170,7 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
     while (import.count > 0) {
         end_oldest(&import);
     }
+    report_totals(&import.totals, client);
     if (interrupted && import.status != EXIT_FAILED) {
         import_say(client, CHANNEL_ERROR,
                    "stopping; the same command goes on with any files that are left");

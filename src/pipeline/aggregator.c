@@ -290,6 +290,7 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
             (struct total_tick){record.tick, grid_cell(chunk->job.grid, record.tick.time_ns).key});
         return true;
     }
+    batch->out_of_range += !tick_is_in_range(&record.tick);
     aggregator->ticks[aggregator->tick_count++] = record.tick;
     return aggregator->tick_count <
                (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
