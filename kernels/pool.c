@@ -111,6 +111,22 @@ void pool_give(struct pool *pool, void *buffer)
     pthread_mutex_unlock(&pool->mutex);
 }
 
+void pool_trim(struct pool *pool)
+{
+    size_t kept = 0;
+    pthread_mutex_lock(&pool->mutex);
+    for (size_t i = 0; i < pool->count; i++) {
+        struct pool_entry entry = pool->entries[i];
+        if (entry.in_use || entry.pinned || entry.kind == MEMORY_DEVICE) {
+            pool->entries[kept++] = entry;
+        } else {
+            free(entry.buffer);
+        }
+    }
+    pool->count = kept;
+    pthread_mutex_unlock(&pool->mutex);
+}
+
 struct pool_counts pool_counts(struct pool *pool)
 {
     pthread_mutex_lock(&pool->mutex);

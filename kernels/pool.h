@@ -33,4 +33,7 @@ void *pool_take(struct pool *pool, enum memory_kind kind, size_t bytes, struct e
 /* Accepts NULL. */
 void pool_give(struct pool *pool, void *buffer);
 
+/* Frees the spare buffers, except those that a device knows: they are slow to make again. */
+void pool_trim(struct pool *pool);
+
 struct pool_counts pool_counts(struct pool *pool);

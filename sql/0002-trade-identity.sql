@@ -39,13 +39,41 @@ CREATE TABLE store_lost_days (
 
 INSERT INTO store_lost_days SELECT * FROM store_voids;
 DROP TABLE store_voids;
-CREATE INDEX store_lost_days_by_source ON store_lost_days (source);
-CREATE INDEX store_lost_days_by_symbol ON store_lost_days (symbol);
+CREATE INDEX store_lost_days_by_source ON store_lost_days (source, symbol, last_day);
+CREATE INDEX store_lost_days_by_symbol ON store_lost_days (symbol, last_day, first_day);
 
--- How many ticks the file has given in its span. It starts again from 0 when some of the span's days
--- are replaced or deleted. For format 1, the file's total is an upper bound.
-ALTER TABLE store_spans ADD COLUMN ticks INTEGER NOT NULL DEFAULT 0;
-UPDATE store_spans SET ticks = accepted FROM store_sources WHERE id = source;
+-- The times that each file gave for each symbol.
+CREATE TABLE store_file_spans (
+    source INTEGER NOT NULL REFERENCES store_sources,
+    symbol INTEGER NOT NULL REFERENCES store_symbols,
+    first_ns INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL,
+    ticks INTEGER NOT NULL, -- Starts again from 0 when some of its days are replaced or deleted.
+    record_s INTEGER NOT NULL, -- The length of the file's OHLC records, or 0.
+    -- The span, to the end of its last record, is shorter than 10^scale seconds. That bounds how
+    -- early a span can begin and still reach a given time.
+    scale INTEGER AS (length(last_ns / 1000000000 - first_ns / 1000000000 + 1 + record_s)),
+    -- `first_ns` rounded down, to 39 hours or more. A file's symbols then share the index's pages.
+    bucket_ns INTEGER AS (first_ns >> max(47, 30 + 3 * scale) << max(47, 30 + 3 * scale)),
+    PRIMARY KEY (source, symbol)
+) STRICT, WITHOUT ROWID;
+
+-- For format 1, the file's total of ticks is an upper bound.
+INSERT INTO store_file_spans
+SELECT source, symbol, first_ns, last_ns, accepted, coalesce(span_s, 0)
+FROM store_spans JOIN store_sources ON id = source;
+DROP TABLE store_spans;
+CREATE INDEX store_file_spans_by_time ON store_file_spans (scale, bucket_ns, symbol, first_ns);
+
+-- Finds the files that begin with given lines, by the hashes of their first 128.
+CREATE INDEX store_prints_by_start ON store_prints (substr(iif(length(head) > 0, head, tail), 1, 512));
+
+-- While a series' history is being built from the series `finer`, it lacks some of the bars that
+-- start in [unbuilt_from_s, unbuilt_to_s). Those that it has are whole.
+ALTER TABLE store_series ADD COLUMN finer INTEGER;
+ALTER TABLE store_series ADD COLUMN unbuilt_from_s INTEGER;
+ALTER TABLE store_series ADD COLUMN unbuilt_to_s INTEGER;
+CREATE INDEX store_series_unbuilt ON store_series (id) WHERE finer IS NOT NULL;
 
 -- The clock changes by which stored days were cut, so that a new tzdata cannot move them.
 CREATE TABLE store_zones (

@@ -1,8 +1,12 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LARGE_BYTES (256 << 10)
+#define SPARE_BYTES (2 << 20) /* That the top of a heap may keep. */
 
 static void *checked(void *memory)
 {
@@ -37,4 +41,15 @@ void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t item_b
     }
     *capacity = MAX(wanted, *capacity + *capacity / 2 + 2);
     return checked(reallocarray(items, *capacity, item_bytes));
+}
+
+void memory_return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+}
+
+void memory_return_free_pages(void)
+{
+    malloc_trim(0);
 }

@@ -22,3 +22,8 @@ __attribute__((returns_nonnull)) char *memory_string(const char *data, size_t le
 
 __attribute__((returns_nonnull)) void *memory_reserve(void *items, size_t *capacity, size_t wanted,
                                                       size_t item_bytes);
+
+/* From now on a large block goes back to the system when it is freed. Otherwise each thread's heap
+ * keeps the most that it has ever held. Call it before any thread is started. */
+void memory_return_large_blocks(void);
+void memory_return_free_pages(void);

@@ -353,6 +353,7 @@ static bool serve(const struct options *flags, struct setup **setup, struct erro
 
 static bool run(struct invocation *invocation, struct error *err)
 {
+    memory_return_large_blocks();
     struct setup *setup = NULL;
     bool ok =
         read_setup(&invocation->flags, &setup, err) &&

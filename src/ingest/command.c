@@ -169,6 +169,29 @@ static bool delete_days(struct repair_command *command, const char *symbol, stru
            execute_plan(command, "delete", err);
 }
 
+static bool build_step(struct store *store, void *context, struct error *err)
+{
+    bool *is_building = context;
+    *is_building = store_is_building(store);
+    return !*is_building || store_build_history(store, err);
+}
+
+/* Waits until every new interval has its history. */
+static bool finish_history(const struct repair_command *command, struct error *err)
+{
+    for (bool is_building = true; is_building;) {
+        if (!pipeline_run(command->pipeline, build_step, &is_building, err)) {
+            return false;
+        }
+        if (is_building && stop_is_requested(command->client->stop)) {
+            return error_set(err, ERROR_INPUT,
+                             "stopping while a new interval's history is being built; "
+                             "the daemon, or the next `ingest`, goes on with it");
+        }
+    }
+    return true;
+}
+
 static bool run_command(struct repair_command *command, const struct rules *daemon_rules,
                         int *status, struct error *err)
 {
@@ -177,13 +200,16 @@ static bool run_command(struct repair_command *command, const struct rules *daem
     if (deleted == NULL && !options_flag(options, OPTION_REPLACE)) {
         *status =
             import_run(command->pipeline, NULL, command->config, daemon_rules, command->client);
-        return true;
+        return finish_history(command, err);
+    }
+    if (!finish_history(command, err)) { /* A plan compares the bars of different intervals. */
+        return false;
     }
     bool ok = repair_create(pipeline_store(command->pipeline), &command->repair, err) &&
               (deleted != NULL ? delete_days(command, deleted, err)
                                : replace(command, daemon_rules, status, err));
     repair_destroy(command->repair);
-    return ok;
+    return ok && finish_history(command, err);
 }
 
 int command_write(struct pipeline *pipeline, struct config *config,

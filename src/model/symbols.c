@@ -115,13 +115,20 @@ struct text symbols_name(const struct symbols *symbols, uint32_t id)
     return (struct text){symbols->names.data + entry->offset, entry->length};
 }
 
-void symbols_clear(struct symbols *symbols)
+/* A name's slot never depends on a later name, so the others can still be found. */
+void symbols_truncate(struct symbols *symbols, size_t count)
 {
-    for (size_t id = 0; id < symbols->count; id++) {
+    for (size_t id = count; id < symbols->count; id++) {
         symbols->slots[symbols->entries[id].slot].length = 0;
     }
-    symbols->count = 0;
-    symbols->names.length = 0;
+    symbols->names.length =
+        count < symbols->count ? symbols->entries[count].offset : symbols->names.length;
+    symbols->count = count;
+}
+
+void symbols_clear(struct symbols *symbols)
+{
+    symbols_truncate(symbols, 0);
 }
 
 void symbols_release(struct symbols *symbols)

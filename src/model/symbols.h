@@ -43,6 +43,9 @@ void symbols_prefetch(const struct symbols *symbols, struct text name);
 /* Followed by a NUL, and valid until the next name is added. */
 struct text symbols_name(const struct symbols *symbols, uint32_t id);
 
+/* Keeps only the first `count` names. It must hold that many. */
+void symbols_truncate(struct symbols *symbols, size_t count);
+
 /* Keeps the memory, and takes time in proportion to the names held. */
 void symbols_clear(struct symbols *symbols);
 void symbols_release(struct symbols *symbols);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "model/fingerprint.h"
 #include "pipeline/internal.h"
 
 #define WIDE_CHUNK_BYTES (8 << 20)
@@ -27,7 +28,7 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
     pthread_mutex_lock(&feed->pipeline->mutex);
     feed->setup = *setup;
     feed->state.position = setup->position;
-    scheduler_start_feed(&feed->slot,
+    scheduler_start_feed(&feed->pipeline->scheduler, &feed->slot,
                          setup->atomic                    ? FEED_ATOMIC
                          : source_is_live(&setup->source) ? FEED_LIVE
                                                           : FEED_FILE,
@@ -37,7 +38,8 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
         stats_find_source(stats, setup->origin == NULL ? "ingest" : setup->origin,
                           setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
     stats->sources[feed->stats_index].feeds++;
-    pthread_mutex_unlock(&feed->pipeline->mutex);
+    feed->pipeline->has_read_files |= feed->slot.mode == FEED_FILE;
+    pipeline_unlock(feed->pipeline);
 }
 
 void feed_fail_locked(struct feed *feed, const struct error *cause)
@@ -104,11 +106,22 @@ size_t feed_chunk_bytes(const struct feed *feed)
     return feed->slot.mode != FEED_FILE ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
 }
 
+size_t feed_fill_bytes(const struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    size_t blocks =
+        scheduler_file_share(&feed->pipeline->scheduler, feed_chunk_bytes(feed) / BLOCK_BYTES);
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return blocks * BLOCK_BYTES;
+}
+
 /* A chunk has a fixed cost for each symbol, so with thousands of them larger chunks are faster. */
 size_t feed_range_bytes(const struct feed *feed)
 {
-    bool widens = feed->has_many_symbols && !engine_sizes(feed->pipeline->engine)->chunk_is_fixed;
-    return widens ? WIDE_CHUNK_BYTES : feed_chunk_bytes(feed);
+    size_t bytes = feed_fill_bytes(feed);
+    bool widens = feed->has_many_symbols && !engine_sizes(feed->pipeline->engine)->chunk_is_fixed &&
+                  bytes == feed_chunk_bytes(feed);
+    return widens ? WIDE_CHUNK_BYTES : bytes;
 }
 
 void chunk_take_data(struct feed *feed, struct chunk *chunk)

@@ -50,7 +50,8 @@ struct pipeline {
     struct chunk *spare_chunks;
     int64_t next_rank;
     bool writer_is_idle;
-    struct stats stats; /* Only the writer changes `failing`, so it reads that unlocked. */
+    bool has_read_files; /* Since the last pipeline_trim(). */
+    struct stats stats;  /* Only the writer changes `failing`, so it reads that unlocked. */
     struct log_gate log_gate;
 
     pthread_t writer, *workers;
@@ -71,3 +72,10 @@ void feed_fail_locked(struct feed *feed, const struct error *cause);
 /* Take a chunk's buffer from the engine's pool, and return it. The mutex need not be held. */
 void chunk_take_data(struct feed *feed, struct chunk *chunk);
 void chunk_drop_data(struct pipeline *pipeline, struct chunk *chunk);
+
+/* Empties a batch. It keeps its memory for the next use, unless files are sharing their limits.
+ * Call with the mutex held. */
+void pipeline_clear_batch(struct pipeline *pipeline, struct batch *batch);
+
+/* Gives back the memory that files have used, once none is being read. Takes the mutex. */
+void pipeline_trim(struct pipeline *pipeline);

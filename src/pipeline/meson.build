@@ -12,6 +12,7 @@ layer_sources = files(
   'scheduler/feeds.c',
   'scheduler/tasks.c',
   'stats.c',
+  'trim.c',
   'worker.c',
   'writer.c',
 )

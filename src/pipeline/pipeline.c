@@ -13,12 +13,14 @@ static struct scheduler_limits limits_of(const struct pipeline *pipeline)
     return (struct scheduler_limits){settings->commit_ms * MILLISECOND_NS,
                                      {(size_t)settings->commit_bars, text_bytes},
                                      engine_sizes(pipeline->engine)->feed_chunks,
-                                     settings->live_chunks_max};
+                                     settings->live_chunks_max,
+                                     MAX(engine_sizes(pipeline->engine)->threads, 2)};
 }
 
 static void recycle(struct pipeline *pipeline, struct chunk *chunk)
 {
     chunk_drop_data(pipeline, chunk);
+    pipeline_clear_batch(pipeline, &chunk->batch);
     batch_release(&chunk->notes);
     kept_text_release(&chunk->kept);
     ids_release(&chunk->earlier_venues);

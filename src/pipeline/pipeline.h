@@ -120,7 +120,9 @@ void feed_close(struct feed *feed);
 
 /* The most bytes in one of its chunks; for a file, a multiple of BLOCK_BYTES. */
 size_t feed_chunk_bytes(const struct feed *feed);
-/* The same for the next chunk of TAKE_RANGE. */
+/* How many bytes a file should put in its next chunk of TAKE_BUFFER, and of TAKE_RANGE. They are
+ * fewer while many files are being read. */
+size_t feed_fill_bytes(const struct feed *feed);
 size_t feed_range_bytes(const struct feed *feed);
 
 /* NULL if the feed has failed, or has no room and `mode` does not wait. The chunk must be submitted

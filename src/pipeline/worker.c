@@ -196,6 +196,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
     if (done.kind == TASK_MERGE) {
         end_merge(pipeline, done.chunk);
     } else if (done.kind != TASK_NONE) {
+        done.chunk->slot.bars = done.chunk->batch.partials.count + done.chunk->batch.ids.count;
         scheduler_end_task(&pipeline->scheduler, &done.chunk->slot, done.next);
     }
     struct task task = await_task(worker);

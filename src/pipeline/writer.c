@@ -10,12 +10,13 @@
 #include "pipeline/internal.h"
 
 #define RETRY_NS (500 * MILLISECOND_NS)
+#define BUILD_RETRY_NS (5 * SECOND_NS)
 
 struct writer {
     struct pipeline *pipeline;
     struct delivery **deliveries; /* Of the current commit. The `context` of each is its feed. */
     size_t count, capacity;
-    int64_t sweep_due_ns, check_due_ns;
+    int64_t sweep_due_ns, check_due_ns, build_due_ns;
 };
 
 static void read_again(void *context, const struct symbols *wanted, struct tick_sink sink)
@@ -130,7 +131,7 @@ static void end_commit(struct feed *feed, const struct error *refusal)
     }
     scheduler_end_commit(&pipeline->scheduler, &feed->slot,
                          refusal == NULL ? &feed->taken.ids : NULL);
-    batch_clear(&feed->taken);
+    pipeline_clear_batch(pipeline, &feed->taken);
     pipeline_unlock(pipeline);
 }
 
@@ -248,6 +249,17 @@ static void sweep(struct writer *writer)
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
+static void build_history(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    struct error err;
+    if (!store_build_history(pipeline->store, &err)) {
+        log_gated(&pipeline->log_gate, LEVEL_ERROR, "%s", err.text);
+        writer->build_due_ns = clock_steady_ns() + BUILD_RETRY_NS;
+    }
+    store_checkpoint(pipeline->store);
+}
+
 /* Checks the database's files, so that /healthz reports a fault even while no ticks arrive. */
 static void check_files(struct writer *writer)
 {
@@ -260,11 +272,12 @@ static void check_files(struct writer *writer)
     writer->check_due_ns = clock_steady_ns() + SECOND_NS;
 }
 
-/* Waits until there is something to write, or a sweep or check is due. False if it must stop. */
+/* Waits until there is something to write, or some upkeep is due. False if it must stop. */
 static bool await_write(struct writer *writer, struct write *write)
 {
     struct pipeline *pipeline = writer->pipeline;
     int64_t until_ns = MIN(writer->sweep_due_ns, writer->check_due_ns);
+    until_ns = store_is_building(pipeline->store) ? MIN(until_ns, writer->build_due_ns) : until_ns;
     pthread_mutex_lock(&pipeline->mutex);
     while ((*write = scheduler_take_write(&pipeline->scheduler, clock_steady_ns())).kind ==
                WRITE_NONE &&
@@ -291,11 +304,16 @@ void *writer_run(void *context)
         } else if (write.kind == WRITE_COMMIT) {
             commit(&writer);
         }
+        if (write.kind != WRITE_JOB && writer.build_due_ns <= clock_steady_ns() &&
+            store_is_building(writer.pipeline->store)) {
+            build_history(&writer);
+        }
         if (writer.sweep_due_ns <= clock_steady_ns()) {
             sweep(&writer);
         }
         if (writer.check_due_ns <= clock_steady_ns()) {
             check_files(&writer);
+            pipeline_trim(writer.pipeline);
         }
     }
     free(writer.deliveries);

@@ -24,6 +24,16 @@ struct known_sources {
 MUST_USE bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key,
                                  struct known_sources *out, struct error *err);
 
+struct file_search {
+    uint64_t key;
+    struct text line_hashes; /* Of a file's first lines, as in a fingerprint. Not empty. */
+    int64_t source_id;       /* A file that is wanted whatever its lines are, or 0. */
+};
+
+/* Appends the files of the key that agree with those lines as far as both go, oldest first. */
+MUST_USE bool store_find_files(struct store *store, const struct file_search *search,
+                               struct known_sources *out, struct error *err);
+
 /* Appends those that have read a JetStream stream of that name, the furthest first. */
 MUST_USE bool store_find_jetstream_sources(struct store *store, const char *stream,
                                            struct known_sources *out, struct error *err);

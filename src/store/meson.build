@@ -3,6 +3,7 @@ layer_sources = files(
   'bars/catalog.c',
   'bars/days.c',
   'bars/expiry.c',
+  'bars/history.c',
   'bars/reshape.c',
   'bars/rollup.c',
   'bars/rows.c',
@@ -10,6 +11,7 @@ layer_sources = files(
   'bars/series.c',
   'bars/trade_ids.c',
   'bars/venues.c',
+  'bars/whole_rows.c',
   'commit.c',
   'db/connection.c',
   'db/daemon_settings.c',
@@ -29,6 +31,7 @@ layer_sources = files(
   'sources/overlap.c',
   'sources/positions.c',
   'sources/repeats.c',
+  'sources/spans.c',
   'store.c',
 )
 layer_sources += migrations

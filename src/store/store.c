@@ -29,8 +29,8 @@ static bool store_connect(struct store *store, struct error *err)
     }
 
     /* A pipe cannot be resumed, so its spans need not outlast the connection. */
-    sql_script(sql, "CREATE TEMP TABLE pipe_spans (symbol, source, first_ns, last_ns, ticks, "
-                    "PRIMARY KEY (source, symbol)) WITHOUT ROWID");
+    sql_script(sql, "CREATE TEMP TABLE pipe_spans (source, symbol, first_ns, last_ns, ticks, "
+                    "record_s, PRIMARY KEY (source, symbol)) WITHOUT ROWID");
     store_watch_files(store);
     sqlite3_progress_handler(sql->db, STEPS_PER_PROGRESS, on_progress, store);
     zones_update(sql);

@@ -46,8 +46,13 @@ MUST_USE bool store_check_files(struct store *store, struct error *err);
 /* Whether a commit that changes nothing succeeds. */
 bool store_probe(struct store *store);
 
-/* Drops a bounded number of expired bars. Returns the seconds until the next call is due. */
+/* Drops a bounded number of expired bars and ids. Returns the seconds until the next call is due.
+ */
 int64_t store_sweep(struct store *store);
+
+/* Whether the history of some new interval is still to be built; and one bounded step of that. */
+bool store_is_building(struct store *store);
+MUST_USE bool store_build_history(struct store *store, struct error *err);
 
 /* Stores a daemon's markets and retention. Fails if a rule would change the sessions of stored
  * bars. The rules are those of `config`. */

@@ -23,6 +23,7 @@ foreach name : pytest.found() ? [
   'devices',
   'faults',
   'file_identity',
+  'growth',
   'headers',
   'http_guard',
   'http_read',

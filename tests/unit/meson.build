@@ -24,6 +24,8 @@ foreach name : [
   'split_input',
   'stamp',
   'store_bars',
+  'store_growth',
+  'store_history',
   'store_ids',
   'store_merge',
   'store_overlap',

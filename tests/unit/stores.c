@@ -71,6 +71,27 @@ void set_intervals(struct sender *sender, const char *intervals)
     ck_assert(intervals_parse(text_of(intervals), &sender->rule.intervals, &sender->err));
 }
 
+void set_retention(struct fixture *fixture, const char *rules)
+{
+    struct retention retention = {0};
+    struct error err;
+    struct text rest = text_of(rules);
+    for (struct text rule; rest.length > 0;) {
+        text_split(&rest, ' ', &rule);
+        ck_assert_msg(retention_add(&retention, rule, &err), "%s", err.text);
+    }
+    struct rules all = {&(struct rule){0}, 1};
+    ck_assert_msg(store_adopt(fixture->store, &(struct config){0}, &all, &retention, &err), "%s",
+                  err.text);
+}
+
+void sweep_all(struct fixture *fixture)
+{
+    for (int steps = 0; store_sweep(fixture->store) == 0; steps++) {
+        ck_assert_int_lt(steps, 1000);
+    }
+}
+
 static struct text symbol_of(const struct trade *trade)
 {
     return text_of(trade->symbol != NULL ? trade->symbol : "X");

@@ -67,6 +67,10 @@ struct sender *add_connection(struct fixture *fixture);
 
 void set_intervals(struct sender *sender, const char *intervals);
 
+/* As a daemon would, with rules such as "1m:1d 1h:1d". */
+void set_retention(struct fixture *fixture, const char *rules);
+void sweep_all(struct fixture *fixture);
+
 /* Adds the trades to the sender's batch, and makes its delivery. */
 struct delivery *prepare(struct sender *sender, struct trades trades);
 

@@ -8,7 +8,7 @@
 
 struct fixture {
     struct scheduler scheduler;
-    struct feed_slot feeds[3];
+    struct feed_slot feeds[5];
     struct chunk_slot chunks[16];
     size_t feed_count, chunk_count;
 };
@@ -17,7 +17,7 @@ static void begin(struct fixture *fixture)
 {
     *fixture = (struct fixture){0};
     scheduler_init(&fixture->scheduler,
-                   &(struct scheduler_limits){COMMIT_NS, {BARS_MAX, 1000}, 8, 4});
+                   &(struct scheduler_limits){COMMIT_NS, {BARS_MAX, 1000}, 8, 4, 2});
 }
 
 /* A feed with no group is in one of its own. */
@@ -26,7 +26,7 @@ static struct feed_slot *add_feed(struct fixture *fixture, enum feed_mode mode, 
     struct feed_slot *feed = &fixture->feeds[fixture->feed_count++];
     feed->group = group != NULL ? group : feed;
     ck_assert(scheduler_add_feed(&fixture->scheduler, feed));
-    scheduler_start_feed(feed, mode, 0);
+    scheduler_start_feed(&fixture->scheduler, feed, mode, 0);
     return feed;
 }
 
@@ -85,6 +85,49 @@ START_TEST(a_full_file_merges_no_more_until_its_commit_begins)
 }
 END_TEST
 
+START_TEST(many_files_share_the_bars_and_chunks_of_two)
+{
+    struct fixture fixture;
+    begin(&fixture);
+    struct scheduler *scheduler = &fixture.scheduler;
+    struct feed_slot *first = add_feed(&fixture, FEED_FILE, NULL);
+    struct feed_slot *second = add_feed(&fixture, FEED_FILE, NULL);
+    ck_assert(deliver(&fixture, first, BARS_MAX / 2));
+    ck_assert_ptr_null(next_commit(&fixture, START_NS));
+    struct feed_slot *third = add_feed(&fixture, FEED_FILE, NULL);
+    struct feed_slot *fourth = add_feed(&fixture, FEED_FILE, NULL);
+    ck_assert_uint_eq(scheduler_bars_max(scheduler, first), BARS_MAX / 2);
+    ck_assert_uint_eq(scheduler_bars_max(scheduler, add_feed(&fixture, FEED_LIVE, NULL)), BARS_MAX);
+    ck_assert_ptr_eq(next_commit(&fixture, START_NS), first);
+    int buffers = 0;
+    while (scheduler_take_chunk(scheduler, second, TAKE_BUFFER)) {
+        buffers++;
+    }
+    ck_assert_int_eq(buffers, 2);
+    scheduler_fail_feed(scheduler, third);
+    scheduler_fail_feed(scheduler, fourth);
+    ck_assert_uint_eq(scheduler_bars_max(scheduler, first), BARS_MAX);
+}
+END_TEST
+
+START_TEST(files_fold_no_further_ahead_while_many_bars_wait)
+{
+    struct fixture fixture;
+    begin(&fixture);
+    struct scheduler *scheduler = &fixture.scheduler;
+    struct feed_slot *file = add_feed(&fixture, FEED_FILE, NULL);
+    start_fold(&fixture, file);
+    struct chunk_slot *folded = start_fold(&fixture, file);
+    folded->bars = BARS_MAX;
+    scheduler_end_task(scheduler, folded, CHUNK_READY);
+    struct chunk_slot ahead = {.feed = file};
+    ck_assert(scheduler_take_chunk(scheduler, file, TAKE_RANGE));
+    scheduler_submit(scheduler, &ahead);
+    ck_assert_int_eq(scheduler_take_task(scheduler).kind, TASK_NONE);
+    ck_assert(deliver(&fixture, add_feed(&fixture, FEED_FILE, NULL), 1));
+}
+END_TEST
+
 START_TEST(files_of_one_command_commit_in_their_order)
 {
     struct fixture fixture;
@@ -104,7 +147,8 @@ START_TEST(an_atomic_feed_never_commits_a_part)
     begin(&fixture);
     struct feed_slot *feed = add_feed(&fixture, FEED_ATOMIC, NULL);
     ck_assert(deliver(&fixture, feed, BARS_MAX - 1));
-    scheduler_configure(&fixture.scheduler, &(struct scheduler_limits){COMMIT_NS, {2, 1000}, 8, 4});
+    scheduler_configure(&fixture.scheduler,
+                        &(struct scheduler_limits){COMMIT_NS, {2, 1000}, 8, 4, 2});
     ck_assert_ptr_null(next_commit(&fixture, 10 * START_NS));
     ck_assert(!deliver(&fixture, feed, BARS_MAX - 1));
 }
@@ -175,6 +219,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, live_feeds_share_one_commit_when_the_timer_ends);
     tcase_add_test(tests, a_full_file_merges_no_more_until_its_commit_begins);
+    tcase_add_test(tests, many_files_share_the_bars_and_chunks_of_two);
+    tcase_add_test(tests, files_fold_no_further_ahead_while_many_bars_wait);
     tcase_add_test(tests, files_of_one_command_commit_in_their_order);
     tcase_add_test(tests, an_atomic_feed_never_commits_a_part);
     tcase_add_test(tests, a_feed_that_claims_anothers_id_commits_early);

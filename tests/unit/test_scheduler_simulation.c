@@ -142,7 +142,7 @@ static void step_source(struct world *world, struct model_source *source)
         source->is_asleep = !scheduler_add_feed(scheduler, &source->slot);
         source->step = source->is_asleep ? SOURCE_NEW : SOURCE_ADDED;
     } else if (source->step == SOURCE_ADDED) {
-        scheduler_start_feed(&source->slot, source->mode, one_in(world, 4) ? 3 : 0);
+        scheduler_start_feed(scheduler, &source->slot, source->mode, one_in(world, 4) ? 3 : 0);
         source->step = SOURCE_SENDING;
     } else if (one_in(world, 4 * world->fault_odds)) {
         scheduler_fail_feed(scheduler, &source->slot);
@@ -202,6 +202,7 @@ static void step_worker(struct world *world, struct model_worker *worker)
     if (task.kind == TASK_MERGE) {
         merge(world, chunk);
     } else if (task.kind != TASK_NONE) {
+        task.chunk->bars = (size_t)random_below(&world->random, 3);
         scheduler_end_task(&world->scheduler, task.chunk, perform(world, task.kind, chunk));
     }
     task = worker->task = scheduler_take_task(&world->scheduler);
@@ -281,6 +282,7 @@ static void create(struct world *world, int seed)
                 one_in(world, 3) ? 2 : 1000},
         .feed_chunks = 1 + (int)random_below(random, 5),
         .live_chunks = 2 + (int)random_below(random, 8),
+        .full_files = 1 + (int)random_below(random, 3),
     };
     scheduler_init(&world->scheduler, &limits);
     for (struct model_source *source = world->sources; source < world->sources + SOURCES;
@@ -353,6 +355,7 @@ START_TEST(any_order_of_events_counts_each_tick_once_and_never_deadlocks)
         ck_assert_msg(TAILQ_EMPTY(&world->scheduler.jobs), "seed %d: a job never ran", seed);
         ck_assert_int_eq(world->scheduler.live_chunks, 0);
         ck_assert_uint_eq(world->scheduler.live_backlog.bars, 0);
+        ck_assert_int_eq(world->scheduler.files, 0);
         ids_release(&world->stored_ids);
     }
     free(world);

@@ -153,7 +153,7 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
     bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
     for (struct chunk *chunk;
          ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->session.feed, TAKE_BUFFER)) != NULL;) {
-        size_t capacity = feed_chunk_bytes(job->session.feed);
+        size_t capacity = feed_fill_bytes(job->session.feed);
         ok = (!is_file || check_not_stopping(job, err)) &&
              input_read(input, chunk->data, capacity, &chunk->length, flow, err);
         if (!ok) {

@@ -22,6 +22,30 @@ uint64_t recognise_key(const struct opened_file *opened)
     return hash | 1;
 }
 
+/* The known files that this one may be a version of. Any number of files can share a first record
+ * that is no tick, such as a feed's greeting, so then the lines up to the first tick must agree. */
+static bool find_candidates(struct store *store, const struct opened_file *opened,
+                            int64_t followed_id, struct known_sources *out, struct error *err)
+{
+    const struct detection *detection = &opened->detection;
+    if (detection->first_tick.data == detection->outline.records.data) {
+        return store_find_sources(store, SOURCE_FILE, recognise_key(opened), out, err);
+    }
+    struct text start = input_sample(opened->input, &(enum sample_kind){0});
+    if (detection->first_tick.data != NULL) {
+        start = text_between(start.data, text_end(detection->first_tick));
+    }
+    struct fingerprint print = {0};
+    fingerprint_add(&print, 0, start, format_is_text(detection->layout.format));
+    struct file_search search = {
+        recognise_key(opened),
+        buffer_text(start.length < BLOCK_BYTES ? &print.tail_line_hashes : &print.head_line_hashes),
+        followed_id};
+    bool ok = store_find_files(store, &search, out, err);
+    fingerprint_release(&print);
+    return ok;
+}
+
 /* Options that are spelled differently may still give the same layout. */
 static bool is_read_alike(const struct opened_file *opened, const char *options,
                           const struct known_source *known)
@@ -231,8 +255,9 @@ bool recognise_file(const struct file_settings *settings, const char *name,
 {
     struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    bool ok = store_find_sources(pipeline_store(settings->pipeline), SOURCE_FILE,
-                                 recognise_key(opened), &out->candidates, err);
+    bool ok = find_candidates(pipeline_store(settings->pipeline), opened,
+                              settings->watched != NULL ? settings->watched->source_id : 0,
+                              &out->candidates, err);
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
@@ -269,7 +294,7 @@ bool recognise_symbol(struct store *store, struct opened_file *opened,
     struct layout stored = {0};
     const char *ambiguous = NULL;
     const struct known_source *alike = NULL;
-    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opened), &known, err);
+    bool ok = find_candidates(store, opened, 0, &known, err);
     recognition->has_read |= known.count > 0;
     for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
         struct file_comparison comparison;

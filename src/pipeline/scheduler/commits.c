@@ -140,7 +140,7 @@ void scheduler_end_commit(struct scheduler *scheduler, struct feed_slot *feed,
     if (stored != NULL && feed->is_last_commit) {
         assert(feed->committed == feed->submitted);
         ids_release(&feed->claims);
-        feed->phase = FEED_DONE;
+        scheduler_end_feed(scheduler, feed, FEED_DONE);
     }
     scheduler_reap(scheduler, feed);
     scheduler_note_change(scheduler, feed);

@@ -41,12 +41,17 @@ bool scheduler_add_feed(struct scheduler *scheduler, struct feed_slot *feed)
     return true;
 }
 
-void scheduler_start_feed(struct feed_slot *feed, enum feed_mode mode, size_t bars_max)
+void scheduler_start_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_mode mode,
+                          size_t bars_max)
 {
     assert(feed->phase == FEED_WAITING);
     feed->phase = FEED_OPEN;
+    feed->has_started = true;
     feed->mode = mode;
     feed->bars_max = bars_max;
+    scheduler->files += mode == FEED_FILE;
+    scheduler->actions.wake_writer |=
+        scheduler->files > scheduler->limits.full_files; /* Others may be full now. */
 }
 
 void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed)
@@ -58,10 +63,16 @@ void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed)
     }
 }
 
+void scheduler_end_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_phase phase)
+{
+    feed->phase = phase;
+    scheduler->files -= feed->has_started && feed->mode == FEED_FILE;
+}
+
 void scheduler_reap(struct scheduler *scheduler, struct feed_slot *feed)
 {
     if (feed->phase == FEED_FAILING && TAILQ_EMPTY(&feed->chunks) && feed->stage == COMMIT_NONE) {
-        feed->phase = FEED_FAILED;
+        scheduler_end_feed(scheduler, feed, FEED_FAILED);
         scheduler_set_backlog(scheduler, feed, (struct backlog){0});
         ids_release(&feed->claims);
         scheduler->actions.wake_writer = true; /* The next of its group may commit. */
@@ -121,8 +132,10 @@ static bool has_room(const struct scheduler *scheduler, const struct feed_slot *
         int shared = scheduler->limits.live_chunks / (feed->chunk_count == 0 ? 1 : 2);
         return feed->chunk_count < window && scheduler->live_chunks < shared;
     }
-    return mode == TAKE_ANYWAY ||
-           feed->chunk_count < (mode == TAKE_RANGE ? window : MIN(window, BUFFERED_CHUNKS_MAX));
+    window = mode == TAKE_RANGE ? window : MIN(window, BUFFERED_CHUNKS_MAX);
+    window =
+        feed->mode == FEED_FILE ? (int)scheduler_file_share(scheduler, (size_t)window) : window;
+    return mode == TAKE_ANYWAY || feed->chunk_count < window;
 }
 
 bool scheduler_take_chunk(struct scheduler *scheduler, struct feed_slot *feed, enum take_mode mode)
@@ -195,10 +208,24 @@ void scheduler_set_backlog(struct scheduler *scheduler, struct feed_slot *feed,
     feed->backlog = backlog;
 }
 
+size_t scheduler_file_share(const struct scheduler *scheduler, size_t limit)
+{
+    size_t full_files = (size_t)scheduler->limits.full_files;
+    size_t files = (size_t)scheduler->files;
+    return files <= full_files ? limit : MAX(limit * full_files / files, 1);
+}
+
+size_t scheduler_bars_max(const struct scheduler *scheduler, const struct feed_slot *feed)
+{
+    size_t bars = scheduler->limits.max.bars;
+    bars = feed->mode == FEED_FILE ? scheduler_file_share(scheduler, bars) : bars;
+    return feed->bars_max > 0 ? MIN(bars, feed->bars_max) : bars;
+}
+
 bool scheduler_is_full_of_bars(const struct scheduler *scheduler, const struct feed_slot *feed)
 {
     size_t bars = feed->mode == FEED_LIVE ? scheduler->live_backlog.bars : feed->backlog.bars;
-    return bars >= scheduler->limits.max.bars || (feed->bars_max > 0 && bars >= feed->bars_max);
+    return bars >= scheduler_bars_max(scheduler, feed);
 }
 
 bool scheduler_is_full(const struct scheduler *scheduler, const struct feed_slot *feed)

@@ -10,6 +10,8 @@ void scheduler_release_chunk(struct scheduler *scheduler, struct chunk_slot *chu
 void scheduler_set_backlog(struct scheduler *scheduler, struct feed_slot *feed,
                            struct backlog backlog);
 
+void scheduler_end_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_phase phase);
+
 /* Ends a failing feed if no thread works on it any longer. */
 void scheduler_reap(struct scheduler *scheduler, struct feed_slot *feed);
 

@@ -69,6 +69,7 @@ struct chunk_slot {
     enum chunk_state state;
     struct feed_slot *feed;
     const struct ids *ids; /* Set by the caller; read only while no worker has the chunk. */
+    size_t bars;           /* Those that it holds; set by the caller before it ends a fold. */
     TAILQ_ENTRY(chunk_slot) in_feed, in_all;
 };
 
@@ -94,7 +95,7 @@ struct feed_slot {
     struct backlog backlog;
     int64_t backlog_since_ns;
     struct ids claims;
-    bool is_last_commit, is_starved, has_changed;
+    bool has_started, is_last_commit, is_starved, has_changed;
     TAILQ_ENTRY(feed_slot) in_all;
     struct feed_slot *next_changed, *next_in_commit;
 };
@@ -111,6 +112,7 @@ struct scheduler_limits {
     struct backlog max; /* For a file, or for all live feeds together. */
     int feed_chunks;    /* For one feed. */
     int live_chunks;    /* For all feeds that are not files. */
+    int full_files;     /* How many files get a file's limits in full. More share that many's. */
 };
 
 struct actions {
@@ -150,6 +152,7 @@ struct scheduler {
     TAILQ_HEAD(, job_slot) jobs;
     const struct chunk_slot *checking; /* One at a time, so that no two feeds claim one id. */
     int live_chunks, starved_feeds;
+    int files; /* Those that have started and not ended. */
     struct backlog live_backlog;
     enum write_kind last_write;
     enum feed_mode last_commit;
@@ -161,11 +164,18 @@ void scheduler_init(struct scheduler *scheduler, const struct scheduler_limits *
 void scheduler_configure(struct scheduler *scheduler, const struct scheduler_limits *limits);
 struct actions scheduler_take_actions(struct scheduler *scheduler);
 
+/* A file's part of one of a file's limits, now. It is less while many files are being read. */
+size_t scheduler_file_share(const struct scheduler *scheduler, size_t limit);
+
+/* The bars at which the feed's backlog is full, now. Live feeds fill it together. */
+size_t scheduler_bars_max(const struct scheduler *scheduler, const struct feed_slot *feed);
+
 /* ---- Events from sources ---- */
 
 /* False while another feed has its key. */
 MUST_USE bool scheduler_add_feed(struct scheduler *scheduler, struct feed_slot *feed);
-void scheduler_start_feed(struct feed_slot *feed, enum feed_mode mode, size_t bars_max);
+void scheduler_start_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_mode mode,
+                          size_t bars_max);
 void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed);
 
 /* Drops what is not committed or being written. False if it had already failed or ended. */

@@ -71,10 +71,33 @@ static bool can_check(struct scheduler *scheduler, const struct chunk_slot *chun
     return !job_needs_ids(scheduler) || (feed->mode == FEED_ATOMIC && feed->claims.count > 0);
 }
 
+/* Whether the files' folded chunks hold half as many bars as the files' backlogs may. */
+static bool holds_many_bars(const struct scheduler *scheduler)
+{
+    size_t bars = 0;
+    const struct chunk_slot *chunk;
+    TAILQ_FOREACH (chunk, &scheduler->chunks, in_all) {
+        bars += chunk->feed->mode == FEED_FILE ? chunk->bars : 0;
+    }
+    return 2 * bars >= scheduler->limits.max.bars * (size_t)scheduler->limits.full_files;
+}
+
+/* While many bars wait, a file folds only the chunk that it can merge next. */
+static bool can_fold(const struct scheduler *scheduler, const struct chunk_slot *chunk,
+                     bool many_bars_wait)
+{
+    const struct feed_slot *feed = chunk->feed;
+    return chunk->state == CHUNK_QUEUED_AGAIN ||
+           (chunk->state == CHUNK_QUEUED &&
+            (feed->mode != FEED_FILE || !many_bars_wait ||
+             (chunk == TAILQ_FIRST(&feed->chunks) && !scheduler_is_full(scheduler, feed))));
+}
+
 static struct task find_task(struct scheduler *scheduler)
 {
     struct task check = {0};
     struct task fold = {0};
+    bool many_bars_wait = holds_many_bars(scheduler);
     struct chunk_slot *chunk;
     TAILQ_FOREACH (chunk, &scheduler->chunks, in_all) {
         enum chunk_state state = chunk->state;
@@ -85,7 +108,7 @@ static struct task find_task(struct scheduler *scheduler)
             check =
                 (struct task){state == CHUNK_AWAITS_CHECK ? TASK_CHECK : TASK_DECIDE_VENUES, chunk};
         }
-        if (fold.chunk == NULL && (state == CHUNK_QUEUED || state == CHUNK_QUEUED_AGAIN)) {
+        if (fold.chunk == NULL && can_fold(scheduler, chunk, many_bars_wait)) {
             fold = (struct task){state == CHUNK_QUEUED ? TASK_FOLD : TASK_FOLD_AGAIN, chunk};
         }
     }

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "model/date.h"
+#include "store/bars/expiry.h"
+#include "store/bars/history.h"
 #include "store/bars/reshape.h"
 #include "store/bars/trade_ids.h"
 
@@ -170,7 +172,8 @@ bool admission_check(struct store *store, struct delivery *delivery, const struc
     }
     *out = symbol;
     return check_span(source, symbol, err) &&
-           check_ids(&store->sql, symbol, *run, delivery->batch->ids_are_optional, err);
+           check_ids(&store->sql, symbol, *run, delivery->batch->ids_are_optional, err) &&
+           history_build_for_run(store, symbol, run, source_is_live(source), err);
 }
 
 void admission_keep_ids(struct store *store, struct stored_symbol *symbol, const struct run *run)
@@ -186,7 +189,16 @@ void admission_keep_ids(struct store *store, struct stored_symbol *symbol, const
             /* Another feed of this commit may have begun the day. */
             series_finish(&store->writer);
         }
-        id_days_extend(sql, symbol, describe_day(&day, date));
+        if (!expiry_took_day(store, symbol, date)) {
+            id_days_extend(sql, symbol, describe_day(&day, date));
+        }
     }
-    trade_ids_add(sql, symbol->id, &run->ids);
+    for (size_t at = 0; at < run->ids.count;) {
+        struct id_scope scope = run->ids.items[at].scope;
+        struct ids ids = ids_of_day(&run->ids, scope.symbol, scope.day);
+        if (!expiry_took_day(store, symbol, scope.day)) {
+            trade_ids_add(sql, symbol->id, &ids);
+        }
+        at += ids.count;
+    }
 }

@@ -7,21 +7,27 @@
 #include "model/zone.h"
 #include "store/db/zones.h"
 
-static void drop_symbols(struct catalog *catalog)
+static void drop_series(struct stored_symbol *symbol)
 {
-    for (size_t id = 0; id < catalog->names.count; id++) {
-        for (size_t i = 0; i < catalog->symbols[id].series_count; i++) {
-            free(catalog->symbols[id].series[i]->live);
-            free(catalog->symbols[id].series[i]);
-        }
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        free(symbol->series[i]->live);
+        free(symbol->series[i]);
+    }
+    symbol->series_count = 0;
+}
+
+static void drop_symbols(struct catalog *catalog, size_t first)
+{
+    for (size_t id = first; id < catalog->names.count; id++) {
+        drop_series(&catalog->symbols[id]);
         free((char *)catalog->symbols[id].name.data);
     }
-    symbols_clear(&catalog->names);
+    symbols_truncate(&catalog->names, first);
 }
 
 void catalog_release(struct catalog *catalog)
 {
-    drop_symbols(catalog);
+    drop_symbols(catalog, 0);
     for (size_t i = 0; i < catalog->market_count; i++) {
         market_destroy(catalog->markets[i].market);
     }
@@ -32,6 +38,7 @@ void catalog_release(struct catalog *catalog)
     symbols_release(&catalog->names);
     free(catalog->symbols);
     free(catalog->markets);
+    free(catalog->changed);
     pthread_mutex_destroy(&catalog->mutex);
 }
 
@@ -156,29 +163,27 @@ static struct series *add_series(struct stored_symbol *symbol, struct series ser
 }
 
 #define SELECT_SERIES                                                                              \
-    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s, y.dedup "           \
+    "SELECT y.name, y.id, y.market, s.id, s.interval, s.complete, s.expired_s, y.dedup, "          \
+    "s.finer, s.unbuilt_from_s, s.unbuilt_to_s "                                                   \
     "FROM store_symbols AS y JOIN store_series AS s ON s.symbol = y.name"
 
-void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
+static void read_series(struct catalog *catalog, struct sql *sql, const char *name)
 {
-    pthread_mutex_lock(&catalog->mutex);
-    drop_symbols(catalog);
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        catalog->markets[i].id = 0;
-    }
     sqlite3_stmt *row = name == NULL ? sql_query(sql, SELECT_SERIES, "")
                                      : sql_query(sql, SELECT_SERIES " WHERE y.name = ?", "s", name);
     while (sql_row(sql, row)) {
         struct stored_symbol *symbol = catalog_find(catalog, sql_text(row, 0));
-        if (symbol == NULL) {
-            symbol = add_symbol(catalog, sql_text(row, 0), sql_int(row, 1),
-                                load_market(catalog, sql, sql_int(row, 2)));
+        symbol =
+            symbol != NULL ? symbol : add_symbol(catalog, sql_text(row, 0), sql_int(row, 1), NULL);
+        if (symbol->series_count == 0) {
+            symbol->market = load_market(catalog, sql, sql_int(row, 2));
             symbol->dedup = sqlite3_column_int(row, 7) != 0;
             catalog->dedups_any = catalog->dedups_any || symbol->dedup;
         }
         struct series series = {
             sql_int(row, 3), .complete = sqlite3_column_int(row, 5) != 0,
-            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN : sql_int(row, 6)};
+            .expired_s = sqlite3_column_type(row, 6) == SQLITE_NULL ? INT64_MIN : sql_int(row, 6),
+            .unbuilt = {sql_int(row, 8), sql_int(row, 9), sql_int(row, 10)}};
         struct error err;
         if (!interval_parse(sql_text(row, 4), &series.interval, &err)) {
             sql_fail(sql, &err);
@@ -186,7 +191,62 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
             add_series(symbol, series);
         }
     }
+}
+
+/* A market is looked up again, or saved again, if it has no id. */
+static void forget_market_ids(struct catalog *catalog, int64_t last_kept_id)
+{
+    for (size_t i = 0; i < catalog->market_count; i++) {
+        if (catalog->markets[i].id > last_kept_id) {
+            catalog->markets[i].id = 0;
+        }
+    }
+}
+
+void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    drop_symbols(catalog, 0);
+    forget_market_ids(catalog, 0);
+    read_series(catalog, sql, name);
     pthread_mutex_unlock(&catalog->mutex);
+    catalog->changed_count = 0;
+    catalog_commit(catalog);
+}
+
+void catalog_note_change(struct catalog *catalog, struct stored_symbol *symbol)
+{
+    uint32_t id = (uint32_t)(symbol - catalog->symbols);
+    symbol->sweep_due_s = 0;
+    if (!symbol->is_changed && id < catalog->committed_count) {
+        symbol->is_changed = true;
+        RESERVE(catalog->changed, catalog->changed_capacity, catalog->changed_count + 1);
+        catalog->changed[catalog->changed_count++] = id;
+    }
+}
+
+void catalog_commit(struct catalog *catalog)
+{
+    while (catalog->changed_count > 0) {
+        catalog->symbols[catalog->changed[--catalog->changed_count]].is_changed = false;
+    }
+    catalog->committed_count = catalog->names.count;
+}
+
+void catalog_roll_back(struct catalog *catalog, struct sql *sql)
+{
+    pthread_mutex_lock(&catalog->mutex);
+    drop_symbols(catalog, catalog->committed_count);
+    forget_market_ids(catalog, sql_scalar(sql, 0, "SELECT max(id) FROM store_markets", ""));
+    for (size_t i = 0; i < catalog->changed_count; i++) {
+        struct stored_symbol *symbol = &catalog->symbols[catalog->changed[i]];
+        drop_series(symbol);
+        symbol->id_day = NO_ID_DAY;
+        symbol->sweep_due_s = 0;
+        read_series(catalog, sql, symbol->name.data);
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+    catalog_commit(catalog);
 }
 
 struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol)
@@ -321,6 +381,17 @@ struct series *stored_symbol_find(const struct stored_symbol *symbol, struct int
 {
     for (size_t i = 0; i < symbol->series_count; i++) {
         if (interval_equal(symbol->series[i]->interval, interval)) {
+            return symbol->series[i];
+        }
+    }
+    return NULL;
+}
+
+struct series *stored_symbol_find_origin(const struct stored_symbol *symbol,
+                                         const struct series *series)
+{
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        if (symbol->series[i]->id == series->unbuilt.finer_id) {
             return symbol->series[i];
         }
     }

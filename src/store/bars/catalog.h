@@ -24,6 +24,8 @@ struct stored_symbol {
     size_t series_count;
     bool dedup;           /* It has stored trade ids, so later input is deduplicated by id. */
     struct id_day id_day; /* A cache of the last id_days_find(). */
+    int64_t sweep_due_s;  /* Nothing of it expires before then. 0 if that is not known. */
+    bool is_changed;      /* It is in the catalog's `changed`. */
 };
 
 struct catalog {
@@ -36,6 +38,11 @@ struct catalog {
     size_t market_count, market_capacity;
     struct zone **zones; /* One of each name, which all its markets follow. */
     size_t zone_count, zone_capacity;
+
+    /* What the open transaction has done. Symbols from `committed_count` on are new. */
+    size_t committed_count;
+    uint32_t *changed;
+    size_t changed_count, changed_capacity;
 };
 
 #define CATALOG_EMPTY ((struct catalog){.mutex = PTHREAD_MUTEX_INITIALIZER})
@@ -44,6 +51,14 @@ void catalog_release(struct catalog *catalog);
 
 /* Reloads from the database: every symbol, or only `name` if that is not NULL. */
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *name);
+
+/* Call before a transaction changes anything of a stored symbol, its bars included. */
+void catalog_note_change(struct catalog *catalog, struct stored_symbol *symbol);
+
+/* One of these follows each transaction. The second reads the changed symbols again, and frees
+ * their series. */
+void catalog_commit(struct catalog *catalog);
+void catalog_roll_back(struct catalog *catalog, struct sql *sql);
 
 /* NULL if the symbol is unknown or `catalog` is NULL. Valid until another symbol is added. */
 struct stored_symbol *catalog_find(const struct catalog *catalog, struct text symbol);
@@ -77,6 +92,10 @@ struct series *catalog_add_series(struct sql *sql, struct stored_symbol *symbol,
                                   struct interval interval, bool complete);
 
 struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval);
+
+/* The series from which that one's history is being built, or NULL if it is not. */
+struct series *stored_symbol_find_origin(const struct stored_symbol *symbol,
+                                         const struct series *series);
 
 /* The series from which an interval's bars are best made, or NULL if none nests in it. */
 struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,

@@ -32,13 +32,18 @@ bool days_has_bars(struct sql *sql, const struct stored_symbol *symbol, int32_t 
 int64_t days_ticks(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                    const struct stored_day *day)
 {
-    int64_t ticks = 0;
-    for (size_t i = symbol->series_count; ticks == 0 && i-- > 0;) {
-        if (symbol->series[i]->interval.unit <= base.unit) {
-            ticks = rows_count_ticks(sql, symbol->series[i]->id, day->from_s, day->to_s);
+    int64_t most = 0;
+    for (size_t i = symbol->series_count; i-- > 0;) {
+        const struct series *series = symbol->series[i];
+        int64_t ticks = series->interval.unit <= base.unit
+                            ? rows_count_ticks(sql, series->id, day->from_s, day->to_s)
+                            : 0;
+        most = MAX(most, ticks);
+        if (ticks > 0 && series->unbuilt.finer_id == 0) {
+            break;
         }
     }
-    return ticks;
+    return most;
 }
 
 bool days_next(struct sql *sql, const struct stored_symbol *symbol, struct interval base,

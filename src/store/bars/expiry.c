@@ -2,9 +2,12 @@
 
 #include <sys/param.h>
 
+#include "store/bars/history.h"
+
 /* The rows of one step of a sweep. It delays live feeds by about one of their own commits. */
 #define STEP_COST 8192
 #define PAGE_COST 64
+#define LOOKUP_COST 4
 
 #define PASSES_PER_AGE 24
 #define PERIOD_MAX_S 3600
@@ -51,40 +54,139 @@ void expiry_report(struct store *store, struct series *series, const struct coll
     }
 }
 
-/* Returns the work done, in rows. */
-static int sweep_series(struct store *store, struct series *series, int budget)
+/* When the retention drops a bar of the series that ends at `end_s`; INT64_MAX if it never does. */
+static int64_t expires_at_s(const struct store *store, const struct series *series, int64_t end_s)
 {
     int64_t horizon_s = retention_horizon_s(&store->retention, series->interval, store->now_s);
-    if (horizon_s == INT64_MIN) {
-        return 0;
+    return horizon_s == INT64_MIN ? INT64_MAX : end_s + store->now_s - horizon_s;
+}
+
+/* The time that the series' bars of that day cover. */
+static struct period bars_of_day(const struct stored_symbol *symbol, const struct series *series,
+                                 int32_t date)
+{
+    struct period session;
+    if (!market_session(symbol->market, date, &session)) {
+        session = market_usual_session(symbol->market, date);
     }
-    sqlite3_stmt *selection = rows_select(&store->sql, series->id, INT64_MIN, horizon_s);
+    return interval_is_intraday(series->interval)
+               ? session
+               : market_bar(symbol->market, series->interval, &session, 0);
+}
+
+/* From when on no bar of that day is made. */
+static int64_t day_expires_at_s(const struct store *store, const struct stored_symbol *symbol,
+                                int32_t date)
+{
+    int64_t at_s = INT64_MIN;
+    for (size_t i = 0; at_s != INT64_MAX && i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
+        if (expiry_floor_s(store, series) == INT64_MIN) {
+            return INT64_MAX;
+        }
+        int64_t end_s = bars_of_day(symbol, series, date).end_s;
+        at_s = end_s <= series->expired_s ? at_s : MAX(at_s, expires_at_s(store, series, end_s));
+    }
+    return at_s;
+}
+
+/* Bars past their retention still take ticks until they are swept, and so do those that --replace
+ * has brought back. */
+bool expiry_took_day(struct store *store, const struct stored_symbol *symbol, int32_t date)
+{
+    if (day_expires_at_s(store, symbol, date) > store->now_s) {
+        return false;
+    }
+    series_finish(&store->writer);
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        struct period period = bars_of_day(symbol, symbol->series[i], date);
+        if (rows_count_ticks(&store->sql, symbol->series[i]->id, period.start_s, period.end_s) >
+            0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void expiry_reset(struct store *store)
+{
+    for (size_t id = 0; id < store->catalog.names.count; id++) {
+        store->catalog.symbols[id].sweep_due_s = 0;
+    }
+}
+
+/* Returns when its next bar expires. */
+static int64_t sweep_series(struct store *store, struct series *series, int *budget)
+{
+    if (expires_at_s(store, series, 0) == INT64_MAX) {
+        return INT64_MAX;
+    }
+    sqlite3_stmt *selection = rows_select(&store->sql, series->id, INT64_MIN, INT64_MAX);
     struct period last = {0};
+    int64_t due_s = INT64_MAX;
     int count = 0;
-    for (struct row row; count < budget && rows_next(&store->sql, selection, &row, NULL) &&
-                         row.period.end_s <= horizon_s;
-         count++) {
+    for (struct row row; rows_next(&store->sql, selection, &row, NULL); count++) {
+        int64_t at_s = expires_at_s(store, series, row.period.end_s);
+        if (at_s > store->now_s || count >= *budget) {
+            due_s = at_s;
+            break;
+        }
         last = row.period;
     }
     sqlite3_reset(selection);
-    if (count == 0) {
-        return 1;
+    if (count > 0) {
+        series_delete(&store->writer, series, INT64_MIN, last.start_s + 1);
+        expiry_note(store, series, last.end_s);
     }
-    series_delete(&store->writer, series, INT64_MIN, last.start_s + 1);
-    expiry_note(store, series, last.end_s);
-    return count + PAGE_COST;
+    *budget -= count > 0 ? count + PAGE_COST : LOOKUP_COST;
+    return due_s;
 }
 
-/* Does one step of a pass over all symbols. True if the pass is complete. */
+/* Returns when the ids of its next day expire. The whole day is noted as expired, so that it does
+ * not come back in part if the retention is raised. */
+static int64_t sweep_ids(struct store *store, struct stored_symbol *symbol, int *budget)
+{
+    for (int32_t date = DATE_FIRST;
+         symbol->dedup && *budget > 0 && id_days_next(&store->sql, symbol->id, &date, DATE_LAST);
+         date++) {
+        int64_t due_s = day_expires_at_s(store, symbol, date);
+        if (due_s > store->now_s) {
+            return due_s;
+        }
+        if (expiry_took_day(store, symbol, date)) {
+            for (size_t i = 0; i < symbol->series_count; i++) {
+                expiry_note(store, symbol->series[i],
+                            bars_of_day(symbol, symbol->series[i], date).end_s);
+            }
+            *budget -= PAGE_COST + id_days_forget_part(&store->sql, symbol, date, *budget);
+        }
+    }
+    return INT64_MAX;
+}
+
+/* False if the budget ran out first. */
+static bool sweep_symbol(struct store *store, struct stored_symbol *symbol, int *budget)
+{
+    int64_t due_s = INT64_MAX;
+    catalog_note_change(&store->catalog, symbol);
+    for (size_t i = 0; i<symbol->series_count && * budget> 0; i++) {
+        int64_t series_due_s = sweep_series(store, symbol->series[i], budget);
+        due_s = MIN(due_s, series_due_s);
+    }
+    int64_t ids_due_s = sweep_ids(store, symbol, budget);
+    symbol->sweep_due_s = *budget > 0 ? MIN(due_s, ids_due_s) : 0;
+    return *budget > 0;
+}
+
+/* Does one step of a pass over the symbols, and returns whether the pass is complete. It reads only
+ * those that have changed or are due, and spares the bars from which a history is being built. */
 static bool sweep(struct store *store)
 {
     for (int budget = STEP_COST; store->next_to_sweep < store->catalog.names.count;
          store->next_to_sweep++) {
-        const struct stored_symbol *symbol = &store->catalog.symbols[store->next_to_sweep];
-        for (size_t i = 0; i < symbol->series_count && budget > 0; i++) {
-            budget -= sweep_series(store, symbol->series[i], budget);
-        }
-        if (budget <= 0) {
+        struct stored_symbol *symbol = &store->catalog.symbols[store->next_to_sweep];
+        if (symbol->sweep_due_s <= store->now_s && history_is_built(symbol) &&
+            !sweep_symbol(store, symbol, &budget)) {
             return false;
         }
     }

@@ -1,8 +1,7 @@
 #include "store/bars/reshape.h"
 
 #include "base/memory.h"
-#include "store/bars/expiry.h"
-#include "store/bars/rollup.h"
+#include "store/bars/history.h"
 
 static bool same_period(struct period a, struct period b)
 {
@@ -94,37 +93,6 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
     }
 }
 
-static bool build_history(struct store *store, const struct stored_symbol *symbol,
-                          const struct series *finer, struct series *series)
-{
-    struct series_writer *writer = &store->writer;
-    struct rollup rollup = rollup_begin(symbol->market, series->interval);
-    struct period session = {0};
-    struct row row, finished;
-    bool fits = true;
-    /* A bar whose finer bars have partly expired would be incomplete, so it counts as expired. */
-    if (finer->expired_s != INT64_MIN &&
-        market_locate(symbol->market, finer->expired_s * SECOND_NS - 1, &session)) {
-        expiry_note(
-            store, series,
-            market_bar(symbol->market, series->interval, &session, finer->expired_s * SECOND_NS - 1)
-                .end_s);
-    }
-    expiry_note(store, series, finer->expired_s);
-    struct collision collision = collision_begin(series->expired_s);
-    series_finish(writer);
-    sqlite3_stmt *selection = rows_select(writer->sql, finer->id, INT64_MIN, INT64_MAX);
-    while (rows_next(writer->sql, selection, &row, NULL)) {
-        if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
-            fits &= series_put(writer, series, &finished, false, &collision);
-        }
-    }
-    fits &=
-        !rollup_end(&rollup, &finished) || series_put(writer, series, &finished, false, &collision);
-    series_flush(writer);
-    return fits;
-}
-
 static bool add_interval(struct store *store, struct stored_symbol *symbol,
                          struct interval interval, struct notices *notices, struct error *err)
 {
@@ -143,15 +111,14 @@ static bool add_interval(struct store *store, struct stored_symbol *symbol,
                     name.text, name.text, TEXT_ARGS(symbol->name));
         return true;
     }
-    notices_add(notices, NOTICE_BUILT, name.text,
-                "the history of %s bars was built from finer ones, for %.*s from its %s bars",
-                name.text, TEXT_ARGS(symbol->name), interval_name(finer->interval).text);
-    if (build_history(store, symbol, finer, series)) {
-        return true;
+    if (!history_begin(store, symbol, finer, series, err)) {
+        return sql_fail(&store->sql, err); /* What has been built must not be committed. */
     }
-    error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units", name.text,
-              TEXT_ARGS(symbol->name));
-    return sql_fail(&store->sql, err); /* What has been built must not be committed. */
+    notices_add(notices, NOTICE_BUILT, name.text,
+                "the history of %s bars %s built from finer ones, for %.*s from its %s bars",
+                name.text, series->unbuilt.finer_id == 0 ? "was" : "is being",
+                TEXT_ARGS(symbol->name), interval_name(finer->interval).text);
+    return true;
 }
 
 static struct intervals first_intervals(const struct store *store, struct text symbol,
@@ -183,6 +150,7 @@ struct stored_symbol *reshape_apply(struct store *store, struct text name, const
         }
         return symbol;
     }
+    catalog_note_change(catalog, symbol);
     if (rule->market != NULL && !market_equal(symbol->market, rule->market)) {
         series_finish(writer);
         if (!reshape_check_market(writer->sql, symbol, rule->market, err)) {

@@ -204,6 +204,7 @@ void series_finish(struct series_writer *writer)
          moves--) {
         struct series *series = waiting->items[--waiting->count];
         series->waiting = false;
+        list_add(&writer->moved, series);
         move_closed(writer, series);
     }
     series_flush(writer);
@@ -213,7 +214,14 @@ void series_forget(struct series_writer *writer)
 {
     writer->queue.count = 0;
     writer->touched.count = 0;
-    writer->waiting.count = 0;
+    while (writer->waiting.count > 0) {
+        writer->waiting.items[--writer->waiting.count]->waiting = false;
+    }
+    while (writer->moved.count > 0) {
+        struct series *series = writer->moved.items[--writer->moved.count];
+        series->loaded = false;
+        series->live_count = 0;
+    }
 }
 
 void series_release_writer(struct series_writer *writer)
@@ -221,4 +229,5 @@ void series_release_writer(struct series_writer *writer)
 
     free(writer->touched.items);
     free(writer->waiting.items);
+    free(writer->moved.items);
 }

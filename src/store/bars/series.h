@@ -17,6 +17,12 @@ struct series {
     bool complete;
     int64_t expired_s; /* Bars that end by then may have been dropped; INT64_MIN if none was. */
 
+    /* The history that is still to be built; see history.h. Zeroed if there is none. */
+    struct unbuilt_bars {
+        int64_t finer_id;
+        int64_t from_s, to_s;
+    } unbuilt;
+
     /* What is known of the tables, once `loaded`. */
     bool loaded, touched, waiting;
     int64_t history_last_s;
@@ -45,6 +51,8 @@ struct series_writer {
         struct series **items;
         size_t count, capacity;
     } touched, waiting; /* With changed live rows; with enough closed ones to move to history. */
+    struct series_list
+        moved; /* Taken from `waiting` in this transaction. Empty it at the commit. */
 };
 
 /* Merges a bar. It goes to the live table if it is new and `may_change`. False if its volume would
@@ -68,6 +76,6 @@ void series_flush(struct series_writer *writer);
 /* Writes all that has changed, and moves the closed bars of a few series to history. */
 void series_finish(struct series_writer *writer);
 
-/* Discards pending writes. Call it before the series are freed. */
+/* Discards pending writes, and what is cached of the moved series. Call it before any is freed. */
 void series_forget(struct series_writer *writer);
 void series_release_writer(struct series_writer *writer);

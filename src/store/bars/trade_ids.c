@@ -68,6 +68,19 @@ void id_days_forget(struct sql *sql, struct stored_symbol *symbol, int32_t date)
     symbol->id_day = NO_ID_DAY;
 }
 
+int id_days_forget_part(struct sql *sql, struct stored_symbol *symbol, int32_t date, int limit)
+{
+    sql_run(sql,
+            "DELETE FROM store_trade_ids WHERE (day, symbol, venue, last_id) IN (SELECT day, "
+            "symbol, venue, last_id FROM store_trade_ids WHERE day = ? AND symbol = ? LIMIT ?)",
+            "iii", (int64_t)date, symbol->id, (int64_t)limit);
+    int count = sqlite3_changes(sql->db);
+    if (count < limit) {
+        id_days_forget(sql, symbol, date);
+    }
+    return count;
+}
+
 static sqlite3_stmt *select_from(struct sql *sql, int64_t symbol_id, struct id_scope scope,
                                  int64_t id)
 {

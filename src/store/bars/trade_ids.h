@@ -30,6 +30,10 @@ void id_days_extend(struct sql *sql, struct stored_symbol *symbol, struct id_day
 /* Deletes the day's row and its trade ids. */
 void id_days_forget(struct sql *sql, struct stored_symbol *symbol, int32_t date);
 
+/* The same, if the day has fewer than `limit` ranges. Otherwise it deletes only that many. Returns
+ * the number deleted. */
+int id_days_forget_part(struct sql *sql, struct stored_symbol *symbol, int32_t date, int limit);
+
 /* store_find_ids() for one symbol's ranges, without sorting the results. `venues` may be NULL. */
 void trade_ids_find(struct sql *sql, struct text symbol, const struct ids *wanted,
                     struct ids *found, struct ids *venues);

@@ -29,7 +29,7 @@ static struct venue_claim *add_claim(struct venues *venues, struct text symbol, 
     uint32_t id = symbols_intern(&venues->symbols, symbol);
     RESERVE(venues->claims, venues->capacity, venues->symbols.count);
     venues->claims[id] = (struct venue_claim){symbols_intern(&venues->names, venue)};
-    venues->uncommitted++;
+    venues->first_open = venues->uncommitted++ == 0 ? id : MIN(venues->first_open, id);
     return &venues->claims[id];
 }
 
@@ -112,7 +112,8 @@ void venues_save(struct venues *venues, struct sql *sql, const struct stored_sym
 void venues_end_transaction(struct venues *venues, bool committed)
 {
     pthread_mutex_lock(&venues->mutex);
-    for (size_t id = 0; venues->uncommitted > 0 && id < venues->symbols.count; id++) {
+    for (size_t id = venues->first_open; venues->uncommitted > 0 && id < venues->symbols.count;
+         id++) {
         struct venue_claim *claim = &venues->claims[id];
         if (claim->state == CLAIM_WRITTEN && (committed || claim->user_count == 0)) {
             close_claim(venues, claim, committed);
@@ -126,7 +127,8 @@ void venues_end_transaction(struct venues *venues, bool committed)
 void venues_leave(struct venues *venues, const void *user)
 {
     pthread_mutex_lock(&venues->mutex);
-    for (size_t id = 0; venues->uncommitted > 0 && id < venues->symbols.count; id++) {
+    for (size_t id = venues->first_open; venues->uncommitted > 0 && id < venues->symbols.count;
+         id++) {
         struct venue_claim *claim = &venues->claims[id];
         size_t at = find_user(claim, user);
         if (at < claim->user_count) {

@@ -18,7 +18,8 @@ struct venues {
         size_t user_count, user_capacity;
     } * claims; /* By the id in `symbols`. */
     size_t capacity;
-    size_t uncommitted; /* How many have an owner and are not committed. */
+    size_t uncommitted;  /* How many have an owner and are not committed. */
+    uint32_t first_open; /* No claim before this id is uncommitted. */
 };
 
 #define VENUES_EMPTY ((struct venues){.mutex = PTHREAD_MUTEX_INITIALIZER})

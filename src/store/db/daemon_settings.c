@@ -1,5 +1,6 @@
 /* Stores the last daemon's markets and retention, and checks a new daemon's against the bars. */
 
+#include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
 #include "store/db/connection.h"
 #include "store/db/internal.h"
@@ -95,6 +96,7 @@ static bool save(struct store *store, struct text markets, const struct retentio
                 retention->items[i].keep_s);
     }
     store->retention = *retention;
+    expiry_reset(store);
     sql_run(&store->sql, "INSERT OR REPLACE INTO store_settings VALUES ('markets', ?)", "t",
             markets);
     return store_end_writing(store, true, err);

@@ -12,12 +12,15 @@ struct store {
     int lock_fd;
     struct sql sql;
     struct catalog catalog;
-    bool is_stale;          /* The catalog must be loaded again, after a rollback. */
+    bool is_stale;          /* The whole catalog must be loaded again. */
+    bool reloaded;          /* The transaction has loaded it, so a rollback must too. */
     struct catalog *parent; /* In a scratch store, the real store's symbols. Otherwise NULL. */
     struct series_writer writer;
     struct market *utc;
     struct retention retention;
-    size_t next_to_sweep; /* An id in the catalog. */
+    size_t next_to_sweep;   /* An id in the catalog. */
+    bool may_have_unbuilt;  /* False only if no series' history is still to be built. */
+    int64_t history_budget; /* The rows that this transaction may still read to build one. */
     struct venues own_venues;
     struct venues *venues; /* `own_venues`, or in a scratch store those of the real one. */
     _Atomic int64_t max_symbols;

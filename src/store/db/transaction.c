@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "store/bars/expiry.h"
+#include "store/bars/history.h"
 
 void store_load(struct store *store)
 {
@@ -11,6 +12,7 @@ void store_load(struct store *store)
     catalog_load(&store->catalog, &store->sql, NULL);
     expiry_load(store);
     store->is_stale = store->sql.failed;
+    store->reloaded = store->may_have_unbuilt = true;
 }
 
 bool store_begin_writing(struct store *store, struct error *err)
@@ -27,6 +29,8 @@ bool store_begin_writing(struct store *store, struct error *err)
         store_load(store);
     }
     symbols_clear(&store->changed);
+    store->reloaded = false;
+    store->history_budget = HISTORY_STEP_ROWS;
     store->now_s = clock_wall_ns() / SECOND_NS;
     return !store->sql.failed || store_end_writing(store, false, err);
 }
@@ -36,7 +40,13 @@ static void roll_back(struct store *store)
     if (!sqlite3_get_autocommit(store->sql.db)) {
         sql_script(&store->sql, "ROLLBACK");
     }
-    store_load(store);
+    if (store->reloaded || store->is_stale) {
+        store_load(store);
+    } else {
+        series_forget(&store->writer);
+        catalog_roll_back(&store->catalog, &store->sql);
+        expiry_load(store);
+    }
     store->is_stale = !sql_check(&store->sql, &(struct error){0});
 }
 
@@ -52,6 +62,8 @@ bool store_end_writing(struct store *store, bool ok, struct error *err)
         roll_back(store);
         return false;
     }
+    catalog_commit(&store->catalog);
+    store->writer.moved.count = 0;
     if (!store_check_files(store, err)) {
         return false;
     }

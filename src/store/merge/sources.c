@@ -18,16 +18,16 @@ static size_t shard_of(const struct merge *merge, int64_t source_id)
 static bool share_first_tick(struct merge *merge, int64_t earlier_id, int64_t id)
 {
     bool shared = false;
-    sqlite3_stmt *own = sql_query(
-        &merge->shard,
-        "SELECT name, first_ns FROM store_spans JOIN store_symbols ON id = symbol WHERE source = ?",
-        "i", id);
+    sqlite3_stmt *own = sql_query(&merge->shard,
+                                  "SELECT name, first_ns FROM store_file_spans JOIN store_symbols "
+                                  "ON id = symbol WHERE source = ?",
+                                  "i", id);
     while (sql_row(&merge->shard, own)) {
-        sqlite3_stmt *same =
-            sql_query(&merge->out,
-                      "SELECT 1 FROM store_spans JOIN store_symbols ON id = symbol WHERE source = "
-                      "? AND name = ? AND first_ns = ?",
-                      "iti", earlier_id, sql_text(own, 0), sql_int(own, 1));
+        sqlite3_stmt *same = sql_query(
+            &merge->out,
+            "SELECT 1 FROM store_file_spans JOIN store_symbols ON id = symbol WHERE source = "
+            "? AND name = ? AND first_ns = ?",
+            "iti", earlier_id, sql_text(own, 0), sql_int(own, 1));
         shared |= sql_integer(&merge->out, same, 0) != 0;
     }
     return shared;

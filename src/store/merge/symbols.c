@@ -1,9 +1,10 @@
 /* Merges a shard's symbols into those of the shards before it. */
 
 #include "store/bars/reshape.h"
+#include "store/bars/whole_rows.h"
 #include "store/merge/internal.h"
 #include "store/sources/overlap.h"
-#include "store/sources/positions.h"
+#include "store/sources/spans.h"
 
 static void add_symbol(struct merge *merge, struct merged_symbol *pair)
 {
@@ -119,8 +120,8 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
     struct row row, stored;
     int64_t last_s =
         rows_find_before(out, owner.series, INT64_MAX, &stored) ? stored.period.start_s : INT64_MIN;
-    sqlite3_stmt *selection = rows_select(&merge->shard, own->id, INT64_MIN, INT64_MAX);
-    while (!out->failed && rows_next(&merge->shard, selection, &row, NULL)) {
+    struct whole_rows rows = whole_rows_begin(&merge->shard, pair->own, own, INT64_MIN, INT64_MAX);
+    while (!out->failed && whole_rows_next(&rows, &row)) {
         if (row.period.start_s <= last_s &&
             rows_find_history(out, owner.series, row.period.start_s, &stored)) {
             if (row.period.date != day.date) {
@@ -134,6 +135,7 @@ static void merge_series(struct merge *merge, const struct merged_symbol *pair, 
             rows_enqueue(out, &merge->queue, owner, &row);
         }
     }
+    whole_rows_end(&rows);
     end_shared_day(merge, pair, which, &day);
     rows_flush(out, &merge->queue);
 }
@@ -163,8 +165,10 @@ static void note_missing_bars(struct merge *merge, const struct merged_symbol *p
     int64_t until_s = own->expired_s;
     if (until_s == INT64_MIN) {
         struct row first;
-        until_s = rows_find_from(&merge->shard, own->id, INT64_MIN, &first) ? first.period.end_s
-                                                                            : INT64_MAX;
+        struct whole_rows rows =
+            whole_rows_begin(&merge->shard, pair->own, own, INT64_MIN, INT64_MAX);
+        until_s = whole_rows_next(&rows, &first) ? first.period.end_s : INT64_MAX;
+        whole_rows_end(&rows);
     } else {
         sql_run(
             &merge->out,
@@ -247,9 +251,6 @@ static void merge_symbol(struct merge *merge, struct stored_symbol *own)
             note_missing_bars(merge, &pair, own->series[i]);
         }
     }
-    /* Last, so that the shard is not compared with its own files. */
-    positions_copy_spans(&merge->out, pair.merged->id, &merge->shard, own->id,
-                         merge->source_offsets[merge->at]);
 }
 
 void merge_symbols(struct merge *merge)
@@ -260,5 +261,7 @@ void merge_symbols(struct merge *merge)
          id++) {
         merge_symbol(merge, &catalog.symbols[id]);
     }
+    /* Last, so that the shard is not compared with its own files. */
+    spans_copy_all(&merge->out, &merge->shard, merge->source_offsets[merge->at]);
     catalog_release(&catalog);
 }

@@ -128,11 +128,15 @@ static void name_intervals(const struct stored_symbol *symbol, const char *separ
     }
 }
 
+/* A series whose history is being built lacks bars, so its finer one is read in its place. */
 static const struct series *find_series(const struct stored_symbol *symbol,
                                         struct interval interval, struct error *err)
 {
     const struct series *series = stored_symbol_find(symbol, interval);
     series = series != NULL ? series : stored_symbol_find_finer(symbol, interval);
+    while (series != NULL && series->unbuilt.finer_id != 0) {
+        series = stored_symbol_find_origin(symbol, series);
+    }
     if (series != NULL) {
         return series;
     }
@@ -261,6 +265,7 @@ void page_release(struct page *page)
 static void summarise(struct query *query, struct symbol_summary *out)
 {
     const struct series *days = stored_symbol_find(query->symbol, INTERVAL_DAY);
+    days = days != NULL && days->unbuilt.finer_id == 0 ? days : NULL;
     const struct series *series = days != NULL ? days : query->symbol->series[0];
     struct row row;
     out->market = query->symbol->market;

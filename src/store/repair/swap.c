@@ -3,10 +3,11 @@
 #include "model/date.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
+#include "store/bars/history.h"
 #include "store/bars/reshape.h"
 #include "store/bars/trade_ids.h"
 #include "store/sources/lost_days.h"
-#include "store/sources/positions.h"
+#include "store/sources/spans.h"
 
 /* In rows. Live feeds wait for a step, and one day of one symbol is never split. */
 #define STEP_COST 32768
@@ -29,13 +30,16 @@ static bool rebuild(struct symbol_step *step, struct series *series, struct peri
                     struct error *err)
 {
     struct store *store = step->store;
-    const struct series *base = stored_symbol_find(step->symbol, step->base);
+    struct series *base = stored_symbol_find(step->symbol, step->base);
     if (!step->forgets_symbol && base->expired_s > period.start_s &&
         period.end_s > expiry_floor_s(store, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
                          interval_name(series->interval).text, TEXT_ARGS(step->symbol->name),
                          date_format(period.date).text);
+    }
+    if (base != NULL && !history_build_period(store, step->symbol, base, period, err)) {
+        return false;
     }
     series_delete(&store->writer, series, period.start_s, period.start_s + 1);
     series_finish(&store->writer);
@@ -182,8 +186,8 @@ static struct stored_symbol *open_symbol(struct store *store, struct swap *swap,
         swap->symbol_begun = true;
         swap->next_date = DATE_FIRST;
         venues_save(store->venues, &store->sql, symbol);
-        positions_copy_spans(&store->sql, symbol->id, swap->stage, staged->id,
-                             swap->sources.id_offset);
+        spans_copy_symbol(&store->sql, symbol->id, swap->stage, staged->id,
+                          swap->sources.id_offset);
     }
     if (symbol != NULL && staged->dedup) {
         catalog_set_dedup(&store->catalog, &store->sql, symbol);
@@ -266,13 +270,12 @@ static void forget_symbol(struct store *store, struct stored_symbol *symbol)
     for (int32_t day = DATE_FIRST; id_days_next(sql, symbol->id, &day, DATE_LAST);) {
         id_days_forget(sql, symbol, day);
     }
-    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", symbol->id);
+    spans_forget_symbol(sql, symbol->id);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol->name);
     sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", symbol->id);
     series_finish(&store->writer);
-    series_forget(&store->writer);
     venues_forget(store->venues, symbol->name);
-    catalog_load(&store->catalog, sql, NULL);
+    store_load(store);
 }
 
 bool deletion_step(struct store *store, struct deletion *deletion, struct error *err)
@@ -285,6 +288,7 @@ bool deletion_step(struct store *store, struct deletion *deletion, struct error 
         deletion->done = true;
         return true;
     }
+    catalog_note_change(&store->catalog, step.symbol);
     if (deletion->base.count == 0) {
         step.base = deletion->base = days_base(&store->sql, step.symbol);
     }

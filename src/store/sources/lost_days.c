@@ -1,10 +1,12 @@
 #include "store/sources/lost_days.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "model/date.h"
 #include "store/db/internal.h"
 #include "store/sources/positions.h"
+#include "store/sources/spans.h"
 
 #define LOSSES_SHOWN 5
 
@@ -20,8 +22,8 @@ static bool is_same_file(const struct known_source *a, const struct known_source
 static bool stored_other_symbols(struct sql *sql, struct sql *stage, int64_t source_id)
 {
     sqlite3_stmt *row = sql_query(
-        sql, "SELECT name FROM store_spans JOIN store_symbols ON id = symbol WHERE source = ?", "i",
-        source_id);
+        sql, "SELECT name FROM store_file_spans JOIN store_symbols ON id = symbol WHERE source = ?",
+        "i", source_id);
     bool other = false;
     while (!other && sql_row(sql, row)) {
         other = catalog_read_id(stage, sql_text(row, 0)) == 0;
@@ -30,10 +32,10 @@ static bool stored_other_symbols(struct sql *sql, struct sql *stage, int64_t sou
     return other;
 }
 
-static void forget_older_copies(struct sql *sql, struct sql *stage, uint64_t key, int64_t source_id)
+static void forget_older_copies(struct sql *sql, struct sql *stage, int64_t source_id)
 {
     struct known_sources known = {0};
-    positions_find(sql, SOURCE_FILE, key, &known);
+    positions_find_alike(sql, source_id, &known);
     for (size_t own = 0; own < known.count; own++) {
         for (size_t i = 0; i < own && known.items[own].position.source_id == source_id; i++) {
             if (is_same_file(&known.items[i], &known.items[own]) &&
@@ -63,9 +65,9 @@ struct staged_sources lost_days_begin_replacing(struct sql *sql, struct sql *sta
     sql_copy_rows(sql, "INSERT INTO store_rejects (at_s, source, line, reason, text)", stage, rows,
                   0);
     positions_trim_rejects(sql);
-    rows = sql_query(stage, "SELECT key, id FROM store_sources", "");
+    rows = sql_query(stage, "SELECT id FROM store_sources", "");
     while (sql_row(stage, rows)) {
-        forget_older_copies(sql, stage, (uint64_t)sql_int(rows, 0), sql_int(rows, 1) + offset);
+        forget_older_copies(sql, stage, sql_int(rows, 0) + offset);
     }
     return (struct staged_sources){offset, positions_last_id(sql)};
 }
@@ -84,11 +86,20 @@ static void clear_lost_days(struct sql *sql, struct text symbol, struct date_ran
             "store_lost_days WHERE symbol = ?1 AND first_day <= ?3 AND last_day > ?3",
             "tii", symbol, (int64_t)days.first, (int64_t)days.last);
     sql_run(sql,
-            "UPDATE store_lost_days SET last_day = min(last_day, ?2 - 1) WHERE symbol = ?1 AND "
-            "first_day <= ?3",
+            "DELETE FROM store_lost_days WHERE symbol = ?1 AND last_day >= ?2 AND "
+            "first_day BETWEEN ?2 AND ?3",
             "tii", symbol, (int64_t)days.first, (int64_t)days.last);
-    sql_run(sql, "DELETE FROM store_lost_days WHERE symbol = ? AND first_day > last_day", "t",
-            symbol);
+    sql_run(sql,
+            "UPDATE store_lost_days SET last_day = ?2 - 1 WHERE symbol = ?1 AND last_day >= ?2 AND "
+            "first_day < ?2",
+            "ti", symbol, (int64_t)days.first);
+}
+
+/* A range that holds those days in any market. */
+static struct time_range times_around(struct date_range days)
+{
+    return (struct time_range){(days.first - INT64_C(2)) * DAY_S * SECOND_NS,
+                               (days.last + INT64_C(3)) * DAY_S * SECOND_NS};
 }
 
 void lost_days_note(struct sql *sql, const struct stored_symbol *symbol, struct date_range days,
@@ -99,22 +110,21 @@ void lost_days_note(struct sql *sql, const struct stored_symbol *symbol, struct 
         own = *replacement;
         clear_lost_days(sql, symbol->name, days);
     }
-    sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT source, first_ns, last_ns FROM store_spans WHERE symbol "
-                                  "= ? AND (source <= ? OR source > ?)",
-                                  "iii", symbol->id, own.id_offset, own.last_id);
-    while (sql_row(sql, row)) {
-        struct date_range span =
-            market_days(symbol->market, (struct time_range){sql_int(row, 1), sql_int(row, 2)});
-        if (span.first <= days.last && span.last >= days.first) {
-            sql_run(sql, "INSERT INTO store_lost_days VALUES (?, ?, ?, ?, ?)", "itiis",
-                    sql_int(row, 0), symbol->name, (int64_t)MAX(span.first, days.first),
+    struct file_spans spans = spans_find(sql, symbol->id, times_around(days));
+    for (size_t i = 0; i < spans.count; i++) {
+        int64_t id = spans.items[i].source_id;
+        struct date_range span = market_days(symbol->market, spans.items[i].times);
+        if ((id <= own.id_offset || id > own.last_id) && span.first <= days.last &&
+            span.last >= days.first) {
+            sql_run(sql, "INSERT INTO store_lost_days VALUES (?, ?, ?, ?, ?)", "itiis", id,
+                    symbol->name, (int64_t)MAX(span.first, days.first),
                     (int64_t)MIN(span.last, days.last),
                     replacement != NULL ? "replaced" : "deleted");
-            sql_run(sql, "UPDATE store_spans SET ticks = 0 WHERE symbol = ? AND source = ?", "ii",
-                    symbol->id, sql_int(row, 0));
+            sql_run(sql, "UPDATE store_file_spans SET ticks = 0 WHERE symbol = ? AND source = ?",
+                    "ii", symbol->id, id);
         }
     }
+    free(spans.items);
 }
 
 bool lost_days_has_lost(struct sql *sql, int64_t source_id, const struct stored_symbol *symbol,

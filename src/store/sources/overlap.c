@@ -1,8 +1,12 @@
 #include "store/sources/overlap.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
+#include "store/bars/expiry.h"
 #include "store/sources/lost_days.h"
 #include "store/sources/repeats.h"
+#include "store/sources/spans.h"
 
 #define ADVICE "--replace rebuilds those days from this input, and --add counts both"
 
@@ -18,12 +22,12 @@ static bool needs_comparing(const struct source *source, const struct arrival *a
            !time_range_is_empty(arrival->times);
 }
 
-static bool all_days_keep_ids(struct sql *sql, struct stored_symbol *symbol, struct run rest)
+static bool all_days_keep_ids(struct store *store, struct stored_symbol *symbol, struct run rest)
 {
     struct run day;
     for (int32_t date; symbol->dedup && run_next_day(&rest, symbol->market, &day, &date);) {
-        struct id_day stored = id_days_find(sql, symbol, date);
-        if (!stored.keeps_ids || stored.partial) {
+        struct id_day stored = id_days_find(&store->sql, symbol, date);
+        if ((!stored.keeps_ids || stored.partial) && !expiry_took_day(store, symbol, date)) {
             return false;
         }
     }
@@ -32,12 +36,13 @@ static bool all_days_keep_ids(struct sql *sql, struct stored_symbol *symbol, str
 
 /* Runs a statement, which the macro `text` makes from a table's name, on the source's span. */
 #define QUERY_SPAN(sql, delivery, text, types, ...)                                                \
-    sql_query(sql, (delivery)->to.pipe_id != 0 ? text("temp.pipe_spans") : text("store_spans"),    \
+    sql_query(sql,                                                                                 \
+              (delivery)->to.pipe_id != 0 ? text("temp.pipe_spans") : text("store_file_spans"),    \
               "i" types, MAX((delivery)->to.pipe_id, (delivery)->to.source_id), __VA_ARGS__)
 #define SELECT_SPAN(table)                                                                         \
     "SELECT first_ns, last_ns, ticks FROM " table " WHERE source = ? AND symbol = ?"
 #define EXTEND_SPAN(table)                                                                         \
-    "INSERT INTO " table " VALUES (?2, ?1, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET "                 \
+    "INSERT INTO " table " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET "             \
     "first_ns = min(first_ns, ?3), last_ns = max(last_ns, ?4), ticks = ticks + ?5"
 
 /* The ticks of one symbol in a source's earlier commits. */
@@ -62,6 +67,26 @@ static bool period_holds(struct period period, int64_t time_ns)
     return period.start_s * SECOND_NS <= time_ns && time_ns < period.end_s * SECOND_NS;
 }
 
+static bool times_meet(struct time_range a, struct time_range b)
+{
+    return a.from_ns <= b.to_ns && b.from_ns <= a.to_ns;
+}
+
+/* The ticks of the files that meet `around`, but not the time of the repeats. */
+static int64_t count_unrelated_ticks(const struct repeat_search *search, struct time_range around)
+{
+    struct file_spans spans = spans_find(search->sql, search->symbol->id, around);
+    int64_t ticks = 0;
+    for (size_t i = 0; i < spans.count; i++) {
+        struct time_range times = spans.items[i].times;
+        ticks += times_meet(times, around) && !times_meet(times, search->times)
+                     ? spans.items[i].ticks
+                     : 0;
+    }
+    free(spans.items);
+    return ticks;
+}
+
 /* A source may repeat its own records. That is what has happened if the repeats lie in its span,
  * and other sources have too few ticks there to account for them. Files that share the span but not
  * the time of the repeats do not count. */
@@ -77,13 +102,9 @@ static bool repeats_itself(const struct repeat_search *search, struct source_spa
                           &last)) {
         return false;
     }
-    sqlite3_stmt *unrelated = sql_query(
-        sql,
-        "SELECT sum(ticks) FROM store_spans WHERE symbol = ? AND last_ns >= ? AND first_ns <= ? "
-        "AND (last_ns < ? OR first_ns > ?)",
-        "iiiii", search->symbol->id, first.bar.first_ns, last.bar.last_ns, times.from_ns,
-        times.to_ns);
-    int64_t attributed = own.ticks + sql_integer(sql, unrelated, 0);
+    int64_t attributed =
+        own.ticks +
+        count_unrelated_ticks(search, (struct time_range){first.bar.first_ns, last.bar.last_ns});
     return rows_count_ticks(sql, search->series_id, first.period.start_s, last.period.end_s) <
            attributed + search->ticks;
 }
@@ -126,11 +147,17 @@ static bool refuse_repeat(struct sql *sql, const struct delivery *delivery,
     error_set(err, ERROR_INPUT, "it repeats the stored %s of %.*s %s",
               delivery->source->has_records ? "OHLC records" : "trades",
               TEXT_ARGS(arrival->symbol->name), days_of(arrival->symbol, times).text);
+    struct file_spans spans = spans_find(sql, arrival->symbol->id, times);
+    int64_t newest_id = 0;
+    for (size_t i = 0; i < spans.count; i++) {
+        const struct file_span *span = &spans.items[i];
+        if (span->source_id != delivery->to.source_id && times_meet(span->times, times)) {
+            newest_id = span->source_id;
+        }
+    }
+    free(spans.items);
     sqlite3_stmt *row =
-        sql_query(sql,
-                  "SELECT name FROM store_spans JOIN store_sources ON id = source WHERE symbol = ? "
-                  "AND id != ? AND first_ns <= ? AND last_ns >= ? ORDER BY id DESC LIMIT 1",
-                  "iiii", arrival->symbol->id, delivery->to.source_id, times.to_ns, times.from_ns);
+        sql_query(sql, "SELECT name FROM store_sources WHERE id = ?", "i", newest_id);
     while (sql_row(sql, row)) {
         error_advise(err, "%s gave those already", sql_string(row, 0));
     }
@@ -142,8 +169,7 @@ bool overlap_check_before(struct store *store, const struct delivery *delivery,
 {
     const struct source *source = delivery->source;
     struct stored_symbol *symbol = arrival->symbol;
-    arrival->ids_are_complete =
-        !source_is_live(source) && all_days_keep_ids(&store->sql, symbol, *run);
+    arrival->ids_are_complete = !source_is_live(source) && all_days_keep_ids(store, symbol, *run);
     if (!source_is_live(source) && !source->growing && !arrival->ids_are_complete &&
         store_was_replaced(store, run->symbol, arrival->times, source->replacements)) {
         return error_set(err, ERROR_INPUT,
@@ -235,41 +261,70 @@ struct file_overlap {
     struct time_range times;
 };
 
-static sqlite3_stmt *select_other_files(struct sql *sql, const struct arrival *arrival,
-                                        int64_t source_id)
+/* The files that may overlap the merged bars of an arrival. */
+struct nearby_files {
+    struct file_spans spans;
+    size_t at;
+    int64_t own_id; /* Is left out. */
+    struct buffer name;
+};
+
+static struct nearby_files find_nearby_files(struct sql *sql, const struct arrival *arrival,
+                                             int64_t span_s, int64_t own_id)
 {
-    return sql_query(sql,
-                     "SELECT id, name, span_s, first_ns, last_ns FROM store_spans "
-                     "JOIN store_sources ON id = source WHERE symbol = ? AND id != ?",
-                     "ii", arrival->symbol->id, source_id);
+    struct time_range times = NO_TIMES;
+    for (size_t i = 0; i < arrival->symbol->series_count; i++) {
+        struct time_range merged = arrival->collisions[i].merged;
+        if (!time_range_is_empty(merged)) {
+            time_range_widen(&times, merged.from_ns, merged.to_ns + record_extent_ns(span_s));
+        }
+    }
+    return (struct nearby_files){spans_find(sql, arrival->symbol->id, times), .own_id = own_id};
 }
 
-/* Steps through select_other_files(). The name is valid until the next step. */
-static bool next_overlap(struct sql *sql, sqlite3_stmt *row, const struct source *source,
+/* Reads a file's name, and returns whether it has OHLC records. */
+static bool read_file(struct sql *sql, int64_t source_id, struct buffer *name)
+{
+    bool has_records = false;
+    sqlite3_stmt *row = sql_query(
+        sql, "SELECT name, span_s IS NOT NULL FROM store_sources WHERE id = ?", "i", source_id);
+    buffer_clear(name);
+    while (sql_row(sql, row)) {
+        buffer_append_text(name, sql_text(row, 0));
+        has_records = sql_int(row, 1) != 0;
+    }
+    return has_records;
+}
+
+/* The name is valid until the next step. The last step releases `files`. */
+static bool next_overlap(struct sql *sql, struct nearby_files *files, const struct source *source,
                          const struct arrival *arrival, struct file_overlap *out)
 {
     int64_t span_s = interval_seconds(source->span);
-    while (sql_row(sql, row)) {
-        bool records = source->has_records || sqlite3_column_type(row, 2) != SQLITE_NULL;
-        int64_t other_span_s = sql_int(row, 2);
-        struct time_range other = {sql_int(row, 3), sql_int(row, 4)};
-        struct collision collision = collision_from(arrival, MAX(span_s, other_span_s));
+    while (files->at < files->spans.count) {
+        struct file_span other = files->spans.items[files->at++];
+        bool records = read_file(sql, other.source_id, &files->name) || source->has_records;
+        struct collision collision = collision_from(arrival, MAX(span_s, other.record_s));
         struct time_range times = records ? collision.merged : collision.crossed;
-        if (overlaps(times, span_s, other, other_span_s) &&
-            !lost_days_has_lost(sql, sql_int(row, 0), arrival->symbol,
-                                intersection(times, other))) {
-            *out = (struct file_overlap){sql_string(row, 1), records, intersection(times, other)};
+        struct time_range shared = intersection(times, other.times);
+        if (other.source_id != files->own_id &&
+            overlaps(times, span_s, other.times, other.record_s) &&
+            !lost_days_has_lost(sql, other.source_id, arrival->symbol, shared)) {
+            *out = (struct file_overlap){buffer_string(&files->name), records, shared};
             return true;
         }
     }
+    free(files->spans.items);
+    buffer_release(&files->name);
     return false;
 }
 
 struct time_range overlap_find_records(struct sql *sql, const struct arrival *arrival)
 {
     struct time_range times = NO_TIMES;
-    sqlite3_stmt *files = select_other_files(sql, arrival, 0);
-    for (struct file_overlap file; next_overlap(sql, files, &(struct source){0}, arrival, &file);) {
+    struct nearby_files files = find_nearby_files(sql, arrival, 0, 0);
+    for (struct file_overlap file;
+         next_overlap(sql, &files, &(struct source){0}, arrival, &file);) {
         times = file.has_records ? file.times : times;
     }
     return times;
@@ -285,8 +340,8 @@ static bool compare_with_files(struct sql *sql, struct delivery *delivery,
     bool attributed =
         overlaps(certain, span_s, read_own_span(sql, delivery, arrival->symbol).times, span_s);
     bool ok = true;
-    sqlite3_stmt *files = select_other_files(sql, arrival, delivery->to.source_id);
-    for (struct file_overlap file; next_overlap(sql, files, source, arrival, &file);) {
+    struct nearby_files files = find_nearby_files(sql, arrival, span_s, delivery->to.source_id);
+    for (struct file_overlap file; next_overlap(sql, &files, source, arrival, &file);) {
         attributed = true;
         if (!file.has_records) {
             warn_of_overlap(delivery, arrival, file.name, file.times);
@@ -319,7 +374,8 @@ bool overlap_check_after(struct sql *sql, struct delivery *delivery, const struc
         !compare_with_files(sql, delivery, arrival, err)) {
         return false;
     }
-    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiii", arrival->symbol->id,
-                            arrival->times.from_ns, arrival->times.to_ns, arrival->ticks));
+    sql_row(sql, QUERY_SPAN(sql, delivery, EXTEND_SPAN, "iiiii", arrival->symbol->id,
+                            arrival->times.from_ns, arrival->times.to_ns, arrival->ticks,
+                            interval_seconds(source->span)));
     return true;
 }

@@ -90,6 +90,49 @@ bool store_find_sources(struct store *store, enum source_kind kind, uint64_t key
     return store_end_reading(store, err);
 }
 
+/* As in the index store_prints_by_start. */
+#define START_BYTES 512
+#define START "substr(iif(length(head) > 0, head, tail), 1, 512)"
+
+/* The `+` keeps the planner from the index on `key`, which many files can share. */
+bool store_find_files(struct store *store, const struct file_search *search,
+                      struct known_sources *out, struct error *err)
+{
+    struct text start = {search->line_hashes.data, MIN(search->line_hashes.length, START_BYTES)};
+    char highest[START_BYTES];
+    memset(highest, UINT8_MAX, sizeof highest);
+    memcpy(highest, start.data, start.length);
+    struct sql *sql = store_begin_reading(store);
+    read_sources(
+        sql,
+        sql_query(
+            sql,
+            "WITH RECURSIVE shorter (bytes) AS (SELECT 4 UNION ALL SELECT bytes + 4 FROM shorter "
+            "WHERE bytes < length(?2)) " SELECT_SOURCES
+            "WHERE +key = ?1 AND kind = 'file' AND id IN ("
+            "SELECT source FROM store_prints WHERE " START " BETWEEN ?2 AND ?3 UNION ALL "
+            "SELECT source FROM shorter CROSS JOIN store_prints ON " START
+            " = substr(?2, 1, bytes) "
+            "UNION ALL SELECT ?4) ORDER BY id",
+            "ibbi", (int64_t)search->key, start, (struct text){highest, sizeof highest},
+            search->source_id),
+        out);
+    return store_end_reading(store, err);
+}
+
+void positions_find_alike(struct sql *sql, int64_t source_id, struct known_sources *out)
+{
+    read_sources(sql,
+                 sql_query(sql,
+                           SELECT_SOURCES
+                           "WHERE +key = (SELECT key FROM store_sources WHERE id = ?1) AND id IN ("
+                           "SELECT source FROM store_prints WHERE " START " = (SELECT " START
+                           " FROM store_prints "
+                           "WHERE source = ?1)) ORDER BY id",
+                           "i", source_id),
+                 out);
+}
+
 bool store_find_jetstream_sources(struct store *store, const char *stream,
                                   struct known_sources *out, struct error *err)
 {
@@ -133,7 +176,7 @@ bool store_read_contents(struct store *store, int64_t source_id, struct file_con
 {
     struct sql *sql = store_begin_reading(store);
     sqlite3_stmt *row = sql_query(sql,
-                                  "SELECT name, first_ns, last_ns FROM store_spans JOIN "
+                                  "SELECT name, first_ns, last_ns FROM store_file_spans JOIN "
                                   "store_symbols ON id = symbol WHERE source = ?",
                                   "i", source_id);
     *out = (struct file_contents){.first_date = INT32_MAX, .last_date = INT32_MIN};
@@ -260,20 +303,9 @@ void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s
     }
 }
 
-void positions_copy_spans(struct sql *to, int64_t to_symbol, struct sql *from, int64_t from_symbol,
-                          int64_t id_offset)
-{
-    sqlite3_stmt *rows = sql_query(
-        from, "SELECT source, ?, first_ns, last_ns, ticks FROM store_spans WHERE symbol = ?", "ii",
-        to_symbol, from_symbol);
-    sql_copy_rows(to,
-                  "INSERT OR REPLACE INTO store_spans (source, symbol, first_ns, last_ns, ticks)",
-                  from, rows, id_offset);
-}
-
 void positions_forget(struct sql *sql, int64_t source_id)
 {
-    sql_run(sql, "DELETE FROM store_spans WHERE source = ?", "i", source_id);
+    sql_run(sql, "DELETE FROM store_file_spans WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_lost_days WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_blocks WHERE source = ?", "i", source_id);
     sql_run(sql, "DELETE FROM store_prints WHERE source = ?", "i", source_id);

@@ -28,8 +28,7 @@ void positions_trim_rejects(struct sql *sql);
 /* Moves the source's position past the batch, and keeps the batch's rejects. */
 void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s);
 
-/* Copies a symbol's spans to another database, where source ids are higher by `id_offset`. */
-void positions_copy_spans(struct sql *to, int64_t to_symbol, struct sql *from, int64_t from_symbol,
-                          int64_t id_offset);
+/* Appends the files that have that file's key and first lines, itself too, oldest first. */
+void positions_find_alike(struct sql *sql, int64_t source_id, struct known_sources *out);
 
 void positions_forget(struct sql *sql, int64_t source_id);

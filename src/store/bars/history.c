@@ -1,0 +1,215 @@
+#include "store/bars/history.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/bars/expiry.h"
+#include "store/bars/whole_rows.h"
+
+#define PAGE_COST 64 /* In rows. */
+
+static bool put_rows(struct store *store, const struct stored_symbol *symbol, struct series *series,
+                     const struct row_list *rows, bool may_change, struct error *err)
+{
+    struct collision collision = collision_begin(expiry_floor_s(store, series));
+    bool fits = true;
+    for (size_t i = 0; fits && i < rows->count; i++) {
+        fits = row_fits(&rows->items[i]) &&
+               series_put(&store->writer, series, &rows->items[i], may_change, &collision);
+    }
+    series_flush(&store->writer);
+    expiry_note(store, series, collision.dropped_s);
+    return fits ||
+           error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
+                     interval_name(series->interval).text, TEXT_ARGS(symbol->name));
+}
+
+static void save_unbuilt(struct store *store, struct series *series, struct unbuilt_bars unbuilt)
+{
+    series->unbuilt = unbuilt.from_s < unbuilt.to_s ? unbuilt : (struct unbuilt_bars){0};
+    store->may_have_unbuilt |= series->unbuilt.finer_id != 0;
+    sql_run(&store->sql,
+            "UPDATE store_series SET (finer, unbuilt_from_s, unbuilt_to_s) = (nullif(?, 0), ?, ?) "
+            "WHERE id = ?",
+            "iiii", series->unbuilt.finer_id, series->unbuilt.from_s, series->unbuilt.to_s,
+            series->id);
+}
+
+/* Builds the oldest unbuilt bars, within the transaction's budget. */
+static bool advance(struct store *store, const struct stored_symbol *symbol, struct series *series,
+                    struct error *err)
+{
+    struct unbuilt_bars left = series->unbuilt;
+    struct row_list rows = {0};
+    store->history_budget -= PAGE_COST;
+    left.from_s = whole_rows_read_unbuilt(&store->sql, symbol, series, left.from_s, left.to_s,
+                                          &store->history_budget, &rows);
+    bool ok = put_rows(store, symbol, series, &rows, false, err);
+    save_unbuilt(store, series, left);
+    free(rows.items);
+    return ok;
+}
+
+/* The end of the series' bar that holds that time, or INT64_MIN if it is in no session. */
+static int64_t end_of_bar(const struct stored_symbol *symbol, const struct series *series,
+                          int64_t time_ns)
+{
+    struct period session = {0};
+    return market_locate(symbol->market, time_ns, &session)
+               ? market_bar(symbol->market, series->interval, &session, time_ns).end_s
+               : INT64_MIN;
+}
+
+/* The end of the last bar that `finer` gives the series, once it is built itself. */
+static int64_t end_of_history(struct sql *sql, const struct stored_symbol *symbol,
+                              const struct series *finer, const struct series *series)
+{
+    int64_t end_s = INT64_MIN;
+    for (struct row last; finer != NULL; finer = stored_symbol_find_origin(symbol, finer)) {
+        if (rows_find_before(sql, finer->id, INT64_MAX, &last)) {
+            end_s = MAX(end_s, end_of_bar(symbol, series, last.bar.first_ns));
+        }
+    }
+    return end_s;
+}
+
+bool history_begin(struct store *store, const struct stored_symbol *symbol,
+                   const struct series *finer, struct series *series, struct error *err)
+{
+    /* A bar whose finer bars have partly expired would be incomplete, so it counts as expired. */
+    if (finer->expired_s != INT64_MIN) {
+        expiry_note(
+            store, series,
+            MAX(finer->expired_s, end_of_bar(symbol, series, finer->expired_s * SECOND_NS - 1)));
+    }
+    series_finish(&store->writer);
+    int64_t end_s = end_of_history(&store->sql, symbol, finer, series);
+    save_unbuilt(store, series, (struct unbuilt_bars){finer->id, INT64_MIN, end_s});
+    return series->unbuilt.finer_id == 0 || store->history_budget <= 0 ||
+           advance(store, symbol, series, err);
+}
+
+static bool build_period(struct store *store, const struct stored_symbol *symbol,
+                         struct series *series, struct period period, bool may_change,
+                         struct error *err)
+{
+    int64_t from_s = MAX(period.start_s, series->unbuilt.from_s);
+    int64_t to_s = MIN(period.end_s, series->unbuilt.to_s);
+    if (from_s >= to_s) {
+        return true;
+    }
+    struct row_list rows = {0};
+    series_finish(&store->writer);
+    whole_rows_read_unbuilt(&store->sql, symbol, series, from_s, to_s, &(int64_t){INT64_MAX},
+                            &rows);
+    bool ok = put_rows(store, symbol, series, &rows, may_change, err);
+    free(rows.items);
+    return ok;
+}
+
+bool history_build_period(struct store *store, const struct stored_symbol *symbol,
+                          struct series *series, struct period period, struct error *err)
+{
+    return build_period(store, symbol, series, period, false, err);
+}
+
+bool history_build_for_run(struct store *store, const struct stored_symbol *symbol,
+                           const struct run *run, bool may_change, struct error *err)
+{
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        struct series *series = symbol->series[i];
+        struct run_rows rows = run_rows_begin(run, symbol->market, series->interval);
+        for (struct row row; series->unbuilt.finer_id != 0 && run_rows_next(&rows, &row);) {
+            if (row.period.start_s != series_last_start_s(&store->writer, series) &&
+                !build_period(store, symbol, series, row.period, may_change, err)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool history_is_built(const struct stored_symbol *symbol)
+{
+    bool is_built = true;
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        is_built &= symbol->series[i]->unbuilt.finer_id == 0;
+    }
+    return is_built;
+}
+
+/* A series that has bars to build, and its symbol. */
+struct build {
+    struct stored_symbol *symbol;
+    struct series *series;
+    int64_t series_id;
+};
+
+/* The first such series from that id on, which is then noted as changed. */
+static bool find_build(struct store *store, int64_t from_id, struct build *out)
+{
+    sqlite3_stmt *row =
+        sql_query(&store->sql,
+                  "SELECT symbol, id FROM store_series INDEXED BY store_series_unbuilt "
+                  "WHERE finer IS NOT NULL AND id >= ? ORDER BY id LIMIT 1",
+                  "i", from_id);
+    *out = (struct build){0};
+    while (sql_row(&store->sql, row)) {
+        *out =
+            (struct build){catalog_find(&store->catalog, sql_text(row, 0)), NULL, sql_int(row, 1)};
+    }
+    for (size_t i = 0; out->symbol != NULL && i < out->symbol->series_count; i++) {
+        if (out->symbol->series[i]->id == out->series_id) {
+            catalog_note_change(&store->catalog, out->symbol);
+            out->series = out->symbol->series[i];
+        }
+    }
+    return out->series != NULL;
+}
+
+/* Trying again would not help, and would hold up the other series. The unbuilt bars count as
+ * expired, so that no late tick makes a part of one. */
+static void give_up(struct store *store, int64_t series_id, struct error *err)
+{
+    struct error ignored;
+    struct build build;
+    if (!store_begin_writing(store, &ignored)) {
+        return;
+    }
+    if (find_build(store, series_id, &build)) {
+        error_wrap(err, "the %s bars of %.*s are left without some of their history",
+                   interval_name(build.series->interval).text, TEXT_ARGS(build.symbol->name));
+        expiry_note(store, build.series, build.series->unbuilt.to_s);
+        save_unbuilt(store, build.series, (struct unbuilt_bars){0});
+    }
+    store->may_have_unbuilt |= !store_end_writing(store, true, &ignored);
+}
+
+bool store_is_building(struct store *store)
+{
+    if (store->may_have_unbuilt) {
+        int64_t found = sql_scalar(
+            &store->sql, 0, "SELECT 1 FROM store_series WHERE finer IS NOT NULL LIMIT 1", "");
+        store->may_have_unbuilt = !sql_check(&store->sql, &(struct error){0}) || found != 0;
+    }
+    return store->may_have_unbuilt;
+}
+
+bool store_build_history(struct store *store, struct error *err)
+{
+    if (!store_begin_writing(store, err)) {
+        return error_wrap(err, "build history");
+    }
+    struct build build = {0};
+    bool ok = true;
+    while (ok && !store->sql.failed && store->history_budget > 0 && find_build(store, 0, &build)) {
+        ok = advance(store, build.symbol, build.series, err);
+    }
+    if (store_end_writing(store, ok, err)) {
+        return true;
+    }
+    if (build.series_id != 0 && (err->kind == ERROR_INPUT || err->kind == ERROR_DAMAGED)) {
+        give_up(store, build.series_id, err);
+    }
+    return error_wrap(err, "build history");
+}
