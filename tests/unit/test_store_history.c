@@ -55,14 +55,14 @@ static int64_t ask(const char *path, const char *text, const char *interval)
 /* Every stored bar of the interval agrees with its minutes. Returns their ticks. */
 static int64_t count_in_whole_bars(const char *path, const char *interval)
 {
-    ck_assert_int_eq(ask(path,
-                         "SELECT count(*) FROM bars AS b WHERE interval = ? AND (count, high, "
-                         "volume, last_ns) IS NOT "
-                         "(SELECT sum(count), max(high), sum(volume), max(last_ns) FROM bars WHERE "
-                         "symbol = 'X' AND interval = '1m' "
-                         "AND start_s >= b.start_s AND start_s < b.end_s)",
-                         interval),
-                     0);
+    /* The origin is a Monday, so that it suits weeks too. */
+    const char *wrong =
+        "SELECT count(*) FROM (SELECT count, high, volume, last_ns FROM bars WHERE interval = ?1 "
+        "EXCEPT SELECT sum(count), max(high), sum(volume), max(last_ns) FROM bars WHERE interval = "
+        "'1m' "
+        "GROUP BY (start_s - 4 * 86400) / (SELECT max(end_s - start_s) FROM bars WHERE interval = "
+        "?1))";
+    ck_assert_int_eq(ask(path, wrong, interval), 0);
     return ask(path, "SELECT sum(count) FROM bars WHERE interval = ?", interval);
 }
 
