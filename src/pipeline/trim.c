@@ -5,7 +5,7 @@
 void pipeline_clear_batch(struct pipeline *pipeline, struct batch *batch)
 {
     const struct scheduler *scheduler = &pipeline->scheduler;
-    if (scheduler->files > scheduler->limits.full_files &&
+    if (scheduler->files > scheduler->shared_limits &&
         batch->partials.capacity + batch->ids.capacity > PARTIALS_CACHED) {
         batch_release(batch);
     } else {

@@ -8,7 +8,7 @@
 
 struct fixture {
     struct scheduler scheduler;
-    struct feed_slot feeds[5];
+    struct feed_slot feeds[6];
     struct chunk_slot chunks[16];
     size_t feed_count, chunk_count;
 };
@@ -85,17 +85,17 @@ START_TEST(a_full_file_merges_no_more_until_its_commit_begins)
 }
 END_TEST
 
-START_TEST(many_files_share_the_bars_and_chunks_of_two)
+START_TEST(many_files_share_their_bars_and_chunks)
 {
     struct fixture fixture;
     begin(&fixture);
     struct scheduler *scheduler = &fixture.scheduler;
-    struct feed_slot *first = add_feed(&fixture, FEED_FILE, NULL);
-    struct feed_slot *second = add_feed(&fixture, FEED_FILE, NULL);
+    struct feed_slot *first = add_feed(&fixture, FEED_FILE, &fixture);
+    struct feed_slot *second = add_feed(&fixture, FEED_FILE, &fixture);
     ck_assert(deliver(&fixture, first, BARS_MAX / 2));
     ck_assert_ptr_null(next_commit(&fixture, START_NS));
-    struct feed_slot *third = add_feed(&fixture, FEED_FILE, NULL);
-    struct feed_slot *fourth = add_feed(&fixture, FEED_FILE, NULL);
+    struct feed_slot *third = add_feed(&fixture, FEED_FILE, &fixture);
+    struct feed_slot *fourth = add_feed(&fixture, FEED_FILE, &fixture);
     ck_assert_uint_eq(scheduler_bars_max(scheduler, first), BARS_MAX / 2);
     ck_assert_uint_eq(scheduler_bars_max(scheduler, add_feed(&fixture, FEED_LIVE, NULL)), BARS_MAX);
     ck_assert_ptr_eq(next_commit(&fixture, START_NS), first);
@@ -107,6 +107,8 @@ START_TEST(many_files_share_the_bars_and_chunks_of_two)
     scheduler_fail_feed(scheduler, third);
     scheduler_fail_feed(scheduler, fourth);
     ck_assert_uint_eq(scheduler_bars_max(scheduler, first), BARS_MAX);
+    add_feed(&fixture, FEED_FILE, NULL); /* Another command. */
+    ck_assert_uint_eq(scheduler_bars_max(scheduler, first), BARS_MAX / 3);
 }
 END_TEST
 
@@ -219,7 +221,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, live_feeds_share_one_commit_when_the_timer_ends);
     tcase_add_test(tests, a_full_file_merges_no_more_until_its_commit_begins);
-    tcase_add_test(tests, many_files_share_the_bars_and_chunks_of_two);
+    tcase_add_test(tests, many_files_share_their_bars_and_chunks);
     tcase_add_test(tests, files_fold_no_further_ahead_while_many_bars_wait);
     tcase_add_test(tests, files_of_one_command_commit_in_their_order);
     tcase_add_test(tests, an_atomic_feed_never_commits_a_part);

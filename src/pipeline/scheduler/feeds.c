@@ -41,17 +41,35 @@ bool scheduler_add_feed(struct scheduler *scheduler, struct feed_slot *feed)
     return true;
 }
 
+/* Files of different groups, which are different commands, together get only one file's limits. */
+static void count_files(struct scheduler *scheduler)
+{
+    const struct feed_slot *previous = NULL;
+    const struct feed_slot *feed;
+    scheduler->files = 0;
+    scheduler->shared_limits = scheduler->limits.full_files;
+    TAILQ_FOREACH (feed, &scheduler->feeds, in_all) {
+        if (feed->mode == FEED_FILE && feed->phase != FEED_WAITING && !feed_has_ended(feed)) {
+            scheduler->files++;
+            scheduler->shared_limits =
+                previous != NULL && previous->group != feed->group ? 1 : scheduler->shared_limits;
+            previous = feed;
+        }
+    }
+    scheduler->actions.wake_writer |=
+        scheduler->files > scheduler->shared_limits; /* One may be full now. */
+}
+
 void scheduler_start_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_mode mode,
                           size_t bars_max)
 {
     assert(feed->phase == FEED_WAITING);
     feed->phase = FEED_OPEN;
-    feed->has_started = true;
     feed->mode = mode;
     feed->bars_max = bars_max;
-    scheduler->files += mode == FEED_FILE;
-    scheduler->actions.wake_writer |=
-        scheduler->files > scheduler->limits.full_files; /* Others may be full now. */
+    if (mode == FEED_FILE) {
+        count_files(scheduler);
+    }
 }
 
 void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed)
@@ -66,7 +84,9 @@ void scheduler_finish_feed(struct scheduler *scheduler, struct feed_slot *feed)
 void scheduler_end_feed(struct scheduler *scheduler, struct feed_slot *feed, enum feed_phase phase)
 {
     feed->phase = phase;
-    scheduler->files -= feed->has_started && feed->mode == FEED_FILE;
+    if (feed->mode == FEED_FILE) {
+        count_files(scheduler);
+    }
 }
 
 void scheduler_reap(struct scheduler *scheduler, struct feed_slot *feed)
@@ -210,9 +230,9 @@ void scheduler_set_backlog(struct scheduler *scheduler, struct feed_slot *feed,
 
 size_t scheduler_file_share(const struct scheduler *scheduler, size_t limit)
 {
-    size_t full_files = (size_t)scheduler->limits.full_files;
+    size_t shared = (size_t)scheduler->shared_limits;
     size_t files = (size_t)scheduler->files;
-    return files <= full_files ? limit : MAX(limit * full_files / files, 1);
+    return files <= shared ? limit : MAX(limit * shared / files, 1);
 }
 
 size_t scheduler_bars_max(const struct scheduler *scheduler, const struct feed_slot *feed)

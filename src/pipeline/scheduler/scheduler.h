@@ -95,7 +95,7 @@ struct feed_slot {
     struct backlog backlog;
     int64_t backlog_since_ns;
     struct ids claims;
-    bool has_started, is_last_commit, is_starved, has_changed;
+    bool is_last_commit, is_starved, has_changed;
     TAILQ_ENTRY(feed_slot) in_all;
     struct feed_slot *next_changed, *next_in_commit;
 };
@@ -112,7 +112,7 @@ struct scheduler_limits {
     struct backlog max; /* For a file, or for all live feeds together. */
     int feed_chunks;    /* For one feed. */
     int live_chunks;    /* For all feeds that are not files. */
-    int full_files;     /* How many files get a file's limits in full. More share that many's. */
+    int full_files;     /* How many files of one group get a file's limits in full. */
 };
 
 struct actions {
@@ -152,7 +152,8 @@ struct scheduler {
     TAILQ_HEAD(, job_slot) jobs;
     const struct chunk_slot *checking; /* One at a time, so that no two feeds claim one id. */
     int live_chunks, starved_feeds;
-    int files; /* Those that have started and not ended. */
+    int files;         /* Those that have started and not ended. */
+    int shared_limits; /* They share this many times a file's limits. */
     struct backlog live_backlog;
     enum write_kind last_write;
     enum feed_mode last_commit;

@@ -79,7 +79,7 @@ static bool holds_many_bars(const struct scheduler *scheduler)
     TAILQ_FOREACH (chunk, &scheduler->chunks, in_all) {
         bars += chunk->feed->mode == FEED_FILE ? chunk->bars : 0;
     }
-    return 2 * bars >= scheduler->limits.max.bars * (size_t)scheduler->limits.full_files;
+    return 2 * bars >= scheduler->limits.max.bars * (size_t)scheduler->shared_limits;
 }
 
 /* While many bars wait, a file folds only the chunk that it can merge next. */
