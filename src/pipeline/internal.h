@@ -57,7 +57,8 @@ struct pipeline {
     struct chunk *spare_chunks;
     int64_t next_rank;
     bool writer_is_idle;
-    struct stats stats; /* Only the writer changes `failing`, so it reads that unlocked. */
+    bool has_read_files; /* Since the last pipeline_trim(). */
+    struct stats stats;  /* Only the writer changes `failing`, so it reads that unlocked. */
     struct log_gate log_gate;
 
     pthread_t writer, *workers;
@@ -88,3 +89,10 @@ struct spill_limits {
 /* Call the first with the mutex held, and the second without it, after a merge. */
 struct spill_limits spilling_limits(const struct feed *feed);
 void spilling_consider(struct feed *feed, struct spill_limits limits);
+
+/* Empties a batch. It keeps its memory for the next use, unless files are sharing their limits.
+ * Call with the mutex held. */
+void pipeline_clear_batch(struct pipeline *pipeline, struct batch *batch);
+
+/* Gives back the memory that files have used, once none is being read. Takes the mutex. */
+void pipeline_trim(struct pipeline *pipeline);

@@ -17,6 +17,7 @@ layer_sources = files(
   'scheduler/tasks.c',
   'spilling.c',
   'stats.c',
+  'trim.c',
   'worker.c',
   'writer.c',
 )

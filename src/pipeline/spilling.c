@@ -48,8 +48,7 @@ struct spill_limits spilling_limits(const struct feed *feed)
     bool is_allowed = feed->slot.mode == FEED_FILE &&
                       clock_steady_ns() >= pipeline->no_spills_until_ns &&
                       feed->slot.taken >= feed->old_grid_chunks;
-    size_t bars = MIN((size_t)pipeline->settings.commit_bars,
-                      feed->slot.bars_max > 0 ? feed->slot.bars_max : SIZE_MAX);
+    size_t bars = scheduler_bars_max(&pipeline->scheduler, &feed->slot);
     return (struct spill_limits){
         bars, is_allowed ? MIN(pipeline->settings.spill_bytes, feed->setup.spill_bytes) : 0};
 }

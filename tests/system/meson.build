@@ -24,6 +24,7 @@ foreach name : pytest.found() ? [
   'faults',
   'file_identity',
   'file_names',
+  'growth',
   'headers',
   'http_guard',
   'http_read',
