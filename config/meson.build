@@ -3,11 +3,16 @@ preset_files = files(
   'presets/binance-klines.ini',
   'presets/binance-stream.ini',
   'presets/binance-trades.ini',
+  'presets/bybit-stream.ini',
+  'presets/candled-bars.ini',
+  'presets/coinbase-advanced.ini',
   'presets/coinbase-stream.ini',
   'presets/cryptofeed.ini',
   'presets/histdata-bars.ini',
   'presets/histdata-ticks.ini',
   'presets/kraken-ohlcvt.ini',
+  'presets/kraken-stream.ini',
+  'presets/okx-stream.ini',
   'presets/tardis.ini',
 )
 

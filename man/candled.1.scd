@@ -26,6 +26,10 @@ candled ingest ticks.csv
 candled bars TJFW
 ```
 
+Input may be CSV, JSON lines or documents, or line protocol. A vendor's preset
+applies by itself to the input that it fits, unless *--columns* or *--format* is
+given.
+
 Whatever candled has acknowledged survives a kill or a power loss. A file or a
 named stream counts once, however often it is given. Where trade ids are kept,
 each trade counts once from any source. Otherwise a file that repeats stored

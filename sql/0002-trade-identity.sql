@@ -47,6 +47,9 @@ CREATE INDEX store_lost_days_by_symbol ON store_lost_days (symbol);
 ALTER TABLE store_spans ADD COLUMN ticks INTEGER NOT NULL DEFAULT 0;
 UPDATE store_spans SET ticks = accepted FROM store_sources WHERE id = source;
 
+-- Records that shared a line with an earlier one. A stream's position counts lines.
+ALTER TABLE store_sources ADD COLUMN extra_records INTEGER NOT NULL DEFAULT 0;
+
 -- The clock changes by which stored days were cut, so that a new tzdata cannot move them.
 CREATE TABLE store_zones (
     name TEXT PRIMARY KEY,

@@ -114,6 +114,10 @@ static void put_record(struct inspection *inspection, int64_t line,
     } else if (verdict == VERDICT_REJECTED) {
         put_text(inspection, "reason", record->reason);
     }
+    if (record->totals != NULL && verdict == VERDICT_ACCEPTED) {
+        put_real(inspection, "count", (double)record->totals->count);
+        put_real(inspection, "notional", record->totals->notional);
+    }
     if (inspection->json != NULL) {
         yajl_gen_map_close(inspection->json);
     } else {
@@ -137,9 +141,11 @@ static void put_records(struct inspection *inspection)
          shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
         struct read_record record;
         number++;
-        if (reader_read(reader, line, &record) &&
-            shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
-            put_record(inspection, number, &record);
+        for (bool more = reader_read(reader, line, &record); more;
+             more = reader_read_next(reader, &record)) {
+            if (shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
+                put_record(inspection, number, &record);
+            }
         }
     }
     reader_destroy(reader);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cli/client/publisher.h"
 #include "cli/client/sender.h"
@@ -11,6 +12,7 @@
 #include "config/settings.h"
 #include "ingest/access.h"
 #include "ingest/files/open.h"
+#include "ingest/session.h"
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
@@ -91,7 +93,10 @@ static bool prepare(const struct open_spec *spec, struct opened_file *opened,
         return false;
     }
     struct options hello = {0};
-    options_inherit(&hello, spec->options);
+    options_inherit(&hello, understood ? &opened->reading.options : spec->options);
+    if (understood && opened->reading.preset[0] != '\0') {
+        log_info("%s: " PRESET_NOTICE, spec->name, opened->reading.preset);
+    }
     options_unset(&hello, OPTION_PRESET); /* Already expanded, and the daemon may not have it. */
     struct access access;
     bool ok = opened->input != NULL && access_load(spec->options, &access, err) &&
@@ -101,7 +106,8 @@ static bool prepare(const struct open_spec *spec, struct opened_file *opened,
               /* Verified first, as sent data cannot be recalled. For a broker, send_buffer_digest()
                * does this. */
               (to_broker || input_verify(opened->input, err)) &&
-              send_buffer_init(buffer, opened->input, spec->request, err) &&
+              send_buffer_init(buffer, opened->input,
+                               understood ? &opened->reading.request : spec->request, err) &&
               (!format_is_text(spec->request->given.format) ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
     hello_format(&hello, hello_line);

@@ -71,91 +71,135 @@ static void record_preset_keys(const char *name, struct options *preset)
     preset->values[OPTION_FROM_PRESET] = keys.data;
 }
 
-bool preset_apply(struct options *options, struct error *err)
+static void find_names(const glob_t *files, struct symbols *names)
 {
-    const char *name = options_text(options, OPTION_PRESET);
-    if (name == NULL) {
-        return true;
+    for (size_t i = 0; i < files->gl_pathc; i++) {
+        symbols_intern(names, name_of(files->gl_pathv[i]));
     }
+    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
+        symbols_intern(names, text_of(preset->name));
+    }
+}
+
+static void append_name(struct buffer *names, struct text name)
+{
+    buffer_printf(names, "%s%.*s", names->length > 0 ? ", " : "", TEXT_ARGS(name));
+}
+
+static void advise_names(const glob_t *files, struct error *err)
+{
+    struct symbols all = {0};
+    struct buffer names = {0};
+    find_names(files, &all);
+    for (uint32_t id = 0; id < all.count; id++) {
+        append_name(&names, symbols_name(&all, id));
+    }
+    err->kind = ERROR_CONFIG;
+    error_advise(err, "there are %s", buffer_string(&names));
+    buffer_release(&names);
+    symbols_release(&all);
+}
+
+static bool apply(const char *name, const char *recorded_name, struct options *options,
+                  struct error *err)
+{
     glob_t files;
     struct config preset = {0};
     find_files(&files);
     bool ok = load(&files, text_of(name), &preset, err);
-    record_preset_keys(name, &preset.options);
+    record_preset_keys(recorded_name, &preset.options);
     options_inherit(options, &preset.options);
     config_release(&preset);
-    globfree(&files);
     if (!ok && err->kind == ERROR_INPUT) {
-        struct buffer names = {0};
-        preset_list((struct text){0}, &names);
-        err->kind = ERROR_CONFIG;
-        error_advise(err, "there are %s", buffer_string(&names));
-        buffer_release(&names);
+        advise_names(&files, err);
     }
+    globfree(&files);
     return ok;
 }
 
-/* Whether the preset's `fits` pattern matches one of the sample's first three lines. The preset
- * must also set option `id`, and set it to `value` unless that is NULL. */
-static bool fits(const glob_t *files, struct text name, struct text sample, enum option_id id,
-                 const char *value)
+bool preset_apply(struct options *options, struct error *err)
 {
-    struct config preset = {0};
-    regex_t pattern;
-    bool matched = false;
-    if (load(files, name, &preset, &(struct error){0}) &&
-        options_text(&preset.options, id) != NULL &&
-        (value == NULL || strcmp(options_text(&preset.options, id), value) == 0) &&
-        options_text(&preset.options, OPTION_FITS) != NULL &&
-        regcomp(&pattern, options_text(&preset.options, OPTION_FITS), REG_EXTENDED | REG_NOSUB) ==
-            0) {
-        struct text rest = {sample.data, MIN(sample.length, MATCHED_BYTES)};
-        char copy[MATCHED_BYTES + 1];
-        struct text line;
-        for (int lines = 0; !matched && lines < 3 && text_line(&rest, &line); lines++) {
-            matched =
-                text_copy(line, copy, sizeof copy) && regexec(&pattern, copy, 0, NULL, 0) == 0;
-        }
-        regfree(&pattern);
+    const char *name = options_text(options, OPTION_PRESET);
+    return name == NULL || apply(name, name, options, err);
+}
+
+bool preset_apply_fitting(const char *name, struct options *options, struct error *err)
+{
+    return apply(name, "", options, err);
+}
+
+bool preset_is_overridden(const struct options *options)
+{
+    return options_text(options, OPTION_COLUMNS) != NULL ||
+           options_text(options, OPTION_FORMAT) != NULL ||
+           options_text(options, OPTION_FROM_PRESET) != NULL;
+}
+
+void preset_yield(struct options *options, const struct options *inherited)
+{
+    struct text keys = text_of(options_text(options, OPTION_FROM_PRESET));
+    if (!text_skip(&keys, ":")) {
+        return;
     }
-    config_release(&preset);
+    bool yields_all = preset_is_overridden(inherited);
+    struct buffer kept = {0};
+    buffer_printf(&kept, ":");
+    for (struct text key; text_split(&keys, ',', &key);) {
+        enum option_id id;
+        if (!option_find(key, IN_PRESET, &id, &(struct error){0})) {
+            continue;
+        }
+        if (yields_all || options_text(inherited, id) != NULL) {
+            options_unset(options, id);
+        } else {
+            buffer_printf(&kept, "%.*s,", TEXT_ARGS(key));
+        }
+    }
+    options_unset(options, OPTION_FROM_PRESET);
+    if (yields_all) {
+        buffer_release(&kept);
+    }
+    options->values[OPTION_FROM_PRESET] = kept.data;
+}
+
+/* Only the start of a long line is matched. */
+static bool matches_a_line(const char *expression, struct text lines)
+{
+    regex_t pattern;
+    if (expression == NULL || regcomp(&pattern, expression, REG_EXTENDED | REG_NOSUB) != 0) {
+        return false;
+    }
+    bool matched = false;
+    for (struct text line; !matched && text_line(&lines, &line);) {
+        char copy[MATCHED_BYTES + 1];
+        line.length = MIN(line.length, MATCHED_BYTES);
+        matched = text_copy(line, copy, sizeof copy) && regexec(&pattern, copy, 0, NULL, 0) == 0;
+    }
+    regfree(&pattern);
     return matched;
 }
 
-static void list(struct text sample, enum option_id option, const char *value, struct buffer *names)
+int preset_find_fitting(struct text lines, enum format format, bool may_set_columns,
+                        struct buffer *names)
 {
     glob_t files;
     struct symbols all = {0};
+    int count = 0;
     find_files(&files);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        symbols_intern(&all, name_of(files.gl_pathv[i]));
-    }
-    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
-        symbols_intern(&all, text_of(preset->name));
-    }
+    find_names(&files, &all);
     for (uint32_t id = 0; id < all.count; id++) {
-        struct text name = symbols_name(&all, id);
-        if (sample.data == NULL || fits(&files, name, sample, option, value)) {
-            buffer_printf(names, "%s%s", names->length > 0 ? ", " : "", name.data);
+        struct config preset = {0};
+        const struct options *options = &preset.options;
+        if (load(&files, symbols_name(&all, id), &preset, &(struct error){0}) &&
+            options_choice(options, OPTION_FORMAT, format) == format &&
+            (may_set_columns || options_text(options, OPTION_COLUMNS) == NULL) &&
+            matches_a_line(options_text(options, OPTION_FITS), lines)) {
+            append_name(names, symbols_name(&all, id));
+            count++;
         }
+        config_release(&preset);
     }
     symbols_release(&all);
     globfree(&files);
-}
-
-void preset_list(struct text sample, struct buffer *names)
-{
-    list(sample, OPTION_COLUMNS, NULL, names);
-}
-
-void preset_settle_venues(struct text sample, struct layout *layout)
-{
-    struct buffer names = {0};
-    text_skip(&sample, BYTE_ORDER_MARK);
-    if (layout->format == FORMAT_CSV && layout_has(layout, ROLE_VENUE) &&
-        strstr(layout->prefix, VENUE_MARK) == NULL) {
-        list(sample, OPTION_VENUES, "apart", &names);
-    }
-    layout->venues_apart |= names.length > 0;
-    buffer_release(&names);
+    return count;
 }

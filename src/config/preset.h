@@ -8,10 +8,21 @@
 /* Fills in unset options from the preset that OPTION_PRESET names, if any. */
 MUST_USE bool preset_apply(struct options *options, struct error *err);
 
-/* Appends preset names as "a, b, c". If `sample` is present, lists only those that match its first
- * lines and set `columns`. */
-void preset_list(struct text sample, struct buffer *names);
+#define PRESET_NAME_BYTES 256
 
-/* Sets `venues_apart` if the sample matches a preset that has venues = apart. That vendor's venues
- * must never be mixed, even if the user did not ask for the preset. */
-void preset_settle_venues(struct text sample, struct layout *layout);
+/* Finds the presets whose `fits` matches one of the lines, and appends their names as "a, b, c".
+ * Returns how many there are. Only presets for `format` are tried, and only those that do not say
+ * what the columns are unless `may_set_columns`. */
+int preset_find_fitting(struct text lines, enum format format, bool may_set_columns,
+                        struct buffer *names);
+
+/* Fills in unset options from a preset that fits the input. OPTION_FROM_PRESET gets no name, so
+ * that a stream counts as having the same options with it and without it. */
+MUST_USE bool preset_apply_fitting(const char *name, struct options *options, struct error *err);
+
+/* Removes what a client took from a fitting preset, where the daemon's `inherited` options would
+ * have kept that preset from applying or would have overridden it. */
+void preset_yield(struct options *options, const struct options *inherited);
+
+/* Whether the options say what the columns or the format are. */
+bool preset_is_overridden(const struct options *options);

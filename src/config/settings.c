@@ -112,7 +112,8 @@ static bool set_columns(struct layout_request *request, struct text columns, str
     return true;
 }
 
-/* "COLUMN=a,b", where COLUMN is a name, with alternatives, or a position from 1. */
+/* "COLUMN=a,b" or "COLUMN!=a,b", where COLUMN is a name, with alternatives, or a position from 1.
+ */
 static bool add_where(struct layout_request *request, struct text condition, struct error *err)
 {
     struct layout *given = &request->given;
@@ -126,6 +127,7 @@ static bool add_where(struct layout_request *request, struct text condition, str
     struct text values = condition;
     struct text column = {0};
     text_split(&values, '=', &column);
+    given->negated[at] = text_drop(&column, "!");
     column = text_trim(column);
     if (values.data == NULL || column.length == 0 ||
         !text_copy(column, given->keys[ROLE_WHERE + at], KEYS_BYTES) ||
@@ -146,6 +148,7 @@ static bool apply(struct layout_request *request, enum option_id id, struct text
         return copy_text(value, given->prefix, SYMBOL_MAX_BYTES + 1 - MAX(strlen(given->symbol), 1),
                          err);
     case OPTION_SYMBOL_PATTERN:
+    case OPTION_SPAN_PATTERN:
         return check_pattern(value.data, err);
     case OPTION_DELIMITER:
         return set_delimiter(value, &given->delimiter, err);
@@ -208,9 +211,10 @@ bool settings_request(const struct options *options, struct layout_request *out,
     bool apart_by_default = given->venue[0] != '\0';
     given->venues_apart = options_choice(options, OPTION_VENUES, apart_by_default) == 1 &&
                           strstr(given->prefix, VENUE_MARK) == NULL;
-    out->venues_given = options_text(options, OPTION_VENUES) != NULL;
     out->dedup = choose_dedup(options);
+    given->unique_ids = out->dedup == DEDUP_IF_GIVEN;
     given->positive = options_flag(options, OPTION_POSITIVE);
+    given->zero_is_empty = options_flag(options, OPTION_ZERO_IS_EMPTY);
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
                      options_text(options, OPTION_ENCODING) != NULL;
@@ -307,11 +311,11 @@ bool settings_days(const struct options *options, int32_t *first, int32_t *last,
 /* The options that change what an input's records mean. Descriptions are stored and compared as
  * text, so this order is part of the database's format: add new options at the end. */
 static const enum option_id reading_options[] = {
-    OPTION_SYMBOL,     OPTION_PREFIX,    OPTION_FORMAT,      OPTION_DELIMITER, OPTION_COLUMNS,
-    OPTION_WHERE,      OPTION_TIME_UNIT, OPTION_TIME_FORMAT, OPTION_DATES,     OPTION_DATE,
-    OPTION_INPUT_ZONE, OPTION_DECIMAL,   OPTION_PRICE_SCALE, OPTION_QUOTE,     OPTION_POSITIVE,
-    OPTION_VENUE,      OPTION_VENUES,    OPTION_VENUE_AFTER, OPTION_ID_KIND,   OPTION_MISSING_ID,
-    OPTION_SPAN,       OPTION_STAMPED};
+    OPTION_SYMBOL,     OPTION_PREFIX,    OPTION_FORMAT,       OPTION_DELIMITER, OPTION_COLUMNS,
+    OPTION_WHERE,      OPTION_TIME_UNIT, OPTION_TIME_FORMAT,  OPTION_DATES,     OPTION_DATE,
+    OPTION_INPUT_ZONE, OPTION_DECIMAL,   OPTION_PRICE_SCALE,  OPTION_QUOTE,     OPTION_POSITIVE,
+    OPTION_VENUE,      OPTION_VENUES,    OPTION_VENUE_AFTER,  OPTION_ID_KIND,   OPTION_MISSING_ID,
+    OPTION_SPAN,       OPTION_STAMPED,   OPTION_ZERO_IS_EMPTY};
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {

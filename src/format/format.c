@@ -14,7 +14,7 @@ static struct decoded_record f64_decode(const char *record)
 
 static const struct format_spec specs[FORMAT_COUNT] = {
     [FORMAT_CSV] = {"CSV"},
-    [FORMAT_JSON] = {"JSON lines"},
+    [FORMAT_JSON] = {"JSON lines", .has_messages = true},
     [FORMAT_LINE] = {"line protocol"},
     [FORMAT_F64] = {"f64", F64_RECORD_BYTES, f64_decode},
 };

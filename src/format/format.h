@@ -1,5 +1,9 @@
 /* The formats of input, and where their records end. A format is either lines of text, which
- * fields.h takes apart, or records of one size, which it decodes itself. */
+ * fields.h takes apart, or records of one size, which it decodes itself.
+ *
+ * In some formats a line is a message that may hold many records. Input is still cut, hashed and
+ * resumed by whole lines, which is what the functions here find. Only the reader sees the records
+ * within one, through reader_read_next(), and gives each its own verdict. */
 #pragma once
 
 #include "base/text.h"
@@ -20,6 +24,7 @@ struct format_spec {
     const char *title;   /* For reports. */
     size_t record_bytes; /* 0 for lines of text. */
     struct decoded_record (*decode)(const char *record);
+    bool has_messages; /* A line may hold many records. */
 };
 
 /* Input of an unknown format is taken for text. */

@@ -47,6 +47,42 @@ void layout_drop(struct layout *layout, enum role role)
     layout->keys[role][0] = '\0';
 }
 
+static bool is_listed(struct text value, const char *list)
+{
+    struct text rest = text_of(list);
+    for (struct text choice; value.data != NULL && text_split(&rest, ',', &choice);) {
+        struct text compared = value;
+        choice = text_trim(choice);
+        if (text_drop(&choice, "*")) {
+            compared.length = MIN(value.length, choice.length);
+        }
+        if (text_equal(compared, choice)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool layout_keeps(const struct layout *layout, int which, struct text value)
+{
+    return is_listed(value, layout->wanted[which]) != (layout->negated[which] != 0);
+}
+
+enum dedup layout_dedup(const struct layout *layout, enum dedup asked)
+{
+    return asked == DEDUP_BY_SYMBOL && layout->unique_ids ? DEDUP_IF_GIVEN : asked;
+}
+
+bool layout_has_totals(const struct layout *layout)
+{
+    for (enum role role = ROLE_TRADES; role <= ROLE_SPAN; role++) {
+        if (layout_has(layout, role)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum role layout_side_role(const struct layout *layout)
 {
     for (enum role role = ROLE_SIDE; role <= ROLE_BUYER_MAKER; role++) {
@@ -94,6 +130,7 @@ void layout_update_identity(struct layout *stored, const struct layout *newer)
         }
     }
     stored->id_kind = stored->id_kind != ID_KIND_UNKNOWN ? stored->id_kind : newer->id_kind;
+    stored->unique_ids |= newer->unique_ids;
     if (stored->missing_id[0] == '\0') {
         memcpy(stored->missing_id, newer->missing_id, sizeof stored->missing_id);
     }
@@ -209,7 +246,7 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     struct scan_plan plan = {
         .side_style = side == ROLE_NONE ? SIDE_OF_TAKER : (enum side_style)(side - ROLE_SIDE),
         .delimiter = (char)layout->delimiter,
-        .positive = layout->positive,
+        .positive = layout->positive || layout->zero_is_empty,
         .columns = layout->fields,
         .unit_digits = layout->time.unit_digits,
         .price_decimals = scale_decimals(layout),
@@ -219,7 +256,7 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     for (int field = 0; field < FIELD_COUNT; field++) {
         plan.column[field] = -1;
     }
-    if (layout->midnights_are_dates) {
+    if (layout->midnights_are_dates || layout_has_totals(layout)) {
         return plan;
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
@@ -260,6 +297,7 @@ static const struct member {
     {"column", PLACE_OF(column[0]), ROLE_COUNT, MEMBER_INT},
     {"keys", PLACE_OF(keys[0]), ROLE_COUNT, MEMBER_STRING},
     {"wanted", PLACE_OF(wanted[0]), WHERE_MAX, MEMBER_STRING},
+    {"negated", PLACE_OF(negated[0]), WHERE_MAX, MEMBER_INT},
     {"header", PLACE_OF(headers[0]), HEADERS_MAX, MEMBER_HASH},
     {"unit-digits", PLACE_OF(time.unit_digits), 1, MEMBER_INT},
     {"date-order", PLACE_OF(time.date_order), 1, MEMBER_WORD, "unknown|dmy|mdy"},
@@ -274,17 +312,19 @@ static const struct member {
     {"decimal-mark", PLACE_OF(decimal_mark), 1, MEMBER_WORD, "unknown|point|comma"},
     {"quote", PLACE_OF(quote), 1, MEMBER_WORD, QUOTE_NAMES},
     {"positive", PLACE_OF(positive), 1, MEMBER_INT},
+    {"zero-is-empty", PLACE_OF(zero_is_empty), 1, MEMBER_INT},
     {"price-scale", PLACE_OF(price_scale), 1, MEMBER_STRING},
     {"symbol", PLACE_OF(symbol), 1, MEMBER_STRING},
     {"prefix", PLACE_OF(prefix), 1, MEMBER_STRING},
     {"id-kind", PLACE_OF(id_kind), 1, MEMBER_WORD, "unknown|" ID_KIND_NAMES},
     {"missing-id", PLACE_OF(missing_id), 1, MEMBER_STRING},
+    {"unique-ids", PLACE_OF(unique_ids), 1, MEMBER_INT},
     {"venues-apart", PLACE_OF(venues_apart), 1, MEMBER_INT},
     {"venue", PLACE_OF(venue), 1, MEMBER_STRING},
     {"venue-after", PLACE_OF(venue_after), 1, MEMBER_STRING},
 };
 
-#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|second-price"
+#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4"
 
 static void save_member(const struct member *member, size_t index, const void *value,
                         struct buffer *out)

@@ -22,7 +22,7 @@
 #define ROLE_NAMES                                                                                 \
     "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id|"      \
     "venue|"                                                                                       \
-    "facility|id-kind"
+    "facility|id-kind|count|notional|buy-volume|sell-volume|span"
 
 enum record_shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
@@ -47,9 +47,13 @@ enum role {
     ROLE_VENUE,    /* The exchange. */
     ROLE_FACILITY, /* Where an off-exchange trade was reported. */
     ROLE_ID_KIND,
-    ROLE_WHERE,                                 /* The first of the columns that --where tests. */
-    ROLE_SECOND_PRICE = ROLE_WHERE + WHERE_MAX, /* The key that shows a batch of ticks in JSON. */
-    ROLE_COUNT
+    ROLE_TRADES, /* This and the next four are an OHLC record's; see totals.h. */
+    ROLE_NOTIONAL,
+    ROLE_BUY_VOLUME,
+    ROLE_SELL_VOLUME,
+    ROLE_SPAN,
+    ROLE_WHERE, /* The first of the columns that --where tests. */
+    ROLE_COUNT = ROLE_WHERE + WHERE_MAX
 };
 
 struct layout {
@@ -60,6 +64,7 @@ struct layout {
     int column[ROLE_COUNT];             /* CSV: from 0, or -1. */
     char keys[ROLE_COUNT][KEYS_BYTES];  /* Names, best first: "data.T|T". CSV: only to be shown. */
     char wanted[WHERE_MAX][KEYS_BYTES]; /* "a,b"; a value that ends with * is a prefix. */
+    int negated[WHERE_MAX];             /* The values in `wanted` are those to leave out. */
     uint64_t headers[HEADERS_MAX];      /* Hashes of the lines above the records, or 0. */
 
     struct stamp_style time;
@@ -70,7 +75,7 @@ struct layout {
 
     int decimal_mark; /* enum decimal_mark */
     int quote;        /* enum quote */
-    int positive;
+    int positive, zero_is_empty;
     char price_scale[32];
 
     char symbol[SYMBOL_MAX_BYTES + 1]; /* For records that have none. */
@@ -78,6 +83,7 @@ struct layout {
 
     int id_kind;         /* enum id_kind, where records do not say. */
     char missing_id[32]; /* Placeholders that are no ids, as "0|-1". */
+    int unique_ids;      /* Its ids are checked unless the source's options say otherwise. */
     int venues_apart;    /* A symbol's second venue makes a symbol of its own. */
     char venue[32]; /* Names the symbols in place of each record's venue, unless it is empty. */
     char venue_after[32]; /* What stands before the venue's name in its field. */
@@ -93,6 +99,15 @@ enum role role_parse(struct text name);
 bool layout_has(const struct layout *layout, enum role role);
 bool layout_uses_column(const struct layout *layout, int column); /* Other than for --where. */
 void layout_drop(struct layout *layout, enum role role);
+
+/* Whether condition `which` of --where keeps a record that has this value, or lacks it. */
+bool layout_keeps(const struct layout *layout, int which, struct text value);
+
+/* How ids are checked in a source of this layout whose options ask for `asked`. */
+enum dedup layout_dedup(const struct layout *layout, enum dedup asked);
+
+/* Whether it has any of the roles that totals.h reads. */
+bool layout_has_totals(const struct layout *layout);
 
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);

@@ -7,8 +7,8 @@ struct layout_request {
     struct layout given; /* Roles by position are in `column`, and roles by name in `keys`. */
     int positions;       /* How many columns --columns listed by position. */
     enum dedup dedup;
-    bool venues_given; /* So that no preset decides it unasked. */
-    bool named;        /* It gave roles by name. */
+    bool can_wait; /* For a record that --where keeps, since more will come. */
+    bool named;    /* It gave roles by name. */
 };
 
 static inline struct layout_request request_default(void)

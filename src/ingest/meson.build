@@ -14,6 +14,7 @@ layer_sources = files(
   'limits.c',
   'message_feed.c',
   'message_reader.c',
+  'reading.c',
   'session.c',
   'wire.c',
 )

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "config/hello.h"
 #include "format/detect/names.h"
 #include "format/read/csv.h"
+#include "format/read/json_document.h"
 #include "format/read/reader.h"
 #include "ingest/session.h"
 #include "model/fingerprint.h"
@@ -42,6 +44,7 @@ struct message_reader {
     struct symbols symbols;
     struct csv_row row;
     struct transcoder transcoder; /* Of the last message. */
+    struct buffer document;       /* The last message, if it had to be rewritten as lines. */
     struct buffer scratch;
 };
 
@@ -63,8 +66,8 @@ static struct message_layout *intern(struct message_reader *reader, const struct
         return NULL;
     }
     struct message_layout *entry = memory_new(1, sizeof *entry);
-    *entry = (struct message_layout){*layout, zone, settings->request->dedup, settings->hello_hash,
-                                     hash};
+    *entry = (struct message_layout){*layout, zone, layout_dedup(layout, settings->request->dedup),
+                                     settings->hello_hash, hash};
     RESERVE(reader->known, reader->capacity, reader->count + 1);
     reader->known[reader->count++] = entry;
     return entry;
@@ -141,11 +144,13 @@ void message_reader_destroy(struct message_reader *reader)
     symbols_release(&reader->symbols);
     buffer_release(&reader->heading);
     transcoder_release(&reader->transcoder);
+    buffer_release(&reader->document);
     buffer_release(&reader->scratch);
     free(reader);
 }
 
-/* The verdict on the first record, or VERDICT_COUNT if there is none. */
+/* The verdict on the first record, or VERDICT_COUNT if there is none. A line of many records is
+ * accepted if any of them is. */
 static enum verdict try_first_record(struct message_reader *reader,
                                      const struct message_layout *entry, struct text records)
 {
@@ -162,7 +167,11 @@ static enum verdict try_first_record(struct message_reader *reader,
     struct read_record record;
     for (struct text line; text_line(&records, &line);) {
         if (reader_read(reader->trial_reader, line, &record)) {
-            return record.verdict;
+            enum verdict first = record.verdict;
+            while (record.verdict != VERDICT_ACCEPTED &&
+                   reader_read_next(reader->trial_reader, &record)) {
+            }
+            return record.verdict == VERDICT_ACCEPTED ? VERDICT_ACCEPTED : first;
         }
     }
     return VERDICT_COUNT;
@@ -240,22 +249,19 @@ static struct message_layout *detect(struct message_reader *reader,
     buffer_append_text(&sample, record);
     buffer_append(&sample, "\n", format_is_text(settings->request->given.format));
     struct detection found;
-    bool ok = session_detect(settings->request, buffer_text(&sample), SAMPLE_SOCKET, &found, err) ==
-                  DETECT_DONE &&
+    char preset[PRESET_NAME_BYTES];
+    bool ok = session_detect(settings->options, settings->request, buffer_text(&sample), preset,
+                             &found, err) == DETECT_DONE &&
               session_check_symbol(
                   &found, "give the source one, or begin with '" HELLO_WORD " symbol=NAME'", err);
     buffer_release(&found.warnings);
     buffer_release(&sample);
-    return ok ? intern(reader, &found.layout, settings, err) : NULL;
-}
-
-static enum format format_of(const struct layout_request *request, struct text line)
-{
-    struct layout layout;
-    struct outline outline;
-    bool outlined =
-        outline_find(request, line, SAMPLE_SOCKET, &layout, &outline, &(struct error){0});
-    return outlined || layout.format != FORMAT_UNKNOWN ? (enum format)layout.format : FORMAT_CSV;
+    size_t count = reader->count;
+    struct message_layout *entry = ok ? intern(reader, &found.layout, settings, err) : NULL;
+    if (reader->count > count && preset[0] != '\0') {
+        log_info("a broker's messages are " PRESET_NOTICE, preset);
+    }
+    return entry;
 }
 
 /* Uses the first line that gives a valid tick, so that one bad line does not lose the others. If no
@@ -273,7 +279,7 @@ static struct message_layout *find_new_layout(struct message_reader *reader,
         if (!layout_is_record(&settings->request->given, line)) {
             continue;
         }
-        enum format format = format_of(settings->request, line);
+        enum format format = reading_format_of(settings->request, line);
         struct message_layout *current = has_hello ? NULL : reader->current[format];
         struct message_layout *entry =
             current != NULL ? current
@@ -294,10 +300,25 @@ static struct message_layout *find_new_layout(struct message_reader *reader,
     return fallback;
 }
 
+static bool rewrite_document(struct message_reader *reader, struct text *records, struct error *err)
+{
+    struct json_document document = {0};
+    buffer_clear(&reader->document);
+    json_document_push(&document, *records, &reader->document);
+    bool ok = json_document_check(&document, true, err);
+    json_document_release(&document);
+    *records = ok ? buffer_text(&reader->document) : *records;
+    return ok;
+}
+
 static bool open_text(struct message_reader *reader, const struct reading_settings *settings,
                       struct message_records *out, struct error *err)
 {
     text_skip(&out->records, BYTE_ORDER_MARK);
+    if (session_is_document(settings->request, out->records) &&
+        !rewrite_document(reader, &out->records, err)) {
+        return false;
+    }
     out->layout = find_known_layout(reader, settings, out->records);
     if (out->layout != NULL) {
         return true;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "config/preset.h"
 #include "config/settings.h"
+#include "format/read/json_document.h"
 
 #define GREETING_MAX_BYTES (1 << 20)
 
@@ -12,6 +13,7 @@ bool session_options(struct options *own, const struct options *inherited,
     if (!preset_apply(own, err)) {
         return false;
     }
+    preset_yield(own, inherited);
     options_inherit(own, inherited);
     return settings_request(own, out, err);
 }
@@ -23,30 +25,50 @@ struct transcoder session_transcoder(const struct layout_request *request, const
                                              : TRANSCODER_VERBATIM};
 }
 
-enum detect_result session_detect(const struct layout_request *request, struct text sample,
-                                  enum sample_kind kind, struct detection *out, struct error *err)
+bool session_is_document(const struct layout_request *request, struct text start)
 {
-    enum detect_result result = detect_layout(request, sample, kind, out, err);
-    if (result == DETECT_DONE && !request->venues_given) {
-        preset_settle_venues(sample, &out->layout);
-    }
-    return result;
+    enum format format = request->given.format;
+    return (format == FORMAT_UNKNOWN || format == FORMAT_JSON) && json_document_begins(start);
 }
 
-static enum detect_result try_sample(struct live_sample *state,
+static enum detect_result try_sample(struct live_sample *state, const struct options *options,
                                      const struct layout_request *request, struct text sample,
                                      struct detection *out)
 {
-    enum detect_result result = session_detect(request, sample, SAMPLE_SOCKET, out, &state->error);
+    struct reading reading;
+    *out = (struct detection){0};
+    enum detect_result result =
+        reading_choose(options, request, sample, state->unfit_bytes, &reading, &state->error)
+            ? detect_layout(&reading.request, sample, SAMPLE_SOCKET, out, &state->error)
+            : DETECT_REFUSED;
     state->has_records = out->outline.records.length > 0;
+    state->unfit_bytes = reading.preset[0] == '\0' ? sample.length : state->unfit_bytes;
+    memcpy(state->preset, reading.preset, sizeof state->preset);
     if (result != DETECT_DONE) {
+        reading_advise(&reading, &state->error);
         buffer_release(&out->warnings);
+    }
+    reading_release(&reading);
+    return result;
+}
+
+enum detect_result session_detect(const struct options *options,
+                                  const struct layout_request *request, struct text sample,
+                                  char preset[PRESET_NAME_BYTES], struct detection *out,
+                                  struct error *err)
+{
+    struct live_sample state = {0};
+    enum detect_result result = try_sample(&state, options, request, sample, out);
+    memcpy(preset, state.preset, sizeof state.preset);
+    if (result != DETECT_DONE) {
+        *err = state.error;
     }
     return result;
 }
 
-static enum detect_result try_lines(struct live_sample *state, const struct layout_request *request,
-                                    struct text bytes, bool ended, struct detection *out)
+static enum detect_result try_lines(struct live_sample *state, const struct options *options,
+                                    const struct layout_request *request, struct text bytes,
+                                    bool ended, struct detection *out)
 {
     enum detect_result result = DETECT_NO_RECORD;
     while (result == DETECT_NO_RECORD && state->tried_bytes < bytes.length) {
@@ -58,25 +80,32 @@ static enum detect_result try_lines(struct live_sample *state, const struct layo
         text_line(&rest, &line);
         state->tried_bytes = bytes.length - rest.length;
         if (layout_is_record(&request->given, line)) {
-            result = try_sample(state, request, (struct text){bytes.data, state->tried_bytes}, out);
+            struct layout_request waiting = *request;
+            waiting.can_wait = state->tried_lines + 1 < GREETING_LINES_MAX;
+            result = try_sample(state, options, &waiting,
+                                (struct text){bytes.data, state->tried_bytes}, out);
             result = result == DETECT_NO_RECORD && ++state->tried_lines == GREETING_LINES_MAX
                          ? DETECT_REFUSED
                          : result;
         }
     }
-    return result;
+    bool is_last_try = result == DETECT_NO_RECORD && state->has_records &&
+                       (ended || bytes.length > GREETING_MAX_BYTES);
+    return is_last_try ? try_sample(state, options, request,
+                                    (struct text){bytes.data, state->tried_bytes}, out)
+                       : result;
 }
 
-enum detect_result live_sample_detect(struct live_sample *state,
+enum detect_result live_sample_detect(struct live_sample *state, const struct options *options,
                                       const struct layout_request *request, struct text bytes,
                                       bool ended, struct detection *out, struct error *err)
 {
     enum detect_result result = DETECT_NO_RECORD;
     size_t record_bytes = format_spec(request->given.format)->record_bytes;
     if (record_bytes == 0) {
-        result = try_lines(state, request, bytes, ended, out);
+        result = try_lines(state, options, request, bytes, ended, out);
     } else if (bytes.length >= record_bytes) {
-        result = try_sample(state, request, (struct text){bytes.data, record_bytes}, out);
+        result = try_sample(state, options, request, (struct text){bytes.data, record_bytes}, out);
     } else if (ended && bytes.length > 0) {
         result = DETECT_REFUSED;
         error_set(&state->error, ERROR_INPUT, "the only record is shorter than %zu bytes",
@@ -114,6 +143,7 @@ bool session_start(struct session *session, const struct layout *layout, struct 
     setup->input_zone = session->input_zone;
     setup->source.has_records = layout->shape == SHAPE_RECORD;
     setup->source.span = layout->span;
+    setup->source.dedup = layout_dedup(layout, setup->source.dedup);
     if (setup->source.layout == NULL) {
         layout_save(layout, &session->layout_text);
         setup->source.layout = buffer_string(&session->layout_text);

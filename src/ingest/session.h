@@ -6,6 +6,7 @@
 #include "base/transcoder.h"
 #include "config/options.h"
 #include "format/detect/detect.h"
+#include "ingest/reading.h"
 #include "pipeline/pipeline.h"
 
 /* Applies the preset that `own` names, and fills options that are still unset from `inherited`. */
@@ -15,9 +16,17 @@ MUST_USE bool session_options(struct options *own, const struct options *inherit
 /* The caller releases the result. `encoding` may be NULL, and must outlive the result. */
 struct transcoder session_transcoder(const struct layout_request *request, const char *encoding);
 
-/* Calls detect_layout(), and keeps venues apart if a matching preset says so. */
-enum detect_result session_detect(const struct layout_request *request, struct text sample,
-                                  enum sample_kind kind, struct detection *out, struct error *err);
+/* Whether text that begins so must go through json_document.h. */
+bool session_is_document(const struct layout_request *request, struct text start);
+
+#define PRESET_NOTICE "read with the preset %s, which fits"
+
+/* Detects the layout of whole lines from a live source. Gives the name of the preset that applied
+ * by itself, or an empty one. */
+enum detect_result session_detect(const struct options *options,
+                                  const struct layout_request *request, struct text sample,
+                                  char preset[PRESET_NAME_BYTES], struct detection *out,
+                                  struct error *err);
 
 /* Progress in detecting the layout of a live source from its first lines. The result does not
  * depend on how the bytes were split into packets. Begins zeroed. */
@@ -26,11 +35,13 @@ struct live_sample {
     int tried_lines;
     struct error error; /* Why the lines so far give no layout. */
     bool has_records;
+    size_t unfit_bytes;             /* No preset fits these. */
+    char preset[PRESET_NAME_BYTES]; /* As from session_detect(). */
 };
 
 /* `bytes` is everything received after the hello, and `ended` means that no more will come. Returns
  * DETECT_NO_RECORD if more is needed, or if the connection ended without a record. */
-enum detect_result live_sample_detect(struct live_sample *state,
+enum detect_result live_sample_detect(struct live_sample *state, const struct options *options,
                                       const struct layout_request *request, struct text bytes,
                                       bool ended, struct detection *out, struct error *err);
 

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "config/hello.h"
-#include "config/preset.h"
 #include "config/settings.h"
 #include "ingest/session.h"
 #include "store/known.h"
@@ -237,22 +236,23 @@ static bool find_layout(struct wire *wire, bool ended, struct error *err)
         return start_session(wire, &layout, bytes, SOURCE_STREAM, err);
     }
     struct detection detection;
-    enum detect_result result =
-        live_sample_detect(&wire->live_sample, &wire->request, bytes, ended, &detection, err);
+    enum detect_result result = live_sample_detect(&wire->live_sample, &wire->options,
+                                                   &wire->request, bytes, ended, &detection, err);
     if (result == DETECT_REFUSED && hello_may_hold_secret(bytes)) {
         return error_set(err, ERROR_INPUT,
                          "a hello must be the first line, and begin with '" HELLO_WORD " '");
     }
     if (result != DETECT_DONE) {
-        struct buffer presets = {0};
-        if (result != DETECT_NO_RECORD && options_text(&wire->options, OPTION_PRESET) == NULL) {
-            preset_list(bytes, &presets);
+        if (result == DETECT_REFUSED && session_is_document(&wire->request, bytes)) {
+            error_set(err, ERROR_INPUT,
+                      "a connection takes a JSON message on each line: send a "
+                      "whole document with `candled send` or over HTTP");
         }
-        if (presets.length > 0) {
-            error_advise(err, "it looks like input for --preset %s", presets.data);
-        }
-        buffer_release(&presets);
         return result == DETECT_NO_RECORD;
+    }
+    if (wire->live_sample.preset[0] != '\0') {
+        log_gated(pipeline_log_gate(wire->config->pipeline), LEVEL_INFO, "%s: " PRESET_NOTICE,
+                  wire->name, wire->live_sample.preset);
     }
     struct text warnings = buffer_text(&detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
@@ -298,7 +298,7 @@ static bool resume_stream(struct wire *wire, const struct known_source *known, s
 {
     wire->session.setup.position = known->position;
     wire->session.setup.position.bytes = 0;
-    wire->acknowledged = counts_total(&known->position.counts);
+    wire->acknowledged = counts_lines(&known->position.counts);
     return settings_read_alike(known->options, buffer_string(&wire->reading_options)) ||
            error_set(err, ERROR_INPUT,
                      "the stream began with other options (%s): give those, or use a new name",
@@ -374,7 +374,7 @@ void wire_end(struct wire *wire, enum wire_ending ending)
 static void write_last_reply(struct wire *wire, const struct feed_state *state,
                              struct buffer *replies)
 {
-    int64_t records = counts_total(&state->position.counts);
+    int64_t records = counts_lines(&state->position.counts);
     char shown[sizeof wire->error.text];
     if (state->failed) {
         wire->failed = true;
@@ -416,7 +416,7 @@ bool wire_poll(struct wire *wire, bool behind, struct buffer *replies)
                       wire->session.setup.position.record_hash);
         wire->must_send_ready = false;
     }
-    int64_t records = counts_total(&state.position.counts);
+    int64_t records = counts_lines(&state.position.counts);
     if (wire_stream(wire) != NULL && records > wire->acknowledged && (!behind || state.ended)) {
         buffer_printf(replies, "ack %" PRId64 "\n", records);
         wire->acknowledged = records;

@@ -17,6 +17,7 @@ void counts_add(struct counts *sum, const struct counts *term)
     for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         sum->of[verdict] += term->of[verdict];
     }
+    sum->extra_records += term->extra_records;
 }
 
 int64_t counts_total(const struct counts *counts)
@@ -26,6 +27,11 @@ int64_t counts_total(const struct counts *counts)
         total += counts->of[verdict];
     }
     return total;
+}
+
+int64_t counts_lines(const struct counts *counts)
+{
+    return counts_total(counts) - counts->extra_records;
 }
 
 void counts_format(const struct counts *counts, struct buffer *out)

@@ -19,6 +19,7 @@ enum verdict {
 
 struct counts {
     int64_t of[VERDICT_COUNT];
+    int64_t extra_records; /* Those that shared a line with an earlier one. */
 };
 
 #define REJECTS_FIRST 10 /* A batch keeps this many of its first rejects, and then the newest. */
@@ -65,6 +66,9 @@ struct batch {
 const char *verdict_name(enum verdict verdict);
 void counts_add(struct counts *sum, const struct counts *term);
 int64_t counts_total(const struct counts *counts);
+
+/* The lines that held the records, which is what a stream's client counts. */
+int64_t counts_lines(const struct counts *counts);
 
 /* Appends "accepted=N rejected=N ...". */
 void counts_format(const struct counts *counts, struct buffer *out);

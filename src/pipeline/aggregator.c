@@ -231,33 +231,52 @@ static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_
     return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
-static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
+/* `place` is the record's within its line. A line has more bytes than records, so the line's offset
+ * plus the place is unique, and in order. */
+static bool take_record(struct aggregator *aggregator, struct text line, int64_t place,
+                        struct read_record *record, struct line_counter *counter)
 {
     struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    struct read_record record;
-    if (!reader_read(aggregator->reader, line, &record)) {
-        return true;
+    int64_t offset = line.data - chunk->job.text.data + place;
+    record->tick.rank = chunk->first_rank + offset;
+    if (record->verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
+        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, record));
     }
-    int64_t offset = line.data - chunk->job.text.data;
-    record.tick.rank = chunk->first_rank + offset;
-    if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
-        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, &record));
-    }
-    batch->counts.of[record.verdict]++;
-    if (record.verdict == VERDICT_REJECTED) {
+    batch->counts.of[record->verdict]++;
+    if (record->verdict == VERDICT_REJECTED) {
         keep_reject(aggregator, line, line_number(counter, aggregator->setup->layout, line.data),
-                    record.reason);
+                    record->reason);
     }
-    if (record.verdict != VERDICT_ACCEPTED) {
+    if (record->verdict != VERDICT_ACCEPTED) {
         return true;
     }
-    batch->repeated_times += record.local_kind == LOCAL_REPEATED;
-    batch->skipped_times += record.local_kind == LOCAL_SKIPPED;
-    aggregator->ticks[aggregator->tick_count++] = record.tick;
+    batch->repeated_times += record->local_kind == LOCAL_REPEATED;
+    batch->skipped_times += record->local_kind == LOCAL_SKIPPED;
+    if (record->totals != NULL) {
+        struct bar bar = reader_make_bar(record);
+        int64_t cell = grid_cell(chunk->job.grid, record->tick.time_ns).key;
+        bar_merge(partials_bar(&batch->partials, record->tick.symbol, cell), &bar);
+        return true;
+    }
+    aggregator->ticks[aggregator->tick_count++] = record->tick;
     return aggregator->tick_count <
                (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
            fold_ticks(aggregator);
+}
+
+static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
+{
+    struct read_record record;
+    int64_t place = 0;
+    for (bool more = reader_read(aggregator->reader, line, &record); more;
+         more = reader_read_next(aggregator->reader, &record)) {
+        aggregator->chunk->batch.counts.extra_records += place > 0;
+        if (!take_record(aggregator, line, place++, &record, counter)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_lines(struct aggregator *aggregator, bool all)

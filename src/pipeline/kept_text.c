@@ -51,7 +51,7 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     struct full_name name =
         naming_full_name(naming, symbols_name(&state->keys, record->tick.symbol));
     single.symbol = text_of(name.text);
-    single.tick = record->tick;
+
     if (symbols_find(state->wanted, single.symbol) == SYMBOL_NONE) {
         return true;
     }
@@ -59,14 +59,15 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     struct id_range range;
     if (record->has_id && reader_read_id(state->reader, record, &id)) {
         const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
-        int32_t date = market_day(market, single.tick.time_ns, &(struct period){0});
+        int32_t date = market_day(market, record->tick.time_ns, &(struct period){0});
         range = (struct id_range){
             {ids_key(single.symbol), date, id.kind, id.venue}, id.number, id.number};
         single.id = (struct ids){&range, ids_find(state->ids, range.scope, id.number) != SIZE_MAX};
     }
     if (single.id.count > 0 && id.number >= 0 && mark != TICK_RANKED_BY_ARRIVAL) {
-        single.tick.rank = rank_of_id(id.number);
+        record->tick.rank = rank_of_id(id.number);
     }
+    single.bar = reader_make_bar(record);
     single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
     return state->sink.take(state->sink.context, &single);
 }
@@ -88,12 +89,13 @@ static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept
         int64_t offset = single.text.data - kept->text.data;
         struct read_record record;
         single.line++;
-        bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
-        enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
-        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &record) &&
-            record.verdict == VERDICT_ACCEPTED) {
+        for (bool more = reader_read(state->reader, single.text, &record); more;
+             more = reader_read_next(state->reader, &record), offset++) {
+            bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
+            enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
             record.tick.rank = kept->first_rank + offset;
-            if (!deliver_tick(state, &record, single, mark)) {
+            if (mark != TICK_LEFT_OUT && record.verdict == VERDICT_ACCEPTED &&
+                !deliver_tick(state, &record, single, mark)) {
                 return false;
             }
         }

@@ -22,7 +22,7 @@ struct kept_text {
     size_t line_max_bytes;
     int64_t lines_before; /* In its batch. */
     struct kept_mark {
-        uint32_t offset; /* Of a tick's line. */
+        uint32_t offset; /* Of a tick's line, plus its place among that line's records. */
         enum tick_mark mark;
     } * marks; /* In order of offset. */
     size_t mark_count, mark_capacity;

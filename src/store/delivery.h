@@ -49,7 +49,7 @@ struct source {
 /* One accepted tick of a batch, read again from its text. */
 struct single_tick {
     struct text symbol;
-    struct tick tick;
+    struct bar bar;
     struct ids id; /* Its own, or none. */
     int64_t line;
     struct text text;

@@ -51,6 +51,7 @@ static void check_reading(const struct read_record *reading)
                 isfinite(tick->close));
         REQUIRE(tick->high >= tick->low && tick->side <= SIDE_SELL);
         REQUIRE(tick->time_ns <= reader_latest_ns(FUZZ_NOW_NS));
+        REQUIRE(reading->totals == NULL || reading->totals->count > 0);
     }
 }
 
@@ -86,6 +87,10 @@ static void read_records(const struct reader_setting *setting, struct text recor
         }
         if (setting->layout->format != FORMAT_CSV) {
             check_same_alone(setting, &symbols, line, &reading);
+        }
+        for (size_t place = 1; reader_read_next(reader, &reading); place++) {
+            REQUIRE(place < line.length);
+            check_reading(&reading);
         }
     }
     symbols_release(&symbols);

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import shutil
 import signal
 import sqlite3
@@ -730,3 +731,11 @@ def test_a_cluster_that_loses_a_broker_and_a_daemon_gives_the_same_bars(candled,
     candled.run(*to(*nodes), "--partitions=2", "-", stdin=tick(0))
     wait_until(lambda: candled.query("SELECT * FROM daily WHERE symbol = 'A'", db="all.db"))
     assert candled.ticks("all.db") == 120001
+
+
+def test_messages_of_many_trades_and_documents_are_read_whole(candled, broker):
+    trades = [{"time": T + i, "symbol": "A", "price": 1 + i} for i in range(5)]
+    broker.publish(json.dumps(trades[:2]), json.dumps(trades[2:], indent=1))
+    serve(candled, broker)
+    wait_until(lambda: candled.ticks() == 5)
+    assert candled.bars("open, close", "1d") == [(1, 5)]

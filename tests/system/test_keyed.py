@@ -1,7 +1,7 @@
 """JSON lines and line protocol, from files and over TCP."""
 
 import pytest
-from reading import ISO, T, first, inspect, pick, refusal
+from reading import ISO, T, first, pick, refusal
 
 TRADE = {"time": ISO, "symbol": "A B", "price": 12.5, "size": 3}
 FEEDS = {
@@ -52,12 +52,6 @@ def test_a_feed_over_tcp_needs_no_options(candled, feed):
     assert candled.bars("symbol, close, volume", "1d") == [("A B", 12.5, 3)]
 
 
-def test_a_batch_is_rejected_rather_than_read_in_part(candled):
-    tick = f'{{"ts":{T},"px":1}}'
-    text = f'{{"data":[{tick}]}}\n{{"data":[{tick},{tick}]}}\n'
-    assert "several ticks" in inspect(candled, text)["records"][1]["reason"]
-
-
 def test_a_broken_line_spoils_only_itself(candled):
     tick = f'{{"time":{T},"price":1}}'
     report = candled.ingest(f"{tick}\n{tick[:-1]}\n{tick}{tick}\n{tick}\n{tick}\n", status=3)
@@ -67,9 +61,8 @@ def test_a_broken_line_spoils_only_itself(candled):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        (f'[{{"time":{T},"price":1}},{{"time":{T},"price":2}}]', "jq -c"),
-        (f'{{\n  "time": {T},\n  "price": 1\n}}\n', "jq -c"),
         (f'{{"t":1500000000,"T":{T},"p":1}}\n', "--columns"),
+        (f'{{"time": {T},\n  "price": 1\n}}\n', "jq -c"),
         ("trades price=1\n", "time is missing"),
     ],
 )

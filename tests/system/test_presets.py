@@ -1,4 +1,4 @@
-"""Presets read their vendors' files, and are named when they fit."""
+"""Presets read their vendors' files, and apply by themselves when they fit."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import os
 import pytest
 from harness import ROOT
 from reading import ISO, T, first, inspect, pick
+from web import Web
 
 SOLD = {"symbol": "AAABBB", "price": 12.5, "size": 3, "side": "sell"}
 RECORD = {"symbol": "AAABBB", "open": 2, "close": 3}
@@ -22,6 +23,24 @@ SAMPLES = {
         SOLD,
     ),
     "binance-trades": ("AAABBB-trades-2025-01.csv", f"7,12.5,3,37.5,{T}000,true", SOLD),
+    "bybit-stream": (
+        "feed.jsonl",
+        '{"topic":"publicTrade.AAABBB","ts":1,"data":'
+        f'[{{"T":{T}000,"s":"AAABBB","S":"Sell","v":"3","p":"12.5","i":"a-7"}}]}}',
+        SOLD,
+    ),
+    "candled-bars": (
+        "bars.csv",
+        "symbol,interval,day,time,start_s,end_s,open,high,low,close,avg,volume,notional,vwap,"
+        f"buy_volume,sell_volume,count,first_ns,last_ns\nAAABBB,1m,,{ISO},,,2,4,1,3,,5,15,,1,2,7,,",
+        {**RECORD, "count": 7, "notional": 15},
+    ),
+    "coinbase-advanced": (
+        "feed.jsonl",
+        '{"channel":"market_trades","events":[{"trades":[{"product_id":"AAABBB","trade_id":"7",'
+        f'"price":"12.5","size":"3","side":"BUY","time":"{ISO}"}}]}}]}}',
+        SOLD,
+    ),
     "coinbase-stream": (
         "feed.jsonl",
         '{"type":"last_match","trade_id":7,"side":"buy","size":"3","price":"12.5",'
@@ -44,6 +63,18 @@ SAMPLES = {
         {"symbol": "AAABBB", "price": 1.5},
     ),
     "kraken-ohlcvt": ("AAABBB_1.csv", f"{T},2,4,1,3,50,7", {**RECORD, "volume": 50}),
+    "kraken-stream": (
+        "feed.jsonl",
+        '{"channel":"trade","type":"update","data":[{"symbol":"AAABBB","side":"sell","price":12.5,'
+        f'"qty":3,"ord_type":"limit","trade_id":7,"timestamp":"{ISO}"}}]}}',
+        SOLD,
+    ),
+    "okx-stream": (
+        "feed.jsonl",
+        '{"arg":{"channel":"trades","instId":"AAABBB"},"data":[{"instId":"AAABBB","tradeId":"7",'
+        f'"px":"12.5","sz":"3","side":"sell","ts":"{T}000"}}]}}',
+        SOLD,
+    ),
     "tardis": (
         "deribit_trades_2025-01-06_AAABBB.csv",
         "exchange,symbol,timestamp,local_timestamp,id,side,price,amount\n"
@@ -61,18 +92,70 @@ def test_a_preset_reads_its_vendors_file(candled, preset):
     assert pick(first(candled, line + "\n", "--preset", preset, name=name), wanted) == wanted
 
 
-@pytest.mark.parametrize("preset", [name for name in SHIPPED if name != "tardis"])
-def test_a_preset_is_named_when_its_file_comes_without_it(candled, preset):
-    name, line, _ = SAMPLES[preset]
-    said = candled.run("inspect", candled.write(name, line + "\n"), status=None).err
-    assert said.endswith(f"--preset {preset}\n")
-
-
-def test_a_tardis_file_is_read_without_its_preset_and_without_a_hint(candled):
-    name, text, wanted = SAMPLES["tardis"]
-    found = inspect(candled, text + "\n", name=name)
+@pytest.mark.parametrize("preset", SHIPPED)
+def test_a_preset_applies_by_itself_and_says_so(candled, preset):
+    name, line, wanted = SAMPLES[preset]
+    found = inspect(candled, line + "\n", name=name)
     assert pick(found["records"][0], wanted) == wanted
-    assert "--preset" not in found["said"]
+    assert found["assumed"]["preset"].startswith(f"{preset},")
+
+
+@pytest.mark.parametrize("option", ["--format=json", "--columns=price=price"])
+def test_columns_or_a_format_keep_a_preset_from_applying(candled, option):
+    found = inspect(candled, SAMPLES["coinbase-stream"][1] + "\n", option)
+    assert "preset" not in found["assumed"]
+    assert found["records"][0]["side"] == "buy"
+
+
+def test_a_vendors_rows_under_another_header_go_by_that_header(candled):
+    text = f"time,close,high,low,open,volume,n\n{T},2,4,1,3,50,7\n"
+    assert first(candled, text)["open"] == 3
+
+
+def test_a_fitting_preset_deduplicates_on_every_source(candled):
+    line = SAMPLES["okx-stream"][1] + "\n"
+    web = Web(candled)
+    assert "accepted=1" in web.send('{"event":"x"}\n' + line)
+    assert web.write(line, 200, "/ticks").json["duplicate"] == 1
+    assert "duplicate=1" in candled.run("send", "--to", web.address, "-", stdin=line).out
+    assert candled.ingest(line)["duplicate"] == 1
+    assert web.log.count("the preset okx-stream") == 2
+
+
+def test_the_daemons_columns_outrank_a_preset_that_fits_at_the_sender(candled):
+    daemon = candled.serve("--columns=price=trade_id")
+    candled.run("send", "--to", daemon.address, "-", stdin=SAMPLES["coinbase-stream"][1])
+    assert candled.bars("close", "1d") == [(7,)]
+
+
+@pytest.mark.parametrize("by_stream", [False, True])
+def test_a_source_begun_before_a_preset_fitted_goes_on(candled, by_stream):
+    env = {**os.environ, "XDG_CONFIG_HOME": str(candled.folder)}
+    text = f"time,symbol,price,size,id\n{T},A,1,1,1\n"
+    command = ["send", "--stream=s", "--to", candled.serve().address] if by_stream else ["ingest"]
+    candled.run(*command, candled.write("X.csv", text), env=env)
+    preset = "columns = time,symbol,size,price,id\nunique-ids = yes\nfits = ^time,symbol,\n"
+    candled.write("candled/presets/desk.ini", preset)
+    done = candled.run(*command, candled.write("X.csv", text + f"{T + 1},A,5,2,2\n"), env=env)
+    assert "accepted=1 " in done.out
+    assert candled.bars("count, close, volume", "1d") == [(2, 5, 3)]
+
+
+def test_no_preset_applies_if_two_fit(candled):
+    env = {**os.environ, "XDG_CONFIG_HOME": str(candled.folder)}
+    for name in "ab":
+        candled.write(f"candled/presets/{name}.ini", "columns = -,price,time\nfits = ^desk,\n")
+    path = candled.write("X.csv", f"desk,12.5,{T}\n")
+    assert "one of a, b with --preset" in candled.run("inspect", path, status=1, env=env).err
+
+
+def test_binances_events_that_are_not_market_trades_are_left_out(candled):
+    line = SAMPLES["binance-stream"][1]
+    others = [line.replace('"t":7', '"t":8,"X":"ADL"'), line.replace("12.5", "0")]
+    report = candled.ingest("\n".join([line, *others]))
+    assert (report["accepted"], report["filtered"], report["empty"]) == (1, 1, 1)
+    rows = f"7,12.5,3,8,9,{T}000,true\n8,0.000,0,-1,-1,{T}000,true\n"
+    assert candled.ingest(rows, name="B-aggTrades-1.csv")["empty"] == 1
 
 
 def test_a_preset_by_position_passes_over_a_header(candled):
@@ -93,7 +176,7 @@ def test_users_add_presets_and_flags_override_them(candled):
     candled.write("candled/presets/desk.ini", "columns = -,price,time\nsymbol = A\nfits = ^desk,\n")
     path = candled.write("X.csv", f"desk,12.5,{T}\n")
     env = {**os.environ, "XDG_CONFIG_HOME": str(candled.folder)}
-    assert "--preset desk" in candled.run("inspect", path, status=1, env=env).err
+    assert "desk, which fits" in candled.run("inspect", path, env=env).out
     done = candled.run("inspect", "--preset=desk", "--symbol=B", "--output=json", path, env=env)
     tick = json.loads(done.out)["records"][0]
     assert (tick["symbol"], tick["price"]) == ("B", 12.5)

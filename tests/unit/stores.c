@@ -104,11 +104,12 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
         const struct trade *trade = &sender->trades.items[i];
         struct id_range id = id_of(sender, trade);
         int64_t line = (int64_t)i + 1;
-        struct single_tick single = {symbol_of(trade),
-                                     tick_of(trade, sender->rank + line),
-                                     {&id, trade->id > 0},
-                                     line,
-                                     text_of("a trade")};
+        struct tick tick = tick_of(trade, sender->rank + line);
+        struct bar bar;
+        bar_clear(&bar);
+        bar_add(&bar, &tick);
+        struct single_tick single = {
+            symbol_of(trade), bar, {&id, trade->id > 0}, line, text_of("a trade")};
         if (symbols_find(wanted, single.symbol) != SYMBOL_NONE &&
             !sink.take(sink.context, &single)) {
             return;

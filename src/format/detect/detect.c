@@ -7,17 +7,21 @@
 #include "format/detect/roles.h"
 #include "format/detect/sanity_checks.h"
 #include "format/detect/time_columns.h"
+#include "format/read/keyed_lines.h"
 #include "format/read/reader.h"
 
 #define TRIAL_RECORDS 100
 
-static bool check_json_lines(const struct table *table, const char *fault, struct error *err)
+static bool fill_table(const struct layout_request *request, int rows, struct detection *out,
+                       struct table *table, struct error *err)
 {
-    struct text first_key = table_name(table, 0, 0);
-    bool is_array = table->rows == 1 && text_skip(&first_key, "0.");
-    return (table->rows > 0 && !is_array) ||
-           error_set(err, ERROR_INPUT, "%s: put each record on a line, as jq -c '.[]' does",
-                     is_array ? "one JSON array holds all records" : fault);
+    struct outline kept = out->outline;
+    struct buffer lines = {0};
+    kept.records = keyed_lines_select(&out->layout, kept.records, !request->can_wait, &lines);
+    const char *fault = table_fill(table, &out->layout, &kept, rows);
+    buffer_release(&lines);
+    return out->layout.format != FORMAT_JSON || request->named || table->rows > 0 || !fault ||
+           error_set(err, ERROR_INPUT, "%s: put each message on a line, as jq -c does", fault);
 }
 
 static bool assign_roles(const struct layout_request *request, int rows, struct detection *out,
@@ -26,10 +30,9 @@ static bool assign_roles(const struct layout_request *request, int rows, struct 
     struct layout *layout = &out->layout;
     struct table table;
     struct roles_findings findings;
-    const char *fault = table_fill(&table, layout, &out->outline, rows);
-    bool ok =
-        (layout->format != FORMAT_JSON || request->named || check_json_lines(&table, fault, err)) &&
-        roles_assign(request, &table, layout, &findings, &out->warnings, err);
+
+    bool ok = fill_table(request, rows, out, &table, err) &&
+              roles_assign(request, &table, layout, &findings, &out->warnings, err);
     if (ok) {
         out->needs_symbol =
             layout->column[ROLE_SYMBOL] < 0 && request->given.keys[ROLE_SYMBOL][0] == '\0';
@@ -165,13 +168,14 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
                            format_next_record(layout.format, &rest, &line);) {
         struct read_record reading;
         line_number++;
-        if (!reader_read(reader, line, &reading)) {
-            continue;
-        }
-        if (reading.verdict == VERDICT_ACCEPTED && detection->first_tick.data == NULL) {
-            detection->first_tick = text_between(line.data, rest.data);
-        }
-        if (records < TRIAL_RECORDS) {
+        for (bool more = reader_read(reader, line, &reading); more;
+             more = reader_read_next(reader, &reading)) {
+            if (reading.verdict == VERDICT_ACCEPTED && detection->first_tick.data == NULL) {
+                detection->first_tick = text_between(line.data, rest.data);
+            }
+            if (records == TRIAL_RECORDS) {
+                continue;
+            }
             records++;
             if (reading.verdict == VERDICT_ACCEPTED && detection->needs_ids) {
                 reader_read_id(reader, &reading, &(struct trade_id){0});

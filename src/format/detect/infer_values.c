@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "format/read/fields.h"
+#include "format/read/totals.h"
 
 #define SPAN_RECORDS_MIN 10
 
@@ -24,6 +24,9 @@ static struct record_iterator iterator_begin(const struct layout *layout, struct
 
 static bool iterator_next(struct record_iterator *iterator)
 {
+    if (splitter_next(iterator->splitter, &iterator->fields)) {
+        return true;
+    }
     for (struct text line; outline_next_record(iterator->layout, &iterator->rest, &line);) {
         if (splitter_split(iterator->splitter, line, &iterator->fields) == NULL) {
             return true;
@@ -282,6 +285,7 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
         layout->stamped_end = false;
         return true;
     }
+    totals_take_span(layout, records);
     struct time_spacing spacing = measure_spacing(layout, records);
     if (spacing.repeats * 4 > spacing.records && layout->column[ROLE_SYMBOL] < 0) {
         buffer_printf(warnings, "many records share a time, and are merged; if a column has the "

@@ -252,7 +252,7 @@ enum name_hint names_hint(struct text name)
     if (text_choice(whole, "tz|timezone|zone") >= 0) {
         return HINT_ZONE;
     }
-    if (text_choice(whole, "action|type|event|eventtype|ev|kind") >= 0) {
+    if (text_choice(whole, "action|type|event|eventtype|ev|kind|table|channel|feed") >= 0) {
         return HINT_EVENT;
     }
     if (text_choice(whole, "name|code|market|stock|company|coin|asset|instrumentid|securityid") >=

@@ -234,7 +234,7 @@ static void outline_csv(const struct layout_request *request, struct text sample
     }
 }
 
-static bool check_text(struct text sample, enum sample_kind kind, struct error *err)
+static bool check_text(struct text sample, struct error *err)
 {
     struct text line = {0};
     struct text rest = sample;
@@ -247,9 +247,7 @@ static bool check_text(struct text sample, enum sample_kind kind, struct error *
     }
     if (line.length > LINE_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the first line is longer than 64 KiB%s",
-                         kind != SAMPLE_SOCKET && line.data[0] == '['
-                             ? "; for a JSON array, put each item on a line with jq -c '.[]'"
-                             : "");
+                         line.data[0] == '{' ? "; take its array out, as jq .data does" : "");
     }
     return true;
 }
@@ -258,7 +256,7 @@ static bool outline_text(const struct layout_request *request, struct text sampl
                          enum sample_kind kind, struct layout *layout, struct csv_row *row,
                          struct outline *out, struct error *err)
 {
-    if (!check_text(sample, kind, err)) {
+    if (!check_text(sample, err)) {
         return false;
     }
     if (kind == SAMPLE_FILE_START) {

@@ -6,9 +6,8 @@
 #include "base/memory.h"
 #include "format/detect/headerless.h"
 #include "format/detect/time_columns.h"
-#include "format/read/keyed.h"
+#include "format/read/json_message.h"
 #include "format/read/reader.h"
-#include "model/ids.h"
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
@@ -59,6 +58,43 @@ static struct name_meaning column_meaning(const struct table *table, int column)
     return is_type ? (struct name_meaning){.role = ROLE_NONE} : names_meaning(name);
 }
 
+/* An exact name goes before one that differs in case, since Binance has both t and T. */
+static int find_named(const struct table *table, const char *keys)
+{
+    for (int exact = 1; exact >= 0; exact--) {
+        struct text rest = text_of(keys);
+        for (struct text key; text_split(&rest, '|', &key);) {
+            for (int i = 0; i < table->columns * table->header_rows; i++) {
+                struct text name = table_name(table, i / table->columns, i % table->columns);
+                if (exact ? text_equal(key, name) : names_match(key, name)) {
+                    return i % table->columns;
+                }
+            }
+        }
+    }
+    return -1;
+}
+
+/* A trade's own keys outrank those of the message around it, and the id of a message that holds
+ * many trades is not theirs. */
+static void prefer_keys_beside_price(struct role_assignment *assignment)
+{
+    const struct table *table = assignment->table;
+    struct name_meaning *meanings = assignment->meanings;
+    int price = find_named(table, assignment->layout->keys[ROLE_PRICE]);
+    for (int i = 0; i < table->columns && !was_requested(assignment, ROLE_PRICE); i++) {
+        bool is_price = meanings[i].role == ROLE_PRICE || meanings[i].role == ROLE_CLOSE;
+        price = is_price && (price < 0 || meanings[i].rank < meanings[price].rank) ? i : price;
+    }
+    struct text path = price < 0 ? text_of("") : json_record_path(table_name(table, 0, price));
+    for (int i = 0; i < table->columns && path.length > 0; i++) {
+        if (!text_equal(json_record_path(table_name(table, 0, i)), path)) {
+            meanings[i].rank += 4 * RANK_DECORATED;
+            meanings[i].role = meanings[i].role == ROLE_ID ? ROLE_NONE : meanings[i].role;
+        }
+    }
+}
+
 static void read_meanings(struct role_assignment *assignment, struct roles_findings *findings)
 {
     const struct table *table = assignment->table;
@@ -82,23 +118,6 @@ static void read_meanings(struct role_assignment *assignment, struct roles_findi
     if (assignment->meanings[0].role == ROLE_PRICE && findings->symbol.length > 0) {
         assignment->meanings[0].role = ROLE_NONE; /* The name of a level, not of a column. */
     }
-}
-
-/* An exact name goes before one that differs in case, since Binance has both t and T. */
-static int find_named(const struct table *table, const char *keys)
-{
-    for (int exact = 1; exact >= 0; exact--) {
-        struct text rest = text_of(keys);
-        for (struct text key; text_split(&rest, '|', &key);) {
-            for (int i = 0; i < table->columns * table->header_rows; i++) {
-                struct text name = table_name(table, i / table->columns, i % table->columns);
-                if (exact ? text_equal(key, name) : names_match(key, name)) {
-                    return i % table->columns;
-                }
-            }
-        }
-    }
-    return -1;
 }
 
 static bool assign_requested(struct role_assignment *assignment, struct error *err)
@@ -148,15 +167,6 @@ static int rank_for(const struct role_assignment *assignment, int column, enum r
     return meaning->note == NOTE_QUOTE_VOLUME ? -1 : meaning->rank;
 }
 
-/* The index in a path such as data.0.price, or NULL. */
-static const char *find_first_index(struct text key)
-{
-    const char *inner = memmem(key.data, key.length, ".0.", 3);
-    return inner != NULL                                           ? inner + 1
-           : text_skip(&(struct text){key.data, key.length}, "0.") ? key.data
-                                                                   : NULL;
-}
-
 static bool assign_by_name(struct role_assignment *assignment, enum role role, struct error *err)
 {
     const struct table *table = assignment->table;
@@ -177,7 +187,7 @@ static bool assign_by_name(struct role_assignment *assignment, enum role role, s
     bool must_choose =
         (role >= ROLE_PRICE && role <= ROLE_CLOSE && !two_assets) ||
         (role == ROLE_TIME && tied >= 0 && names_is_letter(table_name(table, 0, tied), 't'));
-    if (tied >= 0 && must_choose && find_first_index(table_name(table, 0, best)) == NULL) {
+    if (tied >= 0 && must_choose) {
         return error_set(err, ERROR_INPUT,
                          "columns %d ('%s') and %d ('%s') could both be the %.*s: choose with "
                          "--columns",
@@ -266,7 +276,8 @@ static bool shape_uses(const struct layout *layout, enum role role)
     case ROLE_ASK:
         return quotes && layout->quote != QUOTE_BID;
     default:
-        return role >= ROLE_OPEN && role <= ROLE_CLOSE         ? layout->shape == SHAPE_RECORD
+        return (role >= ROLE_OPEN && role <= ROLE_CLOSE) || role >= ROLE_TRADES
+                   ? layout->shape == SHAPE_RECORD
                : role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER ? layout->shape == SHAPE_TRADE
                                                                : true;
     }
@@ -339,42 +350,6 @@ static void infer_id_kind(const struct role_assignment *assignment)
     }
 }
 
-/* The usual spellings of an optional role's key, as "a|b|c". */
-static const char *usual_keys(enum role role)
-{
-    return role == ROLE_SIZE     ? "size|qty|quantity|volume|amount"
-           : role == ROLE_SYMBOL ? "symbol|ticker"
-           : role == ROLE_SIDE   ? "side"
-                                 : "";
-}
-
-/* Keys that a later record may bring although the first ones lack them. */
-static void add_usual_keys(const struct role_assignment *assignment)
-{
-    struct layout *layout = assignment->layout;
-    for (enum role role = 0; role < ROLE_WHERE; role++) {
-        bool settled = role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
-                                             find_named(assignment->table, usual_keys(role)) >= 0);
-        if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !settled) {
-            bool by_measurement =
-                role == ROLE_SYMBOL && layout->format == FORMAT_LINE && layout->symbol[0] == '\0';
-            snprintf(layout->keys[role], KEYS_BYTES, "%s%s", usual_keys(role),
-                     by_measurement ? "|" KEY_MEASUREMENT : "");
-        }
-    }
-}
-
-/* A line gives one tick, so a line whose array has a second trade must be rejected. */
-static void watch_for_batches(struct layout *layout)
-{
-    const char *key = layout->keys[layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE];
-    const char *index = find_first_index(text_of(key));
-    if (layout->format == FORMAT_JSON && index != NULL && strchr(key, '|') == NULL) {
-        memcpy(layout->keys[ROLE_SECOND_PRICE], key, KEYS_BYTES);
-        layout->keys[ROLE_SECOND_PRICE][index - key] = '1';
-    }
-}
-
 static void name_columns(const struct role_assignment *assignment)
 {
     struct layout *layout = assignment->layout;
@@ -441,9 +416,14 @@ static bool assign_roles(struct role_assignment *assignment, struct error *err)
     }
     if (assignment->request->positions > 0) {
         return layout->format == FORMAT_CSV ||
-               error_set(err, ERROR_INPUT, "--columns by position is for CSV: " BY_NAME_ADVICE);
+               (table_has_arrays(assignment->table) &&
+                assignment->request->positions <= assignment->table->columns) ||
+               error_set(err, ERROR_INPUT,
+                         "--columns by position is for CSV, and for JSON arrays that have as many "
+                         "values: " BY_NAME_ADVICE);
     }
-    if (assignment->table->header_rows == 0) {
+    if (assignment->table->header_rows == 0 ||
+        (table_has_arrays(assignment->table) && !assignment->request->named)) {
         return assignment->request->named || headerless_recognise(assignment->table, layout, err);
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
@@ -471,6 +451,9 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
     struct role_assignment assignment = {request, table, layout, .warnings = warnings};
     *findings = (struct roles_findings){0};
     read_meanings(&assignment, findings);
+    if (layout->format == FORMAT_JSON) {
+        prefer_keys_beside_price(&assignment);
+    }
     if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err)) {
         return false;
     }
@@ -485,11 +468,11 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
     choose_size(&assignment);
     choose_side(&assignment);
     infer_id_kind(&assignment);
+
     findings->zone = time_columns_find_zone(table, layout);
     name_columns(&assignment);
     if (layout->format != FORMAT_CSV) {
-        add_usual_keys(&assignment);
-        watch_for_batches(layout);
+        role_keys_add_usual(layout, &request->given, find_named(table, "side") < 0);
         return true;
     }
     return count_fields(&assignment, err);

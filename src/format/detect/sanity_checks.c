@@ -59,8 +59,7 @@ static bool check_instruments(const struct sanity_check *check, int column, stru
 static bool check_events(const struct sanity_check *check, int column, struct error *err)
 {
     const struct table *table = check->table;
-    if (check->layout->shape != SHAPE_TRADE || layout_has(check->layout, ROLE_WHERE) ||
-        layout_has(check->layout, ROLE_SECOND_PRICE)) {
+    if (check->layout->shape != SHAPE_TRADE || layout_has(check->layout, ROLE_WHERE)) {
         return true;
     }
     for (int row = 0; row < table->rows; row++) {

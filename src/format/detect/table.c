@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "format/read/csv.h"
-#include "format/read/keyed.h"
+#include "format/read/json_message.h"
 
 static struct cell_place store_cell(struct table *table, struct text text)
 {
@@ -27,7 +27,7 @@ static struct cell_place *row_cells(const struct table *table, int row)
 static void on_value(void *context, struct text key, struct text value)
 {
     struct table *table = context;
-    int column = 0;
+    int column = json_is_in_later_element(key) ? FIELDS_MAX : 0;
     while (column < table->columns && !text_equal(table_name(table, 0, column), key)) {
         column++;
     }
@@ -36,6 +36,7 @@ static void on_value(void *context, struct text key, struct text value)
     }
     if (column < FIELDS_MAX) {
         row_cells(table, table->rows)[column] = store_cell(table, text_trim(value));
+        table->widths[table->rows] = column + 1;
     }
 }
 
@@ -110,6 +111,11 @@ void table_release(struct table *table)
     buffer_release(&table->bytes);
     free(table->cells);
     free(table->widths);
+}
+
+bool table_has_arrays(const struct table *table)
+{
+    return table->header_width == 0 && table->columns > 0 && text_is(table_name(table, 0, 0), "0");
 }
 
 struct text table_cell(const struct table *table, int row, int column)

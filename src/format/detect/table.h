@@ -10,15 +10,18 @@ struct table {
     struct cell_place {
         uint32_t offset, length; /* An offset of 0 marks a value that the record lacks. */
     } * cells, names[HEADER_ROWS_MAX][FIELDS_MAX];
-    int *widths; /* Of each CSV row. */
+    int *widths; /* Of each row of CSV, or of JSON arrays. */
     int rows, columns;
     int header_rows, header_width;
 };
 
-/* Reads up to `max_rows` well-formed records. Returns NULL, or the first malformed one's fault. */
+/* Reads up to `max_rows` well-formed lines. Returns NULL, or the first malformed one's fault. */
 const char *table_fill(struct table *table, const struct layout *layout,
                        const struct outline *outline, int max_rows);
 void table_release(struct table *table);
+
+/* Whether the records are JSON arrays, whose keys are only positions. */
+bool table_has_arrays(const struct table *table);
 
 /* Absent where the record lacks the column. */
 struct text table_cell(const struct table *table, int row, int column);

@@ -5,26 +5,28 @@
 
 #include "base/memory.h"
 #include "format/read/csv.h"
-#include "format/read/keyed.h"
-
-#define KEY_SLOTS 512
-
-struct role_key {
-    struct text name; /* Absent in a free slot. */
-    int role;
-    int rank; /* Position among the role's alternative keys. The lowest one present wins. */
-};
+#include "format/read/json_message.h"
 
 struct splitter {
     const struct layout *layout;
     struct csv_row row;
     struct json_parser *json;
-    struct role_key keys[KEY_SLOTS];
-    size_t key_count;
-    struct fields *fields;
-    int ranks[ROLE_COUNT];
-    char fault[96];
+    struct role_keys keys;
+    struct keyed_fields found;
+    struct json_message message;
+    size_t records_left; /* Of the message. */
+    char fault[KEYS_BYTES];
 };
+
+bool fields_are_wanted(const struct layout *layout, const struct fields *fields)
+{
+    for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
+        if (!layout_keeps(layout, i, fields->of[ROLE_WHERE + i])) {
+            return false;
+        }
+    }
+    return true;
+}
 
 struct splitter *splitter_create(void)
 {
@@ -37,60 +39,25 @@ void splitter_destroy(struct splitter *splitter)
 {
     if (splitter != NULL) {
         json_parser_destroy(splitter->json);
+        json_message_release(&splitter->message);
         free(splitter);
-    }
-}
-
-static size_t hash_key(struct text name)
-{
-    return name.length * 67 + (size_t)(uint8_t)name.data[0] * 13 +
-           (size_t)(uint8_t)name.data[name.length - 1] * 3;
-}
-
-static void add_key(struct splitter *splitter, struct role_key key)
-{
-    if (key.name.length > 0 && splitter->key_count < KEY_SLOTS - 1) {
-        size_t at = hash_key(key.name);
-        while (splitter->keys[at % KEY_SLOTS].name.data != NULL) {
-            at++;
-        }
-        splitter->keys[at % KEY_SLOTS] = key;
-        splitter->key_count++;
     }
 }
 
 void splitter_use(struct splitter *splitter, const struct layout *layout)
 {
     splitter->layout = layout;
-    if (layout->format != FORMAT_JSON && layout->format != FORMAT_LINE) {
-        return;
-    }
-    memset(splitter->keys, 0, sizeof splitter->keys);
-    splitter->key_count = 0;
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        struct text rest = text_of(layout->keys[role]);
-        struct text name;
-        for (int rank = 0; text_split(&rest, '|', &name); rank++) {
-            add_key(splitter, (struct role_key){name, role, rank});
-        }
+    splitter->records_left = 0;
+    if (layout->format == FORMAT_JSON || layout->format == FORMAT_LINE) {
+        role_keys_fill(&splitter->keys, layout);
+        json_message_use(&splitter->message, layout, &splitter->keys);
     }
 }
 
 static void on_value(void *context, struct text name, struct text value)
 {
     struct splitter *splitter = context;
-    if (name.length == 0) {
-        return;
-    }
-    for (size_t at = hash_key(name); splitter->keys[at % KEY_SLOTS].name.data != NULL; at++) {
-        const struct role_key *key = &splitter->keys[at % KEY_SLOTS];
-        struct text *field = &splitter->fields->of[key->role];
-        if (text_equal(key->name, name) &&
-            (field->data == NULL || key->rank < splitter->ranks[key->role])) {
-            *field = text_trim(value);
-            splitter->ranks[key->role] = key->rank;
-        }
-    }
+    role_keys_take(&splitter->keys, name, value, &splitter->found);
 }
 
 static const char *split_csv(struct splitter *splitter, struct text line, struct fields *out)
@@ -119,18 +86,52 @@ static const char *split_csv(struct splitter *splitter, struct text line, struct
     return NULL;
 }
 
+static const char *split_message(struct splitter *splitter, struct text line, struct fields *out)
+{
+    const char *fault = json_message_split(&splitter->message, splitter->json, line);
+    splitter->records_left = splitter->message.record_count;
+    splitter_next(splitter, out);
+    return fault;
+}
+
 const char *splitter_split(struct splitter *splitter, struct text line, struct fields *out)
 {
+    enum format format = splitter->layout->format;
+    splitter->records_left = 0;
     if (line.length > LINE_MAX_BYTES) {
         return "the line is longer than 64 KiB";
     }
-    if (splitter->layout->format == FORMAT_CSV) {
+    if (format == FORMAT_CSV) {
         return split_csv(splitter, line, out);
     }
-    *out = (struct fields){0};
-    splitter->fields = out;
+    if (format_spec(format)->has_messages &&
+        (splitter->message.path.length > 0 || json_is_list(line))) {
+        return split_message(splitter, line, out);
+    }
+    splitter->found.fields = (struct fields){0};
     struct keyed_sink sink = {on_value, splitter};
-    return splitter->layout->format == FORMAT_JSON
-               ? json_parse(splitter->json, line, sink)
-               : line_protocol_parse(line, splitter->row.unquoted, sink);
+    const char *fault = format == FORMAT_JSON
+                            ? json_parse(splitter->json, line, sink)
+                            : line_protocol_parse(line, splitter->row.unquoted, sink);
+    *out = splitter->found.fields;
+    return fault;
+}
+
+bool splitter_next(struct splitter *splitter, struct fields *out)
+{
+    if (splitter->records_left == 0) {
+        return false;
+    }
+    *out = splitter->message.records[splitter->message.record_count - splitter->records_left--];
+    return true;
+}
+
+const char *splitter_find_other_trade(struct splitter *splitter, struct text line)
+{
+    const struct layout *layout = splitter->layout;
+    return layout->format == FORMAT_JSON && layout->shape == SHAPE_TRADE &&
+                   splitter->records_left == 0 &&
+                   json_find_trade(splitter->json, layout, line, splitter->fault)
+               ? splitter->fault
+               : NULL;
 }

@@ -24,6 +24,7 @@ struct json_parser {
     size_t path_bytes; /* Exceeds the size of `path` if the key is too long to match any role. */
     char decoded[LINE_MAX_BYTES];
     size_t decoded_bytes;
+    char quoted[LINE_MAX_BYTES]; /* The line, if it had words that JSON lacks. */
 };
 
 static void set_key(struct json_parser *parser, const void *key, size_t length)
@@ -180,12 +181,36 @@ void json_parser_destroy(struct json_parser *parser)
     }
 }
 
+/* Python writes these words bare. Each becomes a string that takes the same room. */
+static struct text quote_python_words(struct json_parser *parser, struct text line)
+{
+    static const char *const words[][2] = {
+        {"NaN", "\"\" "}, {"Infinity", "\"inf\"   "}, {"-Infinity", "\"-inf\"   "}};
+    if (memmem(line.data, line.length, "NaN", 3) == NULL &&
+        memmem(line.data, line.length, "Infinity", 8) == NULL) {
+        return line;
+    }
+    char *copy = memcpy(parser->quoted, line.data, line.length);
+    bool in_string = false;
+    for (size_t at = 0; at < line.length; at++) {
+        for (size_t i = 0; i < COUNT_OF(words) && !in_string; i++) {
+            if (text_skip(&(struct text){copy + at, line.length - at}, words[i][0])) {
+                memcpy(copy + at, words[i][1], strlen(words[i][0]));
+            }
+        }
+        in_string ^= copy[at] == '"';
+        at += in_string && copy[at] == '\\';
+    }
+    return (struct text){copy, line.length};
+}
+
 const char *json_parse(struct json_parser *parser, struct text line, struct keyed_sink sink)
 {
-    parser->line = line = text_trim(line);
+    line = text_trim(line);
     if (json_template_match(&parser->template, line, sink)) {
         return NULL;
     }
+    parser->line = line = quote_python_words(parser, line);
     json_template_begin(&parser->template, line);
     parser->sink = sink;
     parser->complete = false;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "format/read/totals.h"
 #include "model/fingerprint.h"
 
 #define VENUE_END '\x1f' /* In a key. No symbol holds it. */
@@ -12,7 +13,8 @@
 struct reader {
     struct splitter *splitter;
     struct fields fields; /* Of the last line. */
-    bool names_by_venue;
+    bool names_by_venue, has_totals;
+    struct bar totals;
     struct reader_setting setting;
     const struct layout *layout;
     struct symbols *symbols;
@@ -54,6 +56,7 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
     reader->market_count = 0;
     reader->fields = (struct fields){0};
     reader->names_by_venue = layout_names_by_venue(reader->layout);
+    reader->has_totals = layout_has_totals(reader->layout);
     reader->side_role = layout_side_role(reader->layout);
     reader->scaled = number_parse(text_of(reader->layout->price_scale), MARK_POINT, &scale);
     reader->scale_exponent = scale.exponent;
@@ -151,6 +154,14 @@ static bool read_prices(struct reader *reader, const struct fields *fields, stru
     return scan_settle_prices(SCAN_PRICE, tick);
 }
 
+static bool is_zero(const struct layout *layout, struct text text)
+{
+    struct number number;
+    return text.length > 0 &&
+           number_parse(text, (enum decimal_mark)layout->decimal_mark, &number) &&
+           number.count == 0;
+}
+
 /* VERDICT_ACCEPTED if the record has prices to read. */
 static enum verdict judge_presence(const struct layout *layout, const struct fields *fields)
 {
@@ -161,7 +172,9 @@ static enum verdict judge_presence(const struct layout *layout, const struct fie
     int missing = 0;
     for (enum role role = first; role <= last; role++) {
         absent += fields->of[role].data == NULL;
-        missing += number_is_missing(fields->of[role]);
+        missing +=
+            number_is_missing(fields->of[role]) ||
+            (role == ROLE_PRICE && layout->zero_is_empty && is_zero(layout, fields->of[role]));
     }
     if (absent == roles) {
         return VERDICT_FILTERED; /* Some other event of a feed, such as a heartbeat. */
@@ -360,22 +373,6 @@ static bool read_time(struct reader *reader, const struct fields *fields, struct
                                  date.length > 0 && time.length > 0 ? " " : "", SHOWN(time), why);
 }
 
-static bool is_wanted(struct text value, const char *wanted)
-{
-    struct text rest = text_of(wanted);
-    for (struct text choice; value.data != NULL && text_split(&rest, ',', &choice);) {
-        struct text compared = value;
-        choice = text_trim(choice);
-        if (text_drop(&choice, "*")) {
-            compared.length = MIN(value.length, choice.length);
-        }
-        if (text_equal(compared, choice)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool scan_text(struct text text, struct decimal *value)
 {
     return text.length > 0 && scan_decimal(text.data, text_end(text), value);
@@ -400,39 +397,61 @@ static bool read_plain_trade(struct reader *reader, const struct fields *fields,
            scan_settle_prices(SCAN_PRICE, tick);
 }
 
-static enum verdict judge_line(struct reader *reader, struct text line, struct read_record *out)
+/* The store finds ticks outside the sessions by the counts of their bars, so a record whose count
+ * is not 1 must be found here. */
+static enum verdict judge_totals(struct reader *reader, struct read_record *out)
+{
+    enum role role;
+    double scale = reader->scale_factor * (reader->scaled ? pow(10, reader->scale_exponent) : 1);
+    const char *fault =
+        totals_read(reader->layout, &reader->fields, &out->tick, scale, &reader->totals, &role);
+    if (fault != NULL) {
+        reject_field(reader, role, reader->fields.of[role], fault);
+        return VERDICT_REJECTED;
+    }
+    if (reader->totals.count == 0) {
+        return VERDICT_EMPTY;
+    }
+    out->totals = &reader->totals;
+    return market_locate(market_of(reader, out->tick.symbol), out->tick.time_ns,
+                         &(struct period){0})
+               ? VERDICT_ACCEPTED
+               : VERDICT_OUTSIDE;
+}
+
+/* A line without a price is filtered, unless it has trades in another place than the layout's. */
+static enum verdict judge_other_event(struct reader *reader, struct text line)
+{
+    const char *key = splitter_find_other_trade(reader->splitter, line);
+    if (key == NULL) {
+        return VERDICT_FILTERED;
+    }
+    reject(reader,
+           "it seems to hold trades at '%s': add their keys with --columns, as in 'price=%s|%s', "
+           "or leave it out with --where",
+           SHOWN(text_of(key)), SHOWN(text_of(reader->layout->keys[ROLE_PRICE])),
+           SHOWN(text_of(key)));
+    return VERDICT_REJECTED;
+}
+
+/* Judges `reader->fields`. `line` is absent for all but the first record of a message. */
+static enum verdict judge_fields(struct reader *reader, struct text line, struct read_record *out)
 {
     const struct layout *layout = reader->layout;
-    struct fields *fields = &reader->fields;
-    size_t max_bytes = reader->setting.line_max_bytes;
-    if (max_bytes > 0 && line.length > max_bytes && line.length <= LINE_MAX_BYTES) {
-        reject(reader, "the line is longer than --max-line-bytes %zu", max_bytes);
-        return VERDICT_REJECTED;
-    }
-    const char *fault = splitter_split(reader->splitter, line, fields);
-    if (fault != NULL) {
-        reject(reader, "%s", fault);
-        return VERDICT_REJECTED;
-    }
+    const struct fields *fields = &reader->fields;
     out->has_id =
         !number_is_missing(fields->of[ROLE_ID]) &&
         (layout->missing_id[0] == '\0' || text_choice(fields->of[ROLE_ID], layout->missing_id) < 0);
-    for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
-        if (!is_wanted(fields->of[ROLE_WHERE + i], layout->wanted[i])) {
-            return VERDICT_FILTERED;
-        }
-    }
-    if (fields->of[ROLE_SECOND_PRICE].data != NULL) {
-        reject(reader,
-               "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
-        return VERDICT_REJECTED;
+    if (!fields_are_wanted(layout, fields)) {
+        return VERDICT_FILTERED;
     }
     if (reader->plan != NULL && read_plain_trade(reader, fields, &out->tick)) {
         return VERDICT_ACCEPTED;
     }
     enum verdict presence = judge_presence(layout, fields);
     if (presence != VERDICT_ACCEPTED) {
-        return presence;
+        return presence == VERDICT_FILTERED && line.data != NULL ? judge_other_event(reader, line)
+                                                                 : presence;
     }
     struct tick *tick = &out->tick;
     bool valid = read_prices(reader, fields, tick) &&
@@ -440,7 +459,24 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
                  read_side(reader, fields, &tick->side) &&
                  read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
                  read_time(reader, fields, out);
-    return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
+    return !valid               ? VERDICT_REJECTED
+           : reader->has_totals ? judge_totals(reader, out)
+                                : VERDICT_ACCEPTED;
+}
+
+static enum verdict judge_line(struct reader *reader, struct text line, struct read_record *out)
+{
+    size_t max_bytes = reader->setting.line_max_bytes;
+    if (max_bytes > 0 && line.length > max_bytes && line.length <= LINE_MAX_BYTES) {
+        reject(reader, "the line is longer than --max-line-bytes %zu", max_bytes);
+        return VERDICT_REJECTED;
+    }
+    const char *fault = splitter_split(reader->splitter, line, &reader->fields);
+    if (fault != NULL) {
+        reject(reader, "%s", fault);
+        return VERDICT_REJECTED;
+    }
+    return judge_fields(reader, line, out);
 }
 
 static bool read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick)
@@ -496,11 +532,17 @@ static enum verdict judge_decoded(struct reader *reader, struct text bytes, stru
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
-bool reader_read(struct reader *reader, struct text line, struct read_record *out)
+static void begin_record(const struct reader *reader, struct read_record *out)
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
     out->has_id = false;
+    out->totals = NULL;
+}
+
+bool reader_read(struct reader *reader, struct text line, struct read_record *out)
+{
+    begin_record(reader, out);
     if (!format_is_text(reader->layout->format)) {
         out->verdict = judge_decoded(reader, line, out);
         return true;
@@ -510,6 +552,29 @@ bool reader_read(struct reader *reader, struct text line, struct read_record *ou
                    !layout_is_record(reader->layout, line);
     out->verdict = comment ? VERDICT_EMPTY : judge_line(reader, line, out);
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
+}
+
+bool reader_read_next(struct reader *reader, struct read_record *out)
+{
+    if (!splitter_next(reader->splitter, &reader->fields)) {
+        return false;
+    }
+    begin_record(reader, out);
+    out->verdict = judge_fields(reader, (struct text){0}, out);
+    return true;
+}
+
+struct bar reader_make_bar(const struct read_record *record)
+{
+    struct bar bar;
+    if (record->totals != NULL) {
+        bar = *record->totals;
+        bar.first_rank = bar.last_rank = record->tick.rank;
+    } else {
+        bar_clear(&bar);
+        bar_add(&bar, &record->tick);
+    }
+    return bar;
 }
 
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out)

@@ -23,8 +23,9 @@ struct reader_setting {
 
 struct read_record {
     enum verdict verdict;
-    struct tick tick; /* If accepted; its rank is left to the caller. */
-    bool has_id;      /* Likewise. */
+    struct tick tick;         /* If accepted; its rank is left to the caller. */
+    bool has_id;              /* Likewise. */
+    const struct bar *totals; /* NULL, or what stands for the tick; lasts until the next record. */
     enum local_kind local_kind;
     const char *reason; /* If rejected; lasts until the next record. */
 };
@@ -41,6 +42,12 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 
 /* Judges what format_next_record() gave. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct read_record *out);
+
+/* Judges the next record of that line, if it is a message that holds many. False after the last. */
+bool reader_read_next(struct reader *reader, struct read_record *out);
+
+/* The bar of just this record, which was accepted and has been given its rank. */
+struct bar reader_make_bar(const struct read_record *record);
 
 /* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out);

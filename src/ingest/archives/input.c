@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/transcoder.h"
+#include "format/read/json_document.h"
 #include "format/read/line_joiner.h"
 #include "ingest/session.h"
 
@@ -25,6 +26,9 @@ struct input {
     bool returns_end_lines; /* Lines end with a lone CR, as on old Macs. */
     char join_delimiter;    /* The delimiter if quoted fields have line breaks, or 0. */
 
+    bool is_document;
+    struct json_document document;
+
     char *sample;
     size_t sample_bytes, sample_given;
     enum flow flow; /* The result of the last read. */
@@ -41,13 +45,18 @@ static void replace_returns(char *data, size_t length)
 static bool is_rewritten(const struct input *input)
 {
     return input->transcoder.state != TRANSCODER_VERBATIM || input->returns_end_lines ||
-           input->join_delimiter != '\0';
+           input->join_delimiter != '\0' || input->is_document;
 }
 
 /* Adds UTF-8 text to `decoded`, and makes one line of each record. */
 static void add_decoded(struct input *input, struct text text)
 {
     struct buffer *decoded = &input->decoded;
+    if (input->is_document) {
+        json_document_push(&input->document, text, decoded);
+        input->ready_bytes = decoded->length;
+        return;
+    }
     buffer_append_text(decoded, text);
     char *added = decoded->data + input->ready_bytes;
     size_t length = decoded->length - input->ready_bytes;
@@ -65,7 +74,7 @@ static bool decode(struct input *input, struct text bytes, struct error *err)
 {
     bool ok = transcoder_push(&input->transcoder, &bytes, input->flow == FLOW_END, err);
     add_decoded(input, bytes);
-    return ok;
+    return ok && json_document_check(&input->document, input->flow == FLOW_END, err);
 }
 
 static bool read_decoded(struct input *input, char *data, size_t capacity, size_t *length,
@@ -150,6 +159,7 @@ static bool open_content(struct input *input, struct error *err)
     const struct input_spec *spec = &input->spec;
     unpacker_destroy(input->unpacker);
     transcoder_release(&input->transcoder);
+    json_document_release(&input->document);
     input->transcoder = session_transcoder(spec->request, spec->encoding);
     buffer_clear(&input->decoded);
     input->ready_bytes = 0;
@@ -195,6 +205,10 @@ static bool choose_rewriting(struct input *input)
     struct text sample = {input->sample, input->sample_bytes};
     struct layout layout;
     struct outline outline;
+    input->is_document = session_is_document(input->spec.request, sample);
+    if (input->is_document) {
+        return true;
+    }
     const char *first_return = memchr(sample.data, '\r', sample.length);
     input->returns_end_lines = first_return != NULL && first_return + 1 < text_end(sample) &&
                                memchr(sample.data, '\n', sample.length) == NULL;
@@ -227,13 +241,15 @@ static bool take_sample(struct input *input, struct error *err)
 /* The sample's last record may go on in what follows, so the two are rewritten together. */
 static bool take_sample_again(struct input *input, struct error *err)
 {
-    struct buffer rest = input->decoded;
-    input->decoded = (struct buffer){0};
-    buffer_append(&input->decoded, input->sample, input->sample_bytes);
+    struct buffer all = {0};
+    buffer_append(&all, input->sample, input->sample_bytes);
+    buffer_append_text(&all, buffer_text(&input->decoded));
+    buffer_clear(&input->decoded);
     input->ready_bytes = input->sample_bytes = 0;
-    add_decoded(input, buffer_text(&rest));
-    buffer_release(&rest);
-    return take_sample(input, err);
+    add_decoded(input, buffer_text(&all));
+    buffer_release(&all);
+    return json_document_check(&input->document, input->flow == FLOW_END, err) &&
+           take_sample(input, err);
 }
 
 bool input_create(const struct input_spec *spec, struct input **out, struct error *err)
@@ -257,6 +273,7 @@ void input_destroy(struct input *input)
     if (input != NULL) {
         unpacker_destroy(input->unpacker);
         transcoder_release(&input->transcoder);
+        json_document_release(&input->document);
         buffer_release(&input->decoded);
         free(input->sample);
         free(input);

@@ -48,7 +48,7 @@ static void describe_columns(const struct layout *layout, struct facts *facts)
 {
     const char *separator = "";
     begin(facts, "columns");
-    for (enum role role = 0; role < ROLE_SECOND_PRICE; role++) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (!layout_has(layout, role)) {
             continue;
         }
@@ -89,6 +89,10 @@ void describe_file(const struct opened_file *opened, const char *market_zone, st
                                           " (as first imported)"};
     const struct layout *layout = &opened->detection.layout;
     out->count = 0;
+    if (opened->reading.preset[0] != '\0') {
+        begin(out, "preset");
+        say(out, "%s, which fits the file", opened->reading.preset);
+    }
     describe_format(&opened->detection, out);
     if (format_is_text(layout->format)) {
         describe_columns(layout, out);

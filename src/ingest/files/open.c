@@ -1,11 +1,12 @@
 #include "ingest/files/open.h"
 
+#include <inttypes.h>
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "config/preset.h"
 #include "format/detect/infer_values.h"
 #include "format/read/reader.h"
 #include "ingest/session.h"
@@ -42,7 +43,7 @@ static bool continues_previous(const struct open_spec *spec, struct opened_file 
     struct detection *detection = &out->detection;
     struct layout found;
     if (spec->previous_layout == NULL || spec->previous_layout->headers[0] == 0 ||
-        !outline_find(spec->request, sample, kind, &found, &detection->outline,
+        !outline_find(&out->reading.request, sample, kind, &found, &detection->outline,
                       &(struct error){0}) ||
         detection->outline.header_rows > 0 || detection->outline.records.length == 0) {
         return false;
@@ -60,16 +61,16 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
     enum detect_result result =
         continues_previous(spec, out)
             ? DETECT_DONE
-            : session_detect(spec->request, sample, kind, &out->detection, err);
+            : detect_layout(&out->reading.request, sample, kind, &out->detection, err);
     if (result == DETECT_NEEDS_ORDER && input_file_bytes(out->input) >= 0) {
         enum date_order order = ORDER_UNKNOWN;
-        struct layout_request request = *spec->request;
+        struct layout_request request = out->reading.request;
         if (!find_date_order(out, &order, err)) {
             return false;
         }
         request.given.time.date_order = order;
         buffer_release(&out->detection.warnings);
-        result = session_detect(&request, sample, kind, &out->detection, err);
+        result = detect_layout(&request, sample, kind, &out->detection, err);
     }
     out->has_records = result == DETECT_DONE;
 
@@ -81,6 +82,46 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
            (out->has_records && detect_try_records(&out->detection, clock_wall_ns(), err));
 }
 
+/* What the first group of a pattern matches in the file's name. Absent if there is no match. */
+static struct text match_name(const char *pattern, const char *path)
+{
+    struct text found = {0};
+    regex_t compiled;
+    if (pattern != NULL && path != NULL && regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
+        const char *name = file_base_name(path);
+        regmatch_t groups[2];
+        if (regexec(&compiled, name, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
+            found = text_between(name + groups[1].rm_so, name + groups[1].rm_eo);
+        }
+        regfree(&compiled);
+    }
+    return found;
+}
+
+static bool take_span_from_name(const char *path, struct reading *reading, struct error *err)
+{
+    struct interval *span = &reading->request.given.span;
+    struct text found = match_name(options_text(&reading->options, OPTION_SPAN_PATTERN), path);
+    if (found.data == NULL || span->count > 0) {
+        return true;
+    }
+    char with_unit[32];
+    int64_t minutes;
+    if (text_to_integer(found, &minutes)) {
+        int64_t each = minutes % 1440 == 0 ? 1440 : minutes % 60 == 0 ? 60 : 1;
+        snprintf(with_unit, sizeof with_unit, "%" PRId64 "%s", minutes / each,
+                 each == 1440 ? "d"
+                 : each == 60 ? "h"
+                              : "m");
+        found = text_of(with_unit);
+    }
+    return interval_parse(found, span, &(struct error){0}) ||
+           error_set(err, ERROR_INPUT,
+                     "its name says that records last '%s', which no bars do; if that is wrong, "
+                     "give --span",
+                     SHOWN(found));
+}
+
 bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err)
 {
     const char *encoding = options_text(spec->options, OPTION_ENCODING);
@@ -89,30 +130,29 @@ bool file_open(const struct open_spec *spec, struct opened_file *out, struct err
     if (!input_create(&out->input_spec, &out->input, err)) {
         return false;
     }
-    bool ok = detect_file_layout(spec, out, err);
-    const char *chosen = options_text(spec->options, OPTION_PRESET);
-    struct buffer presets = {0};
-    if (chosen == NULL || !ok) {
-        preset_list(input_sample(out->input, &(enum sample_kind){0}), &presets);
-    }
-    if (presets.length > 0 && ok) {
-        buffer_printf(&out->detection.warnings, "this looks like a file for --preset %s\n",
-                      presets.data);
-    } else if (presets.length > 0 && (chosen == NULL || strcmp(chosen, presets.data) != 0)) {
-        error_advise(err, "it looks like a file for --preset %s", presets.data);
+    struct reading *reading = &out->reading;
+    struct text sample = input_sample(out->input, &(enum sample_kind){0});
+    bool ok = reading_choose(spec->options, spec->request, sample, 0, reading, err) &&
+              take_span_from_name(spec->name, reading, err) && detect_file_layout(spec, out, err);
+    if (!ok) {
+        reading_advise(reading, err);
+    } else if (reading->fitting[0] != '\0') {
+        buffer_printf(&out->detection.warnings, "several presets fit, so none was used: %s\n",
+                      reading->fitting);
     }
     if (ok && out->has_records && out->symbol_origin == SYMBOL_IN_RECORDS &&
         spec->request->given.symbol[0] != '\0') {
         buffer_printf(&out->detection.warnings,
                       "--symbol is not used, since the records name their own\n");
     }
-    buffer_release(&presets);
+
     return ok;
 }
 
 void file_close(struct opened_file *opened)
 {
     input_destroy(opened->input);
+    reading_release(&opened->reading);
     buffer_release(&opened->detection.warnings);
 }
 
@@ -156,17 +196,9 @@ bool file_name_symbol(const struct open_spec *spec, struct opened_file *opened, 
     if (spec->name == NULL || strncmp(spec->name, "/dev/", strlen("/dev/")) == 0) {
         return error_set(err, ERROR_INPUT, "the records have no symbol: give --symbol");
     }
-    const char *name = file_base_name(spec->name);
-    const char *pattern = options_text(spec->options, OPTION_SYMBOL_PATTERN);
-    struct text symbol = stem_of(name);
-    regex_t compiled;
-    if (pattern != NULL && regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
-        regmatch_t groups[2];
-        if (regexec(&compiled, name, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
-            symbol = text_between(name + groups[1].rm_so, name + groups[1].rm_eo);
-        }
-        regfree(&compiled);
-    }
+    struct text symbol =
+        match_name(options_text(&opened->reading.options, OPTION_SYMBOL_PATTERN), spec->name);
+    symbol = symbol.data != NULL ? symbol : stem_of(file_base_name(spec->name));
     const char *fault = reader_check_symbol(symbol, layout->prefix);
     if (fault != NULL) {
         return error_set(err, ERROR_INPUT, "as a symbol, the file's name %s: give --symbol", fault);

@@ -4,6 +4,7 @@
 #include "config/options.h"
 #include "format/detect/detect.h"
 #include "ingest/archives/input.h"
+#include "ingest/reading.h"
 
 struct open_spec {
     const char *name; /* For messages, and for the symbol; NULL for standard input. */
@@ -27,13 +28,13 @@ enum symbol_origin {
 struct opened_file {
     struct input_spec input_spec;
     struct input *input;
+    struct reading reading; /* Also has what a fitting preset and the file's name say. */
     struct detection detection;
     bool has_records;
     enum symbol_origin symbol_origin;
 };
 
-/* The caller closes `out`, also after a failure, when `out->input` may still be set. Errors and
- * warnings name any presets that match the file. */
+/* The caller closes `out`, also after a failure, when `out->input` may still be set. */
 MUST_USE bool file_open(const struct open_spec *spec, struct opened_file *out, struct error *err);
 void file_close(struct opened_file *opened);
 

@@ -156,8 +156,8 @@ static bool classify(const struct file_settings *settings, const char *name,
     if (!agrees) {
         /* With trade ids, a differing file can be imported and deduplicated. Not so an edited
          * watched file, where deduplication would hide that a stored trade was corrected. */
-        bool keeps_ids =
-            dedup_is_on(settings->request->dedup) && layout_has(&opened->detection.layout, ROLE_ID);
+        bool keeps_ids = dedup_is_on(opened->reading.request.dedup) &&
+                         layout_has(&opened->detection.layout, ROLE_ID);
         if (!keeps_ids || is_followed) {
             candidate->relation =
                 comparison.match == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;

@@ -2,6 +2,7 @@
 
 #include "base/gunzip.h"
 #include "base/memory.h"
+#include "format/read/json_document.h"
 
 #define FULL_BODIES_MAX 3 /* All bodies together may take this many times --max-body-mib. */
 #define PIECE_BYTES 65536
@@ -73,6 +74,26 @@ bool body_transcode(struct body *body, struct transcoder *transcoder, struct err
         ok = transcoder_push(transcoder, &piece, in.length == 0, err) &&
              body_append(body, piece, err);
     }
+    body_release(&old);
+    return ok;
+}
+
+bool body_rewrite_document(struct body *body, struct error *err)
+{
+    struct body old = body_take(body);
+    struct json_document document = {0};
+    struct buffer lines = {0};
+    bool ok = true;
+    for (struct text in = buffer_text(&old.bytes); ok && in.length > 0;) {
+        struct text piece = {in.data, MIN(in.length, PIECE_BYTES)};
+        in = text_after(in, piece.length);
+        buffer_clear(&lines);
+        json_document_push(&document, piece, &lines);
+        ok = json_document_check(&document, in.length == 0, err) &&
+             body_append(body, buffer_text(&lines), err);
+    }
+    buffer_release(&lines);
+    json_document_release(&document);
     body_release(&old);
     return ok;
 }

@@ -25,4 +25,7 @@ struct body body_take(struct body *body);
 MUST_USE bool body_gunzip(struct body *body, struct error *err);
 MUST_USE bool body_transcode(struct body *body, struct transcoder *transcoder, struct error *err);
 
+/* Replaces a JSON document with its lines; see json_document.h. */
+MUST_USE bool body_rewrite_document(struct body *body, struct error *err);
+
 void body_release(struct body *body);

@@ -18,7 +18,9 @@ struct http {
     struct MHD_Daemon *server;
     struct thread_pool *writers, *readers;
     struct streams *streams;
-    struct resends resends; /* For the writers. */
+    struct resends resends;
+    _Atomic uint64_t logged_preset_hash;
+    /* Of the name of the last that applied by itself. */ /* For the writers. */
 
     /* Writes that may have been committed and are not yet answered. Stopping waits for them. */
     int unanswered_writes;

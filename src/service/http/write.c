@@ -33,7 +33,8 @@ struct write_request {
     struct options options;
     struct layout_request layout_request;
     struct detection detection;
-    struct error why_no_layout; /* Set if no line of line protocol gave a layout. */
+    char preset[PRESET_NAME_BYTES]; /* That applied by itself. */
+    struct error why_no_layout;     /* Set if no line of line protocol gave a layout. */
 
     char name[sizeof(struct address_text) + sizeof HTTP_ORIGIN];
     sem_t changed;
@@ -94,6 +95,9 @@ static bool apply_options(struct write_request *request, struct error *err)
                options_set(&request->options, OPTION_FORMAT, text_of("line"), err)) &&
               session_options(&request->options, &defaults, &request->layout_request, err);
     options_release(&defaults);
+    if (request->is_influx) { /* The route's format does not keep a preset from applying. */
+        options_unset(&request->options, OPTION_FORMAT);
+    }
     return ok;
 }
 
@@ -158,15 +162,16 @@ static bool detect_lines(struct write_request *request, struct text bytes, struc
     for (int i = 0; !found && i < SAMPLES_MAX && rest.length > 0; i++) {
         take_sample(&rest, scratch, &sample);
         buffer_release(&out->warnings);
-        found = sample.length > 0 && session_detect(wanted, buffer_text(&sample), SAMPLE_SOCKET,
-                                                    out, &request->why_no_layout) == DETECT_DONE;
+        found = sample.length > 0 &&
+                session_detect(&request->options, wanted, buffer_text(&sample), request->preset,
+                               out, &request->why_no_layout) == DETECT_DONE;
     }
     if (found) {
         request->why_no_layout = (struct error){0};
     } else {
         buffer_release(&out->warnings);
-        found =
-            session_detect(wanted, text_of(FALLBACK_LINE), SAMPLE_SOCKET, out, err) == DETECT_DONE;
+        found = session_detect(&request->options, wanted, text_of(FALLBACK_LINE), request->preset,
+                               out, err) == DETECT_DONE;
     }
     out->outline = (struct outline){.records = bytes};
     buffer_release(&sample);
@@ -207,15 +212,18 @@ static bool find_layout(struct write_request *request, struct error *err)
     bool ok = (!exchange->is_gzip || body_gunzip(&exchange->body, err)) &&
               body_transcode(&exchange->body, &transcoder, err);
     transcoder_release(&transcoder);
-    if (!ok) {
+    if (!ok || (session_is_document(&request->layout_request, buffer_text(&exchange->body.bytes)) &&
+                !body_rewrite_document(&exchange->body, err))) {
         return false;
     }
     if (request->layout_request.given.format == FORMAT_LINE) {
         return find_lines_layout(request, err);
     }
     struct text bytes = buffer_text(&exchange->body.bytes);
+    struct live_sample sample = {0};
     enum detect_result result = live_sample_detect(
-        &(struct live_sample){0}, &request->layout_request, bytes, true, detection, err);
+        &sample, &request->options, &request->layout_request, bytes, true, detection, err);
+    memcpy(request->preset, sample.preset, sizeof request->preset);
     if (result != DETECT_DONE) {
         detection->outline.records = (struct text){0};
         return result == DETECT_NO_RECORD;
@@ -373,6 +381,16 @@ static bool commit_once(struct write_request *request, struct error *err)
     return ok;
 }
 
+/* A client repeats its requests, so only a change is logged. */
+static void log_preset(const struct write_request *request, struct log_gate *gate)
+{
+    uint64_t hash = fingerprint_hash(text_of(request->preset));
+    if (request->preset[0] != '\0' &&
+        atomic_exchange(&request->exchange->http->logged_preset_hash, hash) != hash) {
+        log_gated(gate, LEVEL_INFO, "%s: " PRESET_NOTICE, request->name, request->preset);
+    }
+}
+
 /* Takes line protocol on the routes of InfluxDB, and otherwise any format of a connection. */
 void write_ticks(struct exchange *exchange)
 {
@@ -391,6 +409,7 @@ void write_ticks(struct exchange *exchange)
         log_gated(gate, LEVEL_WARNING, "%s: %s", request.name, err.text);
         exchange_fail(exchange, &err);
     }
+    log_preset(&request, gate);
     struct text warnings = buffer_text(&request.detection.warnings);
     for (struct text line; text_line(&warnings, &line);) {
         log_gated(gate, LEVEL_WARNING, "%s: %.*s", request.name, TEXT_ARGS(line));

@@ -74,10 +74,8 @@ static bool deposit_tick(void *context, const struct single_tick *single)
 {
     struct batch_write *deposit = context;
     int64_t *counts = deposit->delivery->counts.of;
-    struct bar bar;
-    bar_clear(&bar);
-    bar_add(&bar, &single->tick);
-    if (deposit_run(deposit, &(struct run){single->symbol, &bar, 1, 1, single->id}, true) !=
+    struct bar bar = single->bar;
+    if (deposit_run(deposit, &(struct run){single->symbol, &bar, 1, bar.count, single->id}, true) !=
         OUTCOME_STORED) {
         struct reject *reject = rejects_add(&deposit->rejects);
         reject->line = single->line;

@@ -45,6 +45,37 @@ static bool require_force_if_open(struct repair_preview *survey, const struct ma
     return is_open;
 }
 
+static bool has_ohlc_records(struct sql *sql, const struct stored_symbol *listing,
+                             const struct stored_day *day)
+{
+    sqlite3_stmt *found = sql_query(
+        sql,
+        "SELECT count(*) FROM store_spans JOIN store_sources ON id = source WHERE symbol = ? AND "
+        "span_s IS NOT NULL AND last_ns >= ? AND first_ns < ?",
+        "iii", listing->id, day->from_s * SECOND_NS, day->to_s * SECOND_NS);
+    return sql_integer(sql, found, 0) > 0;
+}
+
+static double day_volume(struct sql *sql, const struct stored_symbol *listing, struct interval base,
+                         const struct stored_day *day)
+{
+    struct period period = {.start_s = day->from_s, .end_s = day->to_s};
+    return volume_to_double(days_sum(sql, listing, base, period).volume);
+}
+
+/* An OHLC record may count every fill, where the trades that replace it join fills. The volumes
+ * then show better than the counts whether the trades are the whole day's. */
+static bool has_volume_of_records(struct sql *sql, const struct stored_symbol *stored,
+                                  struct sql *stage, const struct stored_symbol *staged,
+                                  struct interval base, const struct stored_day *day)
+{
+    if (!has_ohlc_records(sql, stored, day) || has_ohlc_records(stage, staged, day)) {
+        return false;
+    }
+    double volume = day_volume(sql, stored, base, day);
+    return volume > 0 && day_volume(stage, staged, base, day) * 2 >= volume;
+}
+
 static bool preview_symbol(struct repair_preview *survey, struct sql *sql,
                            const struct stored_symbol *stored, struct sql *stage,
                            const struct stored_symbol *staged, struct text symbol,
@@ -61,7 +92,8 @@ static bool preview_symbol(struct repair_preview *survey, struct sql *sql,
         if (require_force_if_open(survey, staged->market, symbol, day.date)) {
             continue;
         }
-        if (day.ticks * 2 < ticks) {
+        if (day.ticks * 2 < ticks &&
+            !has_volume_of_records(sql, stored, stage, staged, base, &day)) {
             error_set(NEEDS_FORCE(survey), ERROR_INPUT,
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",

@@ -7,7 +7,7 @@
 #include "store/db/internal.h"
 #include "store/sources/sequences.h"
 
-#define COUNT_COLUMNS "accepted, rejected, duplicate, empty, filtered, outside"
+#define COUNT_COLUMNS "accepted, rejected, duplicate, empty, filtered, outside, extra_records"
 
 static const char *kind_name(enum source_kind kind)
 {
@@ -55,11 +55,12 @@ static void read_sources(struct sql *sql, sqlite3_stmt *row, struct known_source
             .options = copy_column(row, 6),
             .layout = copy_column(row, 7),
             .subject = copy_column(row, 8),
-            .messages = sequences_read_range(row, 9 + VERDICT_COUNT),
+            .messages = sequences_read_range(row, 10 + VERDICT_COUNT),
         };
         for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
             known.position.counts.of[verdict] = sqlite3_column_int64(row, 9 + verdict);
         }
+        known.position.counts.extra_records = sqlite3_column_int64(row, 9 + VERDICT_COUNT);
         load_fingerprint(sql, known.position.source_id, &known.fingerprint);
         RESERVE(out->items, out->capacity, out->count + 1);
         out->items[out->count++] = known;
@@ -216,9 +217,10 @@ void positions_advance(struct sql *sql, struct delivery *delivery, int64_t now_s
     const int64_t *counts = to->counts.of;
     sql_run(sql,
             "UPDATE store_sources SET (position_bytes, lines, record_hash, finished, "
-            "updated_s, " COUNT_COLUMNS ") = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-            "iiiiiiiiiiii", to->bytes, to->lines, (int64_t)to->record_hash, (int64_t)to->finished,
-            now_s, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], to->source_id);
+            "updated_s, " COUNT_COLUMNS ") = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+            "iiiiiiiiiiiii", to->bytes, to->lines, (int64_t)to->record_hash, (int64_t)to->finished,
+            now_s, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5],
+            to->counts.extra_records, to->source_id);
     if (batch->block_hashes.length > 0) {
         save_fingerprint(sql, to->source_id, batch);
     }

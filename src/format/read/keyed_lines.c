@@ -1,0 +1,55 @@
+#include "format/read/keyed_lines.h"
+
+#include "format/read/json_document.h"
+#include "format/read/json_message.h"
+
+static void append_line(struct buffer *out, struct text line)
+{
+    buffer_append_text(out, line);
+    buffer_append(out, "\n", 1);
+}
+
+static void spread_lists(const struct layout *layout, struct text lines, struct buffer *out)
+{
+    for (struct text line; text_line(&lines, &line);) {
+        if (layout->format == FORMAT_JSON && json_is_list(line)) {
+            struct json_document document = {0};
+            json_document_push(&document, line, out);
+            json_document_release(&document);
+        } else {
+            append_line(out, line);
+        }
+    }
+}
+
+static void keep_wanted(const struct layout *layout, struct text lines, struct buffer *out)
+{
+    struct splitter *splitter = splitter_create();
+    struct fields fields;
+    splitter_use(splitter, layout);
+    for (struct text line; text_line(&lines, &line);) {
+        if (splitter_split(splitter, line, &fields) == NULL && fields_are_wanted(layout, &fields)) {
+            append_line(out, line);
+        }
+    }
+    splitter_destroy(splitter);
+}
+
+struct text keyed_lines_select(const struct layout *layout, struct text lines, bool or_all,
+                               struct buffer *storage)
+{
+    if (layout->format != FORMAT_JSON && layout->format != FORMAT_LINE) {
+        return lines;
+    }
+    spread_lists(layout, lines, storage);
+    if (layout_has(layout, ROLE_WHERE)) {
+        struct buffer wanted = {0};
+        keep_wanted(layout, buffer_text(storage), &wanted);
+        if (wanted.length > 0 || !or_all) {
+            buffer_clear(storage);
+            buffer_append_text(storage, buffer_text(&wanted));
+        }
+        buffer_release(&wanted);
+    }
+    return buffer_text(storage);
+}
