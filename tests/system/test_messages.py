@@ -25,7 +25,10 @@ def test_each_trade_of_a_message_has_a_verdict_and_the_keys_around_it(candled):
     report = candled.ingest(lines({"op": "hi"}, message(0, 1, 2), mixed, message()), status=3)
     assert [report[key] for key in ("accepted", "rejected", "empty", "filtered")] == [4, 1, 1, 2]
     assert candled.query("SELECT line FROM rejects") == [(3,)]
-    assert candled.bars("symbol, start_s, open, close", "1m") == [("A", T, 10, 12), ("B", T, 13, 13)]
+    assert candled.bars("symbol, start_s, open, close", "1m") == [
+        ("A", T, 10, 12),
+        ("B", T, 13, 13),
+    ]
 
 
 def test_a_key_of_an_outer_array_applies_to_its_own_trades(candled):
@@ -50,6 +53,12 @@ def test_trades_in_another_place_are_rejected_with_advice(candled):
     assert "snapshot.0.price" in candled.ingest(text, status=3)["said"]
     columns = ",".join(f"{key}={key}|snapshot.0.{key}" for key in ("time", "price", "size"))
     assert candled.ingest(text, "--columns", columns, "--db=other.db")["accepted"] == 4
+
+
+@pytest.mark.parametrize("options", [[], ["--columns=price=0.price", "--where=0.id!=9"]])
+def test_the_keys_of_a_list_need_no_index(candled, options):
+    candled.ingest(lines([trade(0), trade(1)], [trade(2)]) + "pong\n", *options)
+    assert candled.bars("count, volume", "1d") == [(3, 3)]
 
 
 def test_the_levels_of_a_book_are_not_quotes(candled):

@@ -135,7 +135,8 @@ bool json_document_begins(struct text start)
     if (!text_line(&rest, &line)) {
         return false;
     }
-    if (text_is(text_trim(line), "{") || text_is(text_trim(line), "[")) {
+    if (text_is(text_trim(line), "{") || text_is(text_trim(line), "[") ||
+        text_is(text_trim(start), "[]")) {
         return true;
     }
     return json_is_list(line) &&

@@ -136,9 +136,12 @@ static void on_value(void *context, struct text key, struct text value)
     struct json_message *message = context;
     struct text path = message->path;
     int depth = 0;
-    if (message->is_list && !text_skip(&(struct text){path.data, path.length}, "0.")) {
-        enter(message, ++depth, json_take_index(&key));
+    int64_t element = message->is_list ? json_take_index(&key) : -1;
+    if (element >= 0) {
+        enter(message, ++depth, element);
+        text_skip(&path, "0.");
     }
+    size_t path_bytes = path.length;
     struct text passed = {path.data, 0};
     for (struct text step; depth < MESSAGE_DEPTH_MAX && (step = take_step(&path)).length > 0;) {
         int64_t index = text_is(step, "0.") ? json_take_index(&key) : -1;
@@ -151,14 +154,17 @@ static void on_value(void *context, struct text key, struct text value)
         }
         passed.length += step.length;
     }
-    char name[2 * KEYS_BYTES];
-    memcpy(mempcpy(name, passed.data, passed.length), key.data, key.length);
+    char bytes[2 + 2 * KEYS_BYTES];
+    char *end =
+        mempcpy(mempcpy(mempcpy(bytes, "0.", 2), passed.data, passed.length), key.data, key.length);
     struct message_part *part = &message->parts[message->open[depth]];
-    role_keys_take(message->keys, (struct text){name, passed.length + key.length}, value,
-                   &part->found);
+    role_keys_take(message->keys, text_between(bytes + 2, end), value, &part->found);
+    if (element >= 0) {
+        role_keys_take(message->keys, text_between(bytes, end), value, &part->found);
+    }
     /* An element of a list may be a record of its own, by another of the price's keys. */
-    part->is_record |= (depth > 0 && passed.length == message->path.length) ||
-                       keyed_fields_have_price(&part->found);
+    part->is_record |=
+        (depth > 0 && passed.length == path_bytes) || keyed_fields_have_price(&part->found);
 }
 
 static void add_record(struct json_message *message, size_t part)

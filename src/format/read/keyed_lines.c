@@ -41,7 +41,11 @@ struct text keyed_lines_select(const struct layout *layout, struct text lines, b
     if (layout->format != FORMAT_JSON && layout->format != FORMAT_LINE) {
         return lines;
     }
-    spread_lists(layout, lines, storage);
+    /* An element may itself be a list, whose keys must not be taken for those of one record. */
+    struct buffer elements = {0};
+    spread_lists(layout, lines, &elements);
+    spread_lists(layout, buffer_text(&elements), storage);
+    buffer_release(&elements);
     if (layout_has(layout, ROLE_WHERE)) {
         struct buffer wanted = {0};
         keep_wanted(layout, buffer_text(storage), &wanted);

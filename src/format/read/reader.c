@@ -472,6 +472,9 @@ static enum verdict judge_line(struct reader *reader, struct text line, struct r
         return VERDICT_REJECTED;
     }
     const char *fault = splitter_split(reader->splitter, line, &reader->fields);
+    if (fault != NULL && reader->layout->format == FORMAT_JSON && text_is(line, "pong")) {
+        return VERDICT_FILTERED; /* How some websockets answer a keep-alive. */
+    }
     if (fault != NULL) {
         reject(reader, "%s", fault);
         return VERDICT_REJECTED;

@@ -5,6 +5,8 @@
 
 #include "model/date.h"
 
+#define OTHER_SIZES_SHOWN_BYTES 32
+
 static void begin(struct facts *facts, const char *name)
 {
     facts->items[facts->count++] = (struct fact){.name = name};
@@ -53,7 +55,11 @@ static void describe_columns(const struct layout *layout, struct facts *facts)
             continue;
         }
         say(facts, "%s%.*s=", separator, TEXT_ARGS(role_name(role)));
-        if (layout->keys[role][0] != '\0') {
+        size_t first_bytes = strcspn(layout->keys[role], "|");
+        if (role == ROLE_SIZE &&
+            strlen(layout->keys[role]) > first_bytes + OTHER_SIZES_SHOWN_BYTES) {
+            say(facts, "%.*s|...", (int)first_bytes, layout->keys[role]);
+        } else if (layout->keys[role][0] != '\0') {
             say(facts, "%s", layout->keys[role]);
         } else {
             say(facts, "%d", layout->column[role] + 1);

@@ -65,6 +65,7 @@ static bool choose_layout(struct file_job *job, struct error *err)
         struct layout found = opened->detection.layout;
         layout_load(text_of(job->recognition.match->layout), &opened->detection.layout);
         layout_update_identity(&opened->detection.layout, &found);
+        opened->reading.preset[0] = '\0'; /* The stored layout is used, whatever fits now. */
         opened->symbol_origin =
             opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
