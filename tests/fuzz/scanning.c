@@ -34,8 +34,9 @@ static void read_lines_taken(const struct reader_setting *setting, const struct 
         REQUIRE(reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED);
         reading.tick.rank = job->plan.first_rank + offset;
         if (job->plan.column[FIELD_ID] >= 0) {
-            reader_rank_by_id(reader, &reading);
-            REQUIRE(reading.verdict == VERDICT_ACCEPTED);
+            struct trade_id id;
+            REQUIRE(reader_read_id(reader, &reading, &id) && id.number >= 0);
+            reading.tick.rank = rank_of_id(id.number);
         }
         cpu_fold_tick(job->grid, &cell, &reading.tick, out);
     }
@@ -83,8 +84,7 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
         REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));
         REQUIRE(slow.verdict == fast.verdict);
         if (slow.verdict == VERDICT_ACCEPTED) {
-            reader_rank_by_id(readers[0], &slow);
-            reader_rank_by_id(readers[1], &fast);
+            REQUIRE(slow.has_id == fast.has_id);
             struct bar bars[2];
             for (int i = 0; i < 2; i++) {
                 bar_clear(&bars[i]);
