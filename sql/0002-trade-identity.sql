@@ -75,6 +75,9 @@ ALTER TABLE store_series ADD COLUMN unbuilt_from_s INTEGER;
 ALTER TABLE store_series ADD COLUMN unbuilt_to_s INTEGER;
 CREATE INDEX store_series_unbuilt ON store_series (id) WHERE finer IS NOT NULL;
 
+-- Records that shared a line with an earlier one. A stream's position counts lines.
+ALTER TABLE store_sources ADD COLUMN extra_records INTEGER NOT NULL DEFAULT 0;
+
 -- The clock changes by which stored days were cut, so that a new tzdata cannot move them.
 CREATE TABLE store_zones (
     name TEXT PRIMARY KEY,

@@ -119,6 +119,10 @@ static void put_record(struct inspection *inspection, int64_t line,
     } else if (verdict == VERDICT_REJECTED) {
         put_text(inspection, "reason", record->reason);
     }
+    if (record->extras != NULL && verdict == VERDICT_ACCEPTED) {
+        put_real(inspection, "count", (double)record->extras->count);
+        put_real(inspection, "notional", record->extras->notional);
+    }
     if (inspection->json != NULL) {
         yajl_gen_map_close(inspection->json);
     } else {
@@ -154,12 +158,12 @@ static void put_records(struct inspection *inspection)
          shown[true] < RECORDS_SHOWN && format_next_record(setting.layout->format, &rest, &line);) {
         struct read_record record;
         number++;
-        if (!reader_read(reader, line, &record)) {
-            continue;
-        }
-        keep_sides(inspection, &record);
-        if (shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
-            put_record(inspection, number, &record);
+        for (bool more = reader_read(reader, line, &record); more;
+             more = reader_read_next(reader, &record)) {
+            keep_sides(inspection, &record);
+            if (shown[record.verdict == VERDICT_ACCEPTED]++ < RECORDS_SHOWN) {
+                put_record(inspection, number, &record);
+            }
         }
     }
     free(inspection->quotes);

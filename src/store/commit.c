@@ -88,7 +88,7 @@ static enum write_outcome write_run(struct commit *commit, const struct run *run
 
 static bool write_alone(struct commit *commit, const struct single_tick *single, struct bar bar)
 {
-    return write_run(commit, &(struct run){single->symbol, &bar, 1, 1, single->id}, true) ==
+    return write_run(commit, &(struct run){single->symbol, &bar, 1, bar.count, single->id}, true) ==
            OUTCOME_STORED;
 }
 
@@ -108,11 +108,8 @@ static bool write_tick(void *context, const struct single_tick *single)
 {
     struct commit *commit = context;
     int64_t *counts = commit->delivery->counts.of;
-    struct bar bar;
-    bar_clear(&bar);
-    bar_add(&bar, &single->tick);
     if (!(single->is_total ? write_total_alone(commit, single)
-                           : write_alone(commit, single, bar))) {
+                           : write_alone(commit, single, single->bar))) {
         struct reject *reject = rejects_add(&commit->rejects);
         reject->line = single->line;
         text_show(text_of(commit->err->text), reject->reason, sizeof reject->reason);

@@ -50,7 +50,8 @@ struct source {
 struct single_tick {
     struct text symbol;
     struct tick tick;
-    struct ids id; /* The tick's trade id; empty if it has none. */
+    struct bar bar; /* Of this record alone. */
+    struct ids id;  /* The tick's trade id; empty if it has none. */
     int64_t line;
     struct text text;
     bool is_total; /* Its size is a running total. */

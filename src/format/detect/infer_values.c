@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "format/read/fields.h"
+#include "format/read/extras.h"
 
 #define SPAN_RECORDS_MIN 10
 #define THREE_PAIRS "[0-3][0-9][!0-9][01][0-9][!0-9][0-3][0-9]?([!0-9])"
@@ -28,6 +28,9 @@ static struct record_iterator iterator_begin(const struct layout *layout, struct
 
 static bool iterator_next(struct record_iterator *iterator)
 {
+    if (splitter_next(iterator->splitter, &iterator->fields)) {
+        return true;
+    }
     for (struct text line; outline_next_record(iterator->layout, &iterator->rest, &line);) {
         if (splitter_split(iterator->splitter, line, &iterator->fields) == NULL) {
             return true;
@@ -229,7 +232,7 @@ struct time_spacing infer_spacing(const struct layout *layout, struct text recor
             spacing.first = stamp;
         } else if (!__builtin_sub_overflow(stamp.written_ns, spacing.last.written_ns, &gap_ns)) {
             gap_ns = llabs(gap_ns);
-            
+
             spacing.least_gap_ns = MIN(spacing.least_gap_ns, gap_ns == 0 ? INT64_MAX : gap_ns);
             spacing.grid_ns = common_divisor(spacing.grid_ns, gap_ns);
         }
@@ -266,6 +269,7 @@ bool infer_span(struct layout *layout, struct text records, bool look_ahead,
         layout->stamped_end = false;
         return true;
     }
+    extras_take_span(layout, records);
     struct time_spacing spacing = infer_spacing(layout, records, INT_MAX);
     bool enough = look_ahead && spacing.records >= SPAN_RECORDS_MIN;
     bool given = layout->span.count > 0;

@@ -60,8 +60,7 @@ static bool check_instruments(const struct sanity_check *check, int column, stru
 static bool check_events(const struct sanity_check *check, int column, struct error *err)
 {
     struct layout *layout = check->layout;
-    if (layout->shape != SHAPE_TRADE || layout_has(layout, ROLE_WHERE) ||
-        layout_has(layout, ROLE_SECOND_PRICE)) {
+    if (layout->shape != SHAPE_TRADE || layout_has(layout, ROLE_WHERE)) {
         return true;
     }
     struct text trade = text_of("");
@@ -253,6 +252,7 @@ bool sanity_check_layout(const struct layout_request *request, const struct tabl
     bool may_be_ticks = layout->shape == SHAPE_RECORD && layout->span.count == 0 && !listed;
     return (listed || check_unused_columns(&check, err)) &&
            (!unnamed || check_unnamed_size(&check, err)) &&
-           (layout->shape != SHAPE_TRADE || request->sizes_given || check_running_total(&check, err)) &&
+           (layout->shape != SHAPE_TRADE || request->sizes_given ||
+            check_running_total(&check, err)) &&
            (!may_be_ticks || check_running_range(&check, err));
 }

@@ -7,6 +7,7 @@
 #include "model/date.h"
 
 #define SYMBOLS_SHOWN 8
+#define OTHER_SIZES_SHOWN_BYTES 32
 
 static void begin(struct facts *facts, const char *name)
 {
@@ -53,12 +54,16 @@ static void describe_columns(const struct layout *layout, struct facts *facts)
 {
     const char *separator = "";
     begin(facts, "columns");
-    for (enum role role = 0; role < ROLE_SECOND_PRICE; role++) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (!layout_has(layout, role)) {
             continue;
         }
         say(facts, "%s%.*s=", separator, TEXT_ARGS(role_name(role)));
-        if (layout->keys[role][0] != '\0') {
+        size_t first_bytes = strcspn(layout->keys[role], "|");
+        if (role == ROLE_SIZE &&
+            strlen(layout->keys[role]) > first_bytes + OTHER_SIZES_SHOWN_BYTES) {
+            say(facts, "%.*s|...", (int)first_bytes, layout->keys[role]);
+        } else if (layout->keys[role][0] != '\0') {
             say(facts, "%s", layout->keys[role]);
         } else {
             say(facts, "%d", layout->column[role] + 1);
@@ -94,6 +99,10 @@ void describe_file(const struct opened_file *opened, const char *market_zone, st
                                           " (as first imported)"};
     const struct layout *layout = &opened->detection.layout;
     out->count = 0;
+    if (opened->reading.preset[0] != '\0') {
+        begin(out, "preset");
+        say(out, "%s, which fits the file", opened->reading.preset);
+    }
     describe_format(&opened->detection, out);
     if (format_is_text(layout->format)) {
         describe_columns(layout, out);

@@ -21,7 +21,6 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
     job->name = memory_string(shown, strlen(shown));
     job->spec = (struct open_spec){name.data,     fd, member, settings->options, settings->request,
                                    settings->stop};
-    job->spec.presets = settings->presets;
     if (settings->watched != NULL) {
         job->spec.visible_bytes = settings->watched->visible_bytes;
         job->spec.previous_layout = settings->watched->previous_layout;
@@ -69,6 +68,7 @@ static bool choose_layout(struct file_job *job, struct error *err)
         struct layout found = opened->detection.layout;
         layout_load(text_of(job->recognition.match->layout), &opened->detection.layout);
         layout_update_identity(&opened->detection.layout, &found);
+        opened->reading.preset[0] = '\0'; /* The stored layout is used, whatever fits now. */
         opened->symbol_origin =
             opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
@@ -97,7 +97,7 @@ static bool start_session(struct file_job *job, struct error *err)
                    .options = settings->reading,
                    .rules = settings->rules,
                    .add = options_flag(settings->options, OPTION_ADD),
-                   .dedup = settings->request->dedup,
+                   .dedup = job->opened.reading.request.dedup,
                    .daemon_rules = settings->daemon_rules,
                    .daemon_is_running = settings->daemon_is_running,
                    .replacements = setup->source.replacements,

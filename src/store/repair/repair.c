@@ -10,6 +10,7 @@
 #include "store/db/connection.h"
 #include "store/db/internal.h"
 #include "store/repair/swap.h"
+#include "store/sources/spans.h"
 
 struct repair {
     struct store *store, *stage;
@@ -90,6 +91,35 @@ static bool require_force_if_open(struct repair_preview *plan, const struct stor
     return is_open;
 }
 
+static bool has_ohlc_records(struct sql *sql, const struct stored_symbol *symbol,
+                             const struct stored_day *day)
+{
+    struct file_spans spans = spans_find(
+        sql, symbol->id, (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1});
+    bool found = false;
+    for (size_t i = 0; i < spans.count; i++) {
+        found |= spans.items[i].record_s > 0;
+    }
+    free(spans.items);
+    return found;
+}
+
+/* An OHLC record may count every fill, where the trades that replace it join fills. The volumes
+ * then show better than the counts whether the trades are the whole day's. */
+static bool has_volume_of_records(struct repair *repair, const struct stored_symbol *stored,
+                                  const struct stored_symbol *staged, struct interval base,
+                                  const struct stored_day *day)
+{
+    struct sql *stage = &repair->stage->reader;
+    struct period period = {day->from_s, day->to_s};
+    if (!has_ohlc_records(&repair->sql, stored, day) || has_ohlc_records(stage, staged, day)) {
+        return false;
+    }
+    double volume = volume_to_double(days_sum(&repair->sql, stored, base, period).volume);
+    return volume > 0 &&
+           volume_to_double(days_sum(stage, staged, base, period).volume) * 2 >= volume;
+}
+
 static bool preview_symbol(struct repair *repair, const struct stored_symbol *stored,
                            const struct stored_symbol *staged, struct error *err)
 {
@@ -108,7 +138,7 @@ static bool preview_symbol(struct repair *repair, const struct stored_symbol *st
         if (require_force_if_open(plan, staged, day.date)) {
             continue;
         }
-        if (day.ticks * 2 < ticks) {
+        if (day.ticks * 2 < ticks && !has_volume_of_records(repair, stored, staged, base, &day)) {
             error_set(NEEDS_FORCE(plan), ERROR_INPUT,
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",
