@@ -129,8 +129,8 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
         struct bar bar;
         bar_clear(&bar);
         bar_add(&bar, &tick);
-        struct single_tick single = {
-            symbol_of(trade), bar, {&id, trade->id > 0}, line, text_of("a trade")};
+        struct single_tick single = {symbol_of(trade),     tick, bar,
+                                     {&id, trade->id > 0}, line, text_of("a trade")};
         if (symbols_find(wanted, single.symbol) != SYMBOL_NONE &&
             !sink.take(sink.context, &single)) {
             return;
