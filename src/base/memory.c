@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGE_BYTES (256 << 10)
-#define SPARE_BYTES (2 << 20) /* That the top of a heap may keep. */
+#define LARGE_BYTES (320 << 10) /* Above the room for one line, which every small write takes. */
+#define SPARE_BYTES (2 << 20)   /* That the top of a heap may keep. */
 
 static void *checked(void *memory)
 {

@@ -8,6 +8,7 @@ layer_sources = files(
   'json.c',
   'log.c',
   'memory.c',
+  'pattern.c',
   'stop.c',
   'text.c',
   'thread.c',

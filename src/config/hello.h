@@ -5,6 +5,7 @@
 #include "config/options.h"
 
 #define HELLO_WORD "#candled"
+#define HELLO_MAX_BYTES 65536
 #define STREAM_NAME_MAX_BYTES 200
 
 bool hello_is(struct text line);

@@ -218,7 +218,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_MAX_SYMBOLS] = {"max-symbols", "N", KIND_NUMBER, TUNING,
         "how many symbols the database may hold", 100000, 1, 100000000},
     [OPTION_MAX_LINE_BYTES] = {"max-line-bytes", "N", KIND_NUMBER, TUNING,
-        "reject longer lines", 65536, 64, 65536},
+        "reject longer lines", 262144, 64, 262144},
     [OPTION_MAX_CONNECTIONS] = {"max-connections", "N", KIND_NUMBER, DAEMON,
         "how many clients may be connected at once", 2048, 1, 1000000},
     [OPTION_MAX_BUFFER_MIB] = {"max-buffer-mib", "N", KIND_NUMBER, DAEMON,

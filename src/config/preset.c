@@ -1,12 +1,14 @@
 #include "config/preset.h"
 
 #include <glob.h>
-#include <regex.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "base/transcoder.h"
 #include "config/config.h"
 #include "model/symbols.h"
@@ -37,6 +39,36 @@ static struct text name_of(const char *path)
     return name;
 }
 
+static struct config *built_ins; /* In the order of embedded_presets. Parsed once. */
+
+static void parse_built_ins(void)
+{
+    size_t count = 0;
+    while (embedded_presets[count].name != NULL) {
+        count++;
+    }
+    built_ins = memory_new(count, sizeof *built_ins);
+    for (size_t i = 0; i < count; i++) {
+        struct error err;
+        if (!config_parse(&built_ins[i], embedded_presets[i].text, embedded_presets[i].name,
+                          IN_PRESET, &err)) {
+            log_error("%s", err.text);
+        }
+    }
+}
+
+static const struct options *find_built_in(struct text name)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, parse_built_ins);
+    for (size_t i = 0; embedded_presets[i].name != NULL; i++) {
+        if (text_is(name, embedded_presets[i].name)) {
+            return &built_ins[i].options;
+        }
+    }
+    return NULL;
+}
+
 /* The name is matched against existing presets and never used to build a path, so a client's hello
  * cannot open an arbitrary file. */
 static bool load(const glob_t *files, struct text name, struct config *out, struct error *err)
@@ -51,12 +83,12 @@ static bool load(const glob_t *files, struct text name, struct config *out, stru
             return ok;
         }
     }
-    for (const struct embedded *preset = embedded_presets; preset->name != NULL; preset++) {
-        if (text_is(name, preset->name)) {
-            return config_parse(out, preset->text, preset->name, IN_PRESET, err);
-        }
+    const struct options *built_in = find_built_in(name);
+    if (built_in == NULL) {
+        return error_set(err, ERROR_INPUT, "unknown preset '%s'", SHOWN(name));
     }
-    return error_set(err, ERROR_INPUT, "unknown preset '%s'", SHOWN(name));
+    options_inherit(&out->options, built_in);
+    return true;
 }
 
 static void record_preset_keys(const char *name, struct options *preset)
@@ -165,18 +197,21 @@ void preset_yield(struct options *options, const struct options *inherited)
 /* Only the start of a long line is matched. */
 static bool matches_a_line(const char *expression, struct text lines)
 {
-    regex_t pattern;
-    if (expression == NULL || regcomp(&pattern, expression, REG_EXTENDED | REG_NOSUB) != 0) {
-        return false;
-    }
     bool matched = false;
-    for (struct text line; !matched && text_line(&lines, &line);) {
+    for (struct text line; expression != NULL && !matched && text_line(&lines, &line);) {
         char copy[MATCHED_BYTES + 1];
         line.length = MIN(line.length, MATCHED_BYTES);
-        matched = text_copy(line, copy, sizeof copy) && regexec(&pattern, copy, 0, NULL, 0) == 0;
+        matched = text_copy(line, copy, sizeof copy) && pattern_matches(expression, copy);
     }
-    regfree(&pattern);
     return matched;
+}
+
+static bool fits(const struct options *preset, struct text lines, enum format format,
+                 bool may_set_columns)
+{
+    return options_choice(preset, OPTION_FORMAT, format) == format &&
+           (may_set_columns || options_text(preset, OPTION_COLUMNS) == NULL) &&
+           matches_a_line(options_text(preset, OPTION_FITS), lines);
 }
 
 int preset_find_fitting(struct text lines, enum format format, bool may_set_columns,
@@ -189,11 +224,9 @@ int preset_find_fitting(struct text lines, enum format format, bool may_set_colu
     find_names(&files, &all);
     for (uint32_t id = 0; id < all.count; id++) {
         struct config preset = {0};
-        const struct options *options = &preset.options;
+
         if (load(&files, symbols_name(&all, id), &preset, &(struct error){0}) &&
-            options_choice(options, OPTION_FORMAT, format) == format &&
-            (may_set_columns || options_text(options, OPTION_COLUMNS) == NULL) &&
-            matches_a_line(options_text(options, OPTION_FITS), lines)) {
+            fits(&preset.options, lines, format, may_set_columns)) {
             append_name(names, symbols_name(&all, id));
             count++;
         }

@@ -1,9 +1,9 @@
 #include "config/settings.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "base/transcoder.h"
 #include "model/date.h"
 #include "model/zone.h"
@@ -48,13 +48,7 @@ static bool set_input_zone(struct text value, struct layout *given, struct error
 
 static bool check_pattern(const char *pattern, struct error *err)
 {
-    regex_t compiled;
-    bool valid = regcomp(&compiled, pattern, REG_EXTENDED) == 0;
-    bool has_group = valid && compiled.re_nsub > 0;
-    if (valid) {
-        regfree(&compiled);
-    }
-    return has_group ||
+    return pattern_has_group(pattern) ||
            error_set(err, ERROR_CONFIG, "'%s' is not a regular expression with a group", pattern);
 }
 

@@ -11,7 +11,8 @@
 #include "model/symbols.h"
 #include "model/zone.h"
 
-#define LINE_MAX_BYTES 65536
+#define LINE_MAX_BYTES 262144
+#define LINE_TOO_LONG "is longer than 256 KiB"
 #define FIELDS_MAX 256
 #define WHERE_MAX 4
 #define HEADERS_MAX 8

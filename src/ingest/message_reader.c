@@ -358,7 +358,7 @@ static bool parse_hello(struct message_reader *reader, struct text hello, struct
     }
     reader->from_hello.hello_hash = 0;
     options_release(&reader->hello_options);
-    if (hello.length > LINE_MAX_BYTES) {
+    if (hello.length > HELLO_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
     if (!hello_parse(hello, &reader->hello_options, err) ||

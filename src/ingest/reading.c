@@ -13,10 +13,11 @@ enum format reading_format_of(const struct layout_request *request, struct text 
     return outlined || layout.format != FORMAT_UNKNOWN ? (enum format)layout.format : FORMAT_CSV;
 }
 
-/* In CSV only the first line counts: rows that look like a vendor's are not that vendor's if they
- * have another header. */
+/* Rows that look like a vendor's are not that vendor's if they have another header. So in CSV the
+ * second line counts only together with the first. */
 static struct text find_telling_lines(const struct layout_request *request, struct text sample,
-                                      size_t tried_bytes, enum format *format)
+                                      size_t tried_bytes, enum format *format,
+                                      struct buffer *storage)
 {
     struct text rest = sample;
     struct text line = text_of("");
@@ -24,7 +25,11 @@ static struct text find_telling_lines(const struct layout_request *request, stru
     outline_next_record(&request->given, &rest, &line);
     *format = reading_format_of(request, line);
     if (*format == FORMAT_CSV) {
-        return line;
+        struct text second = text_of("");
+        outline_next_record(&request->given, &rest, &second);
+        buffer_printf(storage, "%.*s\n%.*s %.*s", TEXT_ARGS(line), TEXT_ARGS(line),
+                      TEXT_ARGS(second));
+        return buffer_text(storage);
     }
     const char *start = MAX(line.data, sample.data + tried_bytes);
     for (int lines = 1; lines < GREETING_LINES_MAX && text_line(&rest, &line); lines++) {
@@ -40,8 +45,11 @@ static int find_fitting(const struct options *given, const struct layout_request
         return 0;
     }
     enum format format;
-    struct text lines = find_telling_lines(request, sample, tried_bytes, &format);
-    return preset_find_fitting(lines, format, !preset_is_overridden(given), names);
+    struct buffer storage = {0};
+    struct text lines = find_telling_lines(request, sample, tried_bytes, &format, &storage);
+    int count = preset_find_fitting(lines, format, !preset_is_overridden(given), names);
+    buffer_release(&storage);
+    return count;
 }
 
 bool reading_choose(const struct options *given, const struct layout_request *request,

@@ -112,7 +112,7 @@ enum detect_result live_sample_detect(struct live_sample *state, const struct op
                   record_bytes);
     }
     if (result == DETECT_NO_RECORD && bytes.length - state->tried_bytes > LINE_MAX_BYTES + 1) {
-        error_set(err, ERROR_INPUT, "a line before the first tick is longer than 64 KiB");
+        error_set(err, ERROR_INPUT, "a line before the first tick " LINE_TOO_LONG);
         return DETECT_REFUSED;
     }
     if (result == DETECT_NO_RECORD &&
@@ -180,7 +180,9 @@ bool session_keep_if_unfinished(struct session *session, struct text bytes)
         return false;
     }
     buffer_append_text(kept, bytes);
-    buffer_consume(kept, kept->length > 2 * LOOK_BACK_BYTES ? kept->length - LOOK_BACK_BYTES : 0);
+    buffer_consume(kept, kept->length > LOOK_BACK_BYTES + LOOK_BACK_BYTES / 4
+                             ? kept->length - LOOK_BACK_BYTES
+                             : 0);
     session->offset += (int64_t)bytes.length;
     return true;
 }

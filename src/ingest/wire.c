@@ -168,7 +168,7 @@ static bool read_hello(struct wire *wire, bool ended, struct error *err)
     bool may_be_hello =
         memcmp(rest.data, HELLO_WORD " ", MIN(rest.length, strlen(HELLO_WORD))) == 0;
     if (!whole && (may_be_hello || wire->inbox.length < MARK_BYTES)) {
-        return rest.length <= LINE_MAX_BYTES ||
+        return rest.length <= HELLO_MAX_BYTES ||
                error_set(err, ERROR_INPUT, "the hello is longer than 64 KiB");
     }
     if (text_line(&rest, &line) && hello_is(line)) {

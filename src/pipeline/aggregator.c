@@ -255,14 +255,14 @@ static void check_in_context(struct aggregator *aggregator, struct text line,
     }
 }
 
-/* `place` is the record's within its line. A line has more bytes than records, so the line's offset
- * plus the place is unique, and in order. */
-static bool take_record(struct aggregator *aggregator, struct text line, int64_t place,
-                        struct read_record *record, struct line_counter *counter)
+/* A line has more bytes than records, so the line's offset plus the record's place is unique, and
+ * in order. */
+static bool take_record(struct aggregator *aggregator, struct text line, struct read_record *record,
+                        struct line_counter *counter)
 {
     struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    int64_t offset = line.data - chunk->job.text.data + place;
+    int64_t offset = line.data - chunk->job.text.data + record->place;
     record->tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
     bool has_tick = record->verdict == VERDICT_ACCEPTED || record->is_half_quote;
     if (record->verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
@@ -305,11 +305,11 @@ static bool take_record(struct aggregator *aggregator, struct text line, int64_t
 static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
 {
     struct read_record record;
-    int64_t place = 0;
+
     for (bool more = reader_read(aggregator->reader, line, &record); more;
          more = reader_read_next(aggregator->reader, &record)) {
-        aggregator->chunk->batch.counts.extra_records += place > 0;
-        if (!take_record(aggregator, line, place++, &record, counter)) {
+        aggregator->chunk->batch.counts.extra_records += record.place > 0;
+        if (!take_record(aggregator, line, &record, counter)) {
             return false;
         }
     }

@@ -7,7 +7,6 @@
 struct indexed_record {
     struct text symbol;
     int64_t time_ns, values_hash;
-    struct text line;
 };
 
 struct record_index;
@@ -15,7 +14,8 @@ struct record_index;
 struct record_index *record_index_create(void);
 void record_index_destroy(struct record_index *index);
 
-/* Adds a record, unless the index has one of that symbol and time. `earlier` is then that one,
- * until the next call. Otherwise its line is absent. */
+enum record_match { RECORD_IS_NEW, RECORD_REPEATS, RECORD_DIFFERS };
+
+/* Adds a record, or compares it with the one that the index has of that symbol and time. */
 MUST_USE bool record_index_add(struct record_index *index, const struct indexed_record *record,
-                               struct indexed_record *earlier, struct error *err);
+                               enum record_match *match, struct error *err);

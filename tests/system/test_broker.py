@@ -134,7 +134,7 @@ BAD = {
     "hello": (f"#candled db=/x\n{tick(0)}", 1),
     "short f64": ("#candled format=f64 symbol=A\nabc", 1),
     "no symbol": (f"{T},1,1", 1),
-    "long line": ("9" * 70000, 1),
+    "long line": ("9" * 270000, 1),
 }
 
 

@@ -60,3 +60,12 @@ def test_printed_bars_read_back_whole(candled, interval, market):
     columns = f"symbol, start_s, open, high, low, close, {TOTALS}"
     assert candled.bars(columns, interval, "copy.db") == candled.bars(columns, interval)
     assert candled.bars(interval="1m", db="copy.db") == []
+
+
+def test_records_with_extras_are_checked_as_others_are(candled):
+    rows = [f"{T},5,4,1,3,50,7,20", f"{T + 60},2,4,1,3,50,-1,-1", f"{T},5,4,1,3,50,7,20"]
+    columns = "--columns=time,open,high,low,close,volume,count,buy-volume"
+    report = candled.ingest("\n".join(rows), columns, "--span=1m")
+    assert (report["accepted"], report["duplicate"]) == (2, 1)
+    assert "high and low" in report["said"]
+    assert candled.bars("count, volume, buy_volume, sell_volume", "1d") == [(8, 100, 20, 30)]

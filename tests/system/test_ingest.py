@@ -74,7 +74,7 @@ def test_times_before_1970_fall_in_their_own_day(candled):
         ("yesterday,A,1,1", "time"),
         (f"{int(time.time()) + 3 * 86400},A,1,1", "ahead of the clock"),
         (f"{T},{'S' * 65},1,1", "64 bytes"),
-        (f"{T},A,1,1{' ' * 70000}", "64 KiB"),
+        (f"{T},A,1,1{' ' * 270000}", "256 KiB"),
     ],
     ids=lambda value: value[-16:].strip(),
 )

@@ -149,3 +149,70 @@ def test_a_connection_of_which_where_keeps_nothing_is_not_refused(candled, count
 def test_a_record_without_the_chosen_size_is_read_by_another(candled):
     candled.ingest(f"A price=1,amount=2 {T}\nA price=1,qty=3 {T}\nA price=1,sz=4 {T}\n")
     assert candled.bars("volume", "1d") == [(9,)]
+
+
+@pytest.mark.parametrize("way", ["file", "gzip", "http", "socket", "send"])
+def test_messages_of_a_quarter_mib_are_read(candled, way):
+    text = lines(*(message(*range(n, n + 4000)) for n in (0, 4000, 8000)))
+    assert 200_000 < len(text) / 3 < 256 * 1024
+    if way in ("file", "gzip"):
+        candled.ingest(gzip.compress(text.encode()) if way == "gzip" else text, "--chunk-kib=32")
+    elif way == "http":
+        Web(candled).write(text.encode(), 200, "/ticks")
+    elif way == "socket":
+        candled.serve().send(text)
+    else:
+        candled.run("send", "--to", candled.serve().address, candled.write("X.json", text))
+    assert candled.bars("count, open, close", "1d") == [(12000, 10, 12009)]
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+@pytest.mark.parametrize("inner", [1, -1])
+@pytest.mark.parametrize("outer", [1, -1])
+def test_ties_follow_the_direction_of_both_the_file_and_each_message(candled, outer, inner, size):
+    pages = [message(*range(n, n + size)[::inner]) for n in range(0, 16, size)]
+    candled.ingest(lines(*pages[::outer]))
+    assert candled.bars("open, close", "1d") == [(10, 25)]
+
+
+def kline(minute, series="EQ", close=3):
+    prices = {"open": 2, "high": 4, "low": 1, "close": close}
+    return {"time": T + 60 * minute, **prices, "volume": 5, "series": series}
+
+
+def klines(*pages):
+    return lines(*({"symbol": "A", "data": page} for page in pages))
+
+
+@pytest.mark.parametrize("pages", [[[0, 1, 1, 2]], [[0, 1, 2], [1, 2]], [[2, 1, 0], [2, 1]]])
+def test_a_repeated_record_is_found_within_and_across_messages(candled, pages):
+    report = candled.ingest(klines(*([kline(n) for n in page] for page in pages)), "--span=1m")
+    assert (report["accepted"], report["duplicate"]) == (3, sum(map(len, pages)) - 3)
+    assert candled.bars("volume", "1d") == [(15,)]
+
+
+@pytest.mark.parametrize("cut", [2, 4])
+def test_different_records_in_messages_name_the_key_that_tells_them_apart(candled, cut):
+    records = [kline(0), kline(1), kline(1, "N1", 4), kline(2)]
+    text = klines(records[:cut], records[cut:])
+    assert "--where 'data.0.series=EQ'" in refusal(candled, text, "--span=1m")
+    assert candled.ingest(text, "--span=1m", "--where=data.0.series=EQ")["accepted"] == 3
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_running_total_within_a_message_is_refused_and_then_read(candled, step):
+    text = lines({"data": [trade(2 * n, size=100 + n * n) for n in range(20)][::step]})
+    assert "--cumulative" in refusal(candled, text)
+    candled.ingest(text, "--cumulative")
+    assert candled.bars("volume", "1d") == [(461,)]
+
+
+def test_orders_that_never_begin_a_message_are_refused(candled):
+    text = lines({"data": [trade(0, type="trade"), trade(1, type="bid")]})
+    assert "--where 'data.0.type=trade'" in refusal(candled, text)
+
+
+def test_half_quotes_in_a_message_keep_the_other_side(candled):
+    quotes = [{"time": T, "bid": 1, "ask": 3}, {"time": T + 1, "bid": 2, "ask": None}]
+    candled.ingest(lines({"data": quotes}, {"data": [{"time": T + 2, "ask": 6}]}))
+    assert candled.bars("count, open, close", "1d") == [(3, 2, 4)]

@@ -10,6 +10,7 @@ from web import Web
 
 SOLD = {"symbol": "AAABBB", "price": 12.5, "size": 3, "side": "sell"}
 RECORD = {"symbol": "AAABBB", "open": 2, "close": 3}
+STOOQ = "<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>,<OPENINT>\n"
 SAMPLES = {
     "binance-aggtrades": ("AAABBB-aggTrades-2025-01.csv", f"7,12.5,3,8,9,{T}000,True,True", SOLD),
     "binance-klines": (
@@ -23,7 +24,7 @@ SAMPLES = {
         SOLD,
     ),
     "binance-trades": ("AAABBB-trades-2025-01.csv", f"7,12.5,3,37.5,{T}000,true", SOLD),
-    "bybit-spot": ("AAABBB_2025-01-06.csv", f"1,{T}000,12.5,3,sell,0", SOLD),
+    "bybit-spot": ("AAABBB_2025-01-06.csv", f"id,timestamp,price,volume,side\n1,{T}000,12.5,3,sell,0", SOLD),
     "bybit-stream": (
         "feed.jsonl",
         '{"topic":"publicTrade.AAABBB","ts":1,"data":'
@@ -76,7 +77,7 @@ SAMPLES = {
     ),
     "stooq-intraday": (
         "aaa.us.txt",
-        "AAA.US,5,20250106,153000,2,4,1,3,50,0",
+        STOOQ + "AAA.US,5,20250106,153000,2,4,1,3,50,0",
         {**RECORD, "symbol": "AAA.US", "volume": 50},
     ),
     "kraken-stream": (
@@ -201,3 +202,32 @@ def test_users_add_presets_and_flags_override_them(candled):
 def test_an_unknown_preset_lists_the_known_ones(candled):
     said = candled.run("ingest", "--preset=nope", "-", status=2).err
     assert all(preset in said for preset in SHIPPED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        STOOQ + "AAA.US,D,20250106,000000,2,4,1,3,50,0\n",
+        STOOQ + "AAA,5,20250106,153000,2,4,1,3,50,0\n",
+        f"id,timestamp,price,volume,side\n1,{T}000,12.5,3,sell\n",
+    ],
+)
+def test_a_vendors_header_over_other_rows_gets_no_preset(candled, text):
+    assert "preset" not in inspect(candled, text)["assumed"]
+
+
+def test_a_running_daemon_sees_a_new_and_an_edited_preset(candled):
+    daemon = candled.serve(env={**os.environ, "XDG_CONFIG_HOME": str(candled.folder)})
+    daemon.send(f"{T},A,1,1\n")
+    for symbol, columns in [("B", "price,size"), ("C", "size,price")]:
+        preset = f"columns = -,symbol,time,{columns}\nfits = ^desk,{symbol},\n"
+        candled.write("candled/presets/desk.ini", preset)
+        daemon.send(f"desk,{symbol},{T},2,3\n")
+    assert candled.bars("symbol, close", "1d") == [("A", 1), ("B", 2), ("C", 3)]
+
+
+def test_a_preset_that_fits_needs_no_attention(candled):
+    for n in range(5):
+        candled.write(f"all/A{n}_1.csv", f"{T},2,4,1,{3 + n / 10},50,7\n")
+    assert "A0_1.csv" not in candled.run("ingest", "all").said
+    assert candled.ticks() == 35

@@ -25,6 +25,16 @@ static bool fill_table(const struct layout_request *request, int rows, struct de
            error_set(err, ERROR_INPUT, "%s: put each message on a line, as jq -c does", fault);
 }
 
+/* Keys are chosen from the first record of each message, but the checks must see them all. */
+static void add_later_records(const struct detection *detection, int rows, struct table *table)
+{
+    struct buffer lines = {0};
+    if (keyed_lines_spread(&detection->layout, detection->outline.records, (size_t)rows, &lines)) {
+        table_refill(table, &detection->layout, buffer_text(&lines), rows);
+    }
+    buffer_release(&lines);
+}
+
 static bool assign_roles(const struct layout_request *request, int rows, struct detection *out,
                          bool *other_zone, struct error *err)
 {
@@ -48,6 +58,7 @@ static bool assign_roles(const struct layout_request *request, int rows, struct 
             text_copy(text_of("UTC"), layout->input_zone, sizeof layout->input_zone);
         }
         *other_zone = findings.zone == NAMED_OTHER_ZONE && layout->input_zone[0] == '\0';
+        add_later_records(out, rows, &table);
         ok = sanity_check_layout(request, &table, layout, &out->warnings, err);
     }
     table_release(&table);

@@ -258,7 +258,7 @@ static bool check_text(struct text sample, struct error *err)
                          "unpack a tar or nested archive");
     }
     if (line.length > LINE_MAX_BYTES) {
-        return error_set(err, ERROR_INPUT, "the first line is longer than 64 KiB%s",
+        return error_set(err, ERROR_INPUT, "the first line " LINE_TOO_LONG "%s",
                          line.data[0] == '{' ? "; take its array out, as jq .data does" : "");
     }
     return true;
@@ -308,7 +308,7 @@ bool outline_find(const struct layout_request *request, struct text sample, enum
         return true;
     }
     text_skip(&sample, BYTE_ORDER_MARK);
-    struct csv_row *row = memory_new(1, sizeof *row);
+    struct csv_row *row = csv_row_create();
     bool ok = outline_text(request, sample, kind, layout, row, out, err);
     free(row);
     return ok;
@@ -321,7 +321,7 @@ bool outline_is_other_header(const struct layout *layout, struct text line)
         return false;
     }
     struct layout_request none = request_default();
-    struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
+    struct csv_row *row = csv_row_create();
     struct row_summary summary = summarize_row(&none, line, (char)layout->delimiter, row);
     bool moved = false;
     for (int role = 0; role < ROLE_ID && summary.is_header; role++) {

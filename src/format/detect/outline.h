@@ -5,7 +5,7 @@
 
 #include "format/request.h"
 
-#define SAMPLE_BYTES 262144
+#define SAMPLE_BYTES (LINE_MAX_BYTES + 4096) /* Enough to see that a line is too long. */
 
 enum sample_kind {
     SAMPLE_WHOLE_FILE,

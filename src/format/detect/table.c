@@ -62,7 +62,7 @@ static const char *add_row(struct table *table, const struct layout *layout, str
     int columns = table->columns;
     const char *fault;
     if (line.length > LINE_MAX_BYTES) {
-        fault = "the line is longer than 64 KiB";
+        fault = "the line " LINE_TOO_LONG;
     } else if (layout->format == FORMAT_CSV) {
         fault = split_into(table, line, (char)layout->delimiter, row, cells);
         table->widths[table->rows] = row->count;
@@ -89,31 +89,40 @@ static int count_records(const struct layout *layout, struct text rest, int most
     return count;
 }
 
-const char *table_fill(struct table *table, const struct layout *layout,
-                       const struct outline *outline, int max_rows)
+const char *table_refill(struct table *table, const struct layout *layout, struct text records,
+                         int max_rows)
 {
-    struct csv_row *row = memory_new(1, sizeof *row);
+    struct csv_row *row = csv_row_create();
     struct json_parser *json = json_parser_create();
-    max_rows = MAX(count_records(layout, outline->records, max_rows), 1);
-    *table = (struct table){
-        .cells = memory_new((size_t)max_rows * FIELDS_MAX, sizeof *table->cells),
-        .widths = memory_new((size_t)max_rows, sizeof *table->widths),
-        .header_rows = layout->format == FORMAT_CSV ? outline->header_rows : 1,
-    };
-    buffer_append(&table->bytes, "", 1);
-    for (int i = 0; i < outline->header_rows; i++) {
-        split_into(table, outline->header[i], (char)layout->delimiter, row, table->names[i]);
-    }
-    table->header_width = table->columns;
+    max_rows = MAX(count_records(layout, records, max_rows), 1);
+    free(table->cells);
+    free(table->widths);
+    table->cells = memory_new((size_t)max_rows * FIELDS_MAX, sizeof *table->cells);
+    table->widths = memory_new((size_t)max_rows, sizeof *table->widths);
+    table->rows = 0;
     const char *first_fault = NULL;
-    struct text rest = outline->records;
-    for (struct text line; table->rows < max_rows && outline_next_record(layout, &rest, &line);) {
+    for (struct text line;
+         table->rows < max_rows && outline_next_record(layout, &records, &line);) {
         const char *fault = add_row(table, layout, line, row, json);
         first_fault = first_fault == NULL ? fault : first_fault;
     }
     json_parser_destroy(json);
     free(row);
     return first_fault;
+}
+
+const char *table_fill(struct table *table, const struct layout *layout,
+                       const struct outline *outline, int max_rows)
+{
+    struct csv_row *row = csv_row_create();
+    *table = (struct table){.header_rows = layout->format == FORMAT_CSV ? outline->header_rows : 1};
+    buffer_append(&table->bytes, "", 1);
+    for (int i = 0; i < outline->header_rows; i++) {
+        split_into(table, outline->header[i], (char)layout->delimiter, row, table->names[i]);
+    }
+    table->header_width = table->columns;
+    free(row);
+    return table_refill(table, layout, outline->records, max_rows);
 }
 
 void table_release(struct table *table)

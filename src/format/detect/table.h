@@ -18,6 +18,10 @@ struct table {
 /* Reads up to `max_rows` well-formed lines. Returns NULL, or the first malformed one's fault. */
 const char *table_fill(struct table *table, const struct layout *layout,
                        const struct outline *outline, int max_rows);
+
+/* Replaces the rows. The columns keep their places. */
+const char *table_refill(struct table *table, const struct layout *layout, struct text records,
+                         int max_rows);
 void table_release(struct table *table);
 
 /* Whether the records are JSON arrays, whose keys are only positions. */

@@ -1,5 +1,7 @@
 #include "format/read/csv.h"
 
+#include "base/memory.h"
+
 #include <endian.h>
 
 static const char *skip_padding(const char *at, const char *end, char delimiter)
@@ -22,6 +24,13 @@ static const char *take_quoted(const char *at, const char *end, char **spare, st
         *(*spare)++ = *at;
     }
     return NULL;
+}
+
+struct csv_row *csv_row_create(void)
+{
+    struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
+    row->count = 0;
+    return row;
 }
 
 const char *csv_split(struct text line, char delimiter, struct csv_row *row)

@@ -9,6 +9,9 @@ struct csv_row {
     char unquoted[LINE_MAX_BYTES]; /* Backs the fields that had doubled quotes. */
 };
 
+/* Its memory is not cleared, since most of it is never used. The caller frees it. */
+struct csv_row *csv_row_create(void);
+
 /* `line` has at most LINE_MAX_BYTES. Returns NULL, or why it is malformed. */
 const char *csv_split(struct text line, char delimiter, struct csv_row *row);
 

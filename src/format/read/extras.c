@@ -14,13 +14,12 @@ static struct volume volume_less(struct volume whole, struct volume part)
     return (struct volume){(uint64_t)rest, (uint64_t)(rest >> 64)};
 }
 
-/* Some vendors write -1 for a count that they lack. */
 static const char *set_count(struct bar *bar, double count)
 {
-    if (count != floor(count) || count < -1 || count > TRADES_MAX) {
+    if (count != floor(count) || count < 0 || count > TRADES_MAX) {
         return "is not a number of trades";
     }
-    bar->count = count > 0 ? (int64_t)count : count < 0 || billionths_of(bar->volume) > 0;
+    bar->count = count > 0 ? (int64_t)count : billionths_of(bar->volume) > 0;
     return NULL;
 }
 
@@ -52,6 +51,16 @@ static const char *set_total(struct bar *bar, enum role role, const struct numbe
     return is_part ? NULL : "is negative or more than the volume";
 }
 
+/* Some vendors write -1 for what they lack. */
+static bool is_given(const struct layout *layout, struct text text)
+{
+    struct number number;
+    return !number_is_missing(text) &&
+           !(text.data[0] == '-' &&
+             number_parse(text, (enum decimal_mark)layout->decimal_mark, &number) &&
+             number_to_double(&number) == -1);
+}
+
 static bool has_other_span(const struct layout *layout, struct text text)
 {
     struct interval span;
@@ -69,7 +78,7 @@ const char *extras_read(const struct layout *layout, const struct fields *fields
     bar_add(out, &unranked);
     for (*role = ROLE_TRADES; *role <= ROLE_SELL_VOLUME; ++*role) {
         struct number number;
-        if (number_is_missing(fields->of[*role])) {
+        if (!is_given(layout, fields->of[*role])) {
             continue;
         }
         const char *fault =
@@ -80,7 +89,7 @@ const char *extras_read(const struct layout *layout, const struct fields *fields
             return fault;
         }
     }
-    if (!layout_has(layout, ROLE_SELL_VOLUME) && !number_is_missing(fields->of[ROLE_BUY_VOLUME])) {
+    if (!layout_has(layout, ROLE_SELL_VOLUME) && is_given(layout, fields->of[ROLE_BUY_VOLUME])) {
         out->sell = volume_less(out->volume, out->buy);
     }
     *role = ROLE_SPAN;
@@ -99,8 +108,7 @@ void extras_take_span(struct layout *layout, struct text lines)
     struct interval span;
     splitter_use(splitter, layout);
     for (struct text line; layout->span.count == 0 && text_line(&lines, &line);) {
-        if (splitter_split(splitter, line, &fields) == NULL && fields_are_wanted(layout, &fields) &&
-            fields.of[ROLE_SPAN].length > 0 &&
+        if (splitter_find_wanted(splitter, line, &fields) && fields.of[ROLE_SPAN].length > 0 &&
             interval_parse(fields.of[ROLE_SPAN], &span, &(struct error){0})) {
             layout->span = span;
         }

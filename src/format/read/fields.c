@@ -9,7 +9,7 @@
 
 struct splitter {
     const struct layout *layout;
-    struct csv_row row;
+    struct csv_row *row;
     struct json_parser *json;
     struct role_keys keys;
     struct keyed_fields found;
@@ -31,6 +31,7 @@ bool fields_are_wanted(const struct layout *layout, const struct fields *fields)
 struct splitter *splitter_create(void)
 {
     struct splitter *splitter = memory_new(1, sizeof *splitter);
+    splitter->row = csv_row_create();
     splitter->json = json_parser_create();
     return splitter;
 }
@@ -40,6 +41,7 @@ void splitter_destroy(struct splitter *splitter)
     if (splitter != NULL) {
         json_parser_destroy(splitter->json);
         json_message_release(&splitter->message);
+        free(splitter->row);
         free(splitter);
     }
 }
@@ -63,7 +65,7 @@ static void on_value(void *context, struct text name, struct text value)
 static const char *split_csv(struct splitter *splitter, struct text line, struct fields *out)
 {
     const struct layout *layout = splitter->layout;
-    struct csv_row *row = &splitter->row;
+    struct csv_row *row = splitter->row;
     const char *fault = csv_split(line, (char)layout->delimiter, row);
     if (fault != NULL) {
         return fault;
@@ -86,6 +88,12 @@ static const char *split_csv(struct splitter *splitter, struct text line, struct
     return NULL;
 }
 
+static bool is_message(const struct splitter *splitter, struct text line)
+{
+    return format_spec(splitter->layout->format)->has_messages &&
+           (splitter->message.path.length > 0 || json_is_list(line));
+}
+
 static const char *split_message(struct splitter *splitter, struct text line, struct fields *out)
 {
     const char *fault = json_message_split(&splitter->message, splitter->json, line);
@@ -99,20 +107,19 @@ const char *splitter_split(struct splitter *splitter, struct text line, struct f
     enum format format = splitter->layout->format;
     splitter->records_left = 0;
     if (line.length > LINE_MAX_BYTES) {
-        return "the line is longer than 64 KiB";
+        return "the line " LINE_TOO_LONG;
     }
     if (format == FORMAT_CSV) {
         return split_csv(splitter, line, out);
     }
-    if (format_spec(format)->has_messages &&
-        (splitter->message.path.length > 0 || json_is_list(line))) {
+    if (is_message(splitter, line)) {
         return split_message(splitter, line, out);
     }
     splitter->found.fields = (struct fields){0};
     struct keyed_sink sink = {on_value, splitter};
     const char *fault = format == FORMAT_JSON
                             ? json_parse(splitter->json, line, sink)
-                            : line_protocol_parse(line, splitter->row.unquoted, sink);
+                            : line_protocol_parse(line, splitter->row->unquoted, sink);
     *out = splitter->found.fields;
     return fault;
 }
@@ -122,8 +129,31 @@ bool splitter_next(struct splitter *splitter, struct fields *out)
     if (splitter->records_left == 0) {
         return false;
     }
-    *out = splitter->message.records[splitter->message.record_count - splitter->records_left--];
+    const struct json_message *message = &splitter->message;
+    *out = message->parts[message->records[message->record_count - splitter->records_left--]]
+               .found.fields;
     return true;
+}
+
+size_t splitter_spread(struct splitter *splitter, struct text line, size_t first, size_t count,
+                       struct buffer *out)
+{
+    splitter->records_left = 0;
+    if (line.length <= LINE_MAX_BYTES && is_message(splitter, line)) {
+        return json_message_spread(&splitter->message, splitter->json, line, first, count, out);
+    }
+    buffer_append_text(out, line);
+    buffer_append(out, "\n", 1);
+    return 1;
+}
+
+bool splitter_find_wanted(struct splitter *splitter, struct text line, struct fields *out)
+{
+    bool more = splitter_split(splitter, line, out) == NULL;
+    while (more && !fields_are_wanted(splitter->layout, out)) {
+        more = splitter_next(splitter, out);
+    }
+    return more;
 }
 
 const char *splitter_find_other_trade(struct splitter *splitter, struct text line)

@@ -22,8 +22,16 @@ void splitter_use(struct splitter *splitter, const struct layout *layout);
  * until the next call. */
 const char *splitter_split(struct splitter *splitter, struct text line, struct fields *out);
 
-/* Gives the next record of that line, oldest first. False if there is none. */
+/* Gives the next record of that line, in the layout's order. False if there is none. */
 bool splitter_next(struct splitter *splitter, struct fields *out);
+
+/* Appends `count` of a line's records from the `first`, each as a line that reads alike. Returns
+ * how many there were. */
+size_t splitter_spread(struct splitter *splitter, struct text line, size_t first, size_t count,
+                       struct buffer *out);
+
+/* Splits a line, and gives the first of its records that --where keeps. False if there is none. */
+bool splitter_find_wanted(struct splitter *splitter, struct text line, struct fields *out);
 
 /* For a line without a price: the key of a trade's price that it has elsewhere, or NULL. */
 const char *splitter_find_other_trade(struct splitter *splitter, struct text line);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "format/read/json_template.h"
 #include "format/read/keyed.h"
@@ -22,9 +23,9 @@ struct json_parser {
     int depth;
     char path[KEYS_BYTES];
     size_t path_bytes; /* Exceeds the size of `path` if the key is too long to match any role. */
-    char decoded[LINE_MAX_BYTES];
-    size_t decoded_bytes;
-    char quoted[LINE_MAX_BYTES]; /* The line, if it had words that JSON lacks. */
+    char *decoded;
+    size_t decoded_bytes, decoded_capacity;
+    struct buffer quoted; /* The line, if it had words that JSON lacks. */
 };
 
 static void set_key(struct json_parser *parser, const void *key, size_t length)
@@ -86,7 +87,7 @@ static int on_string(void *context, const unsigned char *string, size_t length)
     struct text written = {data, length};
     if ((uintptr_t)data - (uintptr_t)parser->line.data > parser->line.length) {
         written = (struct text){0};
-        length = MIN(length, sizeof parser->decoded - parser->decoded_bytes);
+        length = MIN(length, parser->decoded_capacity - parser->decoded_bytes);
         data = memcpy(parser->decoded + parser->decoded_bytes, data, length);
         parser->decoded_bytes += length;
     }
@@ -177,6 +178,8 @@ void json_parser_destroy(struct json_parser *parser)
 {
     if (parser != NULL) {
         yajl_free(parser->handle);
+        free(parser->decoded);
+        buffer_release(&parser->quoted);
         free(parser);
     }
 }
@@ -190,7 +193,9 @@ static struct text quote_python_words(struct json_parser *parser, struct text li
         memmem(line.data, line.length, "Infinity", 8) == NULL) {
         return line;
     }
-    char *copy = memcpy(parser->quoted, line.data, line.length);
+    buffer_clear(&parser->quoted);
+    buffer_append_text(&parser->quoted, line);
+    char *copy = parser->quoted.data;
     bool in_string = false;
     for (size_t at = 0; at < line.length; at++) {
         for (size_t i = 0; i < COUNT_OF(words) && !in_string; i++) {
@@ -216,6 +221,7 @@ const char *json_parse(struct json_parser *parser, struct text line, struct keye
     parser->complete = false;
     parser->depth = 0;
     parser->decoded_bytes = 0;
+    RESERVE(parser->decoded, parser->decoded_capacity, line.length);
     if (yajl_parse(parser->handle, (const unsigned char *)line.data, line.length) ==
             yajl_status_ok &&
         parser->complete) {

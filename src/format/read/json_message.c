@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 #define INDEX_DIGITS_MAX 9
+#define MEMBERS_MAX_BYTES 4096 /* Of one part, since every record within it gets a copy. */
 
 int64_t json_take_index(struct text *key)
 {
@@ -130,6 +131,28 @@ static void enter(struct json_message *message, int depth, int64_t index)
     }
 }
 
+static void append_string(struct buffer *out, struct text text, const char *after)
+{
+    buffer_append(out, "\"", 1);
+    for (size_t i = 0; i < text.length; i++) {
+        uint8_t c = (uint8_t)text.data[i];
+        if (c < ' ' || c == '"' || c == '\\') {
+            buffer_printf(out, "\\u%04x", c);
+        } else {
+            buffer_append(out, &text.data[i], 1);
+        }
+    }
+    buffer_printf(out, "\"%s", after);
+}
+
+static void keep_member(struct buffer *members, struct text key, struct text value)
+{
+    if (!json_is_in_later_element(key) && members->length + value.length < MEMBERS_MAX_BYTES) {
+        append_string(members, key, ":");
+        append_string(members, value, ",");
+    }
+}
+
 /* Follows the key along the path, and files the value under the first element's key. */
 static void on_value(void *context, struct text key, struct text value)
 {
@@ -159,6 +182,9 @@ static void on_value(void *context, struct text key, struct text value)
         mempcpy(mempcpy(mempcpy(bytes, "0.", 2), passed.data, passed.length), key.data, key.length);
     struct message_part *part = &message->parts[message->open[depth]];
     role_keys_take(message->keys, text_between(bytes + 2, end), value, &part->found);
+    if (message->keeps_members) {
+        keep_member(&part->members, text_between(bytes + 2, end), value);
+    }
     if (element >= 0) {
         role_keys_take(message->keys, text_between(bytes, end), value, &part->found);
     }
@@ -169,13 +195,12 @@ static void on_value(void *context, struct text key, struct text value)
 
 static void add_record(struct json_message *message, size_t part)
 {
-    struct keyed_fields found = message->parts[part].found;
-    while (part != 0) {
-        part = message->parts[part].parent;
-        keyed_fields_inherit(&found, &message->parts[part].found);
+    for (size_t outer = part; outer != 0;) {
+        outer = message->parts[outer].parent;
+        keyed_fields_inherit(&message->parts[part].found, &message->parts[outer].found);
     }
     RESERVE(message->records, message->record_capacity, message->record_count + 1);
-    message->records[message->record_count++] = found.fields;
+    message->records[message->record_count++] = part;
 }
 
 /* A record's place in time: its time, and its id if that is a number. */
@@ -199,15 +224,17 @@ static bool find_order(const struct layout *layout, const struct fields *fields,
     return true;
 }
 
-/* The times of a symbol's neighbouring records decide, or their ids if the times do not. */
-static bool is_newest_first(const struct json_message *message)
+/* Positive if the records run newest first, negative if oldest first, and 0 if nothing shows it.
+ * The times of a symbol's neighbouring records decide, or their ids if the times do not. */
+static int64_t count_steps_back(const struct json_message *message)
 {
     struct message_order previous = {0};
     int64_t by_time = 0;
     int64_t by_id = 0;
     for (size_t i = 0; i < message->record_count; i++) {
         struct message_order next;
-        if (!find_order(message->layout, &message->records[i], &next)) {
+        if (!find_order(message->layout, &message->parts[message->records[i]].found.fields,
+                        &next)) {
             continue;
         }
         if (previous.fields != NULL &&
@@ -217,13 +244,20 @@ static bool is_newest_first(const struct json_message *message)
         }
         previous = next;
     }
-    return by_time != 0 ? by_time > 0 : by_id > 0;
+    return by_time != 0 ? by_time : by_id;
 }
 
-static void reverse(struct fields *records, size_t count)
+/* The records must run the way that their file does, since its ties are ranked by that. */
+static bool runs_against_layout(const struct json_message *message)
+{
+    int64_t steps_back = count_steps_back(message);
+    return message->layout->order == RECORDS_NEWEST_FIRST ? steps_back < 0 : steps_back > 0;
+}
+
+static void reverse(size_t *records, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
-        struct fields first = records[i];
+        size_t first = records[i];
         records[i] = records[count - 1 - i];
         records[count - 1 - i] = first;
     }
@@ -250,10 +284,36 @@ const char *json_message_split(struct json_message *message, struct json_parser 
     }
     if (message->record_count == 0) {
         add_record(message, 0);
-    } else if (message->record_count > 1 && is_newest_first(message)) {
+    } else if (message->record_count > 1 && runs_against_layout(message)) {
         reverse(message->records, message->record_count);
     }
     return NULL;
+}
+
+static void append_record(const struct json_message *message, size_t part, struct buffer *out)
+{
+    buffer_printf(out, "{");
+    for (; part != SIZE_MAX; part = message->parts[part].parent) {
+        buffer_append_text(out, buffer_text(&message->parts[part].members));
+    }
+    out->length -= out->data[out->length - 1] == ',';
+    buffer_printf(out, "}\n");
+}
+
+size_t json_message_spread(struct json_message *message, struct json_parser *parser,
+                           struct text line, size_t first, size_t count, struct buffer *out)
+{
+    size_t done = 0;
+    message->keeps_members = true;
+    json_message_split(message, parser, line);
+    message->keeps_members = false;
+    for (; done < count && first + done < message->record_count; done++) {
+        append_record(message, message->records[first + done], out);
+    }
+    for (size_t part = 0; part < message->part_count; part++) {
+        buffer_release(&message->parts[part].members);
+    }
+    return done;
 }
 
 struct trade_search {

@@ -5,6 +5,7 @@
  * that is an array of objects or arrays, keys may leave out the leading "0.". */
 #pragma once
 
+#include "base/buffer.h"
 #include "format/read/fields.h"
 #include "format/read/keyed.h"
 #include "format/read/role_keys.h"
@@ -23,12 +24,13 @@ struct json_message {
         size_t parent;
         int64_t index;
         bool is_record;
+        struct buffer members; /* Its values as JSON, while json_message_spread() runs. */
     } * parts;
     size_t part_count, part_capacity;
     size_t open[MESSAGE_DEPTH_MAX + 1]; /* The part last seen at each depth. */
-    bool is_list;
+    bool is_list, keeps_members;
 
-    struct fields *records; /* Oldest first. */
+    size_t *records; /* Indices of parts. Oldest first, unless the layout runs newest first. */
     size_t record_count, record_capacity;
 };
 
@@ -42,6 +44,11 @@ bool json_is_list(struct text line);
  * why the line is malformed. */
 const char *json_message_split(struct json_message *message, struct json_parser *parser,
                                struct text line);
+
+/* Appends `count` of a line's records from the `first`, each as a line of its own that has the
+ * first record's keys. Returns how many there were. */
+size_t json_message_spread(struct json_message *message, struct json_parser *parser,
+                           struct text line, size_t first, size_t count, struct buffer *out);
 
 /* Removes an array index and its dot from the start of `key`. Returns it, or -1 if none is there.
  */

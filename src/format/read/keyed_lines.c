@@ -28,7 +28,7 @@ static void keep_wanted(const struct layout *layout, struct text lines, struct b
     struct fields fields;
     splitter_use(splitter, layout);
     for (struct text line; text_line(&lines, &line);) {
-        if (splitter_split(splitter, line, &fields) == NULL && fields_are_wanted(layout, &fields)) {
+        if (splitter_find_wanted(splitter, line, &fields)) {
             append_line(out, line);
         }
     }
@@ -56,4 +56,28 @@ struct text keyed_lines_select(const struct layout *layout, struct text lines, b
         buffer_release(&wanted);
     }
     return buffer_text(storage);
+}
+
+bool keyed_lines_spread(const struct layout *layout, struct text lines, size_t count,
+                        struct buffer *out)
+{
+    if (layout->format != FORMAT_JSON) {
+        return false;
+    }
+    struct splitter *splitter = splitter_create();
+    struct buffer all = {0};
+    size_t records = 0;
+    bool has_many = false;
+    splitter_use(splitter, layout);
+    for (struct text line; records < count && text_line(&lines, &line);) {
+        size_t more = splitter_spread(splitter, line, 0, count - records, &all);
+        has_many |= more > 1;
+        records += more;
+    }
+    if (has_many) {
+        keep_wanted(layout, buffer_text(&all), out);
+    }
+    buffer_release(&all);
+    splitter_destroy(splitter);
+    return out->length > 0;
 }

@@ -8,3 +8,8 @@
  * lie in `storage`. Lines of other formats come back as they are. */
 struct text keyed_lines_select(const struct layout *layout, struct text lines, bool or_all,
                                struct buffer *storage);
+
+/* Once the keys are chosen: gives those of the first `count` records that --where keeps, each as a
+ * line. False if there are none, or if no line holds more than one. */
+bool keyed_lines_spread(const struct layout *layout, struct text lines, size_t count,
+                        struct buffer *out);

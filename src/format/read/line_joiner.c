@@ -62,7 +62,7 @@ struct joined_lines lines_join(enum format format, char delimiter, char *data, s
                                bool is_last)
 {
     struct line_joiner joiner = {format, (char)(format == FORMAT_CSV ? delimiter : '='),
-                                 memory_new_aligned(sizeof(void *), sizeof *joiner.row)};
+                                 csv_row_create()};
     struct joined_lines joined = {0};
     struct text rest = {data, length};
     const char *searched = data; /* Searching the same lines again would take quadratic time. */

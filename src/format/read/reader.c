@@ -8,8 +8,9 @@
 #include "format/read/extras.h"
 #include "model/fingerprint.h"
 
-#define VENUE_END '\x1f' /* In a key. No symbol holds it. */
-#define NO_VOLUME (-1.0) /* In an OHLC record. */
+#define VENUE_END '\x1f'   /* In a key. No symbol holds it. */
+#define NO_VOLUME (-1.0)   /* In an OHLC record. */
+#define HASHED_BYTES 65536 /* Part of the wire protocol, and of the database's format. */
 
 struct reader {
     struct splitter *splitter;
@@ -579,6 +580,7 @@ static void begin_record(const struct reader *reader, struct read_record *out)
 bool reader_read(struct reader *reader, struct text line, struct read_record *out)
 {
     begin_record(reader, out);
+    out->place = 0;
     if (!format_is_text(reader->layout->format)) {
         out->verdict = judge_decoded(reader, line, out);
         return true;
@@ -596,6 +598,7 @@ bool reader_read_next(struct reader *reader, struct read_record *out)
         return false;
     }
     begin_record(reader, out);
+    out->place++;
     out->verdict = judge_fields(reader, (struct text){0}, out);
     return true;
 }
@@ -628,7 +631,7 @@ bool reader_read_id(struct reader *reader, struct read_record *reading, struct t
 
 uint64_t reader_hash_record(struct text line)
 {
-    return fingerprint_hash(text_after(line, line.length - MIN(line.length, LINE_MAX_BYTES)));
+    return fingerprint_hash(text_after(line, line.length - MIN(line.length, HASHED_BYTES)));
 }
 
 int64_t reader_latest_ns(int64_t now_ns)

@@ -23,6 +23,7 @@ struct reader_setting {
 
 struct read_record {
     enum verdict verdict;
+    int64_t place;            /* Among the records of its line, from 0. */
     struct tick tick;         /* If accepted; its rank is left to the caller. */
     bool has_id;              /* Likewise. */
     const struct bar *extras; /* NULL, or what stands for the tick; lasts until the next record. */
@@ -47,7 +48,7 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 /* Judges what format_next_record() gave. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct read_record *out);
 
-/* Judges the next record of that line, if it is a message that holds many. False after the last. */
+/* Replaces `out` with the next record of its line, which may be a message. False after the last. */
 bool reader_read_next(struct reader *reader, struct read_record *out);
 
 /* The bar of just this record, which was accepted and has been given its rank. */

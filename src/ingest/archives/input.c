@@ -264,7 +264,7 @@ bool input_create(const struct input_spec *spec, struct input **out, struct erro
     struct input *input = memory_new(1, sizeof *input);
     input->spec = *spec;
     input->file_bytes = spec->visible_bytes > 0 ? spec->visible_bytes : unpack_file_bytes(spec->fd);
-    input->sample = memory_new(SAMPLE_BYTES, 1);
+    input->sample = memory_new_aligned(sizeof(void *), SAMPLE_BYTES);
     if (!open_content(input, err) || !take_sample(input, err) ||
         (format_is_text(spec->request->given.format) && choose_rewriting(input) &&
          !take_sample_again(input, err))) {

@@ -1,9 +1,9 @@
 #include "ingest/files/file_name.h"
 
 #include <limits.h>
-#include <regex.h>
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "format/detect/infer_values.h"
 
 #define PACKED_EXTENSIONS "gz|zip|zst|xz|bz2"
@@ -52,16 +52,7 @@ struct text file_name_stem(const char *name)
 
 struct text file_name_match(const char *name, const char *pattern)
 {
-    struct text group = {0};
-    regex_t compiled;
-    if (pattern != NULL && regcomp(&compiled, pattern, REG_EXTENDED) == 0) {
-        regmatch_t groups[2];
-        if (regexec(&compiled, name, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
-            group = text_between(name + groups[1].rm_so, name + groups[1].rm_eo);
-        }
-        regfree(&compiled);
-    }
-    return group;
+    return pattern == NULL ? (struct text){0} : pattern_take_group(pattern, name);
 }
 
 static bool is_separator(char c)

@@ -31,43 +31,63 @@ static void count_step(struct steps *steps, int64_t from_ns, int64_t to_ns)
     *(to_ns < from_ns ? &steps->far_back : &steps->far_forward) += weight;
 }
 
+struct measurement {
+    struct sample_steps steps;
+    struct tick previous;
+    int64_t line, previous_line; /* Counted from 1. */
+    struct last_record {
+        int64_t time_ns, line;
+    } * last; /* By symbol. */
+    size_t capacity;
+};
+
+/* A message has an order of its own, so only its first record of each symbol counts. */
+static void add_tick(struct measurement *state, const struct tick *tick)
+{
+    struct sample_steps *steps = &state->steps;
+    if (state->previous_line != 0 && state->previous_line != state->line) {
+        count_step(&steps->all, state->previous.time_ns, tick->time_ns);
+        steps->symbol_changes += tick->symbol != state->previous.symbol;
+    }
+    state->previous = state->previous_line != state->line ? *tick : state->previous;
+    state->previous_line = state->line;
+    for (; steps->symbols <= tick->symbol; steps->symbols++) {
+        RESERVE(state->last, state->capacity, steps->symbols + 1);
+        state->last[steps->symbols] = (struct last_record){0};
+    }
+    struct last_record *last = &state->last[tick->symbol];
+    if (last->line != state->line) {
+        if (last->line != 0) {
+            count_step(&steps->own, last->time_ns, tick->time_ns);
+        }
+        *last = (struct last_record){tick->time_ns, state->line};
+    }
+}
+
 static struct sample_steps measure(const struct detection *detection)
 {
-    struct sample_steps steps = {0};
+    struct measurement state = {0};
     struct layout layout = detection->layout;
     struct reader *reader = reader_create();
     struct symbols symbols = {0};
-    int64_t *last_ns = NULL;
-    size_t capacity = 0;
-    struct tick previous = {0};
     text_copy(text_of("?"), layout.symbol, sizeof layout.symbol); /* It may not be named yet. */
     reader_begin(reader, &(struct reader_setting){&layout, .now_ns = clock_wall_ns()}, &symbols);
     struct text rest = detection->outline.records;
     struct read_record record;
-    for (struct text line; steps.all.back + steps.all.forward < STEPS_MAX &&
+    for (struct text line; state.steps.all.back + state.steps.all.forward < STEPS_MAX &&
                            format_next_record(layout.format, &rest, &line);) {
-        if (!reader_read(reader, line, &record) ||
-            (record.verdict != VERDICT_ACCEPTED && !record.is_half_quote)) {
-            continue;
+        state.line++;
+        for (bool more = reader_read(reader, line, &record); more;
+             more = reader_read_next(reader, &record)) {
+            if (record.verdict == VERDICT_ACCEPTED || record.is_half_quote) {
+                add_tick(&state, &record.tick);
+            }
         }
-        if (steps.symbols > 0) {
-            count_step(&steps.all, previous.time_ns, record.tick.time_ns);
-            steps.symbol_changes += record.tick.symbol != previous.symbol;
-        }
-        previous = record.tick;
-        for (; steps.symbols < symbols.count; steps.symbols++) {
-            RESERVE(last_ns, capacity, steps.symbols + 1);
-            last_ns[steps.symbols] = INT64_MIN;
-        }
-        if (last_ns[previous.symbol] != INT64_MIN) {
-            count_step(&steps.own, last_ns[previous.symbol], previous.time_ns);
-        }
-        last_ns[previous.symbol] = previous.time_ns;
     }
-    free(last_ns);
+    free(state.last);
     symbols_release(&symbols);
     reader_destroy(reader);
-    return steps;
+    return state.steps;
 }
 
 static enum record_order order_of(const struct steps *steps, bool may_grow)

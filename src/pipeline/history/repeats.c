@@ -10,8 +10,7 @@
 #include "pipeline/pipeline.h"
 #include "store/record_index.h"
 
-static struct indexed_record to_indexed(struct text symbol, const struct tick *tick,
-                                        struct text line)
+static struct indexed_record to_indexed(struct text symbol, const struct tick *tick)
 {
     struct {
         double prices[4];
@@ -19,52 +18,84 @@ static struct indexed_record to_indexed(struct text symbol, const struct tick *t
     } values = {{tick->open + 0.0, tick->high + 0.0, tick->low + 0.0, tick->close + 0.0},
                 tick->size};
     uint64_t hash = fingerprint_hash((struct text){(const char *)&values, sizeof values});
-    return (struct indexed_record){symbol, tick->time_ns, (int64_t)hash, line};
+    return (struct indexed_record){symbol, tick->time_ns, (int64_t)hash};
 }
 
+/* Goes over the records before the one that is being checked. */
 struct replay {
-    struct history *history;
     const struct symbol_naming *naming;
+    struct record_index *index; /* It gets them all. If NULL, `sought` is looked for. */
+    struct indexed_record sought;
+    struct buffer found; /* The first with that symbol and time, as a line. */
+
+    struct history history; /* Its own, since the records' passes must come out as before. */
     struct reader *reader;
     struct symbols keys;
+    int64_t places; /* How many records of a line count. */
 };
 
-static bool index_record(void *context, struct text line, struct error *err)
+static void append_record(const struct layout *layout, struct text line, int64_t place,
+                          struct buffer *out)
 {
-    struct replay *replay = context;
-    struct history *history = replay->history;
-    struct read_record record;
-    if (!reader_read(replay->reader, line, &record) || record.verdict != VERDICT_ACCEPTED) {
-        return true;
-    }
-    uint32_t id = history_find_symbol(history, replay->naming, &replay->keys, record.tick.symbol);
-    if (record.local_kind == LOCAL_REPEATED) {
-        second_pass_place(&history->pass, &history->symbols[id].pass, id, replay->naming->layout,
-                          &record);
-    }
-    struct indexed_record indexed =
-        to_indexed(symbols_name(&history->names, id), &record.tick, line);
-    return record_index_add(history->index, &indexed, &(struct indexed_record){0}, err);
+    struct splitter *splitter = splitter_create();
+    splitter_use(splitter, layout);
+    splitter_spread(splitter, line, (size_t)place, 1, out);
+    splitter_destroy(splitter);
 }
 
-/* The records are read with a history of their own, since their passes must come out as before. */
-static bool build_index(struct history *history, const struct symbol_naming *naming,
-                        struct chunk *chunk, int64_t end_bytes)
+static bool replay_record(struct replay *replay, struct text line, struct read_record *record,
+                          struct error *err)
+{
+    struct history *history = &replay->history;
+    const struct layout *layout = replay->naming->layout;
+    uint32_t id = history_find_symbol(history, replay->naming, &replay->keys, record->tick.symbol);
+    if (record->local_kind == LOCAL_REPEATED) {
+        second_pass_place(&history->pass, &history->symbols[id].pass, id, layout, record);
+    }
+    struct indexed_record indexed = to_indexed(symbols_name(&history->names, id), &record->tick);
+    if (replay->index != NULL) {
+        return record_index_add(replay->index, &indexed, &(enum record_match){0}, err);
+    }
+    if (replay->found.length == 0 && indexed.time_ns == replay->sought.time_ns &&
+        text_equal(indexed.symbol, replay->sought.symbol)) {
+        append_record(layout, line, record->place, &replay->found);
+    }
+    return true;
+}
+
+static bool replay_line(void *context, struct text line, struct error *err)
+{
+    struct replay *replay = context;
+    struct read_record record;
+    bool ok = true;
+    for (bool more = reader_read(replay->reader, line, &record);
+         ok && more && record.place < replay->places;
+         more = reader_read_next(replay->reader, &record)) {
+        ok = record.verdict != VERDICT_ACCEPTED || replay_record(replay, line, &record, err);
+    }
+    return ok;
+}
+
+/* Reads the file again, up to the record at `place` in the chunk's `line`. */
+static bool replay_until(struct replay *replay, const struct chunk *chunk, struct text line,
+                         int64_t place, struct error *err)
 {
     const struct feed_setup *setup = chunk->setup;
-    struct history earlier = {.index = record_index_create()};
-    struct replay replay = {&earlier, naming, reader_create()};
-    reader_begin(replay.reader,
+    replay->reader = reader_create();
+    reader_begin(replay->reader,
                  &(struct reader_setting){setup->layout, setup->input_zone, chunk->now_ns, false,
-                                          naming_find_market, naming, NULL, chunk->line_max_bytes},
-                 &replay.keys);
-    bool ok = setup->rereader.read(setup->rereader.context, end_bytes,
-                                   (struct record_sink){index_record, &replay}, &chunk->error);
-    history->index = earlier.index;
-    earlier.index = NULL;
-    history_release(&earlier);
-    reader_destroy(replay.reader);
-    symbols_release(&replay.keys);
+                                          naming_find_market, replay->naming, NULL,
+                                          chunk->line_max_bytes},
+                 &replay->keys);
+    replay->places = INT64_MAX;
+    bool ok =
+        setup->rereader.read(setup->rereader.context, chunk->offset + (line.data - chunk->data),
+                             (struct record_sink){replay_line, replay}, err);
+    replay->places = place;
+    ok = ok && replay_line(replay, line, err);
+    history_release(&replay->history);
+    reader_destroy(replay->reader);
+    symbols_release(&replay->keys);
     return ok;
 }
 
@@ -96,14 +127,12 @@ static int find_telling_column(const struct layout *layout, const struct table *
     return found;
 }
 
-static void advise(const struct feed_setup *setup, struct text first, struct text second,
-                   struct error *err)
+static void advise(const struct feed_setup *setup, struct text two_lines, struct error *err)
 {
-    struct buffer lines = {0};
+
     struct outline outline = *setup->rereader.outline;
     struct table table;
-    buffer_printf(&lines, "%.*s\n%.*s\n", TEXT_ARGS(first), TEXT_ARGS(second));
-    outline.records = buffer_text(&lines);
+    outline.records = two_lines;
     table_fill(&table, setup->layout, &outline, 2);
     int column = find_telling_column(setup->layout, &table);
     if (column < 0) {
@@ -120,28 +149,39 @@ static void advise(const struct feed_setup *setup, struct text first, struct tex
                      SHOWN(name), SHOWN(name), SHOWN(table_cell(&table, 0, column)));
     }
     table_release(&table);
-    buffer_release(&lines);
+}
+
+static bool refuse(const struct symbol_naming *naming, struct chunk *chunk, struct text line,
+                   int64_t place, struct indexed_record record)
+{
+    struct replay replay = {naming, .sought = record};
+    error_set(&chunk->error, ERROR_INPUT, "two different records of %s have the same time, %sZ",
+              record.symbol.data, date_format_time(floor_div(record.time_ns, SECOND_NS), 'T').text);
+    if (format_is_text(naming->layout->format) &&
+        replay_until(&replay, chunk, line, place, &(struct error){0})) {
+        append_record(naming->layout, line, place, &replay.found);
+        advise(chunk->setup, buffer_text(&replay.found), &chunk->error);
+    }
+    buffer_release(&replay.found);
+    return false;
 }
 
 bool repeats_check(struct history *history, const struct symbol_naming *naming, struct chunk *chunk,
                    struct text line, uint32_t symbol, struct read_record *record)
 {
-    struct text name = symbols_name(&history->names, symbol);
-    struct indexed_record indexed = to_indexed(name, &record->tick, line);
-    struct indexed_record earlier;
-    if ((history->index == NULL &&
-         !build_index(history, naming, chunk, chunk->offset + (line.data - chunk->data))) ||
-        !record_index_add(history->index, &indexed, &earlier, &chunk->error)) {
+    if (history->index == NULL) {
+        history->index = record_index_create();
+        if (!replay_until(&(struct replay){naming, history->index}, chunk, line, record->place,
+                          &chunk->error)) {
+            return false;
+        }
+    }
+    struct indexed_record indexed =
+        to_indexed(symbols_name(&history->names, symbol), &record->tick);
+    enum record_match match;
+    if (!record_index_add(history->index, &indexed, &match, &chunk->error)) {
         return false;
     }
-    if (earlier.line.data == NULL || earlier.values_hash == indexed.values_hash) {
-        record->verdict = earlier.line.data == NULL ? VERDICT_ACCEPTED : VERDICT_DUPLICATE;
-        return true;
-    }
-    error_set(&chunk->error, ERROR_INPUT, "two different records of %s have the same time, %sZ",
-              name.data, date_format_time(floor_div(indexed.time_ns, SECOND_NS), 'T').text);
-    if (format_is_text(chunk->setup->layout->format)) {
-        advise(chunk->setup, earlier.line, line, &chunk->error);
-    }
-    return false;
+    record->verdict = match == RECORD_REPEATS ? VERDICT_DUPLICATE : VERDICT_ACCEPTED;
+    return match != RECORD_DIFFERS || refuse(naming, chunk, line, record->place, indexed);
 }
