@@ -63,7 +63,7 @@ def test_printed_bars_read_back_whole(candled, interval, market):
 
 
 def test_records_with_extras_are_checked_as_others_are(candled):
-    rows = [f"{T},5,4,1,3,50,7,20", f"{T + 60},2,4,1,3,50,-1,-1", f"{T},5,4,1,3,50,7,20"]
+    rows = [f"{DAY},5,4,1,3,50,7,20", f"{DAY + 60},2,4,1,3,50,-1,-1", f"{DAY},5,4,1,3,50,7,20"]
     columns = "--columns=time,open,high,low,close,volume,count,buy-volume"
     report = candled.ingest("\n".join(rows), columns, "--span=1m")
     assert (report["accepted"], report["duplicate"]) == (2, 1)

@@ -59,7 +59,9 @@ def test_a_time_in_a_field_keeps_its_own_unit(candled, web):
 
 
 @pytest.mark.parametrize(
-    "bad", ["nonsense", "A price=x", 'A note="open', "\0\1", "A price=1 soon", "x" * 270000], ids=len
+    "bad",
+    ["nonsense", "A price=x", 'A note="open', "\0\1", "A price=1 soon", "x" * 270000],
+    ids=len,
 )
 @pytest.mark.parametrize("before", [0, 2])
 def test_bad_lines_cost_only_themselves_and_the_first_is_named(candled, web, bad, before):

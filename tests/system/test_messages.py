@@ -216,3 +216,14 @@ def test_half_quotes_in_a_message_keep_the_other_side(candled):
     quotes = [{"time": T, "bid": 1, "ask": 3}, {"time": T + 1, "bid": 2, "ask": None}]
     candled.ingest(lines({"data": quotes}, {"data": [{"time": T + 2, "ask": 6}]}))
     assert candled.bars("count, open, close", "1d") == [(3, 2, 4)]
+
+
+def test_a_key_that_the_first_trade_lacks_is_found(candled):
+    candled.ingest(lines({"data": [trade(0), trade(1, aggressor="buy")]}))
+    assert candled.bars("volume, buy_volume", "1d") == [(2, 1)]
+
+
+def test_two_arrays_of_trades_in_one_message_are_refused(candled):
+    text = lines({"trades": {"A": [trade(0), trade(1)], "B": [trade(2)]}})
+    assert "could both be the price" in refusal(candled, text)
+    assert candled.ingest(text, "--columns=price=trades.B.0.price")["accepted"] == 1

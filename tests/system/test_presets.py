@@ -24,7 +24,11 @@ SAMPLES = {
         SOLD,
     ),
     "binance-trades": ("AAABBB-trades-2025-01.csv", f"7,12.5,3,37.5,{T}000,true", SOLD),
-    "bybit-spot": ("AAABBB_2025-01-06.csv", f"id,timestamp,price,volume,side\n1,{T}000,12.5,3,sell,0", SOLD),
+    "bybit-spot": (
+        "AAABBB_2025-01-06.csv",
+        f"id,timestamp,price,volume,side\n1,{T}000,12.5,3,sell,0",
+        SOLD,
+    ),
     "bybit-stream": (
         "feed.jsonl",
         '{"topic":"publicTrade.AAABBB","ts":1,"data":'

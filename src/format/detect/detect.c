@@ -25,14 +25,21 @@ static bool fill_table(const struct layout_request *request, int rows, struct de
            error_set(err, ERROR_INPUT, "%s: put each message on a line, as jq -c does", fault);
 }
 
-/* Keys are chosen from the first record of each message, but the checks must see them all. */
-static void add_later_records(const struct detection *detection, int rows, struct table *table)
+/* The first record of each message shows where the others are. Then they all count. */
+static bool find_roles(const struct layout_request *request, int rows, struct table *table,
+                       struct detection *out, struct roles_findings *findings, struct error *err)
 {
+    struct layout outlined = out->layout;
     struct buffer lines = {0};
-    if (keyed_lines_spread(&detection->layout, detection->outline.records, (size_t)rows, &lines)) {
-        table_refill(table, &detection->layout, buffer_text(&lines), rows);
+    bool ok = roles_assign(request, table, &out->layout, findings, &out->warnings, err);
+    if (ok && keyed_lines_spread(&out->layout, out->outline.records, (size_t)rows, &lines)) {
+        out->layout = outlined;
+        buffer_clear(&out->warnings);
+        table_refill(table, &outlined, buffer_text(&lines), rows);
+        ok = roles_assign(request, table, &out->layout, findings, &out->warnings, err);
     }
     buffer_release(&lines);
+    return ok;
 }
 
 static bool assign_roles(const struct layout_request *request, int rows, struct detection *out,
@@ -43,7 +50,7 @@ static bool assign_roles(const struct layout_request *request, int rows, struct 
     struct roles_findings findings;
 
     bool ok = fill_table(request, rows, out, &table, err) &&
-              roles_assign(request, &table, layout, &findings, &out->warnings, err);
+              find_roles(request, rows, &table, out, &findings, err);
     if (ok) {
         out->needs_symbol =
             layout->column[ROLE_SYMBOL] < 0 && request->given.keys[ROLE_SYMBOL][0] == '\0';
@@ -58,7 +65,7 @@ static bool assign_roles(const struct layout_request *request, int rows, struct 
             text_copy(text_of("UTC"), layout->input_zone, sizeof layout->input_zone);
         }
         *other_zone = findings.zone == NAMED_OTHER_ZONE && layout->input_zone[0] == '\0';
-        add_later_records(out, rows, &table);
+
         ok = sanity_check_layout(request, &table, layout, &out->warnings, err);
     }
     table_release(&table);

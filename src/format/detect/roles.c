@@ -76,7 +76,8 @@ static int find_named(const struct table *table, const char *keys)
 }
 
 /* A trade's own keys outrank those of the message around it, and the id of a message that holds
- * many trades is not theirs. */
+ * many trades is not theirs. A price in another array keeps its rank, so that the user must choose.
+ */
 static void prefer_keys_beside_price(struct role_assignment *assignment)
 {
     const struct table *table = assignment->table;
@@ -88,7 +89,10 @@ static void prefer_keys_beside_price(struct role_assignment *assignment)
     }
     struct text path = price < 0 ? text_of("") : json_record_path(table_name(table, 0, price));
     for (int i = 0; i < table->columns && path.length > 0; i++) {
-        if (!text_equal(json_record_path(table_name(table, 0, i)), path)) {
+        struct text own = json_record_path(table_name(table, 0, i));
+        bool is_rival = meanings[i].role == meanings[price].role && own.length > 0 &&
+                        memcmp(own.data, path.data, MIN(own.length, path.length)) != 0;
+        if (!text_equal(own, path) && !is_rival) {
             meanings[i].rank += 4 * RANK_DECORATED;
             meanings[i].role = meanings[i].role == ROLE_ID ? ROLE_NONE : meanings[i].role;
         }
