@@ -1,100 +1,112 @@
-"""The CUDA backend beside the CPU's. It needs a GPU, and 20 GB of memory for its inputs."""
+"""The CUDA backend beside the CPU's and `auto`. It needs a GPU, and 25 GB of memory for inputs."""
 
+import hashlib
 import json
+import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from common import (
     BUILD,
     CANDLED,
     RUNS,
-    Run,
     Word,
     daemon,
     fresh_db,
     generated,
     heading,
     ingest,
-    median,
     read_only,
     row,
     tape,
     timed,
 )
 
-DAILY = ["--intervals", "1d"]
-RECORDS = ["--format", "f64", "--symbol", "X", "--time-unit", "s"]
-NEW_YORK = ["--zone", "America/New_York", "--hours", "17:00-16:00"]
+DAILY = ("--intervals", "1d")
+BACKENDS = ("cuda", "cpu", "auto")
+# All but the sums of doubles, whose last digits depend on the order of addition.
+EXACT = "symbol, interval, start_s, open, high, low, close, volume, buy_volume, count, last_ns"
 
 
-def checked(run: Run) -> Run:
-    if run.report["fallbacks"] != 0:
-        sys.exit("a batch fell back to the CPU")
-    return run
+@dataclass
+class Work:
+    name: str
+    source: Path
+    options: tuple[Word, ...] = DAILY
 
 
-def warm(source: Path, backend: str, threads: int, *options: Word) -> tuple[Run, list[object]]:
-    """A whole `ingest` command through a daemon that has started CUDA and filled its pool."""
-    db = fresh_db()
-    with daemon(db, "--backend", backend, "--threads", threads, *DAILY):
-        runs = [checked(ingest(source, "--add", *DAILY, *options, db=db)) for _ in range(RUNS + 1)]
+def digest_of_bars(db: Path) -> str:
+    digest = hashlib.sha256()
     with read_only(db) as connection:
-        columns = "symbol, start_s, open, high, low, close, volume, buy_volume, count, last_ns"
-        bars = connection.execute(f"SELECT {columns} FROM daily ORDER BY 1, 2").fetchall()
-    return median(runs[1:]), bars
+        rows = connection.execute(f"SELECT {EXACT} FROM bars ORDER BY 1, 2, 3")
+        while some := rows.fetchmany(10_000):
+            digest.update(repr(some).encode())
+    return digest.hexdigest()
 
 
-def compare(name: str, source: Path, threads: int, *options: Word) -> None:
-    gpu, gpu_bars = warm(source, "cuda", threads, *options)
-    cpu, cpu_bars = warm(source, "cpu", threads, *options)
-    if gpu_bars != cpu_bars:
-        sys.exit(f"{name}: the backends give different bars")
-    gigabytes = source.stat().st_size / 1e9
-    row(
-        name,
-        threads,
-        f"{gigabytes / gpu.seconds:.1f}",
-        f"{gpu.report['lines'] / gpu.seconds / 1e6:.0f}",
-        f"{gigabytes / cpu.seconds:.1f}",
-        f"{cpu.seconds / gpu.seconds:.1f}x",
-        f"{gpu.report['handed_back'] / gpu.report['lines']:.0%}",
-    )
+def run_once(work: Work, backend: str, db: Path) -> float:
+    """Seconds for an `ingest` into a new database. The daemon first reads a small tape, so that it
+    has its buffers, as one that has been running does."""
+    with daemon(db, "--backend", backend):
+        ingest(tape(), *DAILY, "--prefix", "WARM:", db=db)
+        run = ingest(work.source, *work.options, db=db)
+    if run.report["fallbacks"] != 0 or run.report["handed_back"] != 0:
+        sys.exit(f"{work.name}: {backend} did not scan all of it")
+    return run.seconds
 
 
-def cold(source: Path, threads: int) -> None:
-    runs = [
-        median([checked(ingest(source, *DAILY, *options)) for _ in range(min(RUNS, 3))])
-        for backend in ("cpu", "cuda", "auto")
-        for options in [["--backend", backend, "--threads", str(threads)]]
-    ]
-    seconds = (f"{run.seconds:.2f}" for run in runs)
-    row(f"{source.stat().st_size / 1e9:.1f}", threads, *seconds, runs[-1].report["backend"])
+def compare(work: Work) -> dict[str, float]:
+    seconds = {}
+    digests = set()
+    for backend in BACKENDS:
+        seconds[backend] = statistics.median(
+            run_once(work, backend, db := fresh_db()) for _ in range(RUNS)
+        )
+        digests.add(digest_of_bars(db))
+    if len(digests) != 1:
+        sys.exit(f"{work.name}: the backends give different bars")
+    return seconds
 
 
 def run() -> None:
     devices = json.loads(timed(CANDLED, "devices", "--backend=cuda", "--output=json").output)
-    cores = devices["cpu"]["threads"]
-    with ThreadPoolExecutor(6) as pool:
-        small, large = pool.map(tape, [20, 200])
-        iso, exchange, records = pool.map(
-            lambda style: generated(f"{style}-100", 100_000_000, "--style", style),
-            ["iso", "exchange", "f64"],
+    with ThreadPoolExecutor() as pool:
+        large, exchange, wide, lines = (
+            future.result()
+            for future in [
+                pool.submit(tape, 200),
+                pool.submit(generated, "exchange-100.csv", 100_000_000, "--style", "exchange"),
+                pool.submit(generated, "wide-100.csv", 100_000_000, "--symbols", 10_000),
+                pool.submit(generated, "lines-40.json", 40_000_000, "--style", "json"),
+            ]
+        )
+    works = [
+        Work("200 M tape to `1d`", large),
+        Work("The same, default intervals", large, ()),
+        Work("100 M exchange rows with deduplication, to `1d`", exchange, (*DAILY, "--dedup")),
+        Work("100 M ticks of 10,000 symbols to `1d`", wide),
+        Work("40 M JSON lines to `1d`", lines),
+    ]
+
+    title = f"{devices['cuda'][0]['name']}: seconds through a daemon with default settings"
+    heading(title, "Work", *BACKENDS, "cpu / cuda", "auto / best", "cuda GB/s")
+    results = []
+    for work in works:
+        results.append(seconds := compare(work))
+        row(
+            work.name,
+            *(f"{seconds[backend]:.2f}" for backend in BACKENDS),
+            f"{seconds['cpu'] / seconds['cuda']:.1f}x",
+            f"{seconds['auto'] / min(seconds['cuda'], seconds['cpu']):.2f}",
+            f"{work.source.stat().st_size / 1e9 / seconds['cuda']:.1f}",
         )
 
-    title = f"{devices['cuda'][0]['name']}: page cache to daily bars, CUDA already started"
-    heading(title, "Input", "Threads", "GB/s", "M ticks/s", "CPU GB/s", "Ratio", "Handed back")
-    for threads in (cores, 2):
-        compare("tape, 200 M", large, threads)
-        compare("ISO times, 100 M", iso, threads)
-        compare("exchange file, 100 M", exchange, threads)
-        compare("f64 records, 100 M", records, threads, *RECORDS)
-    compare("tape, 200 M, New York sessions", large, cores, *NEW_YORK)
-
-    heading("Cold: seconds for the process", "Tape, GB", "Threads", "cpu", "cuda", "auto", "Chosen")
-    for threads in (cores, 2):
-        cold(small, threads)
-        cold(large, threads)
-
-    print(flush=True)
-    print(timed(BUILD / "bench/aggregate").output)
+    passes = timed(BUILD / "bench/transfer", large, devices["cpu"]["threads"], RUNS + 1).output
+    bare = statistics.median(map(float, passes.split()[1:]))
+    print(
+        f"\nA bare loop brings the tape to the device in {bare:.2f} s, "
+        f"{large.stat().st_size / 1e9 / bare:.1f} GB/s. "
+        f"The first row reaches {bare / results[0]['cuda']:.0%} of that."
+    )

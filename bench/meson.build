@@ -10,6 +10,7 @@ if nvcc.found()
     ),
     dependencies: candled_library,
   )
+  executable('transfer', 'transfer.c', dependencies: candled_library)
 endif
 
 if nats.found()

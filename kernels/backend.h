@@ -2,8 +2,8 @@
  * A line that a scan cannot read is "handed back", to be read by the general reader. */
 #pragma once
 
+#include "kernels/pattern.h"
 #include "kernels/pool.h"
-#include "kernels/scan.h"
 #include "model/cell.h"
 #include "model/partials.h"
 
@@ -18,7 +18,7 @@ struct scan_job {
 
 /* Zeroed is empty. */
 struct scan_result {
-    bool declined; /* Nothing was folded: all lines are handed back. */
+    bool declined; /* By a device: nothing was folded, and the rest is not set. */
     int64_t lines;
     uint32_t *handed_back; /* Offsets of lines, ascending. */
     size_t count, capacity;

@@ -1,11 +1,13 @@
 layer_sources = files('backend.c', 'pool.c', 'cpu/cpu.c', 'device/lane.c')
 
-# Only this file may use AVX2, and only after cpu.c has seen that the processor has it.
+# Only these files may use AVX2, and only after cpu.c has seen that the processor has it.
 has_avx2 = host_machine.cpu_family() == 'x86_64'
 if has_avx2
   layers += static_library(
     'avx2',
     'cpu/avx2.c',
+    'cpu/avx2_delimited.c',
+    'cpu/avx2_pattern.c',
     c_args: ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt'] + layer_args,
   )
 endif
@@ -70,7 +72,9 @@ if opencl.found()
       '../src/model/civil.h',
       '../src/model/fold.h',
       '../src/base/rule.h',
+      'pattern.h',
       'scan.h',
+      'device/id_runs.h',
       'device/job.h',
       'opencl/aggregate.cl',
       'opencl/bind.cl',

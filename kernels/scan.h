@@ -26,11 +26,13 @@ enum scan_field {
     FIELD_CLOSE,
     FIELD_SIZE,
     FIELD_SIDE,
-    FIELD_ID, /* Only for the CPU: a device relies on no two ticks having one rank. */
+    FIELD_ID,
     FIELD_COUNT
 };
 
 enum side_style { SIDE_OF_TAKER, SIDE_OF_MAKER, SIDE_BUYER_IS_MAKER };
+
+struct line_pattern;
 
 struct scan_plan {
     enum scan_shape shape;
@@ -47,6 +49,7 @@ struct scan_plan {
     int64_t first_rank;
     const GLOBAL struct transition *zone; /* For times without an offset; NULL hands those back. */
     uint32_t zone_count;
+    const GLOBAL struct line_pattern *pattern; /* NULL for delimited lines. See pattern.h. */
 };
 
 /* digits / 10^decimals */
@@ -130,9 +133,11 @@ RULE bool scan_size(struct decimal value, uint64_t *billionths)
     return true;
 }
 
-RULE bool scan_id(struct decimal value, int64_t *rank)
+/* `end` is that of the value's text. With a point, a large id may have been rounded. */
+RULE bool scan_id(struct decimal value, const GLOBAL char *end, int64_t *rank)
 {
-    bool valid = !value.negative && value.decimals == 0 && value.digits < EXACT_DOUBLE_MAX;
+    bool valid = !value.negative && value.decimals == 0 && end[-1] != '.' &&
+                 value.digits < (uint64_t)INT64_MAX;
     *rank = rank_of_id(valid ? (int64_t)value.digits : 0);
     return valid;
 }
@@ -354,7 +359,7 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char
     }
     struct decimal value;
     if (column == plan->column[FIELD_ID]) {
-        return scan_decimal(at, end, &value) && scan_id(value, &out->tick.rank);
+        return scan_decimal(at, end, &value) && scan_id(value, end, &out->tick.rank);
     }
     bool is_number = false;
     for (int field = FIELD_OPEN; field <= FIELD_SIZE; field++) {
@@ -364,11 +369,9 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char
            (scan_decimal(at, end, &value) && scan_number_field(plan, column, value, &out->tick));
 }
 
-/* Reads the line that starts at `line` and ends with a newline. False hands it back. */
-RULE bool scan_line(const struct scan_plan *plan, const GLOBAL char *line, struct scanned_tick *out)
+RULE bool scan_delimited(const struct scan_plan *plan, const GLOBAL char *line,
+                         struct scanned_tick *out)
 {
-    struct scanned_tick blank = {{0, 0, 0, 0, 0, 0, {0, 0}, 0, SIDE_NONE}, NULL, 0};
-    *out = blank;
     const GLOBAL char *at = line;
     for (int column = 0; column < plan->columns; column++) {
         const GLOBAL char *end = at;

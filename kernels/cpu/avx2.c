@@ -1,35 +1,13 @@
-/* The AVX2 scan. It takes a block of lines that fits the L1 cache, finds all delimiters at once,
- * and then reads one column at a time, which gives tight loops for any layout. The scalar code in
- * scan.h handles values too long for a vector, and blocks with quotes or a wrong field count. */
-#include <immintrin.h>
-
+/* The AVX2 scan. It takes a block of lines that fits the L1 cache, finds all their fields, and then
+ * reads one column at a time, which gives tight loops for any layout. The scalar rule handles
+ * values too long for a vector, and blocks whose fields cannot be found at once. */
 #include "base/memory.h"
+#include "kernels/cpu/avx2_block.h"
 #include "kernels/cpu/cpu.h"
 
-#define BLOCK_BYTES SCAN_LINE_MAX_BYTES
-#define BLOCK_LINES_MAX 1024
 #define LANE_BYTES 16
-#define GROUP 4       /* Decimals parsed at once. */
 #define LOOK_AHEAD 12 /* Lines between fetching a bar and needing it. */
 #define UNPARSED UINT64_MAX
-
-struct line_block {
-    const char *text;
-    const struct scan_plan *plan;
-    int lines;
-    /* -1, then the offset of each delimiter and newline. */
-    int16_t separators[1 + BLOCK_BYTES + 64];
-    int16_t starts[BLOCK_LINES_MAX + GROUP], ends[BLOCK_LINES_MAX + GROUP]; /* Of one column. */
-    uint64_t digits[BLOCK_LINES_MAX + GROUP];
-    int64_t decimals[BLOCK_LINES_MAX + GROUP];
-    bool needs_reader[BLOCK_LINES_MAX];
-    int64_t times[BLOCK_LINES_MAX];
-    double prices[4][BLOCK_LINES_MAX]; /* From FIELD_OPEN. */
-    uint64_t sizes[BLOCK_LINES_MAX];
-    int64_t id_ranks[BLOCK_LINES_MAX];
-    uint32_t symbols[BLOCK_LINES_MAX];
-    uint8_t sides[BLOCK_LINES_MAX];
-};
 
 /* A 16-byte load from byte_masks + 16 - n has its first n bytes set. One from byte_masks + 16 + n
  * has its last n set. */
@@ -47,84 +25,6 @@ static inline __m128i load_lane(const void *at)
 static inline __m256i load_lanes(const void *low, const void *high)
 {
     return _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
-}
-
-static inline uint64_t mask_of(__m256i low, __m256i high)
-{
-    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high)
-                                                     << 32;
-}
-
-/* Writes extra entries past the last separator, which is cheaper than branching on their count. */
-static inline int16_t *write_separators(int16_t *separators, uint64_t mask, int offset)
-{
-    int16_t *end = separators + __builtin_popcountll(mask);
-    do {
-#pragma GCC unroll 10
-        for (int i = 0; i < 10; i++) {
-            separators[i] = (int16_t)(offset + (int)_tzcnt_u64(mask));
-            __asm__("" ::: "memory"); /* Gathering them into a vector first is slower. */
-            mask = _blsr_u64(mask);
-        }
-        separators += 10;
-    } while (mask != 0);
-    return end;
-}
-
-/* False unless every line has the plan's number of fields and no quote. */
-static bool index_block(struct line_block *block, int length)
-{
-    const __m256i delimiter = _mm256_set1_epi8(block->plan->delimiter);
-    const __m256i newline = _mm256_set1_epi8('\n');
-    const __m256i quote = _mm256_set1_epi8('"');
-    const char *text = block->text;
-    int16_t *separators = block->separators + 1;
-    __m256i quotes = _mm256_setzero_si256();
-    int lines = 0;
-    for (int at = 0; at < length; at += 64) {
-        __m256i low = _mm256_loadu_si256((const __m256i *)(text + at));
-        __m256i high = _mm256_loadu_si256((const __m256i *)(text + at + 32));
-        unsigned valid = (unsigned)MIN(length - at, 64);
-        uint64_t ends = mask_of(_mm256_cmpeq_epi8(low, newline), _mm256_cmpeq_epi8(high, newline));
-        uint64_t gaps =
-            mask_of(_mm256_cmpeq_epi8(low, delimiter), _mm256_cmpeq_epi8(high, delimiter));
-        /* A quote just past the end only sends this block down the slow path. */
-        quotes |= _mm256_cmpeq_epi8(low, quote) | _mm256_cmpeq_epi8(high, quote);
-        lines += __builtin_popcountll(_bzhi_u64(ends, valid));
-        separators = write_separators(separators, _bzhi_u64(ends | gaps, valid), at);
-    }
-    int columns = block->plan->columns;
-    if (!_mm256_testz_si256(quotes, quotes) || lines > BLOCK_LINES_MAX ||
-        separators - block->separators != 1 + lines * columns) {
-        return false;
-    }
-    int ragged = 0;
-    for (const int16_t *last = block->separators + columns; last < separators; last += columns) {
-        ragged |= text[*last] ^ '\n';
-    }
-    block->lines = lines;
-    return ragged == 0;
-}
-
-static void find_column(struct line_block *block, int column)
-{
-    int columns = block->plan->columns;
-    int lines = block->lines;
-    const int16_t *separators = block->separators + column;
-    const char *text = block->text;
-    int16_t *restrict starts = block->starts;
-    int16_t *restrict ends = block->ends;
-    if (column == columns - 1) {
-        for (int i = 0; i < lines; i++, separators += columns) {
-            starts[i] = (int16_t)(separators[0] + 1);
-            ends[i] = (int16_t)(separators[1] - (text[separators[1] - 1] == '\r'));
-        }
-    } else {
-        for (int i = 0; i < lines; i++, separators += columns) {
-            starts[i] = (int16_t)(separators[0] + 1);
-            ends[i] = separators[1];
-        }
-    }
 }
 
 /* Parses the fields of lines `a` and `b`, one in each 128-bit lane, into groups of four digits. One
@@ -450,18 +350,19 @@ static void read_ids(struct line_block *block)
     parse_decimals(block);
     for (int i = 0, lines = block->lines; i < lines; i++) {
         struct decimal value;
-        require(block, i, decimal_at(block, i, &value) && scan_id(value, &block->id_ranks[i]));
+        require(block, i,
+                decimal_at(block, i, &value) &&
+                    scan_id(value, block->text + block->ends[i], &block->id_ranks[i]));
     }
 }
 
 static void read_columns(struct line_block *block, struct symbols *symbols)
 {
-    memset(block->needs_reader, 0, (size_t)block->lines);
     for (enum scan_field field = 0; field < FIELD_COUNT; field++) {
         if (block->plan->column[field] < 0) {
             continue;
         }
-        find_column(block, block->plan->column[field]);
+        (block->plan->pattern != NULL ? avx2_pattern_column : avx2_delimited_column)(block, field);
         if (field == FIELD_TIME) {
             read_times(block);
         } else if (field == FIELD_SYMBOL) {
@@ -484,10 +385,10 @@ RULE void fold_block(const struct line_block *block, enum scan_shape shape, bool
 {
     struct cell cell = {0};
     const int16_t *separators = block->separators;
-    int columns = block->plan->columns;
+    int stride = block->stride;
     int64_t first_rank = job->plan.first_rank + (block->text - job->text.data) + 1;
     int expected = out->count > PARTIALS_CACHED ? block->lines - LOOK_AHEAD : 0;
-    for (int i = 0, lines = block->lines; i < lines; i++, separators += columns) {
+    for (int i = 0, lines = block->lines; i < lines; i++, separators += stride) {
         __builtin_prefetch(block->text + BLOCK_BYTES + *separators); /* The next block. */
         if (i < expected) {
             partials_prefetch_cell(out, block->symbols[i + LOOK_AHEAD], cell.key);
@@ -532,6 +433,8 @@ static void scan_block(struct line_block *block, const struct scan_job *job, str
 void cpu_scan_avx2(const struct scan_job *job, struct partials *out, struct scan_result *result)
 {
     struct line_block block = {.plan = &job->plan, .separators = {-1}};
+    bool (*index_block)(struct line_block *, int) =
+        job->plan.pattern != NULL ? avx2_index_pattern : avx2_index_delimited;
     for (struct text rest = job->text; rest.data != NULL && rest.length > 0;) {
         const char *newline = memrchr(rest.data, '\n', MIN(rest.length, BLOCK_BYTES));
         bool fits = newline != NULL;

@@ -30,6 +30,10 @@ struct tick_input {
         *out = fetched;
         return fetched.symbol != NO_TICK;
     }
+    static __device__ bool has_ids(const device_job &job)
+    {
+        return job_gathers_ids(&job);
+    }
     static __device__ void hand_back_tick(const device_job &, uint32_t)
     {
     }
@@ -57,6 +61,10 @@ struct record_input {
                                   pairs[1].y, pairs[2].x, pairs[2].y};
         out->rank = job.plan.first_rank + (int64_t)index * F64_RECORD_BYTES;
         return scan_f64(&job.plan, values, out);
+    }
+    static __device__ bool has_ids(const device_job &)
+    {
+        return false;
     }
     static __device__ void hand_back_tick(const device_job &job, uint32_t index)
     {
@@ -244,6 +252,9 @@ static __global__ void __launch_bounds__(AGGREGATE_THREADS, 4)
         if (!valid && index < end) {
             input::hand_back_tick(job, index);
         }
+        if (valid && input::has_ids(job)) {
+            id_runs_add_tick(&job, index);
+        }
         if (valid && !cell_holds(&current, read.time_ns)) {
             current = grid_cell(&job.grid, read.time_ns);
         }
@@ -267,6 +278,20 @@ static __global__ void __launch_bounds__(AGGREGATE_THREADS, 4)
     flush<input>(job, own);
 }
 
+static __device__ __forceinline__ uint32_t name_of(const device_job &job, uint32_t symbol)
+{
+    bool named = job.kind == INPUT_TEXT && job.plan.column[FIELD_SYMBOL] >= 0;
+    return named ? job.symbols[symbol] : symbol;
+}
+
+static __global__ void find_id_edges(const __grid_constant__ device_job job)
+{
+    uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < tick_input::count(job) && job.ticks[index].symbol != NO_TICK) {
+        id_runs_find_edges(&job, index, name_of(job, job.ticks[index].symbol));
+    }
+}
+
 /* Turns the used slots into bars, and frees them for the next job. */
 template <typename input>
 static __global__ void emit(const __grid_constant__ device_job job)
@@ -280,10 +305,9 @@ static __global__ void emit(const __grid_constant__ device_job job)
         }
         tick first = tick_at<input>(job, slot.first - 1);
         tick last = tick_at<input>(job, slot.last - 1);
-        bool named = job.kind == INPUT_TEXT && job.plan.column[FIELD_SYMBOL] >= 0;
         job.bars[i] = {
             (int64_t)(slot.key % (UINT64_C(1) << CELL_KEY_BITS)) - CELL_KEY_BIAS,
-            named ? job.symbols[first.symbol] : first.symbol,
+            name_of(job, first.symbol),
             0,
             {first.time_ns, last.time_ns, first.rank, last.rank, first.open, price_of(slot.high),
              price_of(~slot.low), last.close, slot.notional, (int64_t)slot.count, slot.volume,

@@ -21,6 +21,9 @@ static cudaError_t fold(const device_job &job, uint32_t most_ticks, int multipro
     if (status != cudaSuccess) {
         return status;
     }
+    if (job_gathers_ids(&job)) {
+        find_id_edges<<<blocks_for(most_ticks, EMIT_THREADS), EMIT_THREADS, 0, stream>>>(job);
+    }
     uint32_t most_bars = min(most_ticks, job.bar_capacity);
     emit<input>
         <<<min(blocks_for(most_bars, EMIT_THREADS), multiprocessors), EMIT_THREADS, 0, stream>>>(

@@ -1,7 +1,7 @@
 /* The text kernel: finds lines, reads each with the scan rule, and gives equal names one id. */
 #pragma once
 
-#include "kernels/device/job.h"
+#include "kernels/device/id_runs.h"
 
 constexpr int PARSE_THREADS = 256;
 constexpr int THREAD_BYTES = 32;
@@ -22,7 +22,7 @@ static __device__ uint32_t intern(const device_job &job, const char *name, uint3
     }
     uint32_t own = (uint32_t)(name - job.input) << SYMBOL_LENGTH_BITS | length;
     for (uint32_t at = hash ^ hash >> 15;; at++) {
-        uint32_t *slot = &job.symbols[at & job.symbol_mask];
+        uint32_t *slot = &job.symbols[at & job.table_mask];
         uint32_t place = __ldcg(slot);
         if (place == 0 && (place = atomicCAS(slot, 0, own)) == 0) {
             place = own;
@@ -33,7 +33,7 @@ static __device__ uint32_t intern(const device_job &job, const char *name, uint3
             same = other[i] == name[i];
         }
         if (same) {
-            return at & job.symbol_mask;
+            return at & job.table_mask;
         }
     }
 }
@@ -86,7 +86,9 @@ static __global__ void __launch_bounds__(PARSE_THREADS)
         } else if (line.symbol != nullptr) {
             line.tick.symbol = intern(job, line.symbol, line.symbol_bytes);
         }
-        line.tick.rank = job.plan.first_rank + offset;
+        if (!job_gathers_ids(&job)) {
+            line.tick.rank = job.plan.first_rank + offset;
+        }
         job.ticks[first_tick + i] = line.tick;
     }
 }

@@ -2,7 +2,7 @@
  * memory. */
 #pragma once
 
-#include "kernels/scan.h"
+#include "kernels/pattern.h"
 #include "model/cell.h"
 
 /* A bar that is updated with atomic operations. A zeroed slot is free, and the kernels leave every
@@ -19,9 +19,19 @@ struct device_slot {
 
 /* Zeroed before each job. If a count exceeds its capacity, the job's results are discarded. */
 struct device_tally {
-    uint32_t lines, bars, handed_back;
+    uint32_t lines, bars, handed_back, id_edges;
+    uint32_t
+        repeats_ids; /* If set, the results are discarded too: the kernels need unique ranks. */
     uint32_t chains; /* Only between the OpenCL kernels. */
 };
+
+/* The first or the last id of a run. A run of one id has two edges as well. */
+struct id_edge {
+    int64_t id, cell;
+    uint32_t symbol; /* As in a bar. */
+};
+
+#define ID_EDGES_MAX 32768
 
 enum device_input {
     INPUT_TICKS,   /* `ticks` holds `count` of them. */
@@ -42,13 +52,15 @@ struct device_job {
 
     GLOBAL struct tick *ticks;
     uint32_t tick_capacity;
-    GLOBAL uint32_t *symbols; /* A zeroed hash table with room for every tick. */
-    uint32_t symbol_mask;
+    GLOBAL uint32_t *symbols; /* Two zeroed hash tables, each with room for every tick. */
+    GLOBAL uint32_t *id_table;
+    uint32_t table_mask;
     GLOBAL struct device_slot *slots; /* Twice bar_capacity. */
     GLOBAL uint32_t *used_slots;      /* As many as `slots`. */
     uint32_t bar_capacity;            /* A power of two. */
 
     GLOBAL struct device_tally *tally;
-    GLOBAL struct partial *bars;  /* In no order. A symbol's cell may have several. */
-    GLOBAL uint32_t *handed_back; /* Offsets, in no order; room for tick_capacity. */
+    GLOBAL struct partial *bars;     /* In no order. A symbol's cell may have several. */
+    GLOBAL uint32_t *handed_back;    /* Offsets, in no order; room for tick_capacity. */
+    GLOBAL struct id_edge *id_edges; /* In no order. */
 };

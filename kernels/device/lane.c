@@ -3,15 +3,24 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "kernels/device/id_runs.h"
 
 #define LINE_MIN_BYTES 16 /* On average; a text of shorter lines may be declined. */
-#define STAGE_BYTES (1 << 20)
-#define FIRST_BARS_MIN 64
+#define STAGE_BARS 16384
+#define FIRST_ITEMS_MIN 64
+#define LOOK_AHEAD 16 /* Bars between fetching a name and needing it. */
 
 /* A table that seldom changes, and is uploaded again only when it does. */
 struct cached_table {
     struct buffer sent;
     size_t offset; /* In the lane's block of device memory. */
+};
+
+/* Pinned memory for results. The device also keeps the bars just after the tally. */
+struct result_stage {
+    struct device_tally tally;
+    struct partial bars[STAGE_BARS];
+    struct id_edge id_edges[ID_EDGES_MAX];
 };
 
 struct device_lane {
@@ -21,14 +30,13 @@ struct device_lane {
     size_t text_max_bytes;
     void *stream;
     char *block; /* All device memory. */
-    char *stage; /* Pinned, for results: a tally and then bars. */
+    struct result_stage *stage;
     struct device_job job;
-    struct cached_table steps, zone;
-    size_t first_bars; /* Bars to download with the counters, estimated from the last job. */
+    struct cached_table steps, zone, pattern;
+    size_t first_bars, first_edges; /* To download with the tally, estimated from the last job. */
 };
 
 #define ZONE_TABLE_MAX 1024
-#define STAGE_BARS ((STAGE_BYTES - sizeof(struct device_tally)) / sizeof(struct partial))
 
 static uint32_t power_of_two_from(size_t least)
 {
@@ -37,6 +45,16 @@ static uint32_t power_of_two_from(size_t least)
         power *= 2;
     }
     return power;
+}
+
+static uint32_t table_slots(size_t ticks)
+{
+    return power_of_two_from(ticks + ticks / 2 + 1);
+}
+
+static size_t estimate_next(size_t last, size_t most)
+{
+    return MIN(last + last / 4 + FIRST_ITEMS_MIN, most);
 }
 
 static size_t reserve_range(size_t *used, size_t bytes)
@@ -57,13 +75,15 @@ static bool prepare(struct device_lane *lane, struct error *err)
     size_t used_slots = reserve_range(&used, slot_count * sizeof *job->used_slots);
     size_t input = reserve_range(&used, lane->text_max_bytes + SCAN_SLACK_BYTES);
     size_t ticks = reserve_range(&used, job->tick_capacity * sizeof *job->ticks);
-    size_t symbols =
-        reserve_range(&used, power_of_two_from(job->tick_capacity + 1) * sizeof *job->symbols);
+    size_t id_edges = reserve_range(&used, ID_EDGES_MAX * sizeof *job->id_edges);
     size_t handed_back = reserve_range(&used, job->tick_capacity * sizeof *job->handed_back);
+    reserve_range(&used, 2 * sizeof *job->symbols *
+                             table_slots(job->tick_capacity)); /* See clear_tables(). */
     size_t tally = reserve_range(&used, sizeof *job->tally + job->bar_capacity * sizeof *job->bars);
     lane->steps.offset = reserve_range(&used, DAY_S * sizeof(struct grid_step));
     lane->zone.offset = reserve_range(&used, ZONE_TABLE_MAX * sizeof(struct transition));
-    lane->stage = pool_take(lane->pool, MEMORY_PINNED, STAGE_BYTES, err);
+    lane->pattern.offset = reserve_range(&used, sizeof(struct line_pattern));
+    lane->stage = pool_take(lane->pool, MEMORY_PINNED, sizeof *lane->stage, err);
     lane->block = pool_take(lane->pool, MEMORY_DEVICE, used, err);
     if (lane->block == NULL || !lane->driver->stream_create(lane->driver, &lane->stream, err)) {
         return false;
@@ -72,7 +92,7 @@ static bool prepare(struct device_lane *lane, struct error *err)
     job->used_slots = (uint32_t *)(lane->block + used_slots);
     job->input = lane->block + input;
     job->ticks = (struct tick *)(lane->block + ticks);
-    job->symbols = (uint32_t *)(lane->block + symbols);
+    job->id_edges = (struct id_edge *)(lane->block + id_edges);
     job->handed_back = (uint32_t *)(lane->block + handed_back);
     job->tally = (struct device_tally *)(lane->block + tally);
     job->bars = (struct partial *)(job->tally + 1);
@@ -92,6 +112,18 @@ static const void *send_table(struct device_lane *lane, struct cached_table *cac
     return lane->driver->upload(lane->stream, copy, cache->sent.data, bytes, err) ? copy : NULL;
 }
 
+/* The hash tables lie just before the tally, so that one call clears all that the job uses. */
+static bool clear_tables(struct device_lane *lane, struct error *err)
+{
+    struct device_job *job = &lane->job;
+    uint32_t slots = job->kind == INPUT_TEXT ? table_slots(MIN(job->count, job->tick_capacity)) : 0;
+    job->table_mask = slots - 1;
+    job->symbols = (uint32_t *)job->tally - slots;
+    job->id_table = job->symbols - (job_gathers_ids(job) ? slots : 0);
+    return lane->driver->clear(lane->stream, job->id_table,
+                               (size_t)((char *)job->bars - (char *)job->id_table), err);
+}
+
 /* Runs the job, whose input has been sent, and asks for the first results. */
 static bool launch(struct device_lane *lane, const struct grid *grid, struct error *err)
 {
@@ -100,9 +132,11 @@ static bool launch(struct device_lane *lane, const struct grid *grid, struct err
     job->grid = *grid;
     job->grid.steps = send_table(lane, &lane->steps, grid->steps,
                                  (size_t)(DAY_S / grid->step_s) * sizeof *grid->steps, err);
-    return job->grid.steps != NULL &&
-           driver->clear(lane->stream, job->tally, sizeof *job->tally, err) &&
+    return job->grid.steps != NULL && clear_tables(lane, err) &&
            driver->launch(lane->stream, job, err) &&
+           (!job_gathers_ids(job) ||
+            driver->download(lane->stream, lane->stage->id_edges, job->id_edges,
+                             lane->first_edges * sizeof *job->id_edges, err)) &&
            driver->download(lane->stream, lane->stage, job->tally,
                             sizeof *job->tally + lane->first_bars * sizeof *job->bars, err);
 }
@@ -114,11 +148,23 @@ static bool fetch(struct device_lane *lane, void *to, const void *from, size_t b
            lane->driver->wait(lane->stream, err);
 }
 
-/* `names` is the text that the bars' symbols point into, or NULL where they are ids. */
-static bool collect_bars(struct device_lane *lane, size_t total, const char *names,
-                         struct partials *out, struct error *err)
+/* `names` is the text that the device's symbols point into, or NULL where they are ids. */
+static struct partial *find_partial(struct partials *out, const char *names, uint32_t symbol,
+                                    int64_t cell)
 {
-    struct partial *bars = (struct partial *)(lane->stage + sizeof(struct device_tally));
+    if (names != NULL) {
+        struct text name = {names + (symbol >> SYMBOL_LENGTH_BITS),
+                            symbol % (1 << SYMBOL_LENGTH_BITS)};
+        symbol = symbols_intern(&out->symbols, name);
+    }
+    return partials_find(out, symbol, cell);
+}
+
+static bool collect_bars(struct device_lane *lane, const char *names, struct partials *out,
+                         struct error *err)
+{
+    struct partial *bars = lane->stage->bars;
+    size_t total = lane->stage->tally.bars;
     size_t staged = MIN(lane->first_bars, total);
     for (size_t done = 0; done < total; done += staged) {
         if (done > 0) {
@@ -128,22 +174,56 @@ static bool collect_bars(struct device_lane *lane, size_t total, const char *nam
             }
         }
         for (size_t i = 0; i < staged; i++) {
-            uint32_t symbol = bars[i].symbol;
-            if (names != NULL) {
-                struct text name = {names + (symbol >> SYMBOL_LENGTH_BITS),
-                                    symbol % (1 << SYMBOL_LENGTH_BITS)};
-                symbol = symbols_intern(&out->symbols, name);
+            if (names != NULL && i + LOOK_AHEAD < staged) {
+                __builtin_prefetch(names + (bars[i + LOOK_AHEAD].symbol >> SYMBOL_LENGTH_BITS));
             }
-            bar_merge(partials_bar(out, symbol, bars[i].cell), &bars[i].bar);
+            bar_merge(&find_partial(out, names, bars[i].symbol, bars[i].cell)->bar, &bars[i].bar);
         }
     }
-    lane->first_bars = MIN(total + total / 4 + FIRST_BARS_MIN, STAGE_BARS);
+    lane->first_bars = estimate_next(total, STAGE_BARS);
     return true;
 }
 
-static bool has_symbols(const struct scan_job *job)
+static int compare_edges(const void *a, const void *b)
 {
-    return job->plan.column[FIELD_SYMBOL] >= 0;
+    const struct id_edge *one = a;
+    const struct id_edge *other = b;
+    return one->symbol != other->symbol ? ORDER(one->symbol, other->symbol)
+           : one->cell != other->cell   ? ORDER(one->cell, other->cell)
+                                        : ORDER(one->id, other->id);
+}
+
+/* A bar's runs do not overlap, so once sorted, its edges are first and last ids in turn. */
+static bool collect_id_runs(struct device_lane *lane, const char *names, struct partials *out,
+                            struct error *err)
+{
+    struct id_edge *edges = lane->stage->id_edges;
+    size_t total = lane->stage->tally.id_edges;
+    if (total > lane->first_edges &&
+        !fetch(lane, edges, lane->job.id_edges, total * sizeof *edges, err)) {
+        return false;
+    }
+    qsort(edges, total, sizeof *edges, compare_edges);
+    for (size_t i = 0; i < total; i += 2) {
+        partials_begin_run(out, find_partial(out, names, edges[i].symbol, edges[i].cell),
+                           edges[i].id);
+        out->runs[out->run_count - 1].last = edges[i + 1].id;
+    }
+    lane->first_edges = estimate_next(total, ID_EDGES_MAX);
+    return true;
+}
+
+static bool send_plan(struct device_lane *lane, const struct scan_plan *plan, struct error *err)
+{
+    struct scan_plan *sent = &lane->job.plan;
+    *sent = *plan;
+    sent->zone = plan->zone_count <= ZONE_TABLE_MAX ? plan->zone : NULL;
+    return (sent->zone == NULL ||
+            (sent->zone = send_table(lane, &lane->zone, plan->zone,
+                                     plan->zone_count * sizeof *plan->zone, err)) != NULL) &&
+           (sent->pattern == NULL ||
+            (sent->pattern = send_table(lane, &lane->pattern, plan->pattern, sizeof *plan->pattern,
+                                        err)) != NULL);
 }
 
 static bool scan_start(struct lane *base, const struct scan_job *scan, struct error *err)
@@ -159,29 +239,15 @@ static bool scan_start(struct lane *base, const struct scan_job *scan, struct er
     bool records = scan->plan.shape == SCAN_F64;
     job->kind = records ? INPUT_RECORDS : INPUT_TEXT;
     job->count = (uint32_t)(scan->text.length / (records ? F64_RECORD_BYTES : 1));
-    job->symbol_mask = power_of_two_from(MIN(job->count, job->tick_capacity) + 1) - 1;
-    job->plan = scan->plan;
-    job->plan.zone = NULL;
-    if (scan->plan.zone != NULL && scan->plan.zone_count <= ZONE_TABLE_MAX) {
-        job->plan.zone = send_table(lane, &lane->zone, scan->plan.zone,
-                                    scan->plan.zone_count * sizeof *scan->plan.zone, err);
-        if (job->plan.zone == NULL) {
-            return false;
-        }
-    }
-    return lane->driver->upload(lane->stream, (char *)job->input, scan->text.data,
+    return send_plan(lane, &scan->plan, err) &&
+           lane->driver->upload(lane->stream, (char *)job->input, scan->text.data,
                                 scan->text.length, err) &&
-           (!has_symbols(scan) ||
-            lane->driver->clear(lane->stream, job->symbols,
-                                (job->symbol_mask + 1) * sizeof *job->symbols, err)) &&
            launch(lane, scan->grid, err);
 }
 
 static int compare_offsets(const void *a, const void *b)
 {
-    uint32_t first = *(const uint32_t *)a;
-    uint32_t second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 static bool scan_finish(struct lane *base, const struct scan_job *scan, struct partials *out,
@@ -194,16 +260,17 @@ static bool scan_finish(struct lane *base, const struct scan_job *scan, struct p
     if (result->declined || !lane->driver->wait(lane->stream, err)) {
         return result->declined;
     }
-    struct device_tally tally;
-    memcpy(&tally, lane->stage, sizeof tally);
-    result->declined = tally.lines > job->tick_capacity || tally.bars > job->bar_capacity;
+    struct device_tally tally = lane->stage->tally;
+    result->declined = tally.lines > job->tick_capacity || tally.bars > job->bar_capacity ||
+                       tally.id_edges > ID_EDGES_MAX || tally.repeats_ids;
     if (result->declined) {
         return true;
     }
     result->lines = job->kind == INPUT_RECORDS ? job->count : tally.lines;
     result->count = tally.handed_back;
     RESERVE(result->handed_back, result->capacity, result->count);
-    if (!collect_bars(lane, tally.bars, has_symbols(scan) ? scan->text.data : NULL, out, err) ||
+    const char *names = scan->plan.column[FIELD_SYMBOL] >= 0 ? scan->text.data : NULL;
+    if (!collect_bars(lane, names, out, err) || !collect_id_runs(lane, names, out, err) ||
         (result->count > 0 && !fetch(lane, result->handed_back, job->handed_back,
                                      result->count * sizeof *job->handed_back, err))) {
         return false;
@@ -221,7 +288,7 @@ static bool fold(struct lane *base, const struct grid *grid, const struct tick *
     return (lane->stream != NULL || prepare(lane, err)) &&
            lane->driver->upload(lane->stream, lane->job.ticks, ticks, count * sizeof *ticks, err) &&
            launch(lane, grid, err) && lane->driver->wait(lane->stream, err) &&
-           collect_bars(lane, ((const struct device_tally *)lane->stage)->bars, NULL, out, err);
+           collect_bars(lane, NULL, out, err);
 }
 
 static void destroy(struct lane *base)
@@ -234,6 +301,7 @@ static void destroy(struct lane *base)
     pool_give(lane->pool, lane->stage);
     buffer_release(&lane->steps.sent);
     buffer_release(&lane->zone.sent);
+    buffer_release(&lane->pattern.sent);
     free(lane);
 }
 
@@ -244,6 +312,6 @@ struct lane *device_lane_create(struct driver *driver, struct pool *pool, size_t
     lane->driver = driver;
     lane->pool = pool;
     lane->text_max_bytes = text_max_bytes;
-    lane->first_bars = FIRST_BARS_MIN;
+    lane->first_bars = lane->first_edges = FIRST_ITEMS_MIN;
     return &lane->lane;
 }

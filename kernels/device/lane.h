@@ -6,5 +6,6 @@
 #include "kernels/device/driver.h"
 
 /* The stream and buffers are allocated on first use. After any failure, the lane can only be
- * destroyed. It declines text that exceeds `text_max_bytes` or yields too many ticks or bars. */
+ * destroyed. It declines text that exceeds `text_max_bytes`, repeats a trade id, or yields too many
+ * ticks, bars or runs of ids. */
 struct lane *device_lane_create(struct driver *driver, struct pool *pool, size_t text_max_bytes);

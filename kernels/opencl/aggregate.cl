@@ -59,6 +59,9 @@ __kernel void link_ticks(JOB_PARAMETERS)
     FOR_EACH (index, count) {
         if (job.ticks[index].symbol != NO_TICK) {
             chains.next[index] = push(&job, &chains, index);
+            if (job_gathers_ids(&job)) {
+                id_runs_add_tick(&job, index);
+            }
         }
     }
 }
@@ -100,6 +103,17 @@ __kernel void fold_chains(JOB_PARAMETERS)
         }
         if (item < heads ? !is_cut(number) : job.ticks[number - 1].symbol != NO_TICK) {
             fold_piece(&job, &chains, number);
+        }
+    }
+}
+
+__kernel void find_id_edges(JOB_PARAMETERS)
+{
+    const struct device_job job = JOB;
+    uint count = tick_count(&job);
+    FOR_EACH (index, count) {
+        if (job.ticks[index].symbol != NO_TICK) {
+            id_runs_find_edges(&job, index, job.ticks[index].symbol);
         }
     }
 }

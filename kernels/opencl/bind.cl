@@ -32,10 +32,15 @@ RULE struct device_job bind_job(JOB_PARAMETERS)
     if (job.plan.zone != NULL) {
         job.plan.zone = BOUND(job.plan.zone);
     }
+    if (job.plan.pattern != NULL) {
+        job.plan.pattern = BOUND(job.plan.pattern);
+    }
     job.grid.steps = BOUND(job.grid.steps);
     job.input = BOUND(job.input);
     job.ticks = BOUND(job.ticks);
     job.symbols = BOUND(job.symbols);
+    job.id_table = BOUND(job.id_table);
+    job.id_edges = BOUND(job.id_edges);
     job.slots = BOUND(job.slots);
     job.tally = BOUND(job.tally);
     job.bars = BOUND(job.bars);

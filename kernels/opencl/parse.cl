@@ -15,7 +15,7 @@ RULE uint intern(const struct device_job *job, const GLOBAL char *name, uint byt
     }
     uint own = (uint)(name - job->input) << SYMBOL_LENGTH_BITS | bytes;
     for (uint at = hash ^ hash >> 15;; at++) {
-        uint place = atomic_cmpxchg(&job->symbols[at & job->symbol_mask], 0U, own);
+        uint place = atomic_cmpxchg(&job->symbols[at & job->table_mask], 0U, own);
         if (place == 0) {
             return own;
         }
@@ -43,7 +43,9 @@ RULE void parse_line(const struct device_job *job, uint offset)
     } else if (line.symbol != NULL) {
         line.tick.symbol = intern(job, line.symbol, line.symbol_bytes);
     }
-    line.tick.rank = job->plan.first_rank + offset;
+    if (!job_gathers_ids(job)) {
+        line.tick.rank = job->plan.first_rank + offset;
+    }
     job->ticks[index] = line.tick;
 }
 

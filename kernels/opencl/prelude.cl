@@ -9,6 +9,7 @@
 
 /* Macros, since some compilers have these as types already. */
 #define uint8_t uchar
+#define uint16_t ushort
 #define int32_t int
 #define uint32_t uint
 #define int64_t long

@@ -6,20 +6,21 @@
 #include "base/buffer.h"
 #include "base/embedded.h"
 #include "base/memory.h"
+#include "kernels/device/id_runs.h"
 
 #define SPAN_BYTES 64       /* A work-item's share of a text: one bit of a word for each byte. */
 #define GROUP_ITEMS_MAX 128 /* The kernels share nothing in a group, so small ones spread best. */
 
 static const char *const kernel_names[KERNEL_COUNT] = {
-    [KERNEL_LINES] = "parse_lines",
-    [KERNEL_RECORDS] = "parse_records",
-    [KERNEL_LINK] = "link_ticks",
-    [KERNEL_FOLD] = "fold_chains",
+    [KERNEL_LINES] = "parse_lines",      [KERNEL_RECORDS] = "parse_records",
+    [KERNEL_LINK] = "link_ticks",        [KERNEL_FOLD] = "fold_chains",
+    [KERNEL_ID_EDGES] = "find_id_edges",
 };
 
 /* Each after those that it uses. */
-static const char *const source_names[] = {"prelude", "rule", "fold", "cell",  "civil",
-                                           "scan",    "job",  "bind", "parse", "aggregate"};
+static const char *const source_names[] = {"prelude", "rule", "fold",    "cell",
+                                           "civil",   "scan", "pattern", "job",
+                                           "id_runs", "bind", "parse",   "aggregate"};
 
 /* The sources are joined into one, which runtimes cache by its text, so includes are left out. */
 static void append_source(struct buffer *out, const char *name)
@@ -101,6 +102,9 @@ size_t program_launches(const struct device_job *job, struct kernel_launch launc
     }
     launches[count++] = (struct kernel_launch){KERNEL_LINK, ticks};
     launches[count++] = (struct kernel_launch){KERNEL_FOLD, ticks};
+    if (job_gathers_ids(job)) {
+        launches[count++] = (struct kernel_launch){KERNEL_ID_EDGES, ticks};
+    }
     return count;
 }
 

@@ -4,7 +4,14 @@
 #include "kernels/opencl/check.h"
 #include "kernels/opencl/opencl.h"
 
-enum kernel_id { KERNEL_LINES, KERNEL_RECORDS, KERNEL_LINK, KERNEL_FOLD, KERNEL_COUNT };
+enum kernel_id {
+    KERNEL_LINES,
+    KERNEL_RECORDS,
+    KERNEL_LINK,
+    KERNEL_FOLD,
+    KERNEL_ID_EDGES,
+    KERNEL_COUNT
+};
 
 /* A kernel keeps its arguments, so each stream needs its own. */
 struct kernel {
@@ -18,7 +25,7 @@ struct kernel_launch {
     size_t items; /* At most. */
 };
 
-#define LAUNCHES_MAX 3
+#define LAUNCHES_MAX 4
 
 /* After a failure, which quotes the compiler, `out` may still need releasing. */
 MUST_USE bool program_build(cl_context context, cl_device_id device, cl_program *out,

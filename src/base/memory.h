@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <sys/param.h> /* MIN and MAX. */
 
+/* -1, 0 or 1, for a comparison function. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Makes room for `wanted` items in a growing array. */

@@ -168,9 +168,21 @@ bool layout_has_plain_values(const struct layout *layout)
            scale_decimals(layout) >= 0;
 }
 
-static void plan_columns(const struct layout *layout, struct scan_plan *plan)
+static bool shares_a_column(const struct scan_plan *plan)
 {
-    const int *column = layout->column;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        for (int other = 0; other < field; other++) {
+            if (plan->column[field] >= 0 && plan->column[field] == plan->column[other]) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void layout_plan_columns(const struct layout *layout, const int column[ROLE_COUNT],
+                         struct scan_plan *plan)
+{
     enum role side = layout_side_role(layout);
     plan->column[FIELD_TIME] = MAX(column[ROLE_TIME], column[ROLE_DATE]);
     plan->column[FIELD_SYMBOL] = column[ROLE_SYMBOL];
@@ -186,21 +198,11 @@ static void plan_columns(const struct layout *layout, struct scan_plan *plan)
         plan->column[FIELD_HIGH] = column[ROLE_ASK];
     } else {
         plan->shape = SCAN_PRICE;
-        plan->column[FIELD_CLOSE] =
-            MAX(column[ROLE_PRICE], MAX(column[ROLE_BID], column[ROLE_ASK]));
+        plan->column[FIELD_CLOSE] = column[layout->shape == SHAPE_TRADE ? ROLE_PRICE
+                                           : layout->quote == QUOTE_BID ? ROLE_BID
+                                                                        : ROLE_ASK];
     }
-}
-
-static bool shares_a_column(const struct scan_plan *plan)
-{
-    for (int field = 0; field < FIELD_COUNT; field++) {
-        for (int other = 0; other < field; other++) {
-            if (plan->column[field] >= 0 && plan->column[field] == plan->column[other]) {
-                return true;
-            }
-        }
-    }
-    return false;
+    plan->shape = shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
 struct scan_plan layout_scan_plan(const struct layout *layout)
@@ -226,19 +228,19 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
         plan.shape = SCAN_F64;
     } else if (layout->format == FORMAT_CSV && !layout_has(layout, ROLE_WHERE) &&
                layout_has_plain_values(layout)) {
-        plan_columns(layout, &plan);
-        plan.shape = shares_a_column(&plan) ? SCAN_NOTHING : plan.shape;
+        layout_plan_columns(layout, layout->column, &plan);
     }
     return plan;
 }
 
-void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
+void layout_plan_ids(const struct layout *layout, int column, struct scan_plan *plan)
 {
-    plan->column[FIELD_ID] = layout->column[ROLE_ID];
-    plan->shape = plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) ||
-                          layout->missing_id[0] != '\0' || shares_a_column(plan)
-                      ? SCAN_NOTHING
-                      : plan->shape;
+    bool kind_may_vary = layout_has(layout, ROLE_ID_KIND) && plan->pattern == NULL;
+    plan->column[FIELD_ID] = column;
+    plan->shape =
+        column < 0 || kind_may_vary || layout->missing_id[0] != '\0' || shares_a_column(plan)
+            ? SCAN_NOTHING
+            : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };

@@ -129,8 +129,12 @@ bool layout_has_plain_values(const struct layout *layout);
  * caller fills in the zone, the latest time and the first rank. */
 struct scan_plan layout_scan_plan(const struct layout *layout);
 
-/* Makes such a plan rank ticks by their ids. */
-void layout_plan_ids(const struct layout *layout, struct scan_plan *plan);
+/* Gives such a plan its shape and fields, from each role's column or -1. */
+void layout_plan_columns(const struct layout *layout, const int column[ROLE_COUNT],
+                         struct scan_plan *plan);
+
+/* Makes such a plan rank ticks by the ids in a column. */
+void layout_plan_ids(const struct layout *layout, int column, struct scan_plan *plan);
 
 /* To and from the "name=value" lines that the database keeps. */
 void layout_save(const struct layout *layout, struct buffer *out);

@@ -14,6 +14,7 @@ layer_sources = files(
   'read/fields.c',
   'read/json.c',
   'read/json_template.c',
+  'read/learn_pattern.c',
   'read/line_joiner.c',
   'read/line_protocol.c',
   'read/number.c',

@@ -28,8 +28,6 @@ uint64_t ids_key(struct text symbol)
     return XXH3_64bits(symbol.data, symbol.length);
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 int id_scope_compare(const struct id_scope *a, const struct id_scope *b)
 {
     return a->symbol != b->symbol ? ORDER(a->symbol, b->symbol)

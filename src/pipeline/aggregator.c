@@ -6,11 +6,12 @@
 #include "base/memory.h"
 #include "config/hello.h"
 #include "format/detect/outline.h"
-#include "format/read/reader.h"
+#include "format/read/learn_pattern.h"
 #include "kernels/cpu/cpu.h"
 #include "pipeline/id_filter.h"
 
-#define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
+#define CPU_FOLD_TICKS 256          /* Few enough to stay in the cache. */
+#define PATTERN_TEXT_MIN_BYTES 4096 /* Less is read sooner than a pattern is learned. */
 
 struct aggregator {
     struct engine *engine;
@@ -28,6 +29,7 @@ struct aggregator {
     struct chunk *chunk;
     struct lane *lane;
     struct symbol_naming naming;
+    struct learned_pattern learned;
     bool may_have_ids;
     struct trade_id numbering; /* The kind and venue of the ids that the scan reads. */
     struct error fault;
@@ -95,9 +97,10 @@ static bool plan_venue(struct aggregator *aggregator, struct chunk *chunk)
 {
     const struct layout *layout = aggregator->setup->layout;
     struct scan_plan *plan = &chunk->job.plan;
-    struct fields common = {0};
+    struct fields common = plan->pattern != NULL ? aggregator->learned.fields : (struct fields){0};
     bool names = layout_names_by_venue(layout);
-    if ((names || (plan->column[FIELD_ID] >= 0 && layout_numbers_by_venue(layout))) &&
+    if (plan->pattern == NULL &&
+        (names || (plan->column[FIELD_ID] >= 0 && layout_numbers_by_venue(layout))) &&
         !trade_id_find_common_venue(layout, chunk->job.text, &common)) {
         return false;
     }
@@ -111,27 +114,66 @@ static bool plan_venue(struct aggregator *aggregator, struct chunk *chunk)
     return true;
 }
 
+static bool plan_fields(struct aggregator *aggregator, struct chunk *chunk)
+{
+    const struct feed_setup *setup = aggregator->setup;
+    const struct layout *layout = setup->layout;
+    struct scan_job *job = &chunk->job;
+    bool with_ids =
+        aggregator->may_have_ids && (dedup_is_on(setup->source.dedup) || aggregator->expects_ids);
+    if (layout->format == FORMAT_JSON || layout->format == FORMAT_LINE) {
+        struct reader_setting setting = {layout, setup->input_zone, chunk->now_ns};
+        return job->text.length >= PATTERN_TEXT_MIN_BYTES &&
+               pattern_learn(aggregator->reader, &setting, job->text, with_ids, &job->plan,
+                             &aggregator->learned);
+    }
+    if (with_ids) {
+        layout_plan_ids(layout, layout->column[ROLE_ID], &job->plan);
+    }
+    return job->plan.shape != SCAN_NOTHING;
+}
+
 static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
     *plan = layout_scan_plan(aggregator->setup->layout);
     plan->latest_ns = reader_latest_ns(chunk->now_ns);
     plan->first_rank = chunk->first_rank;
-    if (aggregator->may_have_ids &&
-        (dedup_is_on(aggregator->setup->source.dedup) || aggregator->expects_ids)) {
-        layout_plan_ids(aggregator->setup->layout, plan);
-    }
-    chunk->job.grid = &chunk->view->grid;
-    chunk->scanning = !chunk->ids_checked && plan->shape != SCAN_NOTHING &&
-                      chunk->job.text.length > 0 &&
-                      (!format_is_text(aggregator->setup->layout->format) ||
-                       !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
-                      plan_venue(aggregator, chunk);
     aggregator->naming = (struct symbol_naming){aggregator->setup->layout, aggregator->store,
-                                                aggregator->setup->source.rules, chunk->venue};
+                                                aggregator->setup->source.rules};
     const struct zone *zone = scan_zone(aggregator);
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
+    chunk->job.grid = &chunk->view->grid;
+    chunk->scanning = !chunk->ids_checked && chunk->job.text.length > 0 &&
+                      plan_fields(aggregator, chunk) &&
+                      (!format_is_text(aggregator->setup->layout->format) ||
+                       !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
+                      plan_venue(aggregator, chunk);
+    aggregator->naming.venue = chunk->venue;
+}
+
+/* The lane that folds what the general reader accepts. Sending those ticks to a device costs more
+ * than folding them, and trade ids may give them equal ranks, which a device cannot take. */
+static struct lane *lane_for_ticks(const struct aggregator *aggregator)
+{
+    return aggregator->may_have_ids || engine_is_automatic(aggregator->engine) ? aggregator->cpu
+                                                                               : aggregator->lane;
+}
+
+static void choose_lane(struct aggregator *aggregator, const struct chunk *chunk)
+{
+    if (aggregator->device == NULL || engine_has_given_up(aggregator->engine)) {
+        drop_device(aggregator);
+        return;
+    }
+    aggregator->lane = aggregator->device;
+    if (!chunk->scanning) {
+        aggregator->lane = lane_for_ticks(aggregator);
+    } else if (!engine_scans_on_device(aggregator->engine, chunk->job.text.length,
+                                       chunk->prefers_cpu)) {
+        aggregator->lane = aggregator->cpu;
+    }
 }
 
 static void fall_back_to_cpu(struct aggregator *aggregator)
@@ -145,16 +187,12 @@ bool aggregator_start(struct aggregator *aggregator, struct chunk *chunk)
     const struct feed_setup *setup = chunk->setup;
     aggregator->setup = setup;
     aggregator->chunk = chunk;
-    aggregator->lane = aggregator->device;
-    if (aggregator->device == NULL || engine_has_given_up(aggregator->engine)) {
-        drop_device(aggregator);
-    }
     aggregator->may_have_ids =
         setup->source.dedup == DEDUP_REQUIRED || chunk->ids_checked ||
         (layout_has(setup->layout, ROLE_ID) &&
          (dedup_is_on(setup->source.dedup) || store_dedups_any(aggregator->store)));
-    aggregator->lane = aggregator->may_have_ids ? aggregator->cpu : aggregator->lane;
     plan_scan(aggregator, chunk);
+    choose_lane(aggregator, chunk);
     if (chunk->scanning &&
         !aggregator->lane->scan_start(aggregator->lane, &chunk->job, &aggregator->fault)) {
         fall_back_to_cpu(aggregator);
@@ -313,6 +351,22 @@ static void begin_folding(struct aggregator *aggregator)
     aggregator->tick_count = 0;
 }
 
+/* What a device declines, the CPU scans. False only if the lane failed. */
+static bool finish_scan(struct aggregator *aggregator)
+{
+    struct chunk *chunk = aggregator->chunk;
+    for (;; aggregator->lane = aggregator->cpu) {
+        if (!aggregator->lane->scan_finish(aggregator->lane, &chunk->job, &chunk->batch.partials,
+                                           &aggregator->scanned, &aggregator->fault)) {
+            return false;
+        }
+        if (!aggregator->scanned.declined) {
+            aggregator->lane = lane_for_ticks(aggregator);
+            return true;
+        }
+    }
+}
+
 /* False only if the lane failed. */
 static bool fold_chunk(struct aggregator *aggregator)
 {
@@ -326,8 +380,7 @@ static bool fold_chunk(struct aggregator *aggregator)
     if (!layout_has(layout, ROLE_SYMBOL)) {
         symbols_intern(&batch->partials.symbols, text_of(layout->symbol));
     }
-    if (!aggregator->lane->scan_finish(aggregator->lane, &chunk->job, &batch->partials,
-                                       &aggregator->scanned, &aggregator->fault)) {
+    if (!finish_scan(aggregator)) {
         return false;
     }
     if (aggregator->may_have_ids && !scan_used_ids_correctly(aggregator)) {
@@ -336,11 +389,18 @@ static bool fold_chunk(struct aggregator *aggregator)
     }
     id_filter_collect_scanned(&aggregator->filter, &batch->partials, aggregator->numbering,
                               &batch->ids);
-    if (!aggregator->scanned.declined) {
-        batch->lines = aggregator->scanned.lines;
-        batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)aggregator->scanned.count;
+    batch->lines = aggregator->scanned.lines;
+    batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)aggregator->scanned.count;
+    return read_lines(aggregator, false);
+}
+
+static void fold_and_name(struct aggregator *aggregator)
+{
+    struct chunk *chunk = aggregator->chunk;
+    while (!fold_chunk(aggregator)) {
+        fall_back_to_cpu(aggregator);
     }
-    return read_lines(aggregator, aggregator->scanned.declined);
+    chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);
 }
 
 static uint64_t hash_last_record(const struct layout *layout, struct text text)
@@ -401,13 +461,17 @@ void aggregator_finish(struct aggregator *aggregator)
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
         keep_text(setup, chunk);
     }
-    while (!fold_chunk(aggregator)) {
-        fall_back_to_cpu(aggregator);
+    fold_and_name(aggregator);
+    if (chunk->awaits_venues && chunk->scanning && chunk->job.plan.pattern != NULL &&
+        chunk->batch.handed_back > 0) {
+        /* Lines of other venues were read last, but venues are decided in the order of the input.
+         */
+        chunk->scanning = false;
+        fold_and_name(aggregator);
     }
     if (!chunk->ids_checked) {
         chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }
-    chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);
     chunk->batch.ids_are_optional =
         setup->source.dedup == DEDUP_IF_GIVEN && layout_has(setup->layout, ROLE_ID);
     chunk->batch.fallbacks =

@@ -40,6 +40,7 @@ struct chunk {
     struct scan_job job;
     struct text cut;
     bool scanning, failed;
+    bool prefers_cpu;   /* Judging by an earlier chunk of its feed. */
     struct text venue;  /* The venue that all lines share, if a scan needs it. */
     bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
     struct ids earlier_venues; /* As trade_ids_find() gives them. */

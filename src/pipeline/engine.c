@@ -14,6 +14,8 @@
 
 #define CPU_CHUNK_BYTES (2 << 20)
 #define DEVICE_CHUNK_BYTES (4 << 20)
+#define DEVICE_TEXT_MIN_BYTES (256 << 10) /* The CPU scans less within a device's round trip. */
+#define LINES_PER_RESULT_MIN 4
 
 /* From `bench/run.py gpu` on an H200. Rates are in bytes a second. */
 #define DEVICE_START_S 0.4
@@ -27,6 +29,7 @@ struct engine {
     struct driver *driver;
     struct pool *pool;
     struct engine_sizes sizes;
+    bool is_automatic;
     atomic_bool given_up;
     char detail[160];
     struct error reason;
@@ -44,6 +47,7 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
 {
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->driver = driver;
+    engine->is_automatic = settings->backend == BACKEND_AUTO;
     engine->pool = pool_create(driver);
     size_t usual_bytes = driver != NULL ? DEVICE_CHUNK_BYTES : CPU_CHUNK_BYTES;
     engine->sizes = (struct engine_sizes){
@@ -101,8 +105,8 @@ static struct driver *start_best(const struct engine_settings *settings, struct 
     struct driver *driver = start_cuda(settings, reason);
     if (driver != NULL) {
         error_set(reason, ERROR_DEVICE, "there is a GPU");
-    } else if (settings->input_bytes < engine_threshold_bytes(BACKEND_OPENCL, settings->threads)) {
-        error_advise(reason, "OpenCL would not be faster for this input");
+    } else if (settings->input_bytes <= engine_threshold_bytes(BACKEND_OPENCL, settings->threads)) {
+        error_advise(reason, "OpenCL would not be faster for this input and number of threads");
     } else if ((driver = start_opencl(settings, &no_opencl)) != NULL) {
         error_wrap(reason, "there is a GPU, but not through CUDA");
     } else {
@@ -171,6 +175,24 @@ struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes)
     return engine->driver == NULL || engine_has_given_up(engine)
                ? NULL
                : device_lane_create(engine->driver, engine->pool, text_max_bytes);
+}
+
+bool engine_is_automatic(const struct engine *engine)
+{
+    return engine->is_automatic;
+}
+
+bool engine_scans_on_device(const struct engine *engine, size_t text_bytes, bool prefers_cpu)
+{
+    return !engine->is_automatic || (text_bytes >= DEVICE_TEXT_MIN_BYTES && !prefers_cpu);
+}
+
+/* The host works on each bar, run of ids and line that a device returns. */
+bool engine_device_would_gain(const struct batch *batch)
+{
+    size_t runs = batch->partials.run_count;
+    int64_t results = (int64_t)(batch->partials.count + runs) + batch->handed_back;
+    return results * LINES_PER_RESULT_MIN <= batch->lines && 2 * runs <= ID_EDGES_MAX;
 }
 
 void engine_give_up_device(struct engine *engine, const struct error *cause)

@@ -3,6 +3,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/device/driver.h"
+#include "model/batch.h"
 
 #define INPUT_UNKNOWN INT64_MAX
 
@@ -45,6 +46,14 @@ struct pool *engine_pool(const struct engine *engine);
 
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);
+
+/* With `auto`, a device gets only the work on which it is faster. A backend that was named gets all
+ * that it can do. */
+bool engine_is_automatic(const struct engine *engine);
+bool engine_scans_on_device(const struct engine *engine, size_t text_bytes, bool prefers_cpu);
+
+/* Whether a device is faster on chunks like the one that gave this batch, on either lane. */
+bool engine_device_would_gain(const struct batch *batch);
 
 /* Sends all later work to the CPU, since most device faults are permanent. Logs the first cause. */
 void engine_give_up_device(struct engine *engine, const struct error *cause);

@@ -12,6 +12,7 @@ struct feed {
     struct feed_setup setup; /* Constant once it has started, so workers read it unlocked. */
     size_t stats_index;
     atomic_bool has_many_symbols; /* Its chunks have many symbols each. */
+    atomic_bool prefers_cpu;      /* A device would not have gained on its last chunk. */
     int64_t old_grid_chunks;      /* Chunks to commit before a grid change is complete. */
 
     struct batch pending; /* These two belong to the worker that is merging. */

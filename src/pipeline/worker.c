@@ -34,6 +34,7 @@ static struct feed *feed_of(const struct chunk *chunk)
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 {
     aggregator_finish(worker->aggregator);
+    feed_of(chunk)->prefers_cpu = chunk->repeats_ids || !engine_device_would_gain(&chunk->batch);
     enum chunk_state next = chunk->ids_checked           ? CHUNK_READY
                             : chunk->awaits_venues       ? CHUNK_AWAITS_VENUES
                             : chunk->batch.ids.count > 0 ? CHUNK_AWAITS_CHECK
@@ -50,6 +51,7 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
             chunk_take_data(feed_of(chunk), chunk);
         }
         chunk_load(chunk, must_read);
+        chunk->prefers_cpu = feed_of(chunk)->prefers_cpu;
     }
     struct work done = {TASK_NONE};
     if (worker->on_device != NULL) {

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "format/read/learn_pattern.h"
 #include "fuzz.h"
 #include "kernels/cpu/cpu.h"
 
@@ -13,6 +14,14 @@ static bool same_bar(const struct bar *a, const struct bar *b)
            a->open == b->open && a->high == b->high && a->low == b->low && a->close == b->close &&
            same_volume(a->volume, b->volume) && same_volume(a->buy, b->buy) &&
            same_volume(a->sell, b->sell);
+}
+
+static void rank_by_id(struct reader *reader, struct read_record *reading)
+{
+    struct trade_id id;
+    if (reading->has_id && reader_read_id(reader, reading, &id) && id.number >= 0) {
+        reading->tick.rank = rank_of_id(id.number);
+    }
 }
 
 static void read_lines_taken(const struct reader_setting *setting, const struct scan_job *job,
@@ -34,8 +43,8 @@ static void read_lines_taken(const struct reader_setting *setting, const struct 
         REQUIRE(reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED);
         reading.tick.rank = job->plan.first_rank + offset;
         if (job->plan.column[FIELD_ID] >= 0) {
-            reader_rank_by_id(reader, &reading);
-            REQUIRE(reading.verdict == VERDICT_ACCEPTED);
+            rank_by_id(reader, &reading);
+            REQUIRE(reading.verdict == VERDICT_ACCEPTED && reading.tick.rank < 0);
         }
         cpu_fold_tick(job->grid, &cell, &reading.tick, out);
     }
@@ -83,8 +92,8 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
         REQUIRE(reader_read(readers[0], line, &slow) == reader_read(readers[1], line, &fast));
         REQUIRE(slow.verdict == fast.verdict);
         if (slow.verdict == VERDICT_ACCEPTED) {
-            reader_rank_by_id(readers[0], &slow);
-            reader_rank_by_id(readers[1], &fast);
+            rank_by_id(readers[0], &slow);
+            rank_by_id(readers[1], &fast);
             struct bar bars[2];
             for (int i = 0; i < 2; i++) {
                 bar_clear(&bars[i]);
@@ -99,6 +108,20 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
     symbols_release(&symbols);
 }
 
+static void plan_fields(const struct reader_setting *setting, struct scan_job *job,
+                        struct learned_pattern *learned)
+{
+    const struct layout *layout = setting->layout;
+    bool with_ids = layout_has(layout, ROLE_ID) && job->text.length % 2 == 0;
+    if (layout->format != FORMAT_CSV) {
+        struct reader *reader = reader_create();
+        pattern_learn(reader, setting, job->text, with_ids, &job->plan, learned);
+        reader_destroy(reader);
+    } else if (with_ids) {
+        layout_plan_ids(layout, layout->column[ROLE_ID], &job->plan);
+    }
+}
+
 void fuzz_scanning(const struct reader_setting *setting, struct text records)
 {
     static const struct grid seconds = {.fine_before_s = INT64_MAX, .step_s = 1};
@@ -109,18 +132,15 @@ void fuzz_scanning(const struct reader_setting *setting, struct text records)
     job.plan.zone = setting->input_zone->table;
     job.plan.zone_count = (uint32_t)setting->input_zone->count;
     check_plain_values(*setting, &job.plan, records);
-    if (layout_has(setting->layout, ROLE_ID) && records.length % 2 == 0) {
-        layout_plan_ids(setting->layout, &job.plan);
-    }
-    if (job.plan.shape == SCAN_NOTHING) {
-        return;
-    }
+
     char *padded = memory_new(records.length + 1 + 2 * SCAN_SLACK_BYTES, 1);
     char *text = memcpy(padded + SCAN_SLACK_BYTES, records.data, records.length);
     text[records.length] = '\n';
     job.text = (struct text){text, records.length + 1};
+    struct learned_pattern learned;
+    plan_fields(setting, &job, &learned);
     for (const struct cpu_path *path = cpu_paths; path->name != NULL; path++) {
-        if (path->is_supported()) {
+        if (job.plan.shape != SCAN_NOTHING && path->is_supported()) {
             check_path(path, setting, &job);
         }
     }

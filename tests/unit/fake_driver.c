@@ -1,6 +1,7 @@
 #include "fake_driver.h"
 
 #include "base/memory.h"
+#include "kernels/device/id_runs.h"
 #include "model/partials.h"
 
 #include <stdlib.h>
@@ -99,7 +100,12 @@ static void scan(const struct device_job *job, uint32_t offset, struct partials 
         const char *first = memmem(job->input, job->count, line.symbol, line.symbol_bytes);
         line.tick.symbol = (uint32_t)(first - job->input) << SYMBOL_LENGTH_BITS | line.symbol_bytes;
     }
-    line.tick.rank = job->plan.first_rank + offset;
+    if (job_gathers_ids(job)) {
+        job->ticks[job->tally->lines - 1] = line.tick;
+        id_runs_add_tick(job, job->tally->lines - 1);
+    } else {
+        line.tick.rank = job->plan.first_rank + offset;
+    }
     add(job, &line.tick, bars);
 }
 
@@ -116,7 +122,14 @@ static bool launch(void *stream, const struct device_job *job, struct error *err
             scan(job, i * F64_RECORD_BYTES, &bars);
         } else if ((i == 0 || job->input[i - 1] == '\n') &&
                    job->tally->lines++ < job->tick_capacity) {
+            job->ticks[job->tally->lines - 1].symbol = NO_TICK;
             scan(job, i, &bars);
+        }
+    }
+    for (uint32_t i = 0; job_gathers_ids(job) && i < MIN(job->tally->lines, job->tick_capacity);
+         i++) {
+        if (job->ticks[i].symbol != NO_TICK) {
+            id_runs_find_edges(job, i, job->ticks[i].symbol);
         }
     }
     job->tally->bars = (uint32_t)bars.count;

@@ -87,8 +87,9 @@ static void import_into(const char *path, struct driver *driver, int threads,
     ck_assert(
         database_lock(path, &lock_fd, &err) &&
         store_create(path, lock_fd, &(struct store_settings){INT64_MAX, INT64_MAX}, &store, &err));
-    struct engine *engine = engine_create_on(
-        driver, &(struct engine_settings){.threads = threads, .chunk_bytes = CHUNK_BYTES});
+    struct engine *engine =
+        engine_create_on(driver, &(struct engine_settings){BACKEND_CUDA, .threads = threads,
+                                                           .chunk_bytes = CHUNK_BYTES});
     struct pipeline *pipeline = pipeline_create(
         store, engine, &(struct pipeline_settings){0, INT32_MAX, LINE_MAX_BYTES, 2});
     out->input_fd = make_input(style);

@@ -1,7 +1,9 @@
 /* Each backend's scan against the general reader, on valid lines and on mutations of them. */
 #include "backends.h"
 #include "base/memory.h"
-#include "format/read/reader.h"
+#include "format/read/keyed.h"
+#include "format/read/learn_pattern.h"
+#include "kernels/cpu/cpu.h"
 #include "model/cuts.h"
 #include "model/date.h"
 #include "model/zone.h"
@@ -10,8 +12,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define ROUNDS 300
-#define LINES_MAX 3000
+#define ROUNDS 600
+#define LINES_MAX 1500
 #define NOW_NS (INT64_C(1800000000) * SECOND_NS)
 #define CLOCK_CHANGE_S 1730599200 /* 02:00 on the day that New York's clocks went back in 2024. */
 
@@ -20,8 +22,9 @@ struct trial {
     struct layout layout;
     struct zone *zone;
     int time_style, decimals;
-    int64_t time_s;
+    int64_t time_s, id;
     bool crlf, mutated;
+    uint64_t styles;    /* Bits that choose how each column of JSON or line protocol is written. */
     struct buffer text; /* With SCAN_SLACK_BYTES on each side of the lines. */
     char context[64];
 };
@@ -43,13 +46,13 @@ static void place_role(struct trial *trial, enum role role)
     }
 }
 
-static void make_layout(struct trial *trial)
+static void make_layout(struct trial *trial, enum format format)
 {
     static const enum role prices[][2] = {
         {ROLE_PRICE, ROLE_PRICE}, {ROLE_BID, ROLE_ASK}, {ROLE_OPEN, ROLE_CLOSE}};
     struct layout *layout = &trial->layout;
     *layout = layout_default();
-    layout->format = FORMAT_CSV;
+    layout->format = format;
     layout->shape = (int)below(trial, 3);
     layout->delimiter = RANDOM_ITEM(&trial->random, ((int[]){',', ',', ';', '\t', '|'}));
     layout->decimal_mark = (int)below(trial, 2);
@@ -65,8 +68,13 @@ static void make_layout(struct trial *trial)
     for (enum role role = prices[layout->shape][0]; role <= prices[layout->shape][1]; role++) {
         place_role(trial, role);
     }
-    const enum role optional[] = {ROLE_SYMBOL, ROLE_SIZE, ROLE_SIDE + below(trial, 3), ROLE_NONE,
-                                  ROLE_NONE};
+    const enum role optional[] = {ROLE_SYMBOL,
+                                  ROLE_SIZE,
+                                  ROLE_SIDE + below(trial, 3),
+                                  ROLE_ID,
+                                  ROLE_NONE,
+                                  ROLE_NONE,
+                                  format == FORMAT_CSV ? ROLE_NONE : ROLE_WHERE};
     for (size_t i = 0; i < COUNT_OF(optional); i++) {
         if (below(trial, 3) > 0) {
             place_role(trial, optional[i]);
@@ -108,15 +116,27 @@ static void write_time(struct trial *trial)
 static void write_field(struct trial *trial, enum role role)
 {
     static const char *const symbols[] = {
-        "A", "BRK.B", "ES H5", "SIXTEEN-BYTES-ID", "SIXTEEN-BYTES-ID2", "BTC-27DEC24-100000-C"};
+        "A", "BRK.B", "SIXTEEN-BYTES-ID", "SIXTEEN-BYTES-ID2", "BTC-27DEC24-100000-C", "ES H5"};
     static const char *const sides[] = {"buy",  "SELL",  "Buy",  "sell",
                                         "true", "False", "True", "FALSE"};
     if (role == ROLE_TIME) {
         write_time(trial);
     } else if (role == ROLE_SYMBOL) {
-        buffer_printf(&trial->text, "%s", RANDOM_ITEM(&trial->random, symbols));
+        bool is_tag = trial->layout.format == FORMAT_LINE; /* Which cannot hold a space. */
+        buffer_printf(&trial->text, "%s",
+                      symbols[below(trial, (int64_t)COUNT_OF(symbols) - is_tag)]);
     } else if (role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER) {
         buffer_printf(&trial->text, "%s", sides[4 * (role == ROLE_BUYER_MAKER) + below(trial, 4)]);
+    } else if (role == ROLE_ID) {
+        trial->id += below(trial, 20) == 0 ? 1 + below(trial, 3) : 1;
+        buffer_printf(&trial->text, "%lld", (long long)trial->id);
+    } else if (role == ROLE_WHERE) {
+        buffer_printf(&trial->text, "trade");
+    } else if (role == ROLE_COUNT && trial->layout.format != FORMAT_CSV) {
+        static const char *const values[] = {
+            "0",    "-7",    "0.25", "-0.5",
+            "true", "false", "null", "1234567890123456789012345678901234567890"};
+        buffer_printf(&trial->text, "%s", RANDOM_ITEM(&trial->random, values));
     } else if (role == ROLE_COUNT) {
         write_digits(trial, below(trial, 12));
     } else {
@@ -126,13 +146,114 @@ static void write_field(struct trial *trial, enum role role)
     }
 }
 
+static enum role role_in(const struct layout *layout, int column)
+{
+    enum role role = 0;
+    while (role < ROLE_COUNT && layout->column[role] != column) {
+        role++;
+    }
+    return role;
+}
+
+static bool has_style(const struct trial *trial, int column, int style)
+{
+    return (trial->styles >> (4 * column + style) & 1) != 0;
+}
+
+enum { STYLE_QUOTED, STYLE_NESTED, STYLE_SPACED, STYLE_LONG_KEY };
+
+static const char *key_prefix(const struct trial *trial, int column)
+{
+    return has_style(trial, column, STYLE_LONG_KEY) ? "a_key_that_is_longer_than_one_vector_c"
+                                                    : "c";
+}
+
+/* In line protocol, the symbol is the measurement or a tag, and all else are fields. */
+static void name_keys(struct trial *trial)
+{
+    struct layout *layout = &trial->layout;
+    strcpy(layout->wanted[0], "trade");
+    for (int column = 0; column < layout->fields; column++) {
+        enum role role = role_in(layout, column);
+        bool nested = has_style(trial, column, STYLE_NESTED);
+        if (layout->format == FORMAT_LINE && role == ROLE_SYMBOL && nested) {
+            strcpy(layout->keys[role], KEY_MEASUREMENT);
+        } else if (role != ROLE_COUNT) {
+            snprintf(layout->keys[role], KEYS_BYTES, "%s%d%s", key_prefix(trial, column), column,
+                     nested && layout->format == FORMAT_JSON ? ".0.v" : "");
+        }
+    }
+}
+
+static void write_value(struct trial *trial, int column)
+{
+    enum role role = role_in(&trial->layout, column);
+    bool is_text = role == ROLE_SYMBOL || (role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER) ||
+                   role == ROLE_WHERE || (role == ROLE_TIME && trial->time_style >= 5);
+    bool quoted = is_text || has_style(trial, column, STYLE_QUOTED);
+    buffer_append(&trial->text, "\"", quoted);
+    write_field(trial, role);
+    buffer_append(&trial->text, "\"", quoted);
+}
+
+static void write_json(struct trial *trial)
+{
+    for (int column = 0; column < trial->layout.fields; column++) {
+        bool nested = has_style(trial, column, STYLE_NESTED);
+        buffer_printf(&trial->text, "%s\"%s%d\":%s%s", column == 0 ? "{" : ",",
+                      key_prefix(trial, column), column,
+                      has_style(trial, column, STYLE_SPACED) ? " " : "", nested ? "[{\"v\":" : "");
+        write_value(trial, column);
+        buffer_printf(&trial->text, "%s", nested ? "}]" : "");
+    }
+    buffer_printf(&trial->text, "}");
+}
+
+static void write_line_protocol(struct trial *trial)
+{
+    const struct layout *layout = &trial->layout;
+    int symbol = layout->column[ROLE_SYMBOL];
+    if (symbol < 0 || !has_style(trial, symbol, STYLE_NESTED)) {
+        buffer_printf(&trial->text,
+                      "trades,%s=", symbol < 0 ? "unused" : layout->keys[ROLE_SYMBOL]);
+    }
+    write_field(trial, ROLE_SYMBOL);
+    for (int column = 0, written = 0; column < layout->fields; column++) {
+        if (column != symbol) {
+            buffer_printf(&trial->text, "%c%s%d=", written++ == 0 ? ' ' : ',',
+                          key_prefix(trial, column), column);
+            write_value(trial, column);
+            bool typed = role_in(layout, column) != ROLE_COUNT &&
+                         has_style(trial, column, STYLE_SPACED) &&
+                         is_digit(trial->text.data[trial->text.length - 1]);
+            buffer_append(&trial->text, "i", typed);
+        }
+    }
+}
+
+static void write_delimited(struct trial *trial)
+{
+    for (int column = 0; column < trial->layout.fields; column++) {
+        buffer_append(&trial->text, &(char){(char)trial->layout.delimiter}, column > 0);
+        write_field(trial, role_in(&trial->layout, column));
+    }
+}
+
 static void mutate(struct trial *trial, size_t line_start)
 {
-    static const char *const insertions[] = {
-        "0", "9",    ".",        "-",    "+",    ",",   ";",        "\t",       "|",
-        " ", "\"",   "\r",       "\n",   "e5",   ":",   "T",        "Z",        "/",
-        "K", "\xa0", "\xc2\xa0", "\x7f", "\x01", "nan", "00000000", "99999999", "9007199254740993",
-        "\\"};
+    static const char *const insertions[] = {"0",        "9",        ".",
+                                             "-",        "+",        ",",
+                                             ";",        "\t",       "|",
+                                             " ",        "\"",       "\r",
+                                             "\n",       "e5",       ":",
+                                             "T",        "Z",        "/",
+                                             "K",        "\xa0",     "\xc2\xa0",
+                                             "\x7f",     "\x01",     "nan",
+                                             "00000000", "99999999", "9007199254740993",
+                                             "\\",       "#",        "=",
+                                             "i",        "{",        "}",
+                                             "null",     "\\\"",     "\\u0041",
+                                             ",\"c0\":1"};
     struct buffer *text = &trial->text;
     size_t at = line_start + (size_t)below(trial, (int64_t)(text->length - line_start) + 1);
     size_t removed = (size_t)below(trial, below(trial, 4) == 0 ? 20 : 2);
@@ -157,14 +278,10 @@ static struct text make_text(struct trial *trial)
     buffer_printf(&trial->text, "%0*d", SCAN_SLACK_BYTES, 1);
     for (int64_t lines = 1 + below(trial, LINES_MAX); lines > 0; lines--) {
         size_t start = trial->text.length;
-        for (int column = 0; column < trial->layout.fields; column++) {
-            enum role role = 0;
-            while (role < ROLE_COUNT && trial->layout.column[role] != column) {
-                role++;
-            }
-            buffer_append(&trial->text, &(char){(char)trial->layout.delimiter}, column > 0);
-            write_field(trial, role);
-        }
+        enum format format = trial->layout.format;
+        (format == FORMAT_JSON   ? write_json
+         : format == FORMAT_LINE ? write_line_protocol
+                                 : write_delimited)(trial);
         while (trial->mutated && below(trial, rarity) == 0) {
             mutate(trial, start);
         }
@@ -173,6 +290,14 @@ static struct text make_text(struct trial *trial)
     size_t length = trial->text.length - SCAN_SLACK_BYTES;
     buffer_printf(&trial->text, "%0*d", SCAN_SLACK_BYTES, 1);
     return (struct text){trial->text.data + SCAN_SLACK_BYTES, length};
+}
+
+/* An invalid line first, so that JSON goes to the parser and not to the template of the last line.
+ */
+static bool read_afresh(struct reader *reader, struct text line, struct read_record *out)
+{
+    reader_read(reader, text_of("?"), out);
+    return reader_read(reader, line, out);
 }
 
 /* Folds the lines that the scan kept, each of which the reader must accept. */
@@ -192,15 +317,15 @@ static void read_kept(struct trial *trial, const struct scan_job *job,
             handed_back++;
             continue;
         }
-        if (!reader_read(reader, line, &reading) || reading.verdict != VERDICT_ACCEPTED ||
-            reading.local_kind != LOCAL_UNIQUE) {
+        struct trade_id id = {.number = -1};
+        if (!read_afresh(reader, line, &reading) || reading.verdict != VERDICT_ACCEPTED ||
+            reading.local_kind != LOCAL_UNIQUE ||
+            (job->plan.column[FIELD_ID] >= 0 && !reader_read_id(reader, &reading, &id))) {
             ck_abort_msg("%s: the scan took '%s'", trial->context,
                          text_show(line, (char[256]){0}, 256));
         }
-        reading.tick.rank = job->plan.first_rank + offset;
-        bar_add(
-            partials_bar(out, reading.tick.symbol, grid_cell(job->grid, reading.tick.time_ns).key),
-            &reading.tick);
+        reading.tick.rank = id.number >= 0 ? rank_of_id(id.number) : job->plan.first_rank + offset;
+        cpu_fold_tick(job->grid, &(struct cell){0}, &reading.tick, out);
     }
     ck_assert_msg(handed_back == result->count && lines == result->lines, "%s", trial->context);
     reader_destroy(reader);
@@ -225,7 +350,8 @@ static void read_all(struct trial *trial, const struct scan_job *job, const stru
     struct text rest = job->text;
     for (struct text line; text_line(&rest, &line);) {
         struct read_record reading;
-        if (reader_read(reader, line, &reading) && reading.verdict == VERDICT_ACCEPTED) {
+        if ((plan != NULL ? reader_read : read_afresh)(reader, line, &reading) &&
+            reading.verdict == VERDICT_ACCEPTED) {
             struct tick *tick = &reading.tick;
             tick->rank = 1 + (line.data - job->text.data);
             bar_add(partials_bar(out, tick->symbol, grid_cell(job->grid, tick->time_ns).key), tick);
@@ -249,19 +375,58 @@ static void compare(const struct trial *trial, struct partials *got, const struc
     }
 }
 
-static void run_trial(struct trial *trial, struct lane *lane, const struct grid *grid)
+/* Sets `repeats` if a bar has an id twice. */
+static struct ids ids_in(const struct partials *partials, bool *repeats)
 {
-    make_layout(trial);
-    trial->time_style = (int)below(trial, 9);
-    trial->decimals = (int)below(trial, 12) - 2;
-    trial->time_s = CLOCK_CHANGE_S + (trial->mutated ? -below(trial, 8000) : DAY_S);
-    trial->crlf = below(trial, 3) == 0;
-    struct scan_job job = {layout_scan_plan(&trial->layout), grid, make_text(trial)};
-    job.plan.latest_ns = reader_latest_ns(NOW_NS);
-    job.plan.first_rank = 1;
-    job.plan.zone = trial->zone->table;
-    job.plan.zone_count = (uint32_t)trial->zone->count;
+    struct ids ids = {0};
+    for (size_t i = 0; i < partials->run_count; i++) {
+        const struct id_run *run = &partials->runs[i];
+        const struct partial *partial = &partials->items[run->item];
+        uint64_t symbol = ids_key(symbols_name(&partials->symbols, partial->symbol));
+        ids_add(&ids, (struct id_range){{symbol, .venue = partial->cell}, run->first, run->last});
+    }
+    *repeats = ids_settle(&ids);
+    return ids;
+}
 
+/* A device must decline a text that repeats an id in a bar, and no other. */
+static void compare_ids(const struct trial *trial, const struct partials *got,
+                        const struct partials *want, bool declined)
+{
+    bool got_repeats, want_repeats;
+    struct ids got_ids = ids_in(got, &got_repeats);
+    struct ids want_ids = ids_in(want, &want_repeats);
+    int64_t total = ids_total(&got_ids);
+    ids_subtract(&got_ids, &want_ids);
+    ck_assert_msg(total == ids_total(&want_ids) && got_ids.count == 0 &&
+                      got_repeats == want_repeats && (!declined || want_repeats),
+                  "%s: other ids", trial->context);
+    ids_release(&got_ids);
+    ids_release(&want_ids);
+}
+
+static bool plan_job(struct trial *trial, struct scan_job *job, struct learned_pattern *learned)
+{
+    const struct layout *layout = &trial->layout;
+    bool with_ids = layout_has(layout, ROLE_ID);
+    job->plan = layout_scan_plan(layout);
+    job->plan.latest_ns = reader_latest_ns(NOW_NS);
+    job->plan.first_rank = 1;
+    job->plan.zone = trial->zone->table;
+    job->plan.zone_count = (uint32_t)trial->zone->count;
+    if (layout->format != FORMAT_CSV) {
+        struct reader *reader = reader_create();
+        pattern_learn(reader, &(struct reader_setting){layout, trial->zone, NOW_NS}, job->text,
+                      with_ids, &job->plan, learned);
+        reader_destroy(reader);
+    } else if (with_ids) {
+        layout_plan_ids(layout, layout->column[ROLE_ID], &job->plan);
+    }
+    return job->plan.shape != SCAN_NOTHING;
+}
+
+static void check_scan(struct trial *trial, struct lane *lane, const struct scan_job *job)
+{
     struct partials got = {0};
     struct partials want = {0};
     struct scan_result result = {0};
@@ -269,22 +434,55 @@ static void run_trial(struct trial *trial, struct lane *lane, const struct grid 
     if (!layout_has(&trial->layout, ROLE_SYMBOL)) {
         symbols_intern(&got.symbols, text_of(trial->layout.symbol));
     }
-    ck_assert(job.plan.shape != SCAN_NOTHING);
-    ck_assert_msg(lane->scan_start(lane, &job, &err) &&
-                      lane->scan_finish(lane, &job, &got, &result, &err),
+    ck_assert_msg(lane->scan_start(lane, job, &err) &&
+                      lane->scan_finish(lane, job, &got, &result, &err),
                   "%s: %s", trial->context, err.text);
-    ck_assert_msg(!result.declined && (trial->mutated || result.count == 0),
+    ck_assert_msg(trial->mutated || (!result.declined && result.count == 0),
                   "%s: plain lines were handed back", trial->context);
-    read_kept(trial, &job, &result, &want);
-    compare(trial, &got, &want);
-    partials_clear(&got);
-    partials_clear(&want);
-    read_all(trial, &job, &job.plan, &got);
-    read_all(trial, &job, NULL, &want);
+    bool declined = result.declined;
+    if (declined) {
+        cpu_scan_lines(job, job->text, &got, &result);
+    }
+    read_kept(trial, job, &result, &want);
+    compare_ids(trial, &got, &want, declined);
     compare(trial, &got, &want);
     partials_release(&got);
     partials_release(&want);
     scan_result_release(&result);
+}
+
+static void check_plain_values(struct trial *trial, const struct scan_job *job)
+{
+    struct partials got = {0};
+    struct partials want = {0};
+    read_all(trial, job, &job->plan, &got);
+    read_all(trial, job, NULL, &want);
+    compare(trial, &got, &want);
+    partials_release(&got);
+    partials_release(&want);
+}
+
+static void run_trial(struct trial *trial, enum format format, struct lane *lane,
+                      const struct grid *grid)
+{
+    make_layout(trial, format);
+    trial->styles = (uint64_t)below(trial, INT64_C(1) << 48);
+    if (format != FORMAT_CSV) {
+        name_keys(trial);
+    }
+    trial->time_style = (int)below(trial, 9);
+    trial->decimals = (int)below(trial, 12) - 2;
+    trial->time_s = CLOCK_CHANGE_S + (trial->mutated ? -below(trial, 8000) : DAY_S);
+    trial->id = RANDOM_ITEM(&trial->random, ((int64_t[]){0, 4000000000, ID_MAX - 3 * LINES_MAX}));
+    trial->crlf = below(trial, 3) == 0;
+    struct scan_job job = {.grid = grid, .text = make_text(trial)};
+    struct learned_pattern learned;
+    if (plan_job(trial, &job, &learned)) {
+        check_scan(trial, lane, &job);
+    } else {
+        ck_assert_msg(trial->mutated && format != FORMAT_CSV, "%s: no plan", trial->context);
+    }
+    check_plain_values(trial, &job);
     buffer_release(&trial->text);
 }
 
@@ -292,13 +490,14 @@ static void run_trials(int which, bool mutated)
 {
     struct backend backend;
     struct zone *zone;
-    struct grid grid = backend_grid(1, mutated);
+    struct grid grid = backend_grid(mutated ? 1 : 600, mutated);
     ck_assert(tzdata_load("America/New_York", &zone, &(struct error){0}));
     backend_open(&backend, which);
     for (int round = 0; round < (mutated ? ROUNDS : ROUNDS / 4); round++) {
         struct trial trial = {random_for(round), .zone = zone, .mutated = mutated};
         snprintf(trial.context, sizeof trial.context, "%s, round %d", backend.name, round);
-        run_trial(&trial, backend.lane, &grid);
+        run_trial(&trial, (enum format[]){FORMAT_CSV, FORMAT_JSON, FORMAT_LINE}[round % 3],
+                  backend.lane, &grid);
     }
     backend_close(&backend);
     zone_destroy(zone);

@@ -65,16 +65,17 @@ static int take_value(struct json_parser *parser, struct text value, struct text
     return true;
 }
 
-static int take_unquoted(struct json_parser *parser, struct text value, size_t written_bytes)
+static int take_unquoted(struct json_parser *parser, size_t value_bytes, size_t written_bytes)
 {
-    const char *end = parser->line.data + yajl_get_bytes_consumed(parser->handle);
-    return parser->depth > 0 &&
-           take_value(parser, value, text_between(end - written_bytes, end), false);
+    const char *start = parser->line.data + yajl_get_bytes_consumed(parser->handle) - written_bytes;
+    return parser->depth > 0 && take_value(parser, (struct text){start, value_bytes},
+                                           (struct text){start, written_bytes}, false);
 }
 
 static int on_number(void *context, const char *data, size_t length)
 {
-    return take_unquoted(context, (struct text){data, length}, length);
+    (void)data;
+    return take_unquoted(context, length, length);
 }
 
 static int on_string(void *context, const unsigned char *string, size_t length)
@@ -94,13 +95,13 @@ static int on_string(void *context, const unsigned char *string, size_t length)
 
 static int on_null(void *context)
 {
-    return take_unquoted(context, text_of(""), strlen("null"));
+    return take_unquoted(context, 0, strlen("null"));
 }
 
 static int on_boolean(void *context, int value)
 {
-    struct text word = text_of(value ? "true" : "false");
-    return take_unquoted(context, word, word.length);
+    size_t length = strlen(value ? "true" : "false");
+    return take_unquoted(context, length, length);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length)

@@ -1,4 +1,5 @@
 #include "format/read/json_template.h"
+#include "kernels/pattern.h"
 
 void json_template_begin(struct json_template *template, struct text line)
 {
@@ -40,40 +41,6 @@ void json_template_end(struct json_template *template)
         template->unread.data != NULL &&keep(template, template->unread, &template->after);
 }
 
-/* These return the end of the value at `at`, or NULL. */
-static const char *skip_digits(const char *at, const char *end)
-{
-    const char *start = at;
-    while (at < end && is_digit(*at)) {
-        at++;
-    }
-    return at == start ? NULL : at;
-}
-
-static const char *skip_number(const char *at, const char *end)
-{
-    at += at < end && *at == '-';
-    at = at < end && *at == '0' ? at + 1 : skip_digits(at, end);
-    return at != NULL && at < end && *at == '.' ? skip_digits(at + 1, end) : at;
-}
-
-static const char *skip_unquoted(const char *at, const char *end)
-{
-    struct text rest = text_between(at, end);
-    if (at != end && *at > '9') {
-        return text_skip(&rest, "true") || text_skip(&rest, "false") ? rest.data : NULL;
-    }
-    return skip_number(at, end);
-}
-
-static const char *skip_string(const char *at, const char *end)
-{
-    while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= ' ') {
-        at++;
-    }
-    return at;
-}
-
 bool json_template_match(const struct json_template *template, struct text line,
                          struct keyed_sink sink)
 {
@@ -90,11 +57,12 @@ bool json_template_match(const struct json_template *template, struct text line,
             return false;
         }
         const char *start = at + field->before.length;
-        at = field->quoted ? skip_string(start, end) : skip_unquoted(start, end);
+        at = skip_value(field->quoted ? VALUE_STRING : VALUE_BARE, start, end);
         if (at == NULL) {
             return false;
         }
-        values[i] = text_between(start, at);
+        bool is_null = !field->quoted && *start == 'n';
+        values[i] = text_between(start, is_null ? start : at);
     }
     if (!text_equal(text_between(at, end), template->after)) {
         return false;

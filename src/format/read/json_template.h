@@ -1,6 +1,7 @@
-/* A fast path for JSON lines. The template is the last line that yajl accepted, with its values
- * removed. Most lines of a feed match it, and their values can then be extracted several times
- * faster than by parsing. Any other line goes to yajl. A zeroed template matches nothing. */
+/* A fast path for the JSON lines that no scan takes. The template is the last line that yajl
+ * accepted, with its values removed. Most lines of a feed match it, and their values can then be
+ * extracted several times faster than by parsing. Any other line goes to yajl. A zeroed template
+ * matches nothing. */
 #pragma once
 
 #include "format/read/keyed.h"

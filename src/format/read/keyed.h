@@ -8,7 +8,8 @@
 #define KEY_TIMESTAMP "_time"
 
 /* Receives each value of a record. The key lasts for the call, and the value until the next record
- * is parsed. Nested JSON keys are joined by dots, as in data.p or result.0.price; null is empty. */
+ * is parsed. Nested JSON keys are joined by dots, as in data.p or result.0.price; null is empty.
+ * A value with no escape points into the line. */
 struct keyed_sink {
     void (*take)(void *context, struct text key, struct text value);
     void *context;

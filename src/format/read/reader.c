@@ -512,6 +512,11 @@ bool reader_read(struct reader *reader, struct text line, struct read_record *ou
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
 }
 
+const struct fields *reader_fields(const struct reader *reader)
+{
+    return &reader->fields;
+}
+
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out)
 {
     const char *fault =

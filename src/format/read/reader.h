@@ -42,6 +42,9 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 /* Judges what format_next_record() gave. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct read_record *out);
 
+/* Of the text record that was just read. */
+const struct fields *reader_fields(const struct reader *reader);
+
 /* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out);
 
