@@ -8,7 +8,7 @@
 #define LINE_MIN_BYTES 16 /* On average; a text of shorter lines may be declined. */
 #define STAGE_BARS 16384
 #define FIRST_ITEMS_MIN 64
-#define LOOK_AHEAD 16 /* Bars between fetching a name and needing it. */
+#define LOOK_AHEAD 8 /* Bars between fetching a name, fetching its slot, and needing that. */
 
 /* A table that seldom changes, and is uploaded again only when it does. */
 struct cached_table {
@@ -148,15 +148,17 @@ static bool fetch(struct device_lane *lane, void *to, const void *from, size_t b
            lane->driver->wait(lane->stream, err);
 }
 
+static struct text name_at(const char *names, uint32_t symbol)
+{
+    return (struct text){names + (symbol >> SYMBOL_LENGTH_BITS),
+                         symbol % (1 << SYMBOL_LENGTH_BITS)};
+}
+
 /* `names` is the text that the device's symbols point into, or NULL where they are ids. */
 static struct partial *find_partial(struct partials *out, const char *names, uint32_t symbol,
                                     int64_t cell)
 {
-    if (names != NULL) {
-        struct text name = {names + (symbol >> SYMBOL_LENGTH_BITS),
-                            symbol % (1 << SYMBOL_LENGTH_BITS)};
-        symbol = symbols_intern(&out->symbols, name);
-    }
+    symbol = names == NULL ? symbol : symbols_intern(&out->symbols, name_at(names, symbol));
     return partials_find(out, symbol, cell);
 }
 
@@ -174,8 +176,9 @@ static bool collect_bars(struct device_lane *lane, const char *names, struct par
             }
         }
         for (size_t i = 0; i < staged; i++) {
-            if (names != NULL && i + LOOK_AHEAD < staged) {
-                __builtin_prefetch(names + (bars[i + LOOK_AHEAD].symbol >> SYMBOL_LENGTH_BITS));
+            if (names != NULL && i + 2 * LOOK_AHEAD < staged) {
+                __builtin_prefetch(name_at(names, bars[i + 2 * LOOK_AHEAD].symbol).data);
+                symbols_prefetch(&out->symbols, name_at(names, bars[i + LOOK_AHEAD].symbol));
             }
             bar_merge(&find_partial(out, names, bars[i].symbol, bars[i].cell)->bar, &bars[i].bar);
         }

@@ -17,6 +17,7 @@ struct aggregator {
     struct engine *engine;
     struct store *store;
     struct lane *cpu, *device;
+    size_t device_chunk_bytes;
     struct reader *reader;
     struct id_filter filter;
     bool expects_ids; /* The last chunk had deduplicated symbols, so scan ids. */
@@ -35,14 +36,19 @@ struct aggregator {
     struct error fault;
 };
 
+static void make_device_lane(struct aggregator *aggregator, size_t chunk_bytes)
+{
+    aggregator->device = engine_device_lane(aggregator->engine, chunk_buffer_bytes(chunk_bytes));
+    aggregator->device_chunk_bytes = chunk_bytes;
+}
+
 struct aggregator *aggregator_create(struct engine *engine, struct store *store)
 {
     struct aggregator *aggregator = memory_new(1, sizeof *aggregator);
     aggregator->engine = engine;
     aggregator->store = store;
     aggregator->cpu = cpu_lane_create(cpu_best_path());
-    aggregator->device =
-        engine_device_lane(engine, chunk_buffer_bytes(engine_sizes(engine)->chunk_bytes));
+    make_device_lane(aggregator, engine_sizes(engine)->chunk_bytes);
     aggregator->reader = reader_create();
     return aggregator;
 }
@@ -153,27 +159,28 @@ static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
     aggregator->naming.venue = chunk->venue;
 }
 
-/* The lane that folds what the general reader accepts. Sending those ticks to a device costs more
- * than folding them, and trade ids may give them equal ranks, which a device cannot take. */
-static struct lane *lane_for_ticks(const struct aggregator *aggregator)
+/* Sending the general reader's ticks to a device costs more than folding them, and trade ids may
+ * give them equal ranks, which a device cannot take. */
+static bool may_fold_ticks_on_device(const struct aggregator *aggregator)
 {
-    return aggregator->may_have_ids || engine_is_automatic(aggregator->engine) ? aggregator->cpu
-                                                                               : aggregator->lane;
+    return !aggregator->may_have_ids && !engine_is_automatic(aggregator->engine);
 }
 
 static void choose_lane(struct aggregator *aggregator, const struct chunk *chunk)
 {
-    if (aggregator->device == NULL || engine_has_given_up(aggregator->engine)) {
+    struct engine *engine = aggregator->engine;
+    bool uses_device =
+        chunk->scanning ? engine_scans_on_device(engine, chunk->job.text.length, chunk->prefers_cpu)
+                        : may_fold_ticks_on_device(aggregator);
+    if (engine_has_given_up(engine)) {
         drop_device(aggregator);
-        return;
+    } else if (uses_device &&
+               aggregator->device_chunk_bytes < MIN(chunk->length, WIDE_CHUNK_BYTES)) {
+        drop_device(aggregator);
+        make_device_lane(aggregator, WIDE_CHUNK_BYTES);
     }
-    aggregator->lane = aggregator->device;
-    if (!chunk->scanning) {
-        aggregator->lane = lane_for_ticks(aggregator);
-    } else if (!engine_scans_on_device(aggregator->engine, chunk->job.text.length,
-                                       chunk->prefers_cpu)) {
-        aggregator->lane = aggregator->cpu;
-    }
+    aggregator->lane =
+        uses_device && aggregator->device != NULL ? aggregator->device : aggregator->cpu;
 }
 
 static void fall_back_to_cpu(struct aggregator *aggregator)
@@ -361,7 +368,8 @@ static bool finish_scan(struct aggregator *aggregator)
             return false;
         }
         if (!aggregator->scanned.declined) {
-            aggregator->lane = lane_for_ticks(aggregator);
+            aggregator->lane =
+                may_fold_ticks_on_device(aggregator) ? aggregator->lane : aggregator->cpu;
             return true;
         }
     }

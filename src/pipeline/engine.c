@@ -29,7 +29,7 @@ struct engine {
     struct driver *driver;
     struct pool *pool;
     struct engine_sizes sizes;
-    bool is_automatic;
+    bool is_automatic, chunk_is_fixed;
     atomic_bool given_up;
     char detail[160];
     struct error reason;
@@ -47,6 +47,7 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
 {
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->driver = driver;
+    engine->chunk_is_fixed = settings->chunk_bytes > 0;
     engine->is_automatic = settings->backend == BACKEND_AUTO;
     engine->pool = pool_create(driver);
     size_t usual_bytes = driver != NULL ? DEVICE_CHUNK_BYTES : CPU_CHUNK_BYTES;
@@ -55,7 +56,7 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
         /* With a device, each worker holds two chunks, and more wait to be merged in order. */
         .feed_chunks = (driver != NULL ? 6 : 2) * settings->threads + 1,
         .chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes : usual_bytes,
-        .chunk_is_fixed = driver != NULL || settings->chunk_bytes > 0,
+
     };
     snprintf(engine->detail, sizeof engine->detail, "%s, %d thread%s",
              driver != NULL ? driver->device_name : cpu_best_path()->name, settings->threads,
@@ -163,6 +164,18 @@ const char *engine_reason(const struct engine *engine)
 const struct engine_sizes *engine_sizes(const struct engine *engine)
 {
     return &engine->sizes;
+}
+
+/* A chunk has a fixed cost for each symbol, so with thousands of them larger chunks are faster. */
+size_t engine_range_bytes(const struct engine *engine, bool has_many_symbols, bool prefers_cpu)
+{
+    if (engine->chunk_is_fixed) {
+        return engine->sizes.chunk_bytes;
+    }
+    if (has_many_symbols) {
+        return WIDE_CHUNK_BYTES;
+    }
+    return engine->is_automatic && prefers_cpu ? CPU_CHUNK_BYTES : engine->sizes.chunk_bytes;
 }
 
 struct pool *engine_pool(const struct engine *engine)

@@ -6,6 +6,7 @@
 #include "model/batch.h"
 
 #define INPUT_UNKNOWN INT64_MAX
+#define WIDE_CHUNK_BYTES (8 << 20)
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL };
 
@@ -22,7 +23,6 @@ struct engine_sizes {
     int threads;
     int feed_chunks; /* How many chunks of one feed keep all workers busy. */
     size_t chunk_bytes;
-    bool chunk_is_fixed; /* By --chunk-kib, or by a device's buffers. */
 };
 
 struct engine;
@@ -43,6 +43,9 @@ const char *engine_reason(const struct engine *engine);
 
 const struct engine_sizes *engine_sizes(const struct engine *engine);
 struct pool *engine_pool(const struct engine *engine);
+
+/* How much of a plain file to put in a chunk: at most `chunk_bytes`, or else WIDE_CHUNK_BYTES. */
+size_t engine_range_bytes(const struct engine *engine, bool has_many_symbols, bool prefers_cpu);
 
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);

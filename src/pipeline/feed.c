@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "pipeline/internal.h"
 
-#define WIDE_CHUNK_BYTES (8 << 20)
-
 struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t key)
 {
     struct feed *feed = memory_new(1, sizeof *feed);
@@ -105,11 +103,9 @@ size_t feed_chunk_bytes(const struct feed *feed)
     return feed->slot.mode != FEED_FILE ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
 }
 
-/* A chunk has a fixed cost for each symbol, so with thousands of them larger chunks are faster. */
 size_t feed_range_bytes(const struct feed *feed)
 {
-    bool widens = feed->has_many_symbols && !engine_sizes(feed->pipeline->engine)->chunk_is_fixed;
-    return widens ? WIDE_CHUNK_BYTES : feed_chunk_bytes(feed);
+    return engine_range_bytes(feed->pipeline->engine, feed->has_many_symbols, feed->prefers_cpu);
 }
 
 void chunk_take_data(struct feed *feed, struct chunk *chunk)
