@@ -47,6 +47,7 @@ struct scan_plan {
     int64_t shift_ns;  /* From a record's stamp to its start. */
     int64_t latest_ns; /* Of the start. */
     int64_t first_rank;
+    uint64_t least_id;                    /* Lower ones may be placeholders. */
     const GLOBAL struct transition *zone; /* For times without an offset; NULL hands those back. */
     uint32_t zone_count;
     const GLOBAL struct line_pattern *pattern; /* NULL for delimited lines. See pattern.h. */
@@ -134,10 +135,11 @@ RULE bool scan_size(struct decimal value, uint64_t *billionths)
 }
 
 /* `end` is that of the value's text. With a point, a large id may have been rounded. */
-RULE bool scan_id(struct decimal value, const GLOBAL char *end, int64_t *rank)
+RULE bool scan_id(const struct scan_plan *plan, struct decimal value, const GLOBAL char *end,
+                  int64_t *rank)
 {
     bool valid = !value.negative && value.decimals == 0 && end[-1] != '.' &&
-                 value.digits < (uint64_t)INT64_MAX;
+                 value.digits >= plan->least_id && value.digits < (uint64_t)INT64_MAX;
     *rank = rank_of_id(valid ? (int64_t)value.digits : 0);
     return valid;
 }
@@ -359,7 +361,7 @@ RULE bool scan_field(const struct scan_plan *plan, int column, const GLOBAL char
     }
     struct decimal value;
     if (column == plan->column[FIELD_ID]) {
-        return scan_decimal(at, end, &value) && scan_id(value, end, &out->tick.rank);
+        return scan_decimal(at, end, &value) && scan_id(plan, value, end, &out->tick.rank);
     }
     bool is_number = false;
     for (int field = FIELD_OPEN; field <= FIELD_SIZE; field++) {

@@ -352,7 +352,7 @@ static void read_ids(struct line_block *block)
         struct decimal value;
         require(block, i,
                 decimal_at(block, i, &value) &&
-                    scan_id(value, block->text + block->ends[i], &block->id_ranks[i]));
+                    scan_id(block->plan, value, block->text + block->ends[i], &block->id_ranks[i]));
     }
 }
 

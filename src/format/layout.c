@@ -236,11 +236,15 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
 void layout_plan_ids(const struct layout *layout, int column, struct scan_plan *plan)
 {
     bool kind_may_vary = layout_has(layout, ROLE_ID_KIND) && plan->pattern == NULL;
+    struct text rest = text_of(layout->missing_id);
+    for (struct text word; text_split(&rest, '|', &word);) {
+        int64_t placeholder;
+        if (text_to_integer(word, &placeholder) && placeholder >= 0) {
+            plan->least_id = MAX(plan->least_id, (uint64_t)placeholder + 1);
+        }
+    }
     plan->column[FIELD_ID] = column;
-    plan->shape =
-        column < 0 || kind_may_vary || layout->missing_id[0] != '\0' || shares_a_column(plan)
-            ? SCAN_NOTHING
-            : plan->shape;
+    plan->shape = column < 0 || kind_may_vary || shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };

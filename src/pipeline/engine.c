@@ -54,7 +54,7 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
     engine->sizes = (struct engine_sizes){
         .threads = settings->threads,
         /* With a device, each worker holds two chunks, and more wait to be merged in order. */
-        .feed_chunks = (driver != NULL ? 6 : 2) * settings->threads + 1,
+        .feed_chunks = (driver != NULL ? 4 : 2) * settings->threads + 1,
         .chunk_bytes = settings->chunk_bytes > 0 ? settings->chunk_bytes : usual_bytes,
 
     };

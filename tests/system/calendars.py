@@ -24,9 +24,10 @@ def as_csv(ticks):
 
 
 def as_json(ticks):
-    """The same in a format that only the general reader takes."""
+    """The same for the general reader: no scan takes a line with an escape."""
     return "".join(
-        f'{{"time":{json.dumps(t)},"price":{price},"size":{size}}}\n' for t, price, size in ticks
+        f'{{"time":{json.dumps(t)},"price":{price},"size":{size},"note":"\\t"}}\n'
+        for t, price, size in ticks
     )
 
 

@@ -35,13 +35,13 @@ def pose(monkeypatch):
 
 
 def survey(candled, *args):
-    return json.loads(candled.run("devices", "--output=json", *args).out)
+    return json.loads(candled.run("devices", "--output=json", "--threads=2", *args).out)
 
 
 def import_on_both(candled, *shape, options=OPENCL):
     """The device's report, once its bars are seen to be the CPU's."""
     name = candled.generate("ticks", "--ticks", 30000, *shape)
-    reading = ["--format=f64"] if "f64" in shape else []
+    reading = ["--format=f64"] * ("f64" in shape) + ["--dedup"] * ("exchange" in shape)
     candled.run("ingest", "--backend=cpu", "--db=cpu.db", *reading, name)
     done = candled.run("ingest", "--output=json", "--chunk-kib=256", *options, *reading, name)
     assert candled.bars() == candled.bars(db="cpu.db")
@@ -110,7 +110,7 @@ def test_auto_takes_no_cpu_device_and_no_gpu_without_doubles(
 
 def test_auto_takes_a_usable_gpu_for_a_daemon_which_stops_cleanly(candled, pose):
     pose("", "gpu single", "gpu")
-    daemon = candled.serve()
+    daemon = candled.serve("--threads=2")
     assert re.search(r"ready: .* on opencl \(.*\): there is a GPU, but not through", daemon.log)
     assert daemon.send("time,symbol,price,size\n1736173800,A,10,1\n").startswith("done accepted=1")
     daemon.stop()
@@ -148,25 +148,66 @@ def test_small_files_and_the_cpu_backend_leave_opencl_alone(candled, pose):
         ("--style", "iso"),
         ("--style", "f64"),
         ("--style", "json"),
+        ("--style", "line"),
+        ("--style", "exchange"),
+        ("--style", "exchange", "--shuffle"),
     ],
     ids=lambda shape: " ".join(map(str, shape)),
 )
 def test_opencl_gives_the_bars_of_the_cpu(candled, shape):
     report = import_on_both(candled, *shape)
     assert (report["backend"], report["fallbacks"]) == ("opencl", 0)
-    assert report["handed_back"] == (30000 if "json" in shape else 0)
+    assert report["handed_back"] == 0
 
 
 @pytest.mark.usefixtures("pose")
-def test_a_chunk_of_too_many_lines_is_read_by_the_host_and_spoils_no_later_one(candled):
+def test_a_chunk_of_too_many_lines_is_scanned_by_the_host_and_spoils_no_later_one(candled):
     short = "".join(f"{i % 10},{i % 7},1\n" for i in range(100000))
     long = "".join(f"{i % 10},{i}.25000000,1.00000000\n" for i in range(30000))
     options = ("--time-unit=s", "--intervals=1s", "--chunk-kib=256", "--threads=1")
     candled.ingest(short + long, *options, "--backend=cpu", "--db=cpu.db")
     report = candled.ingest(short + long, *options, *OPENCL)
     assert candled.bars() == candled.bars(db="cpu.db")
-    assert report["fallbacks"] == 0
-    assert 0 < report["handed_back"] < report["accepted"] == 130000
+    assert (report["accepted"], report["handed_back"], report["fallbacks"]) == (130000, 0, 0)
+
+
+@pytest.mark.usefixtures("pose")
+@pytest.mark.parametrize("ids", [(1, 2, 2, 4), (1, 3, 5, 7), (4, 3, 2, 1)], ids=str)
+def test_a_device_finds_exactly_the_trade_ids_that_it_is_given(candled, ids):
+    def trades(ids):
+        rows = (f"{10**18 + i},1736173800,A,10,1.00000000\n" for i in ids)
+        return "id,time,symbol,price,size\n" + "".join(rows)
+
+    first = candled.ingest(trades(ids), "--dedup", *OPENCL)
+    assert (first["accepted"], first["fallbacks"]) == (len(set(ids)), 0)
+    assert candled.ingest(trades(range(9)), "--dedup", *OPENCL)["duplicate"] == len(set(ids))
+    assert candled.ticks() == 9
+
+
+@pytest.mark.parametrize(
+    ("shape", "chunk_kib", "uses_device"),
+    [
+        (("--symbols", 3), 256, True),
+        (("--symbols", 3), 64, False),
+        (("--symbols", 3000), 512, False),
+    ],
+    ids=["few bars", "small chunks", "a bar for each tick"],
+)
+def test_auto_leaves_to_the_cpu_what_a_device_would_not_speed_up(
+    candled, pose, monkeypatch, shape, chunk_kib, uses_device
+):
+    pose("gpu")
+    monkeypatch.setenv("DISGUISE_FAILING_WAIT", "6")
+    name = candled.generate("ticks", "--ticks", 200000, "--days", 1, *shape)
+    candled.serve("--threads=1", f"--chunk-kib={chunk_kib}")
+    report = json.loads(candled.run("ingest", "--output=json", name).out)
+    assert (report["backend"], report["accepted"]) == ("opencl", 200000)
+    assert (report["fallbacks"] > 0) == uses_device
+
+
+def test_auto_leaves_opencl_alone_where_the_cores_are_faster(candled, pose):
+    pose("gpu")
+    assert survey(candled, "--threads=16")["backend"] == "cpu"
 
 
 def test_work_sizes_keep_within_the_limits_of_the_device(candled, pose):

@@ -1,5 +1,7 @@
 """JSON lines and line protocol, from files and over TCP."""
 
+import json
+
 import pytest
 from reading import ISO, T, first, inspect, pick, refusal
 
@@ -80,3 +82,43 @@ def test_keyed_input_in_doubt_is_refused_with_advice(candled, text, advice):
 def test_a_last_line_of_no_break_spaces_is_blank(candled):
     report = candled.ingest(f"A price=1 {T}\n\u00a0  ", "--format=line")
     assert (report["accepted"], report["rejected"]) == (1, 0)
+
+
+def binance_event(number, **changes):
+    data = {"e": "trade", "s": "AB"[number % 2], "t": number, "p": f"{number}.50", "q": "2.00"}
+    data |= {"T": T * 1000 + number, "m": number % 3 == 0, **changes}
+    return json.dumps({"stream": "trades", "data": data})
+
+
+def test_lines_of_one_shape_are_scanned_and_the_others_are_judged_one_by_one(candled):
+    others = [
+        binance_event(500, e="kline"),
+        binance_event(501, s="\u00c4"),
+        binance_event(502).replace('"trades"', '"tra"des"'),
+        binance_event(503).replace('"t": 503', '"t": 0503'),
+    ]
+    lines = ['{"result": null}', *map(binance_event, range(1, 201)), *others]
+    report = candled.ingest("\r\n".join(lines) + "\r\n", "--preset=binance-stream", status=3)
+    verdicts = {"accepted": 201, "filtered": 2, "rejected": 2, "handed_back": 5}
+    assert pick(report, verdicts) == verdicts
+    assert candled.bars("symbol, open, close, volume, buy_volume", "1d") == [
+        ("A", 2.5, 200.5, 200, 134),
+        ("B", 1.5, 199.5, 200, 134),
+        ("\u00c4", 501.5, 501.5, 2, 0),
+    ]
+
+
+def test_a_symbol_keeps_its_plain_name_for_its_first_venue_though_another_is_scanned(candled):
+    trades = [("OKX", "A"), ("KRAKEN", "B"), *[("OKX", "B")] * 200]
+    text = "".join(
+        f'trades-{venue},symbol={symbol},side=buy price=1.5,amount=2,id="{number}" {T}000000000\n'
+        for number, (venue, symbol) in enumerate(trades, 1)
+    )
+    assert candled.ingest(text, "--preset=cryptofeed")["handed_back"] == 1
+    assert candled.bars("symbol, count", "1d") == [("A", 1), ("B", 1), ("OKX:B", 200)]
+
+
+def test_the_type_of_a_field_is_no_part_of_a_symbol(candled):
+    text = "".join(f"trades symbol={name},price=1 {T}\n" for name in ["A", "A1i"] * 200)
+    candled.ingest(text)
+    assert candled.bars("symbol, count", "1d") == [("A", 200), ("A1", 200)]

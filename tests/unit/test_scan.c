@@ -56,6 +56,7 @@ static void make_layout(struct trial *trial, enum format format)
     layout->shape = (int)below(trial, 3);
     layout->delimiter = RANDOM_ITEM(&trial->random, ((int[]){',', ',', ';', '\t', '|'}));
     layout->decimal_mark = (int)below(trial, 2);
+    text_copy(text_of(trial->mutated ? "3|-1" : ""), layout->missing_id, sizeof layout->missing_id);
     layout->positive = below(trial, 4) == 0;
     text_copy(text_of("ONE"), layout->symbol, sizeof layout->symbol);
     text_copy(text_of(below(trial, 4) == 0 ? "0.0001" : ""), layout->price_scale,

@@ -3,7 +3,8 @@
 #include "base/memory.h"
 #include "format/read/keyed.h"
 
-#define LINES_TRIED 64
+#define LINES_READ_MAX 64
+#define DRAFTS_MAX 4
 
 /* One line being cut into literals and values. */
 struct pattern_draft {
@@ -153,9 +154,11 @@ bool pattern_learn(struct reader *reader, const struct reader_setting *setting, 
     struct text line;
     bool learned = false;
     reader_begin(reader, setting, &symbols);
-    for (int i = 0; !learned && i < LINES_TRIED && text_line(&lines, &line); i++) {
+    for (int i = 0, drafts = 0;
+         !learned && i < LINES_READ_MAX && drafts < DRAFTS_MAX && text_line(&lines, &line); i++) {
         struct read_record record;
         if (reader_read(reader, line, &record) && record.verdict == VERDICT_ACCEPTED) {
+            drafts++;
             out->fields = *reader_fields(reader);
             struct pattern_draft draft = {layout, &out->fields, with_ids, line,
                                           .pattern = &out->pattern};

@@ -194,7 +194,10 @@ bool store_find_ids(struct store *store, const struct batch *batch, struct ids *
     for (uint32_t id = 0; id < batch->partials.symbols.count; id++) {
         struct text name = batch_symbol_name(batch, id);
         struct ids own = ids_of_symbol(&batch->ids, ids_key(name));
-        trade_ids_find(sql, name, &own, found, venues);
+        if (store_dedups(store,
+                         name)) { /* Saves a query for each symbol, in a step that is serial. */
+            trade_ids_find(sql, name, &own, found, venues);
+        }
     }
     ids_settle(found);
     ids_settle(venues);
