@@ -18,6 +18,7 @@ from common import (
     generated,
     heading,
     ingest,
+    is_chosen,
     read_only,
     row,
     tape,
@@ -70,6 +71,16 @@ def compare(work: Work) -> dict[str, float]:
     return seconds
 
 
+def compare_with_bare_loop(source: Path, threads: int, seconds: float) -> None:
+    passes = timed(BUILD / "bench/transfer", source, threads, RUNS + 1).output
+    bare = statistics.median(map(float, passes.split()[1:]))
+    print(
+        f"\nA bare loop brings the tape to the device in {bare:.2f} s, "
+        f"{source.stat().st_size / 1e9 / bare:.1f} GB/s. "
+        f"The first row reaches {bare / seconds:.0%} of that."
+    )
+
+
 def run() -> None:
     devices = json.loads(timed(CANDLED, "devices", "--backend=cuda", "--output=json").output)
     with ThreadPoolExecutor() as pool:
@@ -92,9 +103,9 @@ def run() -> None:
 
     title = f"{devices['cuda'][0]['name']}: seconds through a daemon with default settings"
     heading(title, "Work", *BACKENDS, "cpu / cuda", "auto / best", "cuda GB/s")
-    results = []
-    for work in works:
-        results.append(seconds := compare(work))
+    results = {}
+    for work in filter(lambda work: is_chosen(work.name), works):
+        seconds = results[work.name] = compare(work)
         row(
             work.name,
             *(f"{seconds[backend]:.2f}" for backend in BACKENDS),
@@ -103,10 +114,5 @@ def run() -> None:
             f"{work.source.stat().st_size / 1e9 / seconds['cuda']:.1f}",
         )
 
-    passes = timed(BUILD / "bench/transfer", large, devices["cpu"]["threads"], RUNS + 1).output
-    bare = statistics.median(map(float, passes.split()[1:]))
-    print(
-        f"\nA bare loop brings the tape to the device in {bare:.2f} s, "
-        f"{large.stat().st_size / 1e9 / bare:.1f} GB/s. "
-        f"The first row reaches {bare / results[0]['cuda']:.0%} of that."
-    )
+    if works[0].name in results:
+        compare_with_bare_loop(large, devices["cpu"]["threads"], results[works[0].name]["cuda"])

@@ -24,8 +24,8 @@ struct write_outcome {
 static int make_input(enum generator_style style)
 {
     struct generator *tape = generator_create(&(struct generator_settings){
-        style, 7, .ticks = 2400, .symbols = 3, .start_us = INT64_C(1736121600000000),
-        .length_us = 7200000000});
+        style, 7, .ticks = 2400, .symbols = 3, .start_us = INT64_C(1736121600000000), .days = 1,
+        .session_us = 7200000000});
     struct buffer text = {0};
     generator_write_header(tape, &text);
     for (int i = 0; i < 8; i++) {
@@ -91,7 +91,9 @@ static void import_into(const char *path, struct driver *driver, int threads,
         engine_create_on(driver, &(struct engine_settings){BACKEND_CUDA, .threads = threads,
                                                            .chunk_bytes = CHUNK_BYTES});
     struct pipeline *pipeline = pipeline_create(
-        store, engine, &(struct pipeline_settings){0, INT32_MAX, LINE_MAX_BYTES, 2});
+        store, engine,
+        &(struct pipeline_settings){
+            .commit_bars = INT32_MAX, .line_max_bytes = LINE_MAX_BYTES, .live_chunks_max = 2});
     out->input_fd = make_input(style);
     int status = import_run(pipeline, NULL, &config, NULL,
                             &(struct import_client){next_file, say, out, NULL});
