@@ -78,7 +78,7 @@ static inline int number_bytes(const char *at)
     uint32_t others = bits_of(_mm256_cmpgt_epi8(shifted, _mm256_set1_epi8(INT8_MIN + 9)));
     uint32_t whole = _tzcnt_u32(others);
     uint32_t length = _tzcnt_u32(others ^ (others & -others & -(uint32_t)(at[whole] == '.')));
-    bool valid = (whole != 0) & (length != whole + 1) & (length < VECTOR_BYTES) &
+    bool valid = whole != 0 && length != whole + 1 && length < VECTOR_BYTES &&
                  ((at[0] != '0') | (whole == 1));
     return valid ? (int)length : 0;
 }
