@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cli/client/publisher.h"
 #include "cli/client/sender.h"
@@ -11,6 +12,8 @@
 #include "config/settings.h"
 #include "ingest/access.h"
 #include "ingest/files/open.h"
+#include "ingest/session.h"
+#include "model/date.h"
 #include "model/fingerprint.h"
 #include "service/nats/broker.h"
 
@@ -32,6 +35,12 @@ static bool add_detected_options(const struct opened_file *opened, struct option
             set_default(hello, OPTION_DATES, order == ORDER_DMY ? "dmy" : "mdy", err)) &&
            (mark == MARK_UNKNOWN ||
             set_default(hello, OPTION_DECIMAL, mark == MARK_COMMA ? "comma" : "point", err)) &&
+           (layout->order == RECORDS_DEFAULT ||
+            set_default(hello, OPTION_ORDER,
+                        SHOWN(text_word(RECORD_ORDER_NAMES, layout->order - RECORDS_OLDEST_FIRST)),
+                        err)) &&
+           (!opened->is_dated_by_name ||
+            set_default(hello, OPTION_DATE, date_format(layout->time.base_date).text, err)) &&
            (layout->span.count == 0 ||
             set_default(hello, OPTION_SPAN, interval_name(layout->span).text, err));
 }
@@ -91,7 +100,10 @@ static bool prepare(const struct open_spec *spec, struct opened_file *opened,
         return false;
     }
     struct options hello = {0};
-    options_inherit(&hello, spec->options);
+    options_inherit(&hello, understood ? &opened->reading.options : spec->options);
+    if (understood && opened->reading.preset[0] != '\0') {
+        log_info("%s: " PRESET_NOTICE, spec->name, opened->reading.preset);
+    }
     options_unset(&hello, OPTION_PRESET); /* Already expanded, and the daemon may not have it. */
     struct access access;
     bool ok = opened->input != NULL && access_load(spec->options, &access, err) &&
@@ -101,7 +113,8 @@ static bool prepare(const struct open_spec *spec, struct opened_file *opened,
               /* Verified first, as sent data cannot be recalled. For a broker, send_buffer_digest()
                * does this. */
               (to_broker || input_verify(opened->input, err)) &&
-              send_buffer_init(buffer, opened->input, spec->request, err) &&
+              send_buffer_init(buffer, opened->input,
+                               understood ? &opened->reading.request : spec->request, err) &&
               (!format_is_text(spec->request->given.format) ||
                options_set(&hello, OPTION_ENCODING, text_of("UTF-8"), err));
     hello_format(&hello, hello_line);

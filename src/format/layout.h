@@ -19,13 +19,22 @@
 
 #define VENUE_MARK "{venue}"
 #define QUOTE_NAMES "mid|bid|ask"
+#define RECORD_ORDER_NAMES "oldest-first|newest-first|none"
 #define ROLE_NAMES                                                                                 \
     "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id|"      \
     "venue|"                                                                                       \
-    "facility|id-kind"
+    "facility|id-kind|count|notional|buy-volume|sell-volume|span"
 
 enum record_shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
+
+/* The default is read as oldest first. */
+enum record_order {
+    RECORDS_DEFAULT,
+    RECORDS_OLDEST_FIRST,
+    RECORDS_NEWEST_FIRST,
+    RECORDS_UNORDERED
+};
 
 enum role {
     ROLE_NONE = -1,
@@ -47,8 +56,14 @@ enum role {
     ROLE_VENUE,    /* The exchange. */
     ROLE_FACILITY, /* Where an off-exchange trade was reported. */
     ROLE_ID_KIND,
-    ROLE_WHERE,                                 /* The first of the columns that --where tests. */
-    ROLE_SECOND_PRICE = ROLE_WHERE + WHERE_MAX, /* The key that shows a batch of ticks in JSON. */
+    ROLE_TRADES, /* This and the next four are an OHLC record's; see extras.h. */
+    ROLE_NOTIONAL,
+    ROLE_BUY_VOLUME,
+    ROLE_SELL_VOLUME,
+    ROLE_SPAN,
+    ROLE_WHERE, /* The first of the columns that --where tests. */
+    ROLE_EVENT =
+        ROLE_WHERE + WHERE_MAX, /* Would tell trades from orders. All records must agree in it. */
     ROLE_COUNT
 };
 
@@ -60,6 +75,7 @@ struct layout {
     int column[ROLE_COUNT];             /* CSV: from 0, or -1. */
     char keys[ROLE_COUNT][KEYS_BYTES];  /* Names, best first: "data.T|T". CSV: only to be shown. */
     char wanted[WHERE_MAX][KEYS_BYTES]; /* "a,b"; a value that ends with * is a prefix. */
+    int negated[WHERE_MAX];             /* The values in `wanted` are those to leave out. */
     uint64_t headers[HEADERS_MAX];      /* Hashes of the lines above the records, or 0. */
 
     struct stamp_style time;
@@ -67,10 +83,14 @@ struct layout {
     int midnights_are_dates;
     struct interval span; /* Of OHLC records. */
     int stamped_end;
+    int order;           /* enum record_order, of each symbol's records. */
+    int interleaved;     /* That order also holds across symbols. */
+    int cumulative;      /* Sizes are running totals. */
+    char trade_event[8]; /* The first record's ROLE_EVENT, if that is a trade's. */
 
     int decimal_mark; /* enum decimal_mark */
     int quote;        /* enum quote */
-    int positive;
+    int positive, zero_is_empty;
     char price_scale[32];
 
     char symbol[SYMBOL_MAX_BYTES + 1]; /* For records that have none. */
@@ -78,6 +98,7 @@ struct layout {
 
     int id_kind;         /* enum id_kind, where records do not say. */
     char missing_id[32]; /* Placeholders that are no ids, as "0|-1". */
+    int unique_ids;      /* Its ids are checked unless the source's options say otherwise. */
     int venues_apart;    /* A symbol's second venue makes a symbol of its own. */
     char venue[32]; /* Names the symbols in place of each record's venue, unless it is empty. */
     char venue_after[32]; /* What stands before the venue's name in its field. */
@@ -93,6 +114,18 @@ enum role role_parse(struct text name);
 bool layout_has(const struct layout *layout, enum role role);
 bool layout_uses_column(const struct layout *layout, int column); /* Other than for --where. */
 void layout_drop(struct layout *layout, enum role role);
+
+/* The first and the `last` of the roles that give a record its price. */
+enum role layout_price_roles(const struct layout *layout, enum role *last);
+
+/* Whether condition `which` of --where keeps a record that has this value, or lacks it. */
+bool layout_keeps(const struct layout *layout, int which, struct text value);
+
+/* How ids are checked in a source of this layout whose options ask for `asked`. */
+enum dedup layout_dedup(const struct layout *layout, enum dedup asked);
+
+/* Whether it has any of the roles that extras.h reads. */
+bool layout_has_extras(const struct layout *layout);
 
 /* The one of the three side roles that is in use, or ROLE_NONE. */
 enum role layout_side_role(const struct layout *layout);
@@ -114,6 +147,27 @@ void layout_update_identity(struct layout *stored, const struct layout *newer);
 /* NULL in `*zone` if the layout leaves local times to the market. */
 MUST_USE bool layout_load_zone(const struct layout *layout, struct zone **zone, struct error *err);
 
+/* Whether later records come before earlier ones that have the same time. */
+static inline bool layout_reverses_ties(const struct layout *layout)
+{
+    return layout->order == RECORDS_NEWEST_FIRST && layout->shape != SHAPE_RECORD;
+}
+
+/* The rank of a tick without an id, from its place in the order of arrival. */
+static inline int64_t layout_rank(const struct layout *layout, int64_t arrival)
+{
+    return layout_reverses_ties(layout) ? rank_reversed(arrival) : arrival;
+}
+
+/* Whether its ticks have running totals for sizes. */
+static inline bool layout_has_totals(const struct layout *layout)
+{
+    return layout->cumulative && layout->shape != SHAPE_QUOTE;
+}
+
+/* Whether records are a day or longer, and stamped at their start. */
+bool layout_has_daily_starts(const struct layout *layout);
+
 /* From a record's stamp to its start. */
 int64_t layout_shift_ns(const struct layout *layout);
 
@@ -124,6 +178,9 @@ bool layout_is_record(const struct layout *layout, struct text line);
 
 /* Whether the scan rule can read its numbers and times. */
 bool layout_has_plain_values(const struct layout *layout);
+
+/* False if its records mean more than a scan can work out, in any format. */
+bool layout_allows_scan(const struct layout *layout);
 
 /* What a backend can scan; its shape is SCAN_NOTHING if all is left to the general reader. The
  * caller fills in the zone, the latest time and the first rank. */

@@ -1,3 +1,9 @@
+column_names = custom_target(
+  input: meson.project_source_root() / 'config/column-names.ini',
+  output: 'column_names.h',
+  command: [python, files('../../scripts/column-names.py'), '@OUTPUT@', '@INPUT@'],
+)
+
 layer_sources = files(
   'detect/detect.c',
   'detect/headerless.c',
@@ -11,15 +17,24 @@ layer_sources = files(
   'format.c',
   'layout.c',
   'read/csv.c',
+  'read/events.c',
   'read/fields.c',
   'read/json.c',
+  'read/json_document.c',
+  'read/json_message.c',
   'read/json_template.c',
+  'read/keyed_lines.c',
   'read/learn_pattern.c',
   'read/line_joiner.c',
   'read/line_protocol.c',
   'read/number.c',
+  'read/quotes.c',
   'read/reader.c',
+  'read/role_keys.c',
   'read/spelling.c',
   'read/stamp.c',
+  'read/extras.c',
   'read/trade_id.c',
 )
+layer_sources += column_names
+layer_args += '-I' + meson.current_build_dir()

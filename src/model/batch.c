@@ -17,6 +17,7 @@ void counts_add(struct counts *sum, const struct counts *term)
     for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         sum->of[verdict] += term->of[verdict];
     }
+    sum->extra_records += term->extra_records;
 }
 
 int64_t counts_total(const struct counts *counts)
@@ -26,6 +27,11 @@ int64_t counts_total(const struct counts *counts)
         total += counts->of[verdict];
     }
     return total;
+}
+
+int64_t counts_lines(const struct counts *counts)
+{
+    return counts_total(counts) - counts->extra_records;
 }
 
 void counts_format(const struct counts *counts, struct buffer *out)
@@ -64,9 +70,26 @@ static void merge_fingerprints(struct fingerprint *into, const struct fingerprin
     buffer_append_text(&into->tail_line_hashes, buffer_text(&from->tail_line_hashes));
 }
 
+void batch_add_total(struct batch *batch, struct total_tick total)
+{
+    RESERVE(batch->totals, batch->total_capacity, batch->total_count + 1);
+    batch->totals[batch->total_count++] = total;
+}
+
+static void merge_totals(struct batch *into, const struct batch *from)
+{
+    for (size_t i = 0; i < from->total_count; i++) {
+        struct total_tick total = from->totals[i];
+        total.tick.symbol =
+            symbols_intern(&into->partials.symbols, batch_symbol_name(from, total.tick.symbol));
+        batch_add_total(into, total);
+    }
+}
+
 void batch_merge(struct batch *into, const struct batch *from)
 {
     partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
+    merge_totals(into, from);
     into->ids_are_optional |= from->ids_are_optional;
     ids_unite(&into->ids, &from->ids);
     for (size_t i = 0; i < from->rejects.count; i++) {
@@ -78,6 +101,7 @@ void batch_merge(struct batch *into, const struct batch *from)
     into->lines += from->lines;
     into->cut_lines += from->cut_lines;
     into->handed_back += from->handed_back;
+    into->out_of_range += from->out_of_range;
     into->repeated_times += from->repeated_times;
     into->skipped_times += from->skipped_times;
     into->fallbacks += from->fallbacks;
@@ -99,9 +123,10 @@ void batch_clear_records(struct batch *batch)
     batch->counts = (struct counts){0};
     batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
     batch->repeated_times = batch->skipped_times = 0;
-    batch->rejects.count = batch->name_count = 0;
+    batch->rejects.count = batch->name_count = batch->total_count = 0;
     batch->ids_are_optional = false;
     batch->record_hash = 0;
+    batch->out_of_range = 0;
 }
 
 void batch_clear(struct batch *batch)
@@ -125,5 +150,6 @@ void batch_release(struct batch *batch)
     buffer_release(&batch->layouts);
     free(batch->rejects.items);
     free(batch->names);
+    free(batch->totals);
     *batch = (struct batch){0};
 }

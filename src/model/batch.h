@@ -21,6 +21,7 @@ enum verdict {
 
 struct counts {
     int64_t of[VERDICT_COUNT];
+    int64_t extra_records; /* Those that shared a line with an earlier one. */
 };
 
 #define REJECTS_FIRST 10 /* A batch keeps this many of its first rejects, and then the newest. */
@@ -38,9 +39,18 @@ struct rejects {
     size_t count, capacity;
 };
 
+/* A tick whose size is a running total. Only the store knows the total before it, so the tick is
+ * folded there. */
+struct total_tick {
+    struct tick tick;
+    int64_t cell;
+};
+
 struct batch {
     struct partials partials;
-    struct spill *spill;     /* More bars of the same symbols, or NULL. batch_merge() ignores it. */
+    struct spill *spill; /* More bars of the same symbols, or NULL. batch_merge() ignores it. */
+    struct total_tick *totals; /* In order. Their symbols are in `partials`. */
+    size_t total_count, total_capacity;
     struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */
@@ -51,6 +61,7 @@ struct batch {
     int64_t handed_back; /* Lines that a scan left to the general reader. */
     int64_t repeated_times, skipped_times; /* Local times at a clock change. */
     int64_t fallbacks;                     /* Chunks that the CPU took from a failed device. */
+    int64_t out_of_range; /* OHLC records whose open or close is outside their high and low. */
     struct rejects rejects;
 
     int64_t end_bytes;    /* Where a file's last whole record ends, or 0 if there is none here. */
@@ -66,11 +77,16 @@ const char *verdict_name(enum verdict verdict);
 void counts_add(struct counts *sum, const struct counts *term);
 int64_t counts_total(const struct counts *counts);
 
+/* The lines that held the records, which is what a stream's client counts. */
+int64_t counts_lines(const struct counts *counts);
+
 /* Appends "accepted=N rejected=N ...". */
 void counts_format(const struct counts *counts, struct buffer *out);
 
 /* Returns a slot for one more reject, dropping older ones if the list is full. */
 struct reject *rejects_add(struct rejects *rejects);
+
+void batch_add_total(struct batch *batch, struct total_tick total);
 
 /* The symbol's name in the database, with any prefix or venue. */
 struct text batch_symbol_name(const struct batch *batch, uint32_t symbol);

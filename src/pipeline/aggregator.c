@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "config/hello.h"
 #include "format/detect/outline.h"
+#include "format/read/events.h"
 #include "format/read/learn_pattern.h"
 #include "kernels/cpu/cpu.h"
 #include "pipeline/id_filter.h"
@@ -28,6 +29,7 @@ struct aggregator {
     /* State for the current chunk. */
     const struct feed_setup *setup;
     struct chunk *chunk;
+    struct history *history; /* NULL unless the chunk is folded in its turn. */
     struct lane *lane;
     struct symbol_naming naming;
     struct learned_pattern learned;
@@ -42,13 +44,16 @@ static void make_device_lane(struct aggregator *aggregator, size_t chunk_bytes)
     aggregator->device_chunk_bytes = chunk_bytes;
 }
 
-struct aggregator *aggregator_create(struct engine *engine, struct store *store)
+struct aggregator *aggregator_create(struct engine *engine, struct store *store,
+                                     bool may_use_device)
 {
     struct aggregator *aggregator = memory_new(1, sizeof *aggregator);
     aggregator->engine = engine;
     aggregator->store = store;
     aggregator->cpu = cpu_lane_create(cpu_best_path());
-    make_device_lane(aggregator, engine_sizes(engine)->chunk_bytes);
+    if (may_use_device) {
+        make_device_lane(aggregator, engine_sizes(engine)->chunk_bytes);
+    }
     aggregator->reader = reader_create();
     return aggregator;
 }
@@ -64,6 +69,9 @@ static void drop_device(struct aggregator *aggregator)
 
 void aggregator_destroy(struct aggregator *aggregator)
 {
+    if (aggregator == NULL) {
+        return;
+    }
     drop_device(aggregator);
     aggregator->cpu->destroy(aggregator->cpu);
     reader_destroy(aggregator->reader);
@@ -139,6 +147,16 @@ static bool plan_fields(struct aggregator *aggregator, struct chunk *chunk)
     return job->plan.shape != SCAN_NOTHING;
 }
 
+/* A file whose events differ is refused, which only the general reader does. */
+static bool has_usual_events(const struct aggregator *aggregator, const struct scan_job *job)
+{
+    const struct layout *layout = aggregator->setup->layout;
+    return source_is_live(&aggregator->setup->source) ||
+           (job->plan.pattern != NULL
+                ? !event_differs(layout, aggregator->learned.fields.of[ROLE_EVENT])
+                : events_agree(layout, job->text));
+}
+
 static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
 {
     struct scan_plan *plan = &chunk->job.plan;
@@ -151,11 +169,11 @@ static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
     plan->zone = zone == NULL ? NULL : zone->table;
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
     chunk->job.grid = &chunk->view->grid;
-    chunk->scanning = !chunk->ids_checked && chunk->job.text.length > 0 &&
-                      plan_fields(aggregator, chunk) &&
+    chunk->scanning = !chunk->ids_checked && aggregator->history == NULL &&
+                      chunk->job.text.length > 0 && plan_fields(aggregator, chunk) &&
                       (!format_is_text(aggregator->setup->layout->format) ||
                        !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
-                      plan_venue(aggregator, chunk);
+                      has_usual_events(aggregator, &chunk->job) && plan_venue(aggregator, chunk);
     aggregator->naming.venue = chunk->venue;
 }
 
@@ -174,7 +192,7 @@ static void choose_lane(struct aggregator *aggregator, const struct chunk *chunk
                         : may_fold_ticks_on_device(aggregator);
     if (engine_has_given_up(engine)) {
         drop_device(aggregator);
-    } else if (uses_device &&
+    } else if (uses_device && aggregator->device != NULL &&
                aggregator->device_chunk_bytes < MIN(chunk->length, WIDE_CHUNK_BYTES)) {
         drop_device(aggregator);
         make_device_lane(aggregator, WIDE_CHUNK_BYTES);
@@ -276,33 +294,79 @@ static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_
     return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
 }
 
-static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
+static void check_in_context(struct aggregator *aggregator, struct text line,
+                             struct read_record *record)
+{
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
+    if (event_differs(setup->layout, record->event) && !source_is_live(&setup->source)) {
+        chunk->failed = !events_refuse(setup->layout, record->event, &chunk->error);
+    } else if (aggregator->history != NULL) {
+        history_settle(aggregator->history, &aggregator->naming, chunk, line, record);
+    } else {
+        survey_add(chunk, record);
+    }
+}
+
+/* `place` is the record's within its line. A line has more bytes than records, so the line's offset
+ * plus the place is unique, and in order. */
+static bool take_record(struct aggregator *aggregator, struct text line, int64_t place,
+                        struct read_record *record, struct line_counter *counter)
 {
     struct chunk *chunk = aggregator->chunk;
     struct batch *batch = &chunk->batch;
-    struct read_record record;
-    if (!reader_read(aggregator->reader, line, &record)) {
-        return true;
+    int64_t offset = line.data - chunk->job.text.data + place;
+    record->tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
+    bool has_tick = record->verdict == VERDICT_ACCEPTED || record->is_half_quote;
+    if (record->verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
+        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, record));
     }
-    int64_t offset = line.data - chunk->job.text.data;
-    record.tick.rank = chunk->first_rank + offset;
-    if (record.verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
-        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, &record));
+    if (has_tick && record->verdict != VERDICT_REJECTED && !chunk->failed) {
+        check_in_context(aggregator, line, record);
     }
-    batch->counts.of[record.verdict]++;
-    if (record.verdict == VERDICT_REJECTED) {
+    batch->counts.of[record->verdict]++;
+    if (record->verdict == VERDICT_REJECTED) {
         keep_reject(aggregator, line, line_number(counter, aggregator->setup->layout, line.data),
-                    record.reason);
+                    record->reason);
     }
-    if (record.verdict != VERDICT_ACCEPTED) {
+    if (record->verdict != VERDICT_ACCEPTED) {
         return true;
     }
-    batch->repeated_times += record.local_kind == LOCAL_REPEATED;
-    batch->skipped_times += record.local_kind == LOCAL_SKIPPED;
-    aggregator->ticks[aggregator->tick_count++] = record.tick;
+    if (record->is_half_quote || record->local_kind == LOCAL_REPEATED) {
+        kept_text_amend(&chunk->kept, (size_t)offset, &record->tick);
+    }
+    batch->skipped_times += record->local_kind == LOCAL_SKIPPED;
+    if (layout_has_totals(aggregator->setup->layout)) {
+        batch_add_total(batch,
+                        (struct total_tick){record->tick,
+                                            grid_cell(chunk->job.grid, record->tick.time_ns).key});
+        return true;
+    }
+    batch->out_of_range += !tick_is_in_range(&record->tick);
+    if (record->extras != NULL) {
+        struct bar bar = reader_make_bar(record);
+        int64_t cell = grid_cell(chunk->job.grid, record->tick.time_ns).key;
+        bar_merge(partials_bar(&batch->partials, record->tick.symbol, cell), &bar);
+        return true;
+    }
+    aggregator->ticks[aggregator->tick_count++] = record->tick;
     return aggregator->tick_count <
                (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
            fold_ticks(aggregator);
+}
+
+static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
+{
+    struct read_record record;
+    int64_t place = 0;
+    for (bool more = reader_read(aggregator->reader, line, &record); more;
+         more = reader_read_next(aggregator->reader, &record)) {
+        aggregator->chunk->batch.counts.extra_records += place > 0;
+        if (!take_record(aggregator, line, place++, &record, counter)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_lines(struct aggregator *aggregator, bool all)
@@ -317,6 +381,7 @@ static bool read_lines(struct aggregator *aggregator, bool all)
     struct text line;
     bool ok = true;
     reader_begin(aggregator->reader, &setting, &chunk->batch.partials.symbols);
+    survey_add_scanned(chunk, aggregator->reader, aggregator->scanned.count > 0);
     for (struct text rest = text;
          ok && all && format_next_record(setup->layout->format, &rest, &line);) {
         chunk->batch.lines++;
@@ -352,7 +417,8 @@ static void begin_folding(struct aggregator *aggregator)
     struct chunk *chunk = aggregator->chunk;
     batch_clear_records(&chunk->batch);
     chunk->batch.ids.count = chunk->ids_checked ? chunk->batch.ids.count : 0;
-    chunk->kept.mark_count = 0;
+    chunk->kept.mark_count = chunk->kept.amended_count = 0;
+    survey_clear(&chunk->survey);
     id_filter_begin(&aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     aggregator->tick_count = 0;
@@ -402,12 +468,16 @@ static bool fold_chunk(struct aggregator *aggregator)
     return read_lines(aggregator, false);
 }
 
+/* Any further fold of the chunk is by the general reader. */
 static void fold_and_name(struct aggregator *aggregator)
 {
     struct chunk *chunk = aggregator->chunk;
-    while (!fold_chunk(aggregator)) {
-        fall_back_to_cpu(aggregator);
-    }
+    do {
+        while (!fold_chunk(aggregator)) {
+            fall_back_to_cpu(aggregator);
+        }
+        chunk->scanning = false;
+    } while (chunk_join_lines(chunk));
     chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);
 }
 
@@ -469,12 +539,10 @@ void aggregator_finish(struct aggregator *aggregator)
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
         keep_text(setup, chunk);
     }
+    bool follows_pattern = chunk->scanning && chunk->job.plan.pattern != NULL;
     fold_and_name(aggregator);
-    if (chunk->awaits_venues && chunk->scanning && chunk->job.plan.pattern != NULL &&
-        chunk->batch.handed_back > 0) {
-        /* Lines of other venues were read last, but venues are decided in the order of the input.
-         */
-        chunk->scanning = false;
+    /* Lines of other venues were read last, but venues are decided in the order of the input. */
+    if (follows_pattern && chunk->awaits_venues && chunk->batch.handed_back > 0) {
         fold_and_name(aggregator);
     }
     if (!chunk->ids_checked) {
@@ -488,4 +556,15 @@ void aggregator_finish(struct aggregator *aggregator)
         chunk->batch.record_hash = hash_last_record(setup->layout, chunk->job.text);
     }
     reject_unfinished_record(aggregator, chunk);
+}
+
+void aggregator_fold_in_turn(struct aggregator *aggregator, struct chunk *chunk,
+                             struct history *history)
+{
+    int64_t handed_back = chunk->batch.handed_back; /* By the scan, which does not run again. */
+    aggregator->history = history;
+    aggregator_start(aggregator, chunk);
+    aggregator_finish(aggregator);
+    aggregator->history = NULL;
+    chunk->batch.handed_back = handed_back;
 }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "model/fingerprint.h"
 #include "pipeline/internal.h"
 
 struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t key)
@@ -26,7 +27,7 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
     pthread_mutex_lock(&feed->pipeline->mutex);
     feed->setup = *setup;
     feed->state.position = setup->position;
-    scheduler_start_feed(&feed->slot,
+    scheduler_start_feed(&feed->pipeline->scheduler, &feed->slot,
                          setup->atomic                    ? FEED_ATOMIC
                          : source_is_live(&setup->source) ? FEED_LIVE
                                                           : FEED_FILE,
@@ -36,7 +37,8 @@ void feed_start(struct feed *feed, const struct feed_setup *setup)
         stats_find_source(stats, setup->origin == NULL ? "ingest" : setup->origin,
                           setup->source.kind == SOURCE_STREAM ? setup->source.name : NULL);
     stats->sources[feed->stats_index].feeds++;
-    pthread_mutex_unlock(&feed->pipeline->mutex);
+    feed->pipeline->has_read_files |= feed->slot.mode == FEED_FILE;
+    pipeline_unlock(feed->pipeline);
 }
 
 void feed_fail_locked(struct feed *feed, const struct error *cause)
@@ -103,6 +105,8 @@ void feed_close(struct feed *feed)
     batch_release(&feed->pending);
     batch_release(&feed->taken);
     kept_texts_release(&feed->pending_texts);
+    history_release(&feed->history);
+    buffer_release(&feed->taken_history);
     free(feed->delivery.rejects.items);
     symbols_release(&feed->summary.symbols);
     notices_truncate(&feed->summary.notices, 0);
@@ -115,9 +119,21 @@ size_t feed_chunk_bytes(const struct feed *feed)
     return feed->slot.mode != FEED_FILE ? MIN(bytes, LIVE_CHUNK_BYTES) : bytes;
 }
 
+size_t feed_fill_bytes(const struct feed *feed)
+{
+    pthread_mutex_lock(&feed->pipeline->mutex);
+    size_t blocks =
+        scheduler_file_share(&feed->pipeline->scheduler, feed_chunk_bytes(feed) / BLOCK_BYTES);
+    pthread_mutex_unlock(&feed->pipeline->mutex);
+    return blocks * BLOCK_BYTES;
+}
+
 size_t feed_range_bytes(const struct feed *feed)
 {
-    return engine_range_bytes(feed->pipeline->engine, feed->has_many_symbols, feed->prefers_cpu);
+    size_t share = feed_fill_bytes(feed);
+    size_t best =
+        engine_range_bytes(feed->pipeline->engine, feed->has_many_symbols, feed->prefers_cpu);
+    return share == feed_chunk_bytes(feed) ? best : MIN(share, best);
 }
 
 void chunk_take_data(struct feed *feed, struct chunk *chunk)
@@ -179,7 +195,7 @@ void feed_submit(struct feed *feed, struct chunk *chunk)
     chunk->line_max_bytes =
         MIN(pipeline->settings.line_max_bytes, own_max_bytes > 0 ? own_max_bytes : SIZE_MAX);
     chunk->first_rank = pipeline->next_rank;
-    /* Reserve one rank for each byte of the chunk's records. 2^63 ranks last for centuries. */
+    /* Reserve one rank for each byte of the chunk's records. 2^62 ranks last for centuries. */
     pipeline->next_rank +=
         (int64_t)(chunk->length + (chunk->data == NULL ? LOOK_BACK_BYTES : chunk->before)) + 1;
     scheduler_submit(&pipeline->scheduler, &chunk->slot);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "pipeline/history/history.h"
 #include "pipeline/pipeline.h"
 
 struct feed {
@@ -16,12 +17,14 @@ struct feed {
     _Atomic int32_t step_s;  /* Of the grid that its symbols have needed so far, or STEP_UNKNOWN. */
     int64_t old_grid_chunks; /* pipeline_adopt() waits until this many are committed. */
 
-    struct batch pending; /* These three belong to the worker that is merging. */
+    struct batch pending; /* These four belong to the worker that is merging. */
     struct kept_texts pending_texts;
     bool is_shuffled;
+    struct history history;
 
     struct batch taken; /* In COMMIT_WRITING, the writer owns these and `summary`. */
     struct kept_texts taken_texts;
+    struct buffer taken_history;
     struct delivery delivery;
     int64_t taken_since_ns;
     size_t notices_kept;
@@ -55,7 +58,8 @@ struct pipeline {
     struct chunk *spare_chunks;
     int64_t next_rank;
     bool writer_is_idle;
-    struct stats stats; /* Only the writer changes `failing`, so it reads that unlocked. */
+    bool has_read_files; /* Since the last pipeline_trim(). */
+    struct stats stats;  /* Only the writer changes `failing`, so it reads that unlocked. */
     struct log_gate log_gate;
 
     pthread_t writer, *workers;
@@ -86,3 +90,10 @@ struct spill_limits {
 /* Call the first with the mutex held, and the second without it, after a merge. */
 struct spill_limits spilling_limits(const struct feed *feed);
 void spilling_consider(struct feed *feed, struct spill_limits limits);
+
+/* Empties a batch. It keeps its memory for the next use, unless files are sharing their limits.
+ * Call with the mutex held. */
+void pipeline_clear_batch(struct pipeline *pipeline, struct batch *batch);
+
+/* Gives back the memory that files have used, once none is being read. Takes the mutex. */
+void pipeline_trim(struct pipeline *pipeline);

@@ -16,10 +16,19 @@ void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark)
     }
 }
 
+void kept_text_amend(struct kept_text *kept, size_t offset, const struct tick *tick)
+{
+    if (kept->setup != NULL) {
+        RESERVE(kept->amended, kept->amended_capacity, kept->amended_count + 1);
+        kept->amended[kept->amended_count++] = (struct amended_tick){offset, *tick};
+    }
+}
+
 void kept_text_release(struct kept_text *kept)
 {
     free(kept->copy);
     free(kept->marks);
+    free(kept->amended);
     *kept = (struct kept_text){0};
 }
 
@@ -27,7 +36,8 @@ void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t li
 {
     if (kept->setup != NULL) {
         kept->lines_before = lines_before;
-        texts->copied_bytes += sizeof *kept + (kept->copy == NULL ? 0 : kept->text.length);
+        texts->copied_bytes += sizeof *kept + kept->amended_count * sizeof *kept->amended +
+                               (kept->copy == NULL ? 0 : kept->text.length);
         RESERVE(texts->items, texts->capacity, texts->count + 1);
         texts->items[texts->count++] = *kept;
         *kept = (struct kept_text){0};
@@ -51,7 +61,7 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     struct full_name name =
         naming_full_name(naming, symbols_name(&state->keys, record->tick.symbol));
     single.symbol = text_of(name.text);
-    single.tick = record->tick;
+
     if (symbols_find(state->wanted, single.symbol) == SYMBOL_NONE) {
         return true;
     }
@@ -59,16 +69,30 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     struct id_range range;
     if (record->has_id && reader_read_id(state->reader, record, &id)) {
         const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
-        int32_t date = market_day(market, single.tick.time_ns, &(struct period){0});
+        int32_t date = market_day(market, record->tick.time_ns, &(struct period){0});
         range = (struct id_range){
             {ids_key(single.symbol), date, id.kind, id.venue}, id.number, id.number};
         single.id = (struct ids){&range, ids_find(state->ids, range.scope, id.number) != SIZE_MAX};
     }
     if (single.id.count > 0 && id.number >= 0 && mark != TICK_RANKED_BY_ARRIVAL) {
-        single.tick.rank = rank_of_id(id.number);
+        record->tick.rank = rank_of_id(id.number);
     }
+    single.tick = record->tick;
+    single.bar = reader_make_bar(record);
     single.text = hello_may_hold_secret(single.text) ? text_of(HELLO_WORD " ...") : single.text;
     return state->sink.take(state->sink.context, &single);
+}
+
+/* `*next` is the position of the first amended tick that has not been passed. */
+static void amend(const struct kept_text *kept, size_t *next, int64_t offset,
+                  struct read_record *record)
+{
+    if (*next < kept->amended_count && kept->amended[*next].offset == (size_t)offset) {
+        uint32_t symbol = record->tick.symbol;
+        record->tick = kept->amended[(*next)++].tick;
+        record->tick.symbol = symbol;
+        record->verdict = VERDICT_ACCEPTED;
+    }
 }
 
 static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept)
@@ -83,17 +107,21 @@ static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept
                                           kept->line_max_bytes},
                  &state->keys);
     struct text rest = kept->text;
-    struct single_tick single = {.line = kept->lines_before};
-    for (size_t next = 0; format_next_record(setup->layout->format, &rest, &single.text);) {
+    struct single_tick single = {.line = kept->lines_before,
+                                 .is_total = layout_has_totals(setup->layout)};
+    for (size_t next = 0, next_amended = 0;
+         format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;
         struct read_record record;
         single.line++;
-        bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
-        enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
-        if (mark != TICK_LEFT_OUT && reader_read(state->reader, single.text, &record) &&
-            record.verdict == VERDICT_ACCEPTED) {
-            record.tick.rank = kept->first_rank + offset;
-            if (!deliver_tick(state, &record, single, mark)) {
+        for (bool more = reader_read(state->reader, single.text, &record); more;
+             more = reader_read_next(state->reader, &record), offset++) {
+            bool is_marked = next < kept->mark_count && kept->marks[next].offset == offset;
+            enum tick_mark mark = is_marked ? kept->marks[next++].mark : TICK_UNMARKED;
+            amend(kept, &next_amended, offset, &record);
+            record.tick.rank = layout_rank(setup->layout, kept->first_rank + offset);
+            if (mark != TICK_LEFT_OUT && record.verdict == VERDICT_ACCEPTED &&
+                !deliver_tick(state, &record, single, mark)) {
                 return false;
             }
         }

@@ -4,6 +4,10 @@ layer_sources = files(
   'chunk.c',
   'engine.c',
   'feed.c',
+  'history/history.c',
+  'history/repeats.c',
+  'history/second_pass.c',
+  'history/survey.c',
   'id_filter.c',
   'kept_text.c',
   'naming.c',
@@ -13,6 +17,7 @@ layer_sources = files(
   'scheduler/tasks.c',
   'spilling.c',
   'stats.c',
+  'trim.c',
   'worker.c',
   'writer.c',
 )

@@ -68,13 +68,27 @@ struct log_gate *pipeline_log_gate(struct pipeline *pipeline);
 /* From now on, live feeds fail when the store does, instead of waiting for it. */
 void pipeline_stop_retrying(struct pipeline *pipeline);
 
+/* False ends the reading, and fills `err`. */
+struct record_sink {
+    bool (*take)(void *context, struct text record, struct error *err);
+    void *context;
+};
+
+/* How a worker reads a file or pipe again from its start. Zeroed for a live feed. */
+struct rereader {
+    bool (*read)(void *context, int64_t end_bytes, struct record_sink sink, struct error *err);
+    void *context;
+    const struct outline *outline; /* For the names of its columns. */
+};
+
 /* Everything that it points to must outlive the feed. */
 struct feed_setup {
     struct source source;
     struct position position; /* Records before `position.bytes` are skipped. */
     const struct layout *layout;
     const struct zone *input_zone;
-    int fd;             /* For chunks that come without data. */
+    int fd; /* For chunks that come without data. */
+    struct rereader rereader;
     const char *origin; /* Its name in the stats; NULL for "ingest". */
     /* Its own limits, where they are lower than the pipeline's; 0 for none. */
     size_t line_max_bytes;
@@ -127,7 +141,9 @@ void feed_close(struct feed *feed);
 
 /* The most bytes in one of its chunks; for a file, a multiple of BLOCK_BYTES. */
 size_t feed_chunk_bytes(const struct feed *feed);
-/* The same for the next chunk of TAKE_RANGE. */
+/* How many bytes a file should put in its next chunk of TAKE_BUFFER, and of TAKE_RANGE. They are
+ * fewer while many files are being read. */
+size_t feed_fill_bytes(const struct feed *feed);
 size_t feed_range_bytes(const struct feed *feed);
 
 /* NULL if the feed has failed, or has no room and `mode` does not wait. The chunk must be submitted

@@ -48,8 +48,7 @@ struct spill_limits spilling_limits(const struct feed *feed)
     bool is_allowed = feed->slot.mode == FEED_FILE &&
                       clock_steady_ns() >= pipeline->no_spills_until_ns &&
                       feed->slot.taken >= feed->old_grid_chunks;
-    size_t bars = MIN((size_t)pipeline->settings.commit_bars,
-                      feed->slot.bars_max > 0 ? feed->slot.bars_max : SIZE_MAX);
+    size_t bars = scheduler_bars_max(&pipeline->scheduler, &feed->slot);
     return (struct spill_limits){
         bars, is_allowed ? MIN(pipeline->settings.spill_bytes, feed->setup.spill_bytes) : 0};
 }
@@ -61,9 +60,10 @@ void spilling_consider(struct feed *feed, struct spill_limits limits)
     struct spill_size spilled = spill_size(batch->spill);
     size_t symbols = batch->partials.symbols.count;
     size_t bars = spilled.bars + batch->partials.count;
-    /* Symbols and ids stay in memory, so too many of those still force a commit. */
+    /* Symbols, ids and totals stay in memory, so too many of those still force a commit. */
     if (spilled.bytes >= limits.bytes || batch->partials.count + batch->ids.count < limits.bars ||
-        batch->ids.count >= (limits.bars + 1) / 2 || symbols > limits.bars ||
+        batch->ids.count >= (limits.bars + 1) / 2 || batch->total_count > 0 ||
+        symbols > limits.bars ||
         !has_disk_space(store_path(feed->pipeline->store), spilled.bytes)) {
         return;
     }

@@ -12,6 +12,7 @@
 struct worker {
     struct pipeline *pipeline;
     struct aggregator *aggregator;
+    struct aggregator *in_turn; /* Made at first need, since the other may be busy on a device. */
     /* Writing a full commit takes longer than filling the next one. One worker pauses meanwhile, so
      * that the writer has a core to itself. */
     bool yields_to_writer;
@@ -47,7 +48,7 @@ static bool learn_step(struct feed *feed, const struct chunk *chunk)
     struct store *store = feed->pipeline->store;
     const struct rules *rules = chunk->setup->source.rules;
     int32_t known = feed->step_s;
-    if (chunk->batch.partials.count == 0 || feed->setup.shares_grid ||
+    if (chunk->batch.partials.symbols.count == 0 || feed->setup.shares_grid ||
         (known != STEP_UNKNOWN && step_serves(chunk->view->step_s, store_any_step(store, rules)))) {
         return true;
     }
@@ -129,6 +130,7 @@ static bool remove_claimed_ids(const struct ids *claims, struct chunk *chunk)
 static void drop_all(struct batch *batch)
 {
     partials_clear(&batch->partials);
+    batch->total_count = 0;
     batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
     batch->counts.of[VERDICT_ACCEPTED] = 0;
 }
@@ -145,12 +147,27 @@ static enum chunk_state remove_stored_ids(struct store *store, struct chunk *chu
     chunk->ids_checked = true;
     if (batch->ids.count == 0 && chunk->all_have_ids) {
         drop_all(batch);
+        chunk->survey.count = 0;
         kept_text_release(&chunk->kept);
         return CHUNK_READY;
     }
     bool folded_wrongly = had_claimed || had_stored || chunk->repeats_ids ||
                           id_filter_mixes_venues(&batch->ids, &chunk->earlier_venues);
     return folded_wrongly && !chunk->failed ? CHUNK_QUEUED_AGAIN : CHUNK_READY;
+}
+
+/* Returns false if the chunk has failed. */
+static bool apply_history(struct worker *worker, struct chunk *chunk)
+{
+    struct history *history = &feed_of(chunk)->history;
+    struct store *store = worker->pipeline->store;
+    if (!history_take_survey(history, store, chunk)) {
+        if (worker->in_turn == NULL) {
+            worker->in_turn = aggregator_create(worker->pipeline->engine, store, false);
+        }
+        aggregator_fold_in_turn(worker->in_turn, chunk, history);
+    }
+    return !chunk->failed;
 }
 
 static void merge(struct feed *feed, struct chunk *chunk)
@@ -176,11 +193,11 @@ static struct work perform(struct worker *worker, struct work work)
         work.next = remove_stored_ids(store, chunk, work.had_claimed);
     } else if (work.kind != TASK_MERGE) {
         work = fold(worker, chunk);
-    } else if (!chunk->failed) {
+    } else if (!chunk->failed && apply_history(worker, chunk)) {
         merge(feed_of(chunk), chunk);
         spilling_consider(feed_of(chunk), work.spill);
     }
-    if (work.next == CHUNK_READY) {
+    if (work.next == CHUNK_READY && !history_may_need_text(work.chunk)) {
         chunk_drop_data(worker->pipeline, work.chunk);
     }
     return work;
@@ -191,8 +208,10 @@ static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
     struct feed *feed = feed_of(chunk);
     /* Ranges of ids can join, but only a spill may make the backlog smaller. */
     size_t least = feed->pending.spill == NULL ? feed->slot.backlog.bars : 0;
-    struct backlog backlog = {MAX(feed->pending.partials.count + feed->pending.ids.count, least),
-                              feed->pending_texts.copied_bytes};
+    struct backlog backlog = {
+        MAX(feed->pending.partials.count + feed->pending.total_count + feed->pending.ids.count,
+            least),
+        feed->pending_texts.copied_bytes};
     if (chunk->failed) {
         feed_fail_locked(feed, &chunk->error);
     }
@@ -235,6 +254,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
     if (done.kind == TASK_MERGE) {
         end_merge(pipeline, done.chunk);
     } else if (done.kind != TASK_NONE) {
+        done.chunk->slot.bars = done.chunk->batch.partials.count + done.chunk->batch.ids.count;
         scheduler_end_task(&pipeline->scheduler, &done.chunk->slot, done.next);
     }
     struct task task = await_task(worker);
@@ -251,7 +271,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
 void *worker_run(void *context)
 {
     struct pipeline *pipeline = context;
-    struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store),
+    struct worker worker = {pipeline, aggregator_create(pipeline->engine, pipeline->store, true),
                             .yields_to_writer =
                                 atomic_fetch_add(&pipeline->workers_started, 1) == 1};
     struct work work = {TASK_NONE};
@@ -260,5 +280,6 @@ void *worker_run(void *context)
         work = perform(&worker, work);
     }
     aggregator_destroy(worker.aggregator);
+    aggregator_destroy(worker.in_turn);
     return NULL;
 }

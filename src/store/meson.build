@@ -3,13 +3,16 @@ layer_sources = files(
   'bars/catalog.c',
   'bars/days.c',
   'bars/expiry.c',
+  'bars/history.c',
   'bars/reshape.c',
   'bars/rollup.c',
   'bars/rows.c',
   'bars/run.c',
   'bars/series.c',
+  'bars/totals.c',
   'bars/trade_ids.c',
   'bars/venues.c',
+  'bars/whole_rows.c',
   'commit.c',
   'db/connection.c',
   'db/daemon_settings.c',
@@ -23,15 +26,26 @@ layer_sources = files(
   'merge/trades.c',
   'query/bars.c',
   'query/gaps.c',
+  'record_index.c',
   'repair/repair.c',
   'repair/swap.c',
   'sources/lost_days.c',
   'sources/overlap.c',
   'sources/positions.c',
   'sources/repeats.c',
+  'sources/spans.c',
   'store.c',
 )
 layer_sources += migrations
 
 # Other layers see only these, none of which has any SQL.
-layer_headers = ['database.h', 'delivery.h', 'known.h', 'merge.h', 'query.h', 'repair.h', 'store.h']
+layer_headers = [
+  'database.h',
+  'delivery.h',
+  'known.h',
+  'merge.h',
+  'query.h',
+  'record_index.h',
+  'repair.h',
+  'store.h',
+]

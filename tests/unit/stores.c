@@ -71,6 +71,27 @@ void set_intervals(struct sender *sender, const char *intervals)
     ck_assert(intervals_parse(text_of(intervals), &sender->rule.intervals, &sender->err));
 }
 
+void set_retention(struct fixture *fixture, const char *rules)
+{
+    struct retention retention = {0};
+    struct error err;
+    struct text rest = text_of(rules);
+    for (struct text rule; rest.length > 0;) {
+        text_split(&rest, ' ', &rule);
+        ck_assert_msg(retention_add(&retention, rule, &err), "%s", err.text);
+    }
+    struct rules all = {&(struct rule){0}, 1};
+    ck_assert_msg(store_adopt(fixture->store, &(struct config){0}, &all, &retention, &err), "%s",
+                  err.text);
+}
+
+void sweep_all(struct fixture *fixture)
+{
+    for (int steps = 0; store_sweep(fixture->store) == 0; steps++) {
+        ck_assert_int_lt(steps, 1000);
+    }
+}
+
 static struct text symbol_of(const struct trade *trade)
 {
     return text_of(trade->symbol != NULL ? trade->symbol : "X");
@@ -104,11 +125,12 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
         const struct trade *trade = &sender->trades.items[i];
         struct id_range id = id_of(sender, trade);
         int64_t line = (int64_t)i + 1;
-        struct single_tick single = {symbol_of(trade),
-                                     tick_of(trade, sender->rank + line),
-                                     {&id, trade->id > 0},
-                                     line,
-                                     text_of("a trade")};
+        struct tick tick = tick_of(trade, sender->rank + line);
+        struct bar bar;
+        bar_clear(&bar);
+        bar_add(&bar, &tick);
+        struct single_tick single = {
+            symbol_of(trade), bar, {&id, trade->id > 0}, line, text_of("a trade")};
         if (symbols_find(wanted, single.symbol) != SYMBOL_NONE &&
             !sink.take(sink.context, &single)) {
             return;

@@ -17,7 +17,7 @@ struct row_summary {
     int cells, filled;
     int values; /* Numbers and times. */
     int names;  /* Of roles. */
-    bool names_price, has_digit, labelled;
+    bool is_header, is_data, has_digit, labelled;
     bool uniform; /* An empty cell, and then one text in all the others. */
 };
 
@@ -41,6 +41,7 @@ static struct row_summary summarize_row(const struct layout_request *request, st
     if (line.length > LINE_MAX_BYTES || csv_split(line, delimiter, row) != NULL) {
         return (struct row_summary){.has_digit = true};
     }
+    bool names_price = false;
     summary.cells = row->count;
     summary.uniform = row->count > 2 && row->fields[0].length == 0;
     for (int i = 0; i < row->count; i++) {
@@ -51,23 +52,15 @@ static struct row_summary summarize_row(const struct layout_request *request, st
         summary.filled += cell.length > 0;
         summary.values += number_is_any(cell) || stamp_is_any(cell);
         summary.names += role != ROLE_NONE || requested;
-        summary.names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
+        names_price |= requested || (role >= ROLE_PRICE && role <= ROLE_CLOSE);
         summary.labelled |= i == 0 && role >= ROLE_TIME && role <= ROLE_SYMBOL && cell.length > 1;
         for (size_t at = 0; at < cell.length; at++) {
             summary.has_digit |= is_digit(cell.data[at]);
         }
     }
+    summary.is_header = summary.names >= 2 && names_price && summary.values == 0;
+    summary.is_data = summary.values >= 2;
     return summary;
-}
-
-static bool is_header(const struct row_summary *summary)
-{
-    return summary->names >= 2 && summary->names_price && summary->values == 0;
-}
-
-static bool is_data(const struct row_summary *summary)
-{
-    return summary->values >= 2;
 }
 
 bool outline_next_record(const struct layout *layout, struct text *rest, struct text *line)
@@ -146,7 +139,7 @@ static bool ends_with_data(const struct preamble *preamble, int end, int count)
 {
     bool alike = end >= count;
     for (int i = end - count; alike && i < end; i++) {
-        alike = is_data(&preamble->summary[i]) &&
+        alike = preamble->summary[i].is_data &&
                 preamble->summary[i].cells == preamble->summary[end - 1].cells;
     }
     return alike;
@@ -158,10 +151,10 @@ static int find_header(const struct preamble *preamble)
     int best = -1;
     for (int i = 0; i < preamble->count; i++) {
         const struct row_summary *summary = &preamble->summary[i];
-        if (best >= 0 && is_data(summary)) {
+        if (best >= 0 && summary->is_data) {
             break;
         }
-        if (is_header(summary) && (best < 0 || summary->names > preamble->summary[best].names)) {
+        if (summary->is_header && (best < 0 || summary->names > preamble->summary[best].names)) {
             best = i;
         }
         if (ends_with_data(preamble, i + 1, RECORD_ROWS)) {
@@ -177,7 +170,7 @@ static int find_data(const struct preamble *preamble)
     int first = -1;
     for (int i = 0; i < preamble->count; i++) {
         const struct row_summary *summary = &preamble->summary[i];
-        if (is_data(summary) || (summary->values > 0 && summary->filled > 2)) {
+        if (summary->is_data || (summary->values > 0 && summary->filled > 2)) {
             if (summary->filled > 2 || i + 1 == preamble->count ||
                 summary[1].cells == summary->cells) {
                 return i;
@@ -253,7 +246,7 @@ static void outline_csv(const struct layout_request *request, struct text sample
     }
 }
 
-static bool check_text(struct text sample, enum sample_kind kind, struct error *err)
+static bool check_text(struct text sample, struct error *err)
 {
     struct text line = {0};
     struct text rest = sample;
@@ -266,9 +259,7 @@ static bool check_text(struct text sample, enum sample_kind kind, struct error *
     }
     if (line.length > LINE_MAX_BYTES) {
         return error_set(err, ERROR_INPUT, "the first line is longer than 64 KiB%s",
-                         kind != SAMPLE_SOCKET && line.data[0] == '['
-                             ? "; for a JSON array, put each item on a line with jq -c '.[]'"
-                             : "");
+                         line.data[0] == '{' ? "; take its array out, as jq .data does" : "");
     }
     return true;
 }
@@ -277,7 +268,7 @@ static bool outline_text(const struct layout_request *request, struct text sampl
                          enum sample_kind kind, struct layout *layout, struct csv_row *row,
                          struct outline *out, struct error *err)
 {
-    if (!check_text(sample, kind, err)) {
+    if (!check_text(sample, err)) {
         return false;
     }
     if (kind == SAMPLE_FILE_START) {
@@ -333,7 +324,7 @@ bool outline_is_other_header(const struct layout *layout, struct text line)
     struct csv_row *row = memory_new_aligned(sizeof(void *), sizeof *row);
     struct row_summary summary = summarize_row(&none, line, (char)layout->delimiter, row);
     bool moved = false;
-    for (int role = 0; role < ROLE_ID && is_header(&summary); role++) {
+    for (int role = 0; role < ROLE_ID && summary.is_header; role++) {
         int column = layout->column[role];
         moved |= column >= 0 && layout->keys[role][0] != '\0' &&
                  (column >= row->count ||

@@ -6,9 +6,8 @@
 #include "base/memory.h"
 #include "format/detect/headerless.h"
 #include "format/detect/time_columns.h"
-#include "format/read/keyed.h"
+#include "format/read/json_message.h"
 #include "format/read/reader.h"
-#include "model/ids.h"
 
 #define BY_NAME_ADVICE "name the columns, as in --columns time=NAME,price=NAME,size=NAME"
 
@@ -59,6 +58,43 @@ static struct name_meaning column_meaning(const struct table *table, int column)
     return is_type ? (struct name_meaning){.role = ROLE_NONE} : names_meaning(name);
 }
 
+/* An exact name goes before one that differs in case, since Binance has both t and T. */
+static int find_named(const struct table *table, const char *keys)
+{
+    for (int exact = 1; exact >= 0; exact--) {
+        struct text rest = text_of(keys);
+        for (struct text key; text_split(&rest, '|', &key);) {
+            for (int i = 0; i < table->columns * table->header_rows; i++) {
+                struct text name = table_name(table, i / table->columns, i % table->columns);
+                if (exact ? text_equal(key, name) : names_match(key, name)) {
+                    return i % table->columns;
+                }
+            }
+        }
+    }
+    return -1;
+}
+
+/* A trade's own keys outrank those of the message around it, and the id of a message that holds
+ * many trades is not theirs. */
+static void prefer_keys_beside_price(struct role_assignment *assignment)
+{
+    const struct table *table = assignment->table;
+    struct name_meaning *meanings = assignment->meanings;
+    int price = find_named(table, assignment->layout->keys[ROLE_PRICE]);
+    for (int i = 0; i < table->columns && !was_requested(assignment, ROLE_PRICE); i++) {
+        bool is_price = meanings[i].role == ROLE_PRICE || meanings[i].role == ROLE_CLOSE;
+        price = is_price && (price < 0 || meanings[i].rank < meanings[price].rank) ? i : price;
+    }
+    struct text path = price < 0 ? text_of("") : json_record_path(table_name(table, 0, price));
+    for (int i = 0; i < table->columns && path.length > 0; i++) {
+        if (!text_equal(json_record_path(table_name(table, 0, i)), path)) {
+            meanings[i].rank += 4 * RANK_DECORATED;
+            meanings[i].role = meanings[i].role == ROLE_ID ? ROLE_NONE : meanings[i].role;
+        }
+    }
+}
+
 static void read_meanings(struct role_assignment *assignment, struct roles_findings *findings)
 {
     const struct table *table = assignment->table;
@@ -82,23 +118,6 @@ static void read_meanings(struct role_assignment *assignment, struct roles_findi
     if (assignment->meanings[0].role == ROLE_PRICE && findings->symbol.length > 0) {
         assignment->meanings[0].role = ROLE_NONE; /* The name of a level, not of a column. */
     }
-}
-
-/* An exact name goes before one that differs in case, since Binance has both t and T. */
-static int find_named(const struct table *table, const char *keys)
-{
-    for (int exact = 1; exact >= 0; exact--) {
-        struct text rest = text_of(keys);
-        for (struct text key; text_split(&rest, '|', &key);) {
-            for (int i = 0; i < table->columns * table->header_rows; i++) {
-                struct text name = table_name(table, i / table->columns, i % table->columns);
-                if (exact ? text_equal(key, name) : names_match(key, name)) {
-                    return i % table->columns;
-                }
-            }
-        }
-    }
-    return -1;
 }
 
 static bool assign_requested(struct role_assignment *assignment, struct error *err)
@@ -142,19 +161,15 @@ static int rank_for(const struct role_assignment *assignment, int column, enum r
     if (meaning->role != role || layout_uses_column(assignment->layout, column)) {
         return -1;
     }
+    bool is_record = assignment->layout->shape == SHAPE_RECORD;
+    int rank =
+        meaning->rank + (is_record && meaning->note == NOTE_WEAK_VOLUME ? 2 * RANK_DECORATED : 0);
     if (role == ROLE_SIZE && is_base_asset(assignment, meaning->asset)) {
-        return meaning->rank - 1;
+        return rank - 1;
     }
-    return meaning->note == NOTE_QUOTE_VOLUME ? -1 : meaning->rank;
-}
-
-/* The index in a path such as data.0.price, or NULL. */
-static const char *find_first_index(struct text key)
-{
-    const char *inner = memmem(key.data, key.length, ".0.", 3);
-    return inner != NULL                                           ? inner + 1
-           : text_skip(&(struct text){key.data, key.length}, "0.") ? key.data
-                                                                   : NULL;
+    return meaning->note == NOTE_QUOTE_VOLUME || (is_record && meaning->note == NOTE_LAST_SIZE)
+               ? -1
+               : rank;
 }
 
 static bool assign_by_name(struct role_assignment *assignment, enum role role, struct error *err)
@@ -177,7 +192,7 @@ static bool assign_by_name(struct role_assignment *assignment, enum role role, s
     bool must_choose =
         (role >= ROLE_PRICE && role <= ROLE_CLOSE && !two_assets) ||
         (role == ROLE_TIME && tied >= 0 && names_is_letter(table_name(table, 0, tied), 't'));
-    if (tied >= 0 && must_choose && find_first_index(table_name(table, 0, best)) == NULL) {
+    if (tied >= 0 && must_choose) {
         return error_set(err, ERROR_INPUT,
                          "columns %d ('%s') and %d ('%s') could both be the %.*s: choose with "
                          "--columns",
@@ -214,19 +229,14 @@ static void move_role(struct layout *layout, enum role from, enum role to)
     layout_drop(layout, from);
 }
 
-static bool has_quotes(const struct role_assignment *assignment)
-{
-    enum quote quote = (enum quote)assignment->layout->quote;
-    return (quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
-           (quote == QUOTE_BID || has(assignment, ROLE_ASK));
-}
-
 static bool choose_shape(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
     bool price_requested = was_requested(assignment, ROLE_PRICE);
     bool quotes_requested = was_requested(assignment, ROLE_BID) ||
                             was_requested(assignment, ROLE_ASK) || layout->quote != QUOTE_MID;
+    bool has_quotes = (layout->quote == QUOTE_ASK || has(assignment, ROLE_BID)) &&
+                      (layout->quote == QUOTE_BID || has(assignment, ROLE_ASK));
     bool ranged =
         has(assignment, ROLE_OPEN) && has(assignment, ROLE_HIGH) && has(assignment, ROLE_LOW);
     if (ranged && (has(assignment, ROLE_CLOSE) || has(assignment, ROLE_PRICE)) &&
@@ -235,7 +245,7 @@ static bool choose_shape(struct role_assignment *assignment, struct error *err)
             move_role(layout, ROLE_PRICE, ROLE_CLOSE);
         }
         layout->shape = SHAPE_RECORD;
-    } else if (has_quotes(assignment) && !price_requested &&
+    } else if (has_quotes && !price_requested &&
                (quotes_requested || !has(assignment, ROLE_PRICE) ||
                 table_is_missing(assignment->table, layout->column[ROLE_PRICE]))) {
         layout->shape = SHAPE_QUOTE;
@@ -255,45 +265,29 @@ static bool choose_shape(struct role_assignment *assignment, struct error *err)
 
 static bool shape_uses(const struct layout *layout, enum role role)
 {
-    bool quotes = layout->shape == SHAPE_QUOTE;
-    switch (role) {
-    case ROLE_PRICE:
-        return layout->shape == SHAPE_TRADE;
-    case ROLE_SIZE:
-        return !quotes;
-    case ROLE_BID:
-        return quotes && layout->quote != QUOTE_ASK;
-    case ROLE_ASK:
-        return quotes && layout->quote != QUOTE_BID;
-    default:
-        return role >= ROLE_OPEN && role <= ROLE_CLOSE         ? layout->shape == SHAPE_RECORD
-               : role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER ? layout->shape == SHAPE_TRADE
-                                                               : true;
-    }
+    enum role last;
+    enum role first = layout_price_roles(layout, &last);
+    return role == ROLE_SIZE                               ? layout->shape != SHAPE_QUOTE
+           : role >= ROLE_PRICE && role <= ROLE_CLOSE      ? role >= first && role <= last
+           : role >= ROLE_TRADES && role <= ROLE_SPAN      ? layout->shape == SHAPE_RECORD
+           : role >= ROLE_SIDE && role <= ROLE_BUYER_MAKER ? layout->shape == SHAPE_TRADE
+                                                           : true;
 }
 
-static int find_note(const struct role_assignment *assignment, enum name_note note)
-{
-    for (int column = 0; column < assignment->table->columns; column++) {
-        if (assignment->meanings[column].role == ROLE_SIZE &&
-            assignment->meanings[column].note == note) {
-            return column;
-        }
-    }
-    return -1;
-}
-
-static void choose_size(struct role_assignment *assignment)
+/* The best name depends on the shape. A count of ticks stands in for a volume that is all zero. */
+static bool choose_size(struct role_assignment *assignment, struct error *err)
 {
     struct layout *layout = assignment->layout;
-    int ticks = find_note(assignment, NOTE_TICK_VOLUME);
-    if (was_requested(assignment, ROLE_SIZE) || assignment->request->positions > 0 ||
+    if (has(assignment, ROLE_SIZE) || assignment->request->positions > 0 ||
         layout->shape == SHAPE_QUOTE) {
-        return;
+        return true;
     }
+    bool ok = assign_by_name(assignment, ROLE_SIZE, err);
+    int ticks = find_named(assignment->table, "tickvol|tickvolume");
     if (ticks >= 0 && table_is_missing(assignment->table, layout->column[ROLE_SIZE])) {
         layout->column[ROLE_SIZE] = ticks;
     }
+    return ok;
 }
 
 static void choose_side(struct role_assignment *assignment)
@@ -321,57 +315,16 @@ static void choose_side(struct role_assignment *assignment)
     }
 }
 
-/* Binance's archives call the column agg_trade_id in one kind of file. In the other it is trade_id,
- * or id beside is_buyer_maker. */
-static void infer_id_kind(const struct role_assignment *assignment)
+/* Binance calls it agg_trade_id in one kind of file; in the other, trade_id or id beside a maker.
+ */
+static void infer_id_kind(struct layout *layout)
 {
-    struct layout *layout = assignment->layout;
-    if (layout->id_kind != ID_KIND_UNKNOWN || layout->column[ROLE_ID] < 0 ||
-        assignment->table->header_rows == 0) {
-        return;
-    }
-    struct text name = table_name(assignment->table, 0, layout->column[ROLE_ID]);
-    if (names_match(name, text_of("aggtradeid"))) {
-        layout->id_kind = ID_KIND_AGGREGATE;
-    } else if (names_match(name, text_of("tradeid")) ||
-               (names_match(name, text_of("id")) && has(assignment, ROLE_BUYER_MAKER))) {
-        layout->id_kind = ID_KIND_TRADE;
-    }
-}
-
-/* The usual spellings of an optional role's key, as "a|b|c". */
-static const char *usual_keys(enum role role)
-{
-    return role == ROLE_SIZE     ? "size|qty|quantity|volume|amount"
-           : role == ROLE_SYMBOL ? "symbol|ticker"
-           : role == ROLE_SIDE   ? "side"
-                                 : "";
-}
-
-/* Keys that a later record may bring although the first ones lack them. */
-static void add_usual_keys(const struct role_assignment *assignment)
-{
-    struct layout *layout = assignment->layout;
-    for (enum role role = 0; role < ROLE_WHERE; role++) {
-        bool settled = role == ROLE_SIDE && (layout_side_role(layout) != ROLE_NONE ||
-                                             find_named(assignment->table, usual_keys(role)) >= 0);
-        if (layout->keys[role][0] == '\0' && shape_uses(layout, role) && !settled) {
-            bool by_measurement =
-                role == ROLE_SYMBOL && layout->format == FORMAT_LINE && layout->symbol[0] == '\0';
-            snprintf(layout->keys[role], KEYS_BYTES, "%s%s", usual_keys(role),
-                     by_measurement ? "|" KEY_MEASUREMENT : "");
-        }
-    }
-}
-
-/* A line gives one tick, so a line whose array has a second trade must be rejected. */
-static void watch_for_batches(struct layout *layout)
-{
-    const char *key = layout->keys[layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE];
-    const char *index = find_first_index(text_of(key));
-    if (layout->format == FORMAT_JSON && index != NULL && strchr(key, '|') == NULL) {
-        memcpy(layout->keys[ROLE_SECOND_PRICE], key, KEYS_BYTES);
-        layout->keys[ROLE_SECOND_PRICE][index - key] = '1';
+    struct text name = text_of(layout->keys[ROLE_ID]);
+    bool is_trade = names_match(name, text_of("tradeid")) ||
+                    (names_match(name, text_of("id")) && layout_has(layout, ROLE_BUYER_MAKER));
+    if (layout->id_kind == ID_KIND_UNKNOWN &&
+        (is_trade || names_match(name, text_of("aggtradeid")))) {
+        layout->id_kind = is_trade ? ID_KIND_TRADE : ID_KIND_AGGREGATE;
     }
 }
 
@@ -441,13 +394,18 @@ static bool assign_roles(struct role_assignment *assignment, struct error *err)
     }
     if (assignment->request->positions > 0) {
         return layout->format == FORMAT_CSV ||
-               error_set(err, ERROR_INPUT, "--columns by position is for CSV: " BY_NAME_ADVICE);
+               (table_has_arrays(assignment->table) &&
+                assignment->request->positions <= assignment->table->columns) ||
+               error_set(err, ERROR_INPUT,
+                         "--columns by position is for CSV, and for JSON arrays that have as many "
+                         "values: " BY_NAME_ADVICE);
     }
-    if (assignment->table->header_rows == 0) {
+    if (assignment->table->header_rows == 0 ||
+        (table_has_arrays(assignment->table) && !assignment->request->named)) {
         return assignment->request->named || headerless_recognise(assignment->table, layout, err);
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
-        if (!has(assignment, role) && !assign_by_name(assignment, role, err)) {
+        if (role != ROLE_SIZE && !has(assignment, role) && !assign_by_name(assignment, role, err)) {
             return false;
         }
     }
@@ -458,7 +416,8 @@ static bool assign_roles(struct role_assignment *assignment, struct error *err)
     /* One record, which is all that a socket shows, may just be a bad one. */
     if (!was_requested(assignment, ROLE_SYMBOL) && layout->format == FORMAT_CSV &&
         assignment->table->rows > 1 &&
-        table_is_blank(assignment->table, layout->column[ROLE_SYMBOL])) {
+        table_cell(assignment->table, 0, layout->column[ROLE_SYMBOL]).length == 0 &&
+        table_is_missing(assignment->table, layout->column[ROLE_SYMBOL])) {
         layout_drop(layout, ROLE_SYMBOL);
     }
     return true;
@@ -471,7 +430,11 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
     struct role_assignment assignment = {request, table, layout, .warnings = warnings};
     *findings = (struct roles_findings){0};
     read_meanings(&assignment, findings);
-    if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err)) {
+    if (layout->format == FORMAT_JSON) {
+        prefer_keys_beside_price(&assignment);
+    }
+    if (!assign_roles(&assignment, err) || !choose_shape(&assignment, err) ||
+        !choose_size(&assignment, err)) {
         return false;
     }
     if (!has(&assignment, ROLE_TIME) && !has(&assignment, ROLE_DATE)) {
@@ -482,14 +445,14 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
             layout_drop(layout, role);
         }
     }
-    choose_size(&assignment);
+
     choose_side(&assignment);
-    infer_id_kind(&assignment);
+
     findings->zone = time_columns_find_zone(table, layout);
     name_columns(&assignment);
+    infer_id_kind(layout);
     if (layout->format != FORMAT_CSV) {
-        add_usual_keys(&assignment);
-        watch_for_batches(layout);
+        role_keys_add_usual(layout, &request->given, find_named(table, "side") < 0);
         return true;
     }
     return count_fields(&assignment, err);

@@ -147,7 +147,7 @@ bool pattern_learn(struct reader *reader, const struct reader_setting *setting, 
                    bool with_ids, struct scan_plan *plan, struct learned_pattern *out)
 {
     const struct layout *layout = setting->layout;
-    if (!layout_has_plain_values(layout)) {
+    if (!layout_allows_scan(layout) || !layout_has_plain_values(layout)) {
         return false;
     }
     struct symbols symbols = {0};
@@ -162,7 +162,8 @@ bool pattern_learn(struct reader *reader, const struct reader_setting *setting, 
             out->fields = *reader_fields(reader);
             struct pattern_draft draft = {layout, &out->fields, with_ids, line,
                                           .pattern = &out->pattern};
-            learned = cut_line(&draft) && complete_plan(&draft, plan);
+            bool has_one_record = !reader_read_next(reader, &record);
+            learned = has_one_record && cut_line(&draft) && complete_plan(&draft, plan);
         }
     }
     symbols_release(&symbols);

@@ -5,14 +5,17 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "format/read/extras.h"
 #include "model/fingerprint.h"
 
 #define VENUE_END '\x1f' /* In a key. No symbol holds it. */
+#define NO_VOLUME (-1.0) /* In an OHLC record. */
 
 struct reader {
     struct splitter *splitter;
     struct fields fields; /* Of the last line. */
-    bool names_by_venue;
+    bool names_by_venue, has_extras;
+    struct bar extras;
     struct reader_setting setting;
     const struct layout *layout;
     struct symbols *symbols;
@@ -54,6 +57,7 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
     reader->market_count = 0;
     reader->fields = (struct fields){0};
     reader->names_by_venue = layout_names_by_venue(reader->layout);
+    reader->has_extras = layout_has_extras(reader->layout);
     reader->side_role = layout_side_role(reader->layout);
     reader->scaled = number_parse(text_of(reader->layout->price_scale), MARK_POINT, &scale);
     reader->scale_exponent = scale.exponent;
@@ -113,30 +117,26 @@ static bool read_price(struct reader *reader, const struct fields *fields, enum 
     return fault == NULL || reject_field(reader, role, fields->of[role], fault);
 }
 
+/* Vendors write 0 for an open or a close that they lack. */
 static bool check_range(struct reader *reader, const struct tick *tick)
 {
-    return tick->high >= tick->low ||
-           reject(reader, "high %.15g is below low %.15g", tick->high, tick->low);
-}
-
-/* The roles that give a record its price: [first, last]. */
-static enum role price_roles(const struct layout *layout, enum role *last)
-{
-    if (layout->shape == SHAPE_QUOTE) {
-        *last = layout->quote == QUOTE_BID ? ROLE_BID : ROLE_ASK;
-        return layout->quote == QUOTE_ASK ? ROLE_ASK : ROLE_BID;
+    if (tick->high < tick->low) {
+        return reject(reader, "high %.15g is below low %.15g", tick->high, tick->low);
     }
-    *last = layout->shape == SHAPE_RECORD ? ROLE_CLOSE : ROLE_PRICE;
-    return layout->shape == SHAPE_RECORD ? ROLE_OPEN : ROLE_PRICE;
+    bool has_gap = MIN(tick->open, tick->close) == 0 && tick->low >= 0 && !tick_is_in_range(tick);
+    return !has_gap ||
+           reject(reader, "%s is 0 among positive prices", tick->open == 0 ? "open" : "close");
 }
 
-static bool read_prices(struct reader *reader, const struct fields *fields, struct tick *tick)
+static bool read_prices(struct reader *reader, const struct fields *fields, struct read_record *out)
 {
-    double prices[4] = {0};
+    struct tick *tick = &out->tick;
+    double prices[4] = {NAN, NAN};
     enum role last;
-    enum role first = price_roles(reader->layout, &last);
+    enum role first = layout_price_roles(reader->layout, &last);
     for (enum role role = first; role <= last; role++) {
-        if (!read_price(reader, fields, role, &prices[role - first])) {
+        bool is_empty_side = out->is_half_quote && number_is_missing(fields->of[role]);
+        if (!is_empty_side && !read_price(reader, fields, role, &prices[role - first])) {
             return false;
         }
     }
@@ -147,27 +147,39 @@ static bool read_prices(struct reader *reader, const struct fields *fields, stru
         tick->close = prices[3];
         return check_range(reader, tick);
     }
+    memcpy(out->sides, prices, sizeof out->sides);
     tick->close = first == last ? prices[0] : mid_price(prices[0], prices[1]);
     return scan_settle_prices(SCAN_PRICE, tick);
 }
 
+static bool is_zero(const struct layout *layout, struct text text)
+{
+    struct number number;
+    return text.length > 0 &&
+           number_parse(text, (enum decimal_mark)layout->decimal_mark, &number) &&
+           number.count == 0;
+}
+
 /* VERDICT_ACCEPTED if the record has prices to read. */
-static enum verdict judge_presence(const struct layout *layout, const struct fields *fields)
+static enum verdict judge_presence(const struct layout *layout, const struct fields *fields,
+                                   bool *is_half_quote)
 {
     enum role last;
-    enum role first = price_roles(layout, &last);
+    enum role first = layout_price_roles(layout, &last);
     int roles = (int)(last - first) + 1;
     int absent = 0;
     int missing = 0;
     for (enum role role = first; role <= last; role++) {
         absent += fields->of[role].data == NULL;
-        missing += number_is_missing(fields->of[role]);
+        missing +=
+            number_is_missing(fields->of[role]) ||
+            (role == ROLE_PRICE && layout->zero_is_empty && is_zero(layout, fields->of[role]));
     }
     if (absent == roles) {
         return VERDICT_FILTERED; /* Some other event of a feed, such as a heartbeat. */
     }
-    return missing == roles || (missing > 0 && layout->shape == SHAPE_QUOTE) ? VERDICT_EMPTY
-                                                                             : VERDICT_ACCEPTED;
+    *is_half_quote = layout->shape == SHAPE_QUOTE && missing > 0 && missing < roles;
+    return missing == roles ? VERDICT_EMPTY : VERDICT_ACCEPTED;
 }
 
 static bool read_size(struct reader *reader, struct text text, struct volume *size)
@@ -181,7 +193,8 @@ static bool read_size(struct reader *reader, struct text text, struct volume *si
         return false;
     }
     if (number.negative && number.count > 0) {
-        return reject_field(reader, ROLE_SIZE, text, "is negative");
+        return (reader->layout->shape == SHAPE_RECORD && number_to_double(&number) == NO_VOLUME) ||
+               reject_field(reader, ROLE_SIZE, text, "is negative");
     }
     return number_to_volume(&number, size) ||
            reject_field(reader, ROLE_SIZE, text, "is 2^63 units or more");
@@ -316,17 +329,42 @@ static int64_t start_of_date(const struct market *market, struct interval span, 
     return session.start_s;
 }
 
+static bool is_midnight_in(const struct zone *zone, int64_t time_ns, int32_t *date)
+{
+    int64_t local_ns = time_ns + zone_offset(zone, floor_div(time_ns, SECOND_NS)) * SECOND_NS;
+    *date = (int32_t)(local_ns / DAY_NS);
+    return local_ns % DAY_NS == 0;
+}
+
+/* Whether a stamp stands for a whole trading date: it is a date, or a daily record's midnight. */
+static bool is_trading_date(struct reader *reader, struct stamp stamp, uint32_t symbol,
+                            int32_t *date)
+{
+    const struct layout *layout = reader->layout;
+    if (stamp.kind != STAMP_DATE && !layout_has_daily_starts(layout)) {
+        return false;
+    }
+    *date = (int32_t)(stamp.written_ns / DAY_NS);
+    bool is_written_midnight = stamp.written_ns % DAY_NS == 0;
+    if (stamp.kind != STAMP_INSTANT || (is_written_midnight && layout->midnights_are_dates)) {
+        return is_written_midnight;
+    }
+    const struct zone *zone = reader->setting.input_zone;
+    int64_t time_ns = stamp.written_ns - stamp.offset_s * SECOND_NS;
+    return (zone != NULL && is_midnight_in(zone, time_ns, date)) ||
+           is_midnight_in(market_of(reader, symbol)->zone, time_ns, date);
+}
+
 /* Gives the tick its start. Returns NULL, or what is wrong with the time. */
 static const char *place(struct reader *reader, struct stamp stamp, struct read_record *out)
 {
     struct tick *tick = &out->tick;
-    if (reader->layout->midnights_are_dates && floor_mod(stamp.written_ns, DAY_NS) != 0) {
-        return "is not at midnight, unlike the first records; give --span";
-    }
-    if (stamp.kind == STAMP_DATE || reader->layout->midnights_are_dates) {
-        int32_t date = (int32_t)(stamp.written_ns / DAY_NS);
+    int32_t date;
+    if (is_trading_date(reader, stamp, tick->symbol, &date)) {
         tick->time_ns =
             start_of_date(market_of(reader, tick->symbol), reader->layout->span, date) * SECOND_NS;
+    } else if (reader->layout->midnights_are_dates) {
+        return "is not at midnight, unlike the first records; give --span";
     } else {
         int64_t offset_s = stamp.offset_s;
         if (stamp.kind == STAMP_LOCAL) {
@@ -334,6 +372,9 @@ static const char *place(struct reader *reader, struct stamp stamp, struct read_
             zone = zone != NULL ? zone : market_of(reader, tick->symbol)->zone;
             int64_t local_s = floor_div(stamp.written_ns, SECOND_NS);
             offset_s = local_s - zone_to_utc(zone, local_s, &out->local_kind);
+            if (out->local_kind == LOCAL_REPEATED) {
+                out->repeat_s = (int32_t)offset_s - zone_offset(zone, local_s - offset_s + DAY_S);
+            }
         }
         tick->time_ns = stamp.written_ns - offset_s * SECOND_NS + layout_shift_ns(reader->layout);
     }
@@ -360,22 +401,6 @@ static bool read_time(struct reader *reader, const struct fields *fields, struct
                                  date.length > 0 && time.length > 0 ? " " : "", SHOWN(time), why);
 }
 
-static bool is_wanted(struct text value, const char *wanted)
-{
-    struct text rest = text_of(wanted);
-    for (struct text choice; value.data != NULL && text_split(&rest, ',', &choice);) {
-        struct text compared = value;
-        choice = text_trim(choice);
-        if (text_drop(&choice, "*")) {
-            compared.length = MIN(value.length, choice.length);
-        }
-        if (text_equal(compared, choice)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool scan_text(struct text text, struct decimal *value)
 {
     return text.length > 0 && scan_decimal(text.data, text_end(text), value);
@@ -400,47 +425,92 @@ static bool read_plain_trade(struct reader *reader, const struct fields *fields,
            scan_settle_prices(SCAN_PRICE, tick);
 }
 
-static enum verdict judge_line(struct reader *reader, struct text line, struct read_record *out)
+/* The store finds ticks outside the sessions by the counts of their bars, so a record whose count
+ * is not 1 must be found here. */
+static enum verdict judge_extras(struct reader *reader, struct read_record *out)
+{
+    enum role role;
+    double scale = reader->scale_factor * (reader->scaled ? pow(10, reader->scale_exponent) : 1);
+    const char *fault =
+        extras_read(reader->layout, &reader->fields, &out->tick, scale, &reader->extras, &role);
+    if (fault != NULL) {
+        reject_field(reader, role, reader->fields.of[role], fault);
+        return VERDICT_REJECTED;
+    }
+    if (reader->extras.count == 0) {
+        return VERDICT_EMPTY;
+    }
+    out->extras = &reader->extras;
+    return market_locate(market_of(reader, out->tick.symbol), out->tick.time_ns,
+                         &(struct period){0})
+               ? VERDICT_ACCEPTED
+               : VERDICT_OUTSIDE;
+}
+
+/* A line without a price is filtered, unless it has trades in another place than the layout's. */
+static enum verdict judge_other_event(struct reader *reader, struct text line)
+{
+    const char *key = splitter_find_other_trade(reader->splitter, line);
+    if (key == NULL) {
+        return VERDICT_FILTERED;
+    }
+    reject(reader,
+           "it seems to hold trades at '%s': add their keys with --columns, as in 'price=%s|%s', "
+           "or leave it out with --where",
+           SHOWN(text_of(key)), SHOWN(text_of(reader->layout->keys[ROLE_PRICE])),
+           SHOWN(text_of(key)));
+    return VERDICT_REJECTED;
+}
+
+/* Judges `reader->fields`. `line` is absent for all but the first record of a message. */
+static enum verdict judge_fields(struct reader *reader, struct text line, struct read_record *out)
 {
     const struct layout *layout = reader->layout;
-    struct fields *fields = &reader->fields;
+    const struct fields *fields = &reader->fields;
+    out->has_id =
+        !number_is_missing(fields->of[ROLE_ID]) &&
+        (layout->missing_id[0] == '\0' || text_choice(fields->of[ROLE_ID], layout->missing_id) < 0);
+    if (!fields_are_wanted(layout, fields)) {
+        return VERDICT_FILTERED;
+    }
+    out->event = fields->of[ROLE_EVENT];
+    if (reader->plan != NULL && read_plain_trade(reader, fields, &out->tick)) {
+        return VERDICT_ACCEPTED;
+    }
+    enum verdict presence = judge_presence(layout, fields, &out->is_half_quote);
+    if (presence != VERDICT_ACCEPTED) {
+        return presence == VERDICT_FILTERED && line.data != NULL ? judge_other_event(reader, line)
+                                                                 : presence;
+    }
+    struct tick *tick = &out->tick;
+    bool valid = read_prices(reader, fields, out) &&
+                 read_size(reader, fields->of[ROLE_SIZE], &tick->size) &&
+                 read_side(reader, fields, &tick->side) &&
+                 read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
+                 read_time(reader, fields, out);
+    out->is_half_quote &= valid;
+    return !valid               ? VERDICT_REJECTED
+           : out->is_half_quote ? VERDICT_EMPTY
+           : reader->has_extras ? judge_extras(reader, out)
+                                : VERDICT_ACCEPTED;
+}
+
+static enum verdict judge_line(struct reader *reader, struct text line, struct read_record *out)
+{
     size_t max_bytes = reader->setting.line_max_bytes;
     if (max_bytes > 0 && line.length > max_bytes && line.length <= LINE_MAX_BYTES) {
         reject(reader, "the line is longer than --max-line-bytes %zu", max_bytes);
         return VERDICT_REJECTED;
     }
-    const char *fault = splitter_split(reader->splitter, line, fields);
+    const char *fault = splitter_split(reader->splitter, line, &reader->fields);
+    if (fault != NULL && reader->layout->format == FORMAT_JSON && text_is(line, "pong")) {
+        return VERDICT_FILTERED; /* How some websockets answer a keep-alive. */
+    }
     if (fault != NULL) {
         reject(reader, "%s", fault);
         return VERDICT_REJECTED;
     }
-    out->has_id =
-        !number_is_missing(fields->of[ROLE_ID]) &&
-        (layout->missing_id[0] == '\0' || text_choice(fields->of[ROLE_ID], layout->missing_id) < 0);
-    for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
-        if (!is_wanted(fields->of[ROLE_WHERE + i], layout->wanted[i])) {
-            return VERDICT_FILTERED;
-        }
-    }
-    if (fields->of[ROLE_SECOND_PRICE].data != NULL) {
-        reject(reader,
-               "the line holds several ticks: put each on its own, as jq -c '.data[]' does");
-        return VERDICT_REJECTED;
-    }
-    if (reader->plan != NULL && read_plain_trade(reader, fields, &out->tick)) {
-        return VERDICT_ACCEPTED;
-    }
-    enum verdict presence = judge_presence(layout, fields);
-    if (presence != VERDICT_ACCEPTED) {
-        return presence;
-    }
-    struct tick *tick = &out->tick;
-    bool valid = read_prices(reader, fields, tick) &&
-                 read_size(reader, fields->of[ROLE_SIZE], &tick->size) &&
-                 read_side(reader, fields, &tick->side) &&
-                 read_symbol(reader, fields->of[ROLE_SYMBOL], &tick->symbol) &&
-                 read_time(reader, fields, out);
-    return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
+    return judge_fields(reader, line, out);
 }
 
 static bool read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick)
@@ -489,18 +559,26 @@ static enum verdict judge_decoded(struct reader *reader, struct text bytes, stru
     struct tick *tick = &out->tick;
     tick->side = SIDE_NONE;
     bool valid = read_decoded_prices(reader, prices, tick) &&
-                 (f64_size(isnan(record.volume) ? 0 : record.volume, &tick->size) ||
+                 (f64_size(isnan(record.volume) || record.volume == NO_VOLUME ? 0 : record.volume,
+                           &tick->size) ||
                   reject(reader, "volume %g is negative or too large", record.volume)) &&
                  read_symbol(reader, (struct text){0}, &tick->symbol) &&
                  read_decoded_time(reader, record.time_s, out);
     return valid ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }
 
-bool reader_read(struct reader *reader, struct text line, struct read_record *out)
+static void begin_record(const struct reader *reader, struct read_record *out)
 {
     out->reason = reader->reason;
     out->local_kind = LOCAL_UNIQUE;
-    out->has_id = false;
+    out->has_id = out->is_half_quote = false;
+    out->event = (struct text){0};
+    out->extras = NULL;
+}
+
+bool reader_read(struct reader *reader, struct text line, struct read_record *out)
+{
+    begin_record(reader, out);
     if (!format_is_text(reader->layout->format)) {
         out->verdict = judge_decoded(reader, line, out);
         return true;
@@ -515,6 +593,29 @@ bool reader_read(struct reader *reader, struct text line, struct read_record *ou
 const struct fields *reader_fields(const struct reader *reader)
 {
     return &reader->fields;
+}
+
+bool reader_read_next(struct reader *reader, struct read_record *out)
+{
+    if (!splitter_next(reader->splitter, &reader->fields)) {
+        return false;
+    }
+    begin_record(reader, out);
+    out->verdict = judge_fields(reader, (struct text){0}, out);
+    return true;
+}
+
+struct bar reader_make_bar(const struct read_record *record)
+{
+    struct bar bar;
+    if (record->extras != NULL) {
+        bar = *record->extras;
+        bar.first_rank = bar.last_rank = record->tick.rank;
+    } else {
+        bar_clear(&bar);
+        bar_add(&bar, &record->tick);
+    }
+    return bar;
 }
 
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out)

@@ -23,9 +23,14 @@ struct reader_setting {
 
 struct read_record {
     enum verdict verdict;
-    struct tick tick; /* If accepted; its rank is left to the caller. */
-    bool has_id;      /* Likewise. */
+    struct tick tick;         /* If accepted; its rank is left to the caller. */
+    bool has_id;              /* Likewise. */
+    const struct bar *extras; /* NULL, or what stands for the tick; lasts until the next record. */
     enum local_kind local_kind;
+    int32_t repeat_s;   /* With LOCAL_REPEATED: how much later the time's second pass is. */
+    double sides[2];    /* A quote's bid and ask, if both give its price. NaN for an empty one. */
+    bool is_half_quote; /* It is `empty`, but its tick lacks only the price of one side. */
+    struct text event;  /* Its ROLE_EVENT; lasts until the next record. */
     const char *reason; /* If rejected; lasts until the next record. */
 };
 
@@ -41,6 +46,12 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
 
 /* Judges what format_next_record() gave. False if it is not a record. */
 bool reader_read(struct reader *reader, struct text line, struct read_record *out);
+
+/* Judges the next record of that line, if it is a message that holds many. False after the last. */
+bool reader_read_next(struct reader *reader, struct read_record *out);
+
+/* The bar of just this record, which was accepted and has been given its rank. */
+struct bar reader_make_bar(const struct read_record *record);
 
 /* Of the text record that was just read. */
 const struct fields *reader_fields(const struct reader *reader);

@@ -3,7 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "model/date.h"
+
+#define SYMBOLS_SHOWN 8
+#define OTHER_SIZES_SHOWN_BYTES 32
 
 static void begin(struct facts *facts, const char *name)
 {
@@ -35,6 +39,8 @@ static void describe_format(const struct detection *detection, struct facts *fac
     if (layout->shape == SHAPE_QUOTE) {
         say(facts, ", priced at the %s", quotes[layout->quote]);
     }
+    say(facts, "%s", layout->order == RECORDS_NEWEST_FIRST ? ", newest first" : "");
+    say(facts, "%s", layout_has_totals(layout) ? ", sizes as running totals" : "");
     if (layout->price_scale[0] != '\0') {
         say(facts, ", prices times %s", layout->price_scale);
     }
@@ -48,12 +54,16 @@ static void describe_columns(const struct layout *layout, struct facts *facts)
 {
     const char *separator = "";
     begin(facts, "columns");
-    for (enum role role = 0; role < ROLE_SECOND_PRICE; role++) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (!layout_has(layout, role)) {
             continue;
         }
         say(facts, "%s%.*s=", separator, TEXT_ARGS(role_name(role)));
-        if (layout->keys[role][0] != '\0') {
+        size_t first_bytes = strcspn(layout->keys[role], "|");
+        if (role == ROLE_SIZE &&
+            strlen(layout->keys[role]) > first_bytes + OTHER_SIZES_SHOWN_BYTES) {
+            say(facts, "%.*s|...", (int)first_bytes, layout->keys[role]);
+        } else if (layout->keys[role][0] != '\0') {
             say(facts, "%s", layout->keys[role]);
         } else {
             say(facts, "%d", layout->column[role] + 1);
@@ -89,6 +99,10 @@ void describe_file(const struct opened_file *opened, const char *market_zone, st
                                           " (as first imported)"};
     const struct layout *layout = &opened->detection.layout;
     out->count = 0;
+    if (opened->reading.preset[0] != '\0') {
+        begin(out, "preset");
+        say(out, "%s, which fits the file", opened->reading.preset);
+    }
     describe_format(&opened->detection, out);
     if (format_is_text(layout->format)) {
         describe_columns(layout, out);
@@ -134,4 +148,18 @@ void describe_text(const struct facts *facts, struct buffer *out)
     for (size_t i = 0; i < facts->count; i++) {
         buffer_printf(out, "  %-10s %s\n", facts->items[i].name, facts->items[i].value);
     }
+}
+
+void describe_bars(const struct symbols *symbols, int32_t first_date, int32_t last_date,
+                   struct buffer *out)
+{
+    buffer_printf(out, "  %-10s ", "bars");
+    for (uint32_t id = 0; id < MIN(symbols->count, SYMBOLS_SHOWN); id++) {
+        buffer_printf(out, "%s%s", id == 0 ? "" : ", ", symbols_name(symbols, id).data);
+    }
+    if (symbols->count > SYMBOLS_SHOWN) {
+        buffer_printf(out, " and %zu more", symbols->count - SYMBOLS_SHOWN);
+    }
+    buffer_printf(out, ", from %s to %s\n", date_format(first_date).text,
+                  date_format(last_date).text);
 }

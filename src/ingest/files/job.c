@@ -21,7 +21,6 @@ struct file_job *file_job_create(const struct file_settings *settings, const cha
     job->name = memory_string(shown, strlen(shown));
     job->spec = (struct open_spec){name.data,     fd, member, settings->options, settings->request,
                                    settings->stop};
-    job->spec.presets = settings->presets;
     if (settings->watched != NULL) {
         job->spec.visible_bytes = settings->watched->visible_bytes;
         job->spec.previous_layout = settings->watched->previous_layout;
@@ -69,6 +68,7 @@ static bool choose_layout(struct file_job *job, struct error *err)
         struct layout found = opened->detection.layout;
         layout_load(text_of(job->recognition.match->layout), &opened->detection.layout);
         layout_update_identity(&opened->detection.layout, &found);
+        opened->reading.preset[0] = '\0'; /* The stored layout is used, whatever fits now. */
         opened->symbol_origin =
             opened->symbol_origin == SYMBOL_FROM_NAME ? SYMBOL_REMEMBERED : opened->symbol_origin;
     }
@@ -97,7 +97,7 @@ static bool start_session(struct file_job *job, struct error *err)
                    .options = settings->reading,
                    .rules = settings->rules,
                    .add = options_flag(settings->options, OPTION_ADD),
-                   .dedup = settings->request->dedup,
+                   .dedup = job->opened.reading.request.dedup,
                    .daemon_rules = settings->daemon_rules,
                    .daemon_is_running = settings->daemon_is_running,
                    .replacements = setup->source.replacements,
@@ -106,6 +106,7 @@ static bool start_session(struct file_job *job, struct error *err)
         .fd = job->spec.fd,
         .shares_grid = !is_file || settings->watched != NULL,
         .spill_bytes = limits_pipeline(settings->options).spill_bytes,
+        .rereader = reread_begin(&job->reread, &job->opened),
     };
     if (settings->watched == NULL) {
         setup->source.max_symbols = limits_own_limit(settings->options, OPTION_MAX_SYMBOLS);
@@ -160,7 +161,7 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
     bool ok = !job->recognition.has_read || input_seek(input, job->session.offset, err);
     for (struct chunk *chunk;
          ok && *flow <= FLOW_IDLE && (chunk = feed_take(job->session.feed, TAKE_BUFFER)) != NULL;) {
-        size_t capacity = feed_chunk_bytes(job->session.feed);
+        size_t capacity = feed_fill_bytes(job->session.feed);
         ok = (!is_file || check_not_stopping(job, err)) &&
              input_read(input, chunk->data, capacity, &chunk->length, flow, err);
         if (!ok) {
@@ -171,6 +172,7 @@ static bool feed_in_order(struct file_job *job, enum flow *flow, struct error *e
                         : *flow == FLOW_STOPPED ? ENDING_CUT
                                                 : ENDING_NONE;
         chunk->flush = *flow == FLOW_IDLE ? FLUSH_IN_TURN : FLUSH_NONE;
+        reread_note(&job->reread, (struct text){chunk->data, chunk->length});
         session_submit(&job->session, chunk);
     }
     return ok;
@@ -270,6 +272,7 @@ int64_t file_job_progress(const struct file_job *job)
 void file_job_destroy(struct file_job *job)
 {
     session_close(&job->session);
+    reread_release(&job->reread);
     known_sources_release(&job->recognition.candidates);
     buffer_release(&job->recognition.warnings);
     file_close(&job->opened);

@@ -22,6 +22,30 @@ uint64_t recognise_key(const struct opened_file *opened)
     return hash | 1;
 }
 
+/* The known files that this one may be a version of. Any number of files can share a first record
+ * that is no tick, such as a feed's greeting, so then the lines up to the first tick must agree. */
+static bool find_candidates(struct store *store, const struct opened_file *opened,
+                            int64_t followed_id, struct known_sources *out, struct error *err)
+{
+    const struct detection *detection = &opened->detection;
+    if (detection->first_tick.data == detection->outline.records.data) {
+        return store_find_sources(store, SOURCE_FILE, recognise_key(opened), out, err);
+    }
+    struct text start = input_sample(opened->input, &(enum sample_kind){0});
+    if (detection->first_tick.data != NULL) {
+        start = text_between(start.data, text_end(detection->first_tick));
+    }
+    struct fingerprint print = {0};
+    fingerprint_add(&print, 0, start, format_is_text(detection->layout.format));
+    struct file_search search = {
+        recognise_key(opened),
+        buffer_text(start.length < BLOCK_BYTES ? &print.tail_line_hashes : &print.head_line_hashes),
+        followed_id};
+    bool ok = store_find_files(store, &search, out, err);
+    fingerprint_release(&print);
+    return ok;
+}
+
 /* Options that are spelled differently may still give the same layout. */
 static bool is_read_alike(const struct opened_file *opened, const char *options,
                           const struct known_source *known)
@@ -31,6 +55,13 @@ static bool is_read_alike(const struct opened_file *opened, const char *options,
     layout_load(text_of(known->layout), &layouts[1]);
     layout_update_identity(&layouts[1], &layouts[0]);
     memcpy(layouts[0].symbol, layouts[1].symbol, sizeof layouts->symbol);
+    for (int i = 0; i < 2; i++) { /* These depend on how much of the file there was to see. */
+        bool is_given = opened->input_spec.request->given.order != RECORDS_DEFAULT;
+        layouts[i].order = is_given ? layouts[i].order : RECORDS_DEFAULT;
+        layouts[i].interleaved = false;
+        layouts[i].trade_event[0] = '\0';
+        layout_drop(&layouts[i], ROLE_EVENT);
+    }
     layout_save(&layouts[0], &saved[0]);
     layout_save(&layouts[1], &saved[1]);
     bool alike = settings_read_alike(options, known->options) ||
@@ -56,7 +87,18 @@ static bool has_its_symbol(const struct opened_file *opened, const struct known_
     layout_load(text_of(known->layout), &stored);
     return opened->symbol_origin == SYMBOL_IN_RECORDS ||
            names_a_copy(text_of(symbol), stored.symbol) ||
-           names_a_copy(text_of(stored.symbol), symbol);
+           names_a_copy(text_of(stored.symbol), symbol) ||
+           /* Release 0.1.0 kept a name's date in the symbol. */
+           (opened->stem.length > 0 && names_a_copy(opened->stem, stored.symbol));
+}
+
+/* Times that count from midnight can be the same on two days. */
+static bool is_of_another_date(const struct opened_file *opened, const struct known_source *known)
+{
+    struct layout stored;
+    layout_load(text_of(known->layout), &stored);
+    return opened->is_dated_by_name && stored.time.base_date != NO_DATE &&
+           stored.time.base_date != opened->detection.layout.time.base_date;
 }
 
 static void warn_of_same_start(const struct opened_file *opened, const struct known_source *known,
@@ -142,6 +184,9 @@ static bool classify(const struct file_settings *settings, const char *name,
     const struct known_source *known = candidate->known;
     const struct watched_state *watched = settings->watched;
     bool is_followed = watched != NULL && known->position.source_id == watched->source_id;
+    if (is_of_another_date(opened, known)) {
+        return true;
+    }
     candidate->is_itself = is_followed || strcmp(known->name, name) == 0;
     struct file_comparison comparison;
     if (!file_compare(opened, known, is_followed && !watched->compares_all,
@@ -156,8 +201,8 @@ static bool classify(const struct file_settings *settings, const char *name,
     if (!agrees) {
         /* With trade ids, a differing file can be imported and deduplicated. Not so an edited
          * watched file, where deduplication would hide that a stored trade was corrected. */
-        bool keeps_ids =
-            dedup_is_on(settings->request->dedup) && layout_has(&opened->detection.layout, ROLE_ID);
+        bool keeps_ids = dedup_is_on(opened->reading.request.dedup) &&
+                         layout_has(&opened->detection.layout, ROLE_ID);
         if (!keeps_ids || is_followed) {
             candidate->relation =
                 comparison.match == MATCH_DIFFERENT ? RELATION_DIFFERENT : RELATION_UNCERTAIN;
@@ -231,8 +276,9 @@ bool recognise_file(const struct file_settings *settings, const char *name,
 {
     struct candidate best = {RELATION_NONE};
     *out = (struct recognition){0};
-    bool ok = store_find_sources(pipeline_store(settings->pipeline), SOURCE_FILE,
-                                 recognise_key(opened), &out->candidates, err);
+    bool ok = find_candidates(pipeline_store(settings->pipeline), opened,
+                              settings->watched != NULL ? settings->watched->source_id : 0,
+                              &out->candidates, err);
     out->has_read = out->candidates.count > 0;
     for (size_t i = 0; ok && i < out->candidates.count; i++) {
         struct candidate candidate = {RELATION_NONE, &out->candidates.items[i]};
@@ -269,7 +315,7 @@ bool recognise_symbol(struct store *store, struct opened_file *opened,
     struct layout stored = {0};
     const char *ambiguous = NULL;
     const struct known_source *alike = NULL;
-    bool ok = store_find_sources(store, SOURCE_FILE, recognise_key(opened), &known, err);
+    bool ok = find_candidates(store, opened, 0, &known, err);
     recognition->has_read |= known.count > 0;
     for (size_t i = 0; ok && i < known.count && strcmp(stored.symbol, layout->symbol) != 0; i++) {
         struct file_comparison comparison;

@@ -1,12 +1,15 @@
 #include "store/repair/swap.h"
 
+#include "base/memory.h"
 #include "model/date.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
+#include "store/bars/history.h"
 #include "store/bars/reshape.h"
+#include "store/bars/totals.h"
 #include "store/bars/trade_ids.h"
 #include "store/sources/lost_days.h"
-#include "store/sources/positions.h"
+#include "store/sources/spans.h"
 
 /* In rows. Live feeds wait for a step, and one day of one symbol is never split. */
 #define STEP_COST 32768
@@ -29,13 +32,16 @@ static bool rebuild(struct symbol_step *step, struct series *series, struct peri
                     struct error *err)
 {
     struct store *store = step->store;
-    const struct series *base = stored_symbol_find(step->symbol, step->base);
+    struct series *base = stored_symbol_find(step->symbol, step->base);
     if (!step->forgets_symbol && base->expired_s > period.start_s &&
         period.end_s > expiry_floor_s(store, series)) {
         return error_set(err, ERROR_INPUT,
                          "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
                          interval_name(series->interval).text, TEXT_ARGS(step->symbol->name),
                          date_format(period.date).text);
+    }
+    if (base != NULL && !history_build_period(store, step->symbol, base, period, err)) {
+        return false;
     }
     series_delete(&store->writer, series, period.start_s, period.start_s + 1);
     series_finish(&store->writer);
@@ -90,6 +96,12 @@ static void extend_run(struct symbol_step *step, const struct stored_day *day)
     step->run_days = market_date(step->symbol->market, day->to_s - 1) - step->run_date + 1;
 }
 
+static struct date_range dates_of(const struct symbol_step *step, const struct stored_day *day)
+{
+    return (struct date_range){day->date,
+                               MAX(day->date, market_date(step->symbol->market, day->to_s - 1))};
+}
+
 static bool clear_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     struct store *store = step->store;
@@ -106,6 +118,7 @@ static bool clear_day(struct symbol_step *step, const struct stored_day *day, st
         extend_run(step, day);
     }
     id_days_forget(&store->sql, step->symbol, day->date);
+    totals_forget(&store->sql, step->symbol->name, dates_of(step, day));
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
     store_note_change(store, step->symbol->name, times);
     if (step->swap != NULL) {
@@ -146,6 +159,7 @@ static void copy_ids(struct symbol_step *step, int32_t date)
 static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     copy_ids(step, day->date);
+    totals_copy(&step->store->sql, step->swap->stage, step->symbol->name, dates_of(step, day));
     for (size_t i = 0; i < step->symbol->series_count; i++) {
         struct series *series = step->symbol->series[i];
         const struct series *source = stored_symbol_find(step->staged, series->interval);
@@ -182,8 +196,8 @@ static struct stored_symbol *open_symbol(struct store *store, struct swap *swap,
         swap->symbol_begun = true;
         swap->next_date = DATE_FIRST;
         venues_save(store->venues, &store->sql, symbol);
-        positions_copy_spans(&store->sql, symbol->id, swap->stage, staged->id,
-                             swap->sources.id_offset);
+        spans_copy_symbol(&store->sql, symbol->id, swap->stage, staged->id,
+                          swap->sources.id_offset);
     }
     if (symbol != NULL && staged->dedup) {
         catalog_set_dedup(&store->catalog, &store->sql, symbol);
@@ -266,13 +280,13 @@ static void forget_symbol(struct store *store, struct stored_symbol *symbol)
     for (int32_t day = DATE_FIRST; id_days_next(sql, symbol->id, &day, DATE_LAST);) {
         id_days_forget(sql, symbol, day);
     }
-    sql_run(sql, "DELETE FROM store_spans WHERE symbol = ?", "i", symbol->id);
+    totals_forget(sql, symbol->name, (struct date_range){DATE_FIRST, DATE_LAST});
+    spans_forget_symbol(sql, symbol->id);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol->name);
     sql_run(sql, "DELETE FROM store_symbols WHERE id = ?", "i", symbol->id);
     series_finish(&store->writer);
-    series_forget(&store->writer);
     venues_forget(store->venues, symbol->name);
-    catalog_load(&store->catalog, sql, NULL);
+    store_load(store);
 }
 
 bool deletion_step(struct store *store, struct deletion *deletion, struct error *err)
@@ -285,6 +299,7 @@ bool deletion_step(struct store *store, struct deletion *deletion, struct error 
         deletion->done = true;
         return true;
     }
+    catalog_note_change(&store->catalog, step.symbol);
     if (deletion->base.count == 0) {
         step.base = deletion->base = days_base(&store->sql, step.symbol);
     }
