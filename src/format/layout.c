@@ -220,9 +220,21 @@ bool layout_has_plain_values(const struct layout *layout)
            scale_decimals(layout) >= 0;
 }
 
-static void plan_columns(const struct layout *layout, struct scan_plan *plan)
+static bool shares_a_column(const struct scan_plan *plan)
 {
-    const int *column = layout->column;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        for (int other = 0; other < field; other++) {
+            if (plan->column[field] >= 0 && plan->column[field] == plan->column[other]) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void layout_plan_columns(const struct layout *layout, const int column[ROLE_COUNT],
+                         struct scan_plan *plan)
+{
     enum role side = layout_side_role(layout);
     plan->column[FIELD_TIME] = MAX(column[ROLE_TIME], column[ROLE_DATE]);
     plan->column[FIELD_SYMBOL] = column[ROLE_SYMBOL];
@@ -238,21 +250,18 @@ static void plan_columns(const struct layout *layout, struct scan_plan *plan)
         plan->column[FIELD_HIGH] = column[ROLE_ASK];
     } else {
         plan->shape = SCAN_PRICE;
-        plan->column[FIELD_CLOSE] =
-            MAX(column[ROLE_PRICE], MAX(column[ROLE_BID], column[ROLE_ASK]));
+        plan->column[FIELD_CLOSE] = column[layout->shape == SHAPE_TRADE ? ROLE_PRICE
+                                           : layout->quote == QUOTE_BID ? ROLE_BID
+                                                                        : ROLE_ASK];
     }
+    plan->shape = shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
-static bool shares_a_column(const struct scan_plan *plan)
+bool layout_allows_scan(const struct layout *layout)
 {
-    for (int field = 0; field < FIELD_COUNT; field++) {
-        for (int other = 0; other < field; other++) {
-            if (plan->column[field] >= 0 && plan->column[field] == plan->column[other]) {
-                return true;
-            }
-        }
-    }
-    return false;
+    /* A day's midnight depends on each symbol's market. */
+    return !layout_has_daily_starts(layout) && !layout_reverses_ties(layout) &&
+           !layout_has_totals(layout) && !layout_has_extras(layout);
 }
 
 struct scan_plan layout_scan_plan(const struct layout *layout)
@@ -271,28 +280,30 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     for (int field = 0; field < FIELD_COUNT; field++) {
         plan.column[field] = -1;
     }
-    /* A day's midnight depends on each symbol's market. */
-    if (layout_has_daily_starts(layout) || layout_reverses_ties(layout) ||
-        layout_has_totals(layout) || layout_has_extras(layout)) {
+    if (!layout_allows_scan(layout)) {
         return plan;
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
         plan.shape = SCAN_F64;
     } else if (layout->format == FORMAT_CSV && !layout_has(layout, ROLE_WHERE) &&
                layout_has_plain_values(layout)) {
-        plan_columns(layout, &plan);
-        plan.shape = shares_a_column(&plan) ? SCAN_NOTHING : plan.shape;
+        layout_plan_columns(layout, layout->column, &plan);
     }
     return plan;
 }
 
-void layout_plan_ids(const struct layout *layout, struct scan_plan *plan)
+void layout_plan_ids(const struct layout *layout, int column, struct scan_plan *plan)
 {
-    plan->column[FIELD_ID] = layout->column[ROLE_ID];
-    plan->shape = plan->column[FIELD_ID] < 0 || layout_has(layout, ROLE_ID_KIND) ||
-                          layout->missing_id[0] != '\0' || shares_a_column(plan)
-                      ? SCAN_NOTHING
-                      : plan->shape;
+    bool kind_may_vary = layout_has(layout, ROLE_ID_KIND) && plan->pattern == NULL;
+    struct text rest = text_of(layout->missing_id);
+    for (struct text word; text_split(&rest, '|', &word);) {
+        int64_t placeholder;
+        if (text_to_integer(word, &placeholder) && placeholder >= 0) {
+            plan->least_id = MAX(plan->least_id, (uint64_t)placeholder + 1);
+        }
+    }
+    plan->column[FIELD_ID] = column;
+    plan->shape = column < 0 || kind_may_vary || shares_a_column(plan) ? SCAN_NOTHING : plan->shape;
 }
 
 enum member_type { MEMBER_INT, MEMBER_HASH, MEMBER_STRING, MEMBER_WORD };

@@ -180,12 +180,19 @@ bool layout_is_record(const struct layout *layout, struct text line);
 /* Whether the scan rule can read its numbers and times. */
 bool layout_has_plain_values(const struct layout *layout);
 
+/* False if its records mean more than a scan can work out, in any format. */
+bool layout_allows_scan(const struct layout *layout);
+
 /* What a backend can scan; its shape is SCAN_NOTHING if all is left to the general reader. The
  * caller fills in the zone, the latest time and the first rank. */
 struct scan_plan layout_scan_plan(const struct layout *layout);
 
-/* Makes such a plan rank ticks by their ids. */
-void layout_plan_ids(const struct layout *layout, struct scan_plan *plan);
+/* Gives such a plan its shape and fields, from each role's column or -1. */
+void layout_plan_columns(const struct layout *layout, const int column[ROLE_COUNT],
+                         struct scan_plan *plan);
+
+/* Makes such a plan rank ticks by the ids in a column. */
+void layout_plan_ids(const struct layout *layout, int column, struct scan_plan *plan);
 
 /* To and from the "name=value" lines that the database keeps. */
 void layout_save(const struct layout *layout, struct buffer *out);

@@ -24,6 +24,7 @@ layer_sources = files(
   'read/json_message.c',
   'read/json_template.c',
   'read/keyed_lines.c',
+  'read/learn_pattern.c',
   'read/line_joiner.c',
   'read/line_protocol.c',
   'read/number.c',

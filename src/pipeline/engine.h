@@ -3,8 +3,10 @@
 
 #include "kernels/backend.h"
 #include "kernels/device/driver.h"
+#include "model/batch.h"
 
 #define INPUT_UNKNOWN INT64_MAX
+#define WIDE_CHUNK_BYTES (8 << 20)
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA, BACKEND_OPENCL };
 
@@ -21,7 +23,6 @@ struct engine_sizes {
     int threads;
     int feed_chunks; /* How many chunks of one feed keep all workers busy. */
     size_t chunk_bytes;
-    bool chunk_is_fixed; /* By --chunk-kib, or by a device's buffers. */
 };
 
 struct engine;
@@ -43,8 +44,19 @@ const char *engine_reason(const struct engine *engine);
 const struct engine_sizes *engine_sizes(const struct engine *engine);
 struct pool *engine_pool(const struct engine *engine);
 
+/* How much of a plain file to put in a chunk: at most `chunk_bytes`, or else WIDE_CHUNK_BYTES. */
+size_t engine_range_bytes(const struct engine *engine, bool has_many_symbols, bool prefers_cpu);
+
 /* NULL on the CPU backend, and once the device has been given up. */
 struct lane *engine_device_lane(struct engine *engine, size_t text_max_bytes);
+
+/* With `auto`, a device gets only the work on which it is faster. A backend that was named gets all
+ * that it can do. */
+bool engine_is_automatic(const struct engine *engine);
+bool engine_scans_on_device(const struct engine *engine, size_t text_bytes, bool prefers_cpu);
+
+/* Whether a device is faster on chunks like the one that gave this batch, on either lane. */
+bool engine_device_would_gain(const struct batch *batch);
 
 /* Sends all later work to the CPU, since most device faults are permanent. Logs the first cause. */
 void engine_give_up_device(struct engine *engine, const struct error *cause);

@@ -6,8 +6,6 @@
 #include "model/fingerprint.h"
 #include "pipeline/internal.h"
 
-#define WIDE_CHUNK_BYTES (8 << 20)
-
 struct feed *feed_create(struct pipeline *pipeline, const void *group, uint64_t key)
 {
     struct feed *feed = memory_new(1, sizeof *feed);
@@ -130,13 +128,12 @@ size_t feed_fill_bytes(const struct feed *feed)
     return blocks * BLOCK_BYTES;
 }
 
-/* A chunk has a fixed cost for each symbol, so with thousands of them larger chunks are faster. */
 size_t feed_range_bytes(const struct feed *feed)
 {
-    size_t bytes = feed_fill_bytes(feed);
-    bool widens = feed->has_many_symbols && !engine_sizes(feed->pipeline->engine)->chunk_is_fixed &&
-                  bytes == feed_chunk_bytes(feed);
-    return widens ? WIDE_CHUNK_BYTES : bytes;
+    size_t share = feed_fill_bytes(feed);
+    size_t best =
+        engine_range_bytes(feed->pipeline->engine, feed->has_many_symbols, feed->prefers_cpu);
+    return share == feed_chunk_bytes(feed) ? best : MIN(share, best);
 }
 
 void chunk_take_data(struct feed *feed, struct chunk *chunk)

@@ -66,6 +66,7 @@ static struct work finish_fold(struct worker *worker, struct chunk *chunk)
         aggregator_start(worker->aggregator, chunk);
         aggregator_finish(worker->aggregator);
     }
+    feed_of(chunk)->prefers_cpu = chunk->repeats_ids || !engine_device_would_gain(&chunk->batch);
     enum chunk_state next = chunk->ids_checked           ? CHUNK_READY
                             : chunk->awaits_venues       ? CHUNK_AWAITS_VENUES
                             : chunk->batch.ids.count > 0 ? CHUNK_AWAITS_CHECK
@@ -82,6 +83,7 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
             chunk_take_data(feed_of(chunk), chunk);
         }
         chunk_load(chunk, must_read);
+        chunk->prefers_cpu = feed_of(chunk)->prefers_cpu;
         chunk->view = view_of(feed_of(chunk));
     }
     struct work done = {TASK_NONE};

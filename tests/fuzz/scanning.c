@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "format/read/learn_pattern.h"
 #include "fuzz.h"
 #include "kernels/cpu/cpu.h"
 
@@ -99,6 +100,20 @@ static void check_plain_values(struct reader_setting setting, const struct scan_
     symbols_release(&symbols);
 }
 
+static void plan_fields(const struct reader_setting *setting, struct scan_job *job,
+                        struct learned_pattern *learned)
+{
+    const struct layout *layout = setting->layout;
+    bool with_ids = layout_has(layout, ROLE_ID) && job->text.length % 2 == 0;
+    if (layout->format != FORMAT_CSV) {
+        struct reader *reader = reader_create();
+        pattern_learn(reader, setting, job->text, with_ids, &job->plan, learned);
+        reader_destroy(reader);
+    } else if (with_ids) {
+        layout_plan_ids(layout, layout->column[ROLE_ID], &job->plan);
+    }
+}
+
 void fuzz_scanning(const struct reader_setting *setting, struct text records)
 {
     static const struct grid seconds = {.fine_before_s = INT64_MAX, .step_s = 1};
@@ -109,18 +124,15 @@ void fuzz_scanning(const struct reader_setting *setting, struct text records)
     job.plan.zone = setting->input_zone->table;
     job.plan.zone_count = (uint32_t)setting->input_zone->count;
     check_plain_values(*setting, &job.plan, records);
-    if (layout_has(setting->layout, ROLE_ID) && records.length % 2 == 0) {
-        layout_plan_ids(setting->layout, &job.plan);
-    }
-    if (job.plan.shape == SCAN_NOTHING) {
-        return;
-    }
+
     char *padded = memory_new(records.length + 1 + 2 * SCAN_SLACK_BYTES, 1);
     char *text = memcpy(padded + SCAN_SLACK_BYTES, records.data, records.length);
     text[records.length] = '\n';
     job.text = (struct text){text, records.length + 1};
+    struct learned_pattern learned;
+    plan_fields(setting, &job, &learned);
     for (const struct cpu_path *path = cpu_paths; path->name != NULL; path++) {
-        if (path->is_supported()) {
+        if (job.plan.shape != SCAN_NOTHING && path->is_supported()) {
             check_path(path, setting, &job);
         }
     }

@@ -592,6 +592,11 @@ bool reader_read(struct reader *reader, struct text line, struct read_record *ou
     return out->verdict == VERDICT_ACCEPTED || layout_is_record(reader->layout, line);
 }
 
+const struct fields *reader_fields(const struct reader *reader)
+{
+    return &reader->fields;
+}
+
 bool reader_read_next(struct reader *reader, struct read_record *out)
 {
     if (!splitter_next(reader->splitter, &reader->fields)) {

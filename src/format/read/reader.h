@@ -54,6 +54,9 @@ bool reader_read_next(struct reader *reader, struct read_record *out);
 /* The bar of just this record, which was accepted and has been given its rank. */
 struct bar reader_make_bar(const struct read_record *record);
 
+/* Of the text record that was just read. */
+const struct fields *reader_fields(const struct reader *reader);
+
 /* Reads the id of the tick that was just accepted, or rejects the tick and returns false. */
 bool reader_read_id(struct reader *reader, struct read_record *reading, struct trade_id *out);
 

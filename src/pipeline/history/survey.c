@@ -47,6 +47,15 @@ static bool read_key(const struct scan_plan *plan, struct text record, struct sy
     if (plan->shape == SCAN_F64) {
         return f64_time(format_spec(FORMAT_F64)->decode(record.data).time_s, &tick->time_ns);
     }
+    if (plan->pattern != NULL) {
+        struct scanned_tick line;
+        bool is_read = scan_line(plan, record.data, &line);
+        *tick = line.tick;
+        if (is_read && line.symbol != NULL) {
+            tick->symbol = symbols_intern(symbols, (struct text){line.symbol, line.symbol_bytes});
+        }
+        return is_read;
+    }
     if (plan->column[FIELD_SYMBOL] >= 0) {
         struct text name = csv_plain_field(record, plan->delimiter, plan->column[FIELD_SYMBOL]);
         if (name.length == 0 || text_trim(name).length != name.length) {
