@@ -1,5 +1,7 @@
 #include "format/read/learn_pattern.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "format/read/keyed.h"
 
@@ -119,8 +121,9 @@ static bool cut_line(struct pattern_draft *draft)
         json_parse(parser, draft->line, sink);
         json_parser_destroy(parser);
     } else {
-        char spare[LINE_MAX_BYTES];
+        char *spare = memory_new_aligned(sizeof(void *), LINE_MAX_BYTES);
         line_protocol_parse(draft->line, spare, sink);
+        free(spare);
     }
     return draft->literal_start != NULL && end_literal(draft, text_end(draft->line)) &&
            has_all_columns(draft);
