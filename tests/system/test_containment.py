@@ -152,7 +152,7 @@ def damage(candled, find):
 
 
 def test_a_damaged_page_costs_only_the_symbol_that_is_on_it(candled):
-    candled.ingest(HEADER + ticks("A", range(3000)) + ticks("B", range(3000)))
+    candled.ingest(HEADER + ticks("A", range(3000)) + ticks("B", range(3000)), "--intervals=1m")
     leaves = "SELECT pageno FROM dbstat WHERE name = 'store_history_bars' AND pagetype = 'leaf'"
     damage(candled, f"{leaves} ORDER BY path LIMIT 1")
     assert "malformed" in candled.ingest(HEADER + ticks("A", [1]), "--add", status=1)["said"]

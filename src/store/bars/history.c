@@ -202,7 +202,8 @@ bool store_build_history(struct store *store, struct error *err)
     }
     struct build build = {0};
     bool ok = true;
-    while (ok && !store->sql.failed && store->history_budget > 0 && find_build(store, 0, &build)) {
+    while (ok && !store->sql.failed && store->history_budget > 0 &&
+           find_build(store, INT64_MIN, &build)) {
         ok = advance(store, build.symbol, build.series, err);
     }
     if (store_end_writing(store, ok, err)) {
