@@ -162,11 +162,10 @@ def test_opencl_gives_the_bars_of_the_cpu(candled, shape):
 
 @pytest.mark.usefixtures("pose")
 def test_a_chunk_of_too_many_lines_is_scanned_by_the_host_and_spoils_no_later_one(candled):
-    short = "".join(f"{i % 10},{i % 7},1\n" for i in range(100000))
+    short = "".join(f"9{i % 10}000,{i % 7},1\n" for i in range(100000))
     long = "".join(f"{i % 10},{i}.25000000,1.00000000\n" for i in range(30000))
     options = (
         "--time-unit=s",
-        "--date=2025-01-06",
         "--intervals=1s",
         "--chunk-kib=256",
         "--threads=1",

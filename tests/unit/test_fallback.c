@@ -15,7 +15,7 @@
 
 #define CHUNK_BYTES 32768
 
-struct write_outcome {
+struct import_outcome {
     int input_fd; /* -1 once it has been handed over. */
     struct buffer report, bars, log;
 };
@@ -44,7 +44,7 @@ static int make_input(enum generator_style style)
 
 static bool next_file(void *context, struct buffer *path, int *fd)
 {
-    struct write_outcome *outcome = context;
+    struct import_outcome *outcome = context;
     buffer_printf(path, "ticks");
     *fd = outcome->input_fd;
     outcome->input_fd = -1;
@@ -54,7 +54,7 @@ static bool next_file(void *context, struct buffer *path, int *fd)
 static void say(void *context, enum channel channel, struct text text)
 {
     if (channel != CHANNEL_PROGRESS) {
-        buffer_append_text(&((struct write_outcome *)context)->report, text);
+        buffer_append_text(&((struct import_outcome *)context)->report, text);
     }
 }
 
@@ -76,7 +76,7 @@ static void read_bars(const char *path, struct buffer *out)
 }
 
 static void import_into(const char *path, struct driver *driver, int threads,
-                        enum generator_style style, struct write_outcome *out)
+                        enum generator_style style, struct import_outcome *out)
 {
     struct error err;
     struct config config = {0};
@@ -104,10 +104,10 @@ static void import_into(const char *path, struct driver *driver, int threads,
     config_release(&config);
 }
 
-static struct write_outcome import_on(struct driver *driver, int threads,
+static struct import_outcome import_on(struct driver *driver, int threads,
                                       enum generator_style style)
 {
-    struct write_outcome outcome = {0};
+    struct import_outcome outcome = {0};
     char folder[] = "/tmp/candled-test-XXXXXX";
     ck_assert(mkdtemp(folder) != NULL && chdir(folder) == 0);
     int terminal = dup(STDERR_FILENO);
@@ -130,7 +130,7 @@ static struct write_outcome import_on(struct driver *driver, int threads,
     return outcome;
 }
 
-static void release(struct write_outcome *outcome)
+static void release(struct import_outcome *outcome)
 {
     buffer_release(&outcome->report);
     buffer_release(&outcome->bars);
@@ -142,11 +142,11 @@ START_TEST(a_failure_of_any_device_call_costs_no_tick_and_is_logged_once)
 {
     enum generator_style style = _i & 1 ? STYLE_F64 : STYLE_TAPE;
     int threads = _i & 2 ? 3 : 1;
-    struct write_outcome cpu = import_on(NULL, 1, style);
+    struct import_outcome cpu = import_on(NULL, 1, style);
     int fell_back = 0;
     for (int call = 1, reached = true; reached; call++) {
         struct fake_script script = {call, .failure_lasts = threads == 1};
-        struct write_outcome device = import_on(fake_driver_create(&script), threads, style);
+        struct import_outcome device = import_on(fake_driver_create(&script), threads, style);
         const char *log = buffer_string(&device.log);
         const char *newline = strchr(log, '\n');
         bool counted = strstr(buffer_string(&device.report), "fallbacks=0") == NULL;
