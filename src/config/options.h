@@ -99,6 +99,7 @@ enum option_id {
     OPTION_UNIQUE_IDS,
     OPTION_FROM_PRESET, /* "NAME:key,key": the options that a preset gave. */
     OPTION_FITS,
+    OPTION_FITS_NAME,
 
     OPTION_BACKEND,
     OPTION_DEVICE,

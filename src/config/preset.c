@@ -206,16 +206,18 @@ static bool matches_a_line(const char *expression, struct text lines)
     return matched;
 }
 
-static bool fits(const struct options *preset, struct text lines, enum format format,
-                 bool may_set_columns)
+static bool fits(const struct options *preset, const char *file_name, struct text lines,
+                 enum format format, bool may_set_columns)
 {
+    const char *name_pattern = options_text(preset, OPTION_FITS_NAME);
     return options_choice(preset, OPTION_FORMAT, format) == format &&
+           (name_pattern == NULL || pattern_matches(name_pattern, file_name)) &&
            (may_set_columns || options_text(preset, OPTION_COLUMNS) == NULL) &&
            matches_a_line(options_text(preset, OPTION_FITS), lines);
 }
 
-int preset_find_fitting(struct text lines, enum format format, bool may_set_columns,
-                        struct buffer *names)
+int preset_find_fitting(const char *file_name, struct text lines, enum format format,
+                        bool may_set_columns, struct buffer *names)
 {
     glob_t files;
     struct symbols all = {0};
@@ -226,7 +228,7 @@ int preset_find_fitting(struct text lines, enum format format, bool may_set_colu
         struct config preset = {0};
 
         if (load(&files, symbols_name(&all, id), &preset, &(struct error){0}) &&
-            fits(&preset.options, lines, format, may_set_columns)) {
+            fits(&preset.options, file_name, lines, format, may_set_columns)) {
             append_name(names, symbols_name(&all, id));
             count++;
         }

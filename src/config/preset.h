@@ -12,9 +12,9 @@ MUST_USE bool preset_apply(struct options *options, struct error *err);
 
 /* Finds the presets whose `fits` matches one of the lines, and appends their names as "a, b, c".
  * Returns how many there are. Only presets for `format` are tried, and only those that do not say
- * what the columns are unless `may_set_columns`. */
-int preset_find_fitting(struct text lines, enum format format, bool may_set_columns,
-                        struct buffer *names);
+ * what the columns are unless `may_set_columns`. `file_name` is empty for a source with none. */
+int preset_find_fitting(const char *file_name, struct text lines, enum format format,
+                        bool may_set_columns, struct buffer *names);
 
 /* Fills in unset options from a preset that fits the input. OPTION_FROM_PRESET gets no name, so
  * that a stream counts as having the same options with it and without it. */

@@ -38,7 +38,8 @@ static struct text find_telling_lines(const struct layout_request *request, stru
 }
 
 static int find_fitting(const struct options *given, const struct layout_request *request,
-                        struct text sample, size_t tried_bytes, struct buffer *names)
+                        const char *file_name, struct text sample, size_t tried_bytes,
+                        struct buffer *names)
 {
     if (options_text(given, OPTION_FROM_PRESET) != NULL || !format_is_text(request->given.format) ||
         text_trim(sample).length == 0) {
@@ -47,18 +48,19 @@ static int find_fitting(const struct options *given, const struct layout_request
     enum format format;
     struct buffer storage = {0};
     struct text lines = find_telling_lines(request, sample, tried_bytes, &format, &storage);
-    int count = preset_find_fitting(lines, format, !preset_is_overridden(given), names);
+    int count = preset_find_fitting(file_name, lines, format, !preset_is_overridden(given), names);
     buffer_release(&storage);
     return count;
 }
 
 bool reading_choose(const struct options *given, const struct layout_request *request,
-                    struct text sample, size_t tried_bytes, struct reading *out, struct error *err)
+                    const char *file_name, struct text sample, size_t tried_bytes,
+                    struct reading *out, struct error *err)
 {
     struct buffer names = {0};
     *out = (struct reading){.request = *request};
     options_inherit(&out->options, given);
-    int count = find_fitting(given, request, sample, tried_bytes, &names);
+    int count = find_fitting(given, request, file_name, sample, tried_bytes, &names);
     text_show(buffer_text(&names), count == 1 ? out->preset : out->fitting, PRESET_NAME_BYTES);
     bool ok = count != 1 ||
               (preset_apply_fitting(names.data, &out->options, err) &&

@@ -15,8 +15,8 @@ struct reading {
 /* In JSON and line protocol, any of the first lines may show the vendor. The first `tried_bytes`
  * of the sample are known not to. The caller releases `out`, also after a failure. */
 MUST_USE bool reading_choose(const struct options *given, const struct layout_request *request,
-                             struct text sample, size_t tried_bytes, struct reading *out,
-                             struct error *err);
+                             const char *file_name, struct text sample, size_t tried_bytes,
+                             struct reading *out, struct error *err);
 void reading_release(struct reading *reading);
 
 /* Adds to a refusal which preset was applied, or which could be. */

@@ -38,7 +38,7 @@ static enum detect_result try_sample(struct live_sample *state, const struct opt
     struct reading reading;
     *out = (struct detection){0};
     enum detect_result result =
-        reading_choose(options, request, sample, state->unfit_bytes, &reading, &state->error)
+        reading_choose(options, request, "", sample, state->unfit_bytes, &reading, &state->error)
             ? detect_layout(&reading.request, sample, SAMPLE_SOCKET, out, &state->error)
             : DETECT_REFUSED;
     state->has_records = out->outline.records.length > 0;

@@ -235,3 +235,9 @@ def test_a_preset_that_fits_needs_no_attention(candled):
         candled.write(f"all/A{n}_1.csv", f"{T},2,4,1,{3 + n / 10},50,7\n")
     assert "A0_1.csv" not in candled.run("ingest", "all").said
     assert candled.ticks() == 35
+
+
+def test_a_preset_with_plain_rows_applies_only_under_its_vendor_s_name(candled):
+    row = f"{T},2,4,1,3,2.9,50\n"
+    assert "--columns" in candled.ingest(row, name="adjusted.csv", status=1)["said"]
+    assert candled.ingest(row, name="AB_60.csv")["assumed"]["preset"].startswith("kraken-ohlcvt")

@@ -5,7 +5,6 @@ import subprocess
 import pytest
 from harness import wait_until
 
-
 T = 1736121600  # 2025-01-06
 BARS = "SELECT symbol, interval, start_s, open, high, low, close, volume, count, last_ns FROM bars"
 SMALL = ["--commit-bars", 300, "--chunk-kib", 32]

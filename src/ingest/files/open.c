@@ -83,11 +83,10 @@ static bool detect_file_layout(const struct open_spec *spec, struct opened_file 
            (out->has_records && detect_try_records(&out->detection, clock_wall_ns(), err));
 }
 
-static bool take_span_from_name(const char *path, struct reading *reading, struct error *err)
+static bool take_span_from_name(const char *name, struct reading *reading, struct error *err)
 {
     struct interval *span = &reading->request.given.span;
-    struct text found = file_name_match(path == NULL ? "" : file_base_name(path),
-                                        options_text(&reading->options, OPTION_SPAN_PATTERN));
+    struct text found = file_name_match(name, options_text(&reading->options, OPTION_SPAN_PATTERN));
     if (found.data == NULL || span->count > 0) {
         return true;
     }
@@ -118,8 +117,9 @@ bool file_open(const struct open_spec *spec, struct opened_file *out, struct err
     }
     struct reading *reading = &out->reading;
     struct text sample = input_sample(out->input, &(enum sample_kind){0});
-    bool ok = reading_choose(spec->options, spec->request, sample, 0, reading, err) &&
-              take_span_from_name(spec->name, reading, err) && detect_file_layout(spec, out, err);
+    const char *name = spec->name == NULL ? "" : file_base_name(spec->name);
+    bool ok = reading_choose(spec->options, spec->request, name, sample, 0, reading, err) &&
+              take_span_from_name(name, reading, err) && detect_file_layout(spec, out, err);
     if (!ok) {
         reading_advise(reading, err);
     } else if (reading->fitting[0] != '\0') {
