@@ -198,6 +198,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_FROM_PRESET] = {"from-preset", "NAME:KEYS", KIND_TEXT, IN_HELLO | IN_CONTROL, ""},
     [OPTION_FITS] = {"fits", "REGEX", KIND_TEXT, IN_PRESET,
         "matches the input to which the preset applies by itself"},
+    [OPTION_FITS_NAME] = {"fits-name", "REGEX", KIND_TEXT, IN_PRESET,
+        "must match the file's name too, where its lines could be another vendor's"},
 
     [OPTION_BACKEND] = {"backend", "auto|cpu|cuda|opencl", KIND_CHOICE, TUNING | IN_DEVICES,
         "auto takes the GPU, if there is one and the input repays its start"},
