@@ -1,16 +1,12 @@
 """Files to bars, beside Polars, DuckDB and chDB, whose bars must be the same as ours."""
 
-import json
-import math
 import os
 import statistics
 import subprocess
-import sys
 import venv
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from common import (
     BUILD,
@@ -23,12 +19,10 @@ from common import (
     ingest,
     is_chosen,
     median,
-    read_only,
     row,
     timed,
 )
 from inputs import MARKET_DAY, SPARSE, TAPE, binance_zips, gzipped_tape, json_lines
-from peers import COLUMNS
 
 PEERS = ["Polars", "DuckDB", "chDB"]
 PACKAGES = ["polars", "duckdb", "chdb", "pyarrow", "adbc-driver-sqlite"]
@@ -71,29 +65,6 @@ def run_peer(peer: str, shape: str, source: Path, output: str) -> Run:
     return Run(float(run.output), run.peak_mb, "")
 
 
-def select(db: Path, source: str) -> list[Any]:
-    with read_only(db) as connection:
-        return connection.execute(f"SELECT {', '.join(COLUMNS)} FROM {source}").fetchall()
-
-
-def same_bar(ours: Any, theirs: Any) -> bool:
-    """Peers sum volumes as doubles, and one of them parses prices to within a bit."""
-    return all(
-        math.isclose(a, b, rel_tol=1e-9) if isinstance(a, float) else a == b
-        for a, b in zip(ours, theirs, strict=True)
-    )
-
-
-def check(peer: str, output: str, intervals: list[str]) -> None:
-    for interval in intervals:
-        ours = sorted(select(WORK / "bars.db", f"bars WHERE interval = '{interval}'"))
-        path = WORK / output
-        in_sqlite = path.suffix == ".db"
-        theirs = select(path, f'"{interval}"') if in_sqlite else json.loads(path.read_text())
-        if len(ours) != len(theirs) or not all(map(same_bar, ours, sorted(theirs))):
-            sys.exit(f"{peer} gives other {interval} bars than candled")
-
-
 def bare_insert_s() -> float:
     """The time that SQLite alone needs for the rows that candled has just stored."""
     return float(timed(BUILD / "bench/insert", WORK / "bars.db", fresh_db("bare.db")).output)
@@ -110,7 +81,9 @@ def compare(case: Case) -> list[str]:
         for peer in PEERS:
             runs[peer].append(run_peer(peer, case.shape, source, output))
             if turn == 0:
-                check(peer, output, case.intervals.split(","))
+                timed(
+                    PYTHON, HERE / "same_bars.py", WORK / "bars.db", WORK / output, case.intervals
+                )
     ours, *theirs = medians = [median(own) for own in runs.values()]
     cells = (f"{run.seconds:.2f} s, {run.peak_mb:.0f} MB" for run in medians)
     return [*cells, f"{min(run.seconds for run in theirs) / ours.seconds:.2f}x"]

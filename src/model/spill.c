@@ -10,9 +10,9 @@
 #define WORDS (sizeof(struct partial) / sizeof(uint64_t))
 #define PACKED_MAX_BYTES (sizeof(uint32_t) + sizeof(struct partial))
 #define WRITE_BYTES (256 << 10)
-#define READ_ALL_BYTES (4 << 20) /* The buffers of all runs, unless each would be too small. */
+#define READ_ALL_BYTES (1 << 20) /* The buffers of all runs, unless each would be too small. */
 #define READ_MIN_BYTES 4096
-#define LOOK_AHEAD 8
+#define LOOK_AHEAD 16
 #define KEY_END UINT64_MAX
 
 _Static_assert(WORDS <= 32, "a packed bar has one bit for each of its words");

@@ -143,12 +143,13 @@ static bool is_too_coarse(const struct run *run, const struct market *market,
 bool run_check_grid(const struct stored_symbol *symbol, const struct run *run, struct error *err)
 {
     for (size_t i = 0; i < symbol->series_count; i++) {
-        if (is_too_coarse(run, symbol->market, symbol->series[i]->interval)) {
+        struct interval interval = symbol->series[i]->interval;
+        if ((i == 0 || !interval_nests(symbol->series[0]->interval, interval)) &&
+            is_too_coarse(run, symbol->market, interval)) {
             return error_set(err, ERROR_INPUT,
                              "another source added %s bars to %.*s while this one was being read: "
                              "run the same command again",
-                             interval_name(symbol->series[i]->interval).text,
-                             TEXT_ARGS(run->symbol));
+                             interval_name(interval).text, TEXT_ARGS(run->symbol));
         }
     }
     return true;
