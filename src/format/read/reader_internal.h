@@ -1,0 +1,43 @@
+/* What the files of the general reader share. A function that returns false has put the reason for
+ * rejecting the record in `reader->reason`. */
+#pragma once
+
+#include "format/read/reader.h"
+
+#define NO_VOLUME (-1.0) /* In an OHLC record. */
+
+struct reader {
+    struct splitter *splitter;
+    struct fields fields; /* Of the last line. */
+    bool names_by_venue, has_extras;
+    struct bar extras;
+    struct reader_setting setting;
+    const struct layout *layout;
+    struct symbols *symbols;
+    const struct market **markets; /* By symbol id, looked up at first need. */
+    size_t market_count, market_capacity;
+    struct market *utc; /* Made at first need. */
+    enum role side_role;
+    const struct scan_plan *plan; /* NULL unless the layout's values can be plain. */
+    bool scaled;
+    int scale_exponent;
+    double scale_factor; /* What the scale has besides a power of ten. */
+    char reason[sizeof(struct reject){0}.reason];
+};
+
+/* Both always return false. */
+PRINTF_LIKE(2) bool reader_reject(struct reader *reader, const char *format, ...);
+bool reader_reject_field(struct reader *reader, enum role role, struct text text,
+                         const char *fault);
+
+/* In reader_values.c. Decoded values are those of a binary format. */
+bool reader_read_prices(struct reader *reader, const struct fields *fields,
+                        struct read_record *out);
+bool reader_read_size(struct reader *reader, struct text text, struct volume *size);
+bool reader_read_side(struct reader *reader, const struct fields *fields, uint32_t *side);
+bool reader_read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick);
+
+/* In reader_times.c. The tick must have its symbol before its time is read. */
+bool reader_read_time(struct reader *reader, const struct fields *fields, struct read_record *out);
+bool reader_read_decoded_time(struct reader *reader, double seconds, struct read_record *out);
+const struct market *reader_market_of(struct reader *reader, uint32_t symbol);
