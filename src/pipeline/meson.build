@@ -1,5 +1,7 @@
 layer_sources = files(
   'aggregator.c',
+  'aggregator_finish.c',
+  'aggregator_lines.c',
   'calendar.c',
   'chunk.c',
   'engine.c',

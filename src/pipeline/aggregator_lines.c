@@ -1,0 +1,180 @@
+/* Reads a chunk's lines with the general reader, and folds their ticks. The steps for each record
+ * are all in this file, so that the compiler can inline them. */
+#include "config/hello.h"
+#include "format/detect/outline.h"
+#include "format/read/events.h"
+#include "pipeline/aggregator_internal.h"
+
+#define CPU_FOLD_TICKS 256 /* Few enough to stay in the cache. */
+
+static bool fold_ticks(struct aggregator *aggregator)
+{
+    size_t count = aggregator->tick_count;
+    aggregator->tick_count = 0;
+    return count == 0 ||
+           aggregator->lane->fold(aggregator->lane, aggregator->chunk->job.grid, aggregator->ticks,
+                                  count, &aggregator->chunk->batch.partials, &aggregator->fault);
+}
+
+void aggregator_keep_reject(struct aggregator *aggregator, struct text line, int64_t number,
+                            const char *reason)
+{
+    struct reject *reject = rejects_add(&aggregator->chunk->batch.rejects);
+    reject->line = number;
+    text_show(text_of(reason), reject->reason, sizeof reject->reason);
+    if (hello_may_hold_secret(line)) {
+        /* A misplaced hello may hold a token, which must not reach the database or the log. */
+        line = text_of(HELLO_WORD " ...");
+        text_copy(text_of("a hello must be the first line"), reject->reason, sizeof reject->reason);
+    }
+    text_show(line, reject->text, sizeof reject->text);
+    if (outline_is_other_header(aggregator->setup->layout, line)) {
+        aggregator->chunk->failed = true;
+        error_set(&aggregator->chunk->error, ERROR_INPUT,
+                  "a second header, '%s', puts the columns in another order: split the input there",
+                  SHOWN(line));
+    }
+}
+
+/* Finds line numbers for increasing positions in the text, without recounting from the start. */
+struct line_counter {
+    const char *at;
+    int64_t lines;
+};
+
+static int64_t line_number(struct line_counter *counter, const struct layout *layout,
+                           const char *line)
+{
+    struct text rest = text_between(counter->at, line);
+    for (struct text passed; format_next_record(layout->format, &rest, &passed);) {
+        counter->lines++;
+    }
+    counter->at = line;
+    return counter->lines + 1;
+}
+
+/* Unless ids are required, a tick without one passes here, and the store decides whether its day
+ * accepts it. */
+static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_record *record)
+{
+    struct chunk *chunk = aggregator->chunk;
+    struct tick *tick = &record->tick;
+    struct trade_id id;
+    bool has_one_venue = true;
+    if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
+        !id_filter_uses_id(&aggregator->filter, tick) ||
+        !reader_read_id(aggregator->reader, record, &id)) {
+        return record->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
+    }
+    if (!chunk->ids_checked) {
+        id_filter_collect(&aggregator->filter, tick, id, &chunk->batch.ids);
+    } else if (!id_filter_passes(&aggregator->filter, tick, id, &has_one_venue)) {
+        record->verdict = VERDICT_DUPLICATE;
+        return TICK_LEFT_OUT;
+    }
+    tick->rank = id.number >= 0 && has_one_venue ? rank_of_id(id.number) : tick->rank;
+    return has_one_venue ? TICK_UNMARKED : TICK_RANKED_BY_ARRIVAL;
+}
+
+static void check_in_context(struct aggregator *aggregator, struct text line,
+                             struct read_record *record)
+{
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
+    if (event_differs(setup->layout, record->event) && !source_is_live(&setup->source)) {
+        chunk->failed = !events_refuse(setup->layout, record->event, &chunk->error);
+    } else if (aggregator->history != NULL) {
+        history_settle(aggregator->history, &aggregator->naming, chunk, line, record);
+    } else {
+        survey_add(chunk, record);
+    }
+}
+
+/* A line has more bytes than records, so the line's offset plus the record's place is unique, and
+ * in order. */
+static bool take_record(struct aggregator *aggregator, struct text line, struct read_record *record,
+                        struct line_counter *counter)
+{
+    struct chunk *chunk = aggregator->chunk;
+    struct batch *batch = &chunk->batch;
+    int64_t offset = line.data - chunk->job.text.data + record->place;
+    record->tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
+    bool has_tick = record->verdict == VERDICT_ACCEPTED || record->is_half_quote;
+    if (record->verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
+        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, record));
+    }
+    if (has_tick && record->verdict != VERDICT_REJECTED && !chunk->failed) {
+        check_in_context(aggregator, line, record);
+    }
+    batch->counts.of[record->verdict]++;
+    if (record->verdict == VERDICT_REJECTED) {
+        aggregator_keep_reject(aggregator, line,
+                               line_number(counter, aggregator->setup->layout, line.data),
+                               record->reason);
+    }
+    if (record->verdict != VERDICT_ACCEPTED) {
+        return true;
+    }
+    if (record->is_half_quote || record->local_kind == LOCAL_REPEATED) {
+        kept_text_amend(&chunk->kept, (size_t)offset, &record->tick);
+    }
+    batch->skipped_times += record->local_kind == LOCAL_SKIPPED;
+    if (layout_has_totals(aggregator->setup->layout)) {
+        batch_add_total(batch,
+                        (struct total_tick){record->tick,
+                                            grid_cell(chunk->job.grid, record->tick.time_ns).key});
+        return true;
+    }
+    batch->out_of_range += !tick_is_in_range(&record->tick);
+    if (record->extras != NULL) {
+        struct bar bar = reader_make_bar(record);
+        int64_t cell = grid_cell(chunk->job.grid, record->tick.time_ns).key;
+        bar_merge(partials_bar(&batch->partials, record->tick.symbol, cell), &bar);
+        return true;
+    }
+    aggregator->ticks[aggregator->tick_count++] = record->tick;
+    return aggregator->tick_count <
+               (aggregator->lane == aggregator->cpu ? CPU_FOLD_TICKS : FOLD_TICKS_MAX) ||
+           fold_ticks(aggregator);
+}
+
+static bool read_line(struct aggregator *aggregator, struct text line, struct line_counter *counter)
+{
+    struct read_record record;
+
+    for (bool more = reader_read(aggregator->reader, line, &record); more;
+         more = reader_read_next(aggregator->reader, &record)) {
+        aggregator->chunk->batch.counts.extra_records += record.place > 0;
+        if (!take_record(aggregator, line, &record, counter)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool aggregator_read_lines(struct aggregator *aggregator, bool all)
+{
+    const struct feed_setup *setup = aggregator->setup;
+    struct chunk *chunk = aggregator->chunk;
+    struct text text = chunk->job.text;
+    struct line_counter counter = {text.data, 0};
+    struct reader_setting setting = {
+        setup->layout,      setup->input_zone,   chunk->now_ns,    source_is_live(&setup->source),
+        naming_find_market, &aggregator->naming, &chunk->job.plan, chunk->line_max_bytes};
+    struct text line;
+    bool ok = true;
+    reader_begin(aggregator->reader, &setting, &chunk->batch.partials.symbols);
+    survey_add_scanned(chunk, aggregator->reader, aggregator->scanned.count > 0);
+    for (struct text rest = text;
+         ok && all && format_next_record(setup->layout->format, &rest, &line);) {
+        chunk->batch.lines++;
+        ok = read_line(aggregator, line, &counter);
+    }
+    for (size_t i = 0; ok && !all && i < aggregator->scanned.count; i++) {
+        struct text rest = text_after(text, aggregator->scanned.handed_back[i]);
+        format_next_record(setup->layout->format, &rest, &line);
+        ok = read_line(aggregator, line, &counter);
+    }
+    chunk->batch.handed_back = all ? chunk->batch.lines : (int64_t)aggregator->scanned.count;
+    return ok && fold_ticks(aggregator);
+}
