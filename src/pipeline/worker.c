@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "pipeline/aggregator.h"
-#include "pipeline/id_filter.h"
+#include "pipeline/feed_grid.h"
+#include "pipeline/id_check.h"
 #include "pipeline/internal.h"
 #include "pipeline/naming.h"
-#include "store/known.h"
 
 struct worker {
     struct pipeline *pipeline;
@@ -33,36 +33,12 @@ static struct feed *feed_of(const struct chunk *chunk)
     return (struct feed *)chunk->slot.feed;
 }
 
-/* Until a feed's symbols are known, its grid is the one that a new symbol would need. */
-static const struct calendar_view *view_of(struct feed *feed)
-{
-    int32_t step_s = feed->setup.shares_grid ? feed->pipeline->shared_step_s : feed->step_s;
-    return calendar_view(feed->pipeline->calendar,
-                         step_s != STEP_UNKNOWN ? step_s
-                                                : rules_general_step(feed->setup.source.rules));
-}
-
-/* Makes the feed's grid fine enough for the chunk's symbols. Returns whether the chunk's was. */
-static bool learn_step(struct feed *feed, const struct chunk *chunk)
-{
-    struct store *store = feed->pipeline->store;
-    const struct rules *rules = chunk->setup->source.rules;
-    int32_t known = feed->step_s;
-    if (chunk->batch.partials.symbols.count == 0 || feed->setup.shares_grid ||
-        (known != STEP_UNKNOWN && step_serves(chunk->view->step_s, store_any_step(store, rules)))) {
-        return true;
-    }
-    int32_t needed = store_batch_step(store, rules, &chunk->batch);
-    while (!atomic_compare_exchange_weak(&feed->step_s, &known, step_join(known, needed))) {
-    }
-    return step_serves(chunk->view->step_s, needed);
-}
-
 static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 {
     aggregator_finish(worker->aggregator);
-    while (!chunk->ids_checked && !chunk->awaits_venues && !learn_step(feed_of(chunk), chunk)) {
-        chunk->view = view_of(feed_of(chunk));
+    while (!chunk->ids_checked && !chunk->awaits_venues &&
+           !feed_grid_learn_step(feed_of(chunk), chunk)) {
+        chunk->view = feed_grid_view(feed_of(chunk));
         aggregator_start(worker->aggregator, chunk);
         aggregator_finish(worker->aggregator);
     }
@@ -84,7 +60,7 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
         }
         chunk_load(chunk, must_read);
         chunk->prefers_cpu = feed_of(chunk)->prefers_cpu;
-        chunk->view = view_of(feed_of(chunk));
+        chunk->view = feed_grid_view(feed_of(chunk));
     }
     struct work done = {TASK_NONE};
     if (worker->on_device != NULL) {
@@ -97,63 +73,6 @@ static struct work fold(struct worker *worker, struct chunk *chunk)
         done = finish_fold(worker, chunk);
     }
     return done;
-}
-
-/* The lowest and the highest venue of a day are enough to tell one from several. */
-static void note_claimed_venues(const struct ids *claims, struct chunk *chunk)
-{
-    const struct ids *ids = &chunk->batch.ids;
-    for (size_t at = 0; at < ids->count;) {
-        struct id_scope scope = ids->items[at].scope;
-        struct ids claimed = ids_of_day(claims, scope.symbol, scope.day);
-        for (size_t i = 0; scope.venue != 0 && claimed.count > 0 && i < 2; i++) {
-            int64_t venue = claimed.items[i * (claimed.count - 1)].scope.venue;
-            ids_add(&chunk->earlier_venues,
-                    (struct id_range){{scope.symbol, scope.day, .venue = venue}});
-        }
-        at += ids_of_day(ids, scope.symbol, scope.day).count;
-    }
-}
-
-/* Step one of finding a chunk's new trade ids, with the pipeline locked: removes the ids that its
- * feed has claimed, and returns whether there were any. A claim is released only after its commit,
- * so step two finds any id that this one misses. */
-static bool remove_claimed_ids(const struct ids *claims, struct chunk *chunk)
-{
-    chunk->all_have_ids = ids_total(&chunk->batch.ids) == chunk->batch.counts.of[VERDICT_ACCEPTED];
-    bool had_claimed = ids_subtract(&chunk->batch.ids, claims);
-    note_claimed_venues(claims, chunk);
-    return had_claimed;
-}
-
-/* If every id has been seen before, which is the usual overlap, there is no need to fold again. */
-static void drop_all(struct batch *batch)
-{
-    partials_clear(&batch->partials);
-    batch->total_count = 0;
-    batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
-    batch->counts.of[VERDICT_ACCEPTED] = 0;
-}
-
-/* Step two, unlocked: removes the ids that are stored. Returns the chunk's next state. */
-static enum chunk_state remove_stored_ids(struct store *store, struct chunk *chunk,
-                                          bool had_claimed)
-{
-    struct batch *batch = &chunk->batch;
-    struct ids stored = {0};
-    chunk->failed |= !store_find_ids(store, batch, &stored, &chunk->earlier_venues, &chunk->error);
-    bool had_stored = ids_subtract(&batch->ids, &stored);
-    ids_release(&stored);
-    chunk->ids_checked = true;
-    if (batch->ids.count == 0 && chunk->all_have_ids) {
-        drop_all(batch);
-        chunk->survey.count = 0;
-        kept_text_release(&chunk->kept);
-        return CHUNK_READY;
-    }
-    bool folded_wrongly = had_claimed || had_stored || chunk->repeats_ids ||
-                          id_filter_mixes_venues(&batch->ids, &chunk->earlier_venues);
-    return folded_wrongly && !chunk->failed ? CHUNK_QUEUED_AGAIN : CHUNK_READY;
 }
 
 /* Returns false if the chunk has failed. */
@@ -190,7 +109,7 @@ static struct work perform(struct worker *worker, struct work work)
                              &chunk->batch.partials.symbols);
         work.next = CHUNK_QUEUED;
     } else if (work.kind == TASK_CHECK) {
-        work.next = remove_stored_ids(store, chunk, work.had_claimed);
+        work.next = id_check_remove_stored(store, chunk, work.had_claimed);
     } else if (work.kind != TASK_MERGE) {
         work = fold(worker, chunk);
     } else if (!chunk->failed && apply_history(worker, chunk)) {
@@ -260,7 +179,7 @@ static struct work report_and_take_task(struct worker *worker, struct work done)
     struct task task = await_task(worker);
     struct work work = {task.kind, (struct chunk *)task.chunk};
     if (task.kind == TASK_CHECK) {
-        work.had_claimed = remove_claimed_ids(&task.chunk->feed->claims, work.chunk);
+        work.had_claimed = id_check_remove_claimed(&task.chunk->feed->claims, work.chunk);
     } else if (task.kind == TASK_MERGE) {
         work.spill = spilling_limits(feed_of(work.chunk));
     }
