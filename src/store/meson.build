@@ -1,9 +1,9 @@
 layer_sources = files(
   'bars/admission.c',
+  'bars/build.c',
   'bars/catalog.c',
   'bars/days.c',
   'bars/expiry.c',
-  'bars/history.c',
   'bars/reshape.c',
   'bars/rollup.c',
   'bars/rows.c',

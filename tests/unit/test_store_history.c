@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "store/bars/history.h"
+#include "store/bars/build.h"
 #include "store/merge.h"
 #include "store/repair.h"
 #include "stores.h"

@@ -1,7 +1,7 @@
 /* Prints the result, warnings and errors of one file's import. */
 #pragma once
 
-#include "ingest/files/totals.h"
+#include "ingest/files/import_totals.h"
 #include "ingest/import.h"
 
 /* Returns the file's exit status. Unless `totals` is NULL, it decides when and whether a report in

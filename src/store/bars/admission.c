@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "model/date.h"
+#include "store/bars/build.h"
 #include "store/bars/expiry.h"
-#include "store/bars/history.h"
 #include "store/bars/reshape.h"
 #include "store/bars/trade_ids.h"
 

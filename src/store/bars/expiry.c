@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "store/bars/history.h"
+#include "store/bars/build.h"
 
 /* The rows of one step of a sweep. It delays live feeds by about one of their own commits. */
 #define STEP_COST 8192

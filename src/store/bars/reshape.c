@@ -1,7 +1,7 @@
 #include "store/bars/reshape.h"
 
 #include "base/memory.h"
-#include "store/bars/history.h"
+#include "store/bars/build.h"
 
 static bool same_period(struct period a, struct period b)
 {

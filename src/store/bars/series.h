@@ -17,7 +17,7 @@ struct series {
     bool complete;
     int64_t expired_s; /* Bars that end by then may have been dropped; INT64_MIN if none was. */
 
-    /* The history that is still to be built; see history.h. Zeroed if there is none. */
+    /* The history that is still to be built; see build.h. Zeroed if there is none. */
     struct unbuilt_bars {
         int64_t finer_id;
         int64_t from_s, to_s;

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "store/bars/build.h"
 #include "store/bars/expiry.h"
-#include "store/bars/history.h"
 
 void store_load(struct store *store)
 {

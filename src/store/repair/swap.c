@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "model/date.h"
+#include "store/bars/build.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
-#include "store/bars/history.h"
 #include "store/bars/reshape.h"
 #include "store/bars/totals.h"
 #include "store/bars/trade_ids.h"

@@ -1,4 +1,4 @@
-#include "store/bars/history.h"
+#include "store/bars/build.h"
 
 #include <stdlib.h>
 

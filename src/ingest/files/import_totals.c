@@ -1,4 +1,4 @@
-#include "ingest/files/totals.h"
+#include "ingest/files/import_totals.h"
 
 #include <inttypes.h>
 
