@@ -99,6 +99,30 @@ static void wait_for_reading(struct import *import, size_t left)
     }
 }
 
+static enum dedup dedup_of(const struct file_job *job)
+{
+    return layout_dedup(&job->opened.detection.layout, job->opened.reading.request.dedup);
+}
+
+/* A file's ids may count only because an earlier file has made its symbol keep ids. */
+static bool depends_on_earlier(const struct import *import, const struct file_job *job)
+{
+    bool earlier_keeps_ids = false;
+    for (size_t i = 0; i < import->count; i++) {
+        earlier_keeps_ids |= dedup_of(import->running[i].job) == DEDUP_IF_GIVEN;
+    }
+    return earlier_keeps_ids && !job->failed && dedup_of(job) == DEDUP_BY_SYMBOL &&
+           layout_has(&job->opened.detection.layout, ROLE_ID);
+}
+
+static void end_all(struct import *import)
+{
+    wait_for_reading(import, 0);
+    while (import->count > 0) {
+        end_oldest(import);
+    }
+}
+
 static void import_member(struct import *import, const char *path, int fd, int member,
                           const char *name, int64_t share_bytes)
 {
@@ -106,6 +130,9 @@ static void import_member(struct import *import, const char *path, int fd, int m
     size_t parallel = MIN((size_t)threads, PARALLEL_FILES_MAX);
     struct file_job *job =
         file_job_create(&import->settings, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), member, name);
+    if (depends_on_earlier(import, job)) {
+        end_all(import);
+    }
     struct running_file *file = &import->running[import->count++];
     *file = (struct running_file){job, .has_thread = !job->is_small, .share_bytes = share_bytes};
     if (file->has_thread) {
@@ -165,10 +192,7 @@ int import_run(struct pipeline *pipeline, struct store *replaced, const struct c
         import_file(&import, path.length == 0 ? NULL : path.data, fd);
     }
     bool interrupted = stop_is_requested(client->stop);
-    wait_for_reading(&import, 0);
-    while (import.count > 0) {
-        end_oldest(&import);
-    }
+    end_all(&import);
     report_totals(&import.totals, client);
     if (interrupted && import.status != EXIT_FAILED) {
         import_say(client, CHANNEL_ERROR,

@@ -64,7 +64,7 @@ static enum tick_mark check_trade_id(struct aggregator *aggregator, struct read_
     if ((!record->has_id && aggregator->setup->source.dedup != DEDUP_REQUIRED) ||
         !id_filter_uses_id(&aggregator->filter, tick) ||
         !reader_read_id(aggregator->reader, record, &id)) {
-        return record->verdict == VERDICT_ACCEPTED ? TICK_UNMARKED : TICK_LEFT_OUT;
+        return record->verdict == VERDICT_REJECTED ? TICK_LEFT_OUT : TICK_UNMARKED;
     }
     if (!chunk->ids_checked) {
         id_filter_collect(&aggregator->filter, tick, id, &chunk->batch.ids);
@@ -100,7 +100,7 @@ static bool take_record(struct aggregator *aggregator, struct text line, struct 
     int64_t offset = line.data - chunk->job.text.data + record->place;
     record->tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
     bool has_tick = record->verdict == VERDICT_ACCEPTED || record->is_half_quote;
-    if (record->verdict == VERDICT_ACCEPTED && aggregator->may_have_ids) {
+    if (has_tick && aggregator->may_have_ids) {
         kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, record));
     }
     if (has_tick && record->verdict != VERDICT_REJECTED && !chunk->failed) {

@@ -1,6 +1,7 @@
 #include "pipeline/id_check.h"
 
 #include "pipeline/id_filter.h"
+#include "pipeline/pipeline.h"
 #include "store/known.h"
 
 /* The lowest and the highest venue of a day are enough to tell one from several. */
@@ -44,7 +45,8 @@ enum chunk_state id_check_remove_stored(struct store *store, struct chunk *chunk
     bool had_stored = ids_subtract(&batch->ids, &stored);
     ids_release(&stored);
     chunk->ids_checked = true;
-    if (batch->ids.count == 0 && chunk->all_have_ids) {
+    /* A repeated quote still gives its sides to the next one, so it must be read again. */
+    if (batch->ids.count == 0 && chunk->all_have_ids && !quotes_keep_sides(chunk->setup->layout)) {
         drop_all(batch);
         chunk->survey.count = 0;
         kept_text_release(&chunk->kept);

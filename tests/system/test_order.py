@@ -264,3 +264,17 @@ def test_quoted_line_breaks_may_begin_anywhere(candled, rng, way, note_is_first)
         rows.append((note, *tick) if note_is_first else (*tick, note))
     load(candled, way, f"note,{TRADES}" if note_is_first else f"{TRADES},note", rows)
     assert candled.bars(SHOWN, "1m") == expected(ticks)
+
+
+def test_half_quotes_are_deduplicated_by_their_ids(candled):
+    rows = [f"{1736121600 + i},A,{i},{'' if i % 3 == 1 else 10 + i},{12 + i}\n" for i in range(60)]
+    for name, part in [("a.csv", rows[:40]), ("b.csv", rows[21:]), ("c.csv", rows[3:50])]:
+        candled.ingest("time,symbol,id,bid,ask\n" + "".join(part), "--dedup", name=name)
+    assert candled.bars("count, open, close", "1d") == [(60, 11, 70)]
+
+
+def test_running_totals_that_repeat_stored_ticks_are_refused(candled):
+    rows = [f"{1736121600 + 20 * i},A,{10 + i % 7},{i * i + 1}\n" for i in range(40)]
+    candled.ingest("".join(rows[:30]), "--cumulative", name="a.csv")
+    said = candled.ingest("".join(rows[9:]), "--cumulative", name="b.csv", status=1)["said"]
+    assert ("repeats the stored trades" in said, candled.ticks()) == (True, 30)

@@ -241,3 +241,12 @@ def test_a_preset_with_plain_rows_applies_only_under_its_vendor_s_name(candled):
     row = f"{T},2,4,1,3,2.9,50\n"
     assert "--columns" in candled.ingest(row, name="adjusted.csv", status=1)["said"]
     assert candled.ingest(row, name="AB_60.csv")["assumed"]["preset"].startswith("kraken-ohlcvt")
+
+
+def test_a_file_s_ids_count_once_an_earlier_file_of_the_command_keeps_ids(candled):
+    large = candled.generate("A.csv", "--ticks", 200000)
+    trades = "".join(f"{i},5,1,5,{T + i}000,true\n" for i in range(1, 11))
+    others = "".join(f"{T + i},5,1,{i}\n" for i in range(6, 16))
+    first = candled.write("B-trades-2025-01-06.csv", trades)
+    candled.run("ingest", large, first, candled.write("B.csv", "time,price,size,id\n" + others))
+    assert candled.query("SELECT count FROM daily WHERE symbol = 'B'") == [(15,)]

@@ -121,7 +121,8 @@ static struct time_range find_repeats(struct store *store, const struct delivery
         return NO_TIMES;
     }
     struct source_span own = read_own_span(sql, delivery, arrival->symbol);
-    struct repeat_search search = {sql, arrival->symbol, series->id, NO_TIMES};
+    struct repeat_search search = {sql, arrival->symbol, series->id, NO_TIMES,
+                                   delivery->batch->total_count > 0};
     bool was_replaced = own.ticks == 0 && lost_days_has_lost(sql, delivery->to.source_id,
                                                              arrival->symbol, arrival->times);
     do {

@@ -29,11 +29,12 @@ static bool have_same_close(const struct bar *a, const struct bar *b)
 
 /* Where times tie, open and close depend on the order of the records. The notional depends on it
  * only through rounding. */
-static bool have_same_trades(const struct bar *a, const struct bar *b)
+static bool have_same_trades(const struct repeat_search *search, const struct bar *a,
+                             const struct bar *b)
 {
+    bool same_volume = a->volume.low == b->volume.low && a->volume.high == b->volume.high;
     return a->first_ns == b->first_ns && a->last_ns == b->last_ns && a->high == b->high &&
-           a->low == b->low && a->count == b->count && a->volume.low == b->volume.low &&
-           a->volume.high == b->volume.high &&
+           a->low == b->low && a->count == b->count && (same_volume || search->has_totals) &&
            ((a->open == b->open && a->close == b->close) ||
             fabs(a->notional - b->notional) <= NOTIONAL_TOLERANCE * fabs(a->notional));
 }
@@ -77,7 +78,7 @@ static void note_unpaired(struct repeat_search *search, bool is_stored)
  * other side's, and does not count as a difference. */
 static void compare(struct repeat_search *search, const struct bar *stored, const struct bar *bar)
 {
-    if (!have_same_trades(stored, bar)) {
+    if (!have_same_trades(search, stored, bar)) {
         if (search->match_is_suspect && have_same_open(stored, bar)) {
             note_repeat(search, &search->match);
         }

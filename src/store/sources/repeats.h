@@ -8,12 +8,13 @@
 
 #include "store/bars/catalog.h"
 
-/* The caller gives the first four, and zeroes the rest. */
+/* The caller gives the first five, and zeroes the rest. */
 struct repeat_search {
     struct sql *sql;
     struct stored_symbol *symbol;
     int64_t series_id;
     struct time_range times; /* Of the repeats; it starts as NO_TIMES. */
+    bool has_totals; /* A running total that repeats adds no volume, so volumes prove nothing. */
 
     sqlite3_stmt *cursor;
     struct row stored; /* The bar at the cursor; its count is 0 at the end. */
