@@ -1,4 +1,5 @@
 /* The one thread that commits. Live feeds share a transaction, and so do small files. */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -226,6 +227,7 @@ static bool commit_with_retries(struct writer *writer, size_t first, size_t coun
 static void commit(struct writer *writer)
 {
     struct error err;
+    assert(writer->count > 0 && writer->deliveries != NULL);
     bool together = commit_with_retries(writer, 0, writer->count, &err);
     /* If a shared commit is refused, retry each feed alone, so that only the faulty one fails. */
     bool apart = !together && writer->count > 1 && err.kind != ERROR_STORE;

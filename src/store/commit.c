@@ -177,7 +177,7 @@ static bool write_symbol(struct commit *commit, struct spill_reader *reader, uin
     for (;;) {
         struct run run = gather(commit, reader, id);
         const struct partial *next = spill_reader_peek(reader);
-        bool is_last = next == NULL || next->symbol != id;
+        bool is_last = run.count == 0 || next == NULL || next->symbol != id;
         run.ids = is_last ? ids : take_ids(commit, &run, &ids);
         bool stored = write_run(commit, &run, commit->isolate_symbols) == OUTCOME_STORED;
         if (is_last || commit->failed) {

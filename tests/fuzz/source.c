@@ -51,7 +51,7 @@ static void check_reading(const struct read_record *reading)
                 isfinite(tick->close));
         REQUIRE(tick->high >= tick->low && tick->side <= SIDE_SELL);
         REQUIRE(tick->time_ns <= reader_latest_ns(FUZZ_NOW_NS));
-        REQUIRE(reading->totals == NULL || reading->totals->count > 0);
+        REQUIRE(reading->extras == NULL || reading->extras->count > 0);
     }
 }
 

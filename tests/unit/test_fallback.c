@@ -105,7 +105,7 @@ static void import_into(const char *path, struct driver *driver, int threads,
 }
 
 static struct import_outcome import_on(struct driver *driver, int threads,
-                                      enum generator_style style)
+                                       enum generator_style style)
 {
     struct import_outcome outcome = {0};
     char folder[] = "/tmp/candled-test-XXXXXX";

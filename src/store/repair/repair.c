@@ -138,7 +138,8 @@ static bool preview_symbol(struct repair *repair, const struct stored_symbol *st
         if (require_force_if_open(plan, staged, day.date)) {
             continue;
         }
-        if (day.ticks * 2 < ticks && !has_volume_of_records(repair, stored, staged, base, &day)) {
+        if (stored != NULL && day.ticks * 2 < ticks &&
+            !has_volume_of_records(repair, stored, staged, base, &day)) {
             error_set(NEEDS_FORCE(plan), ERROR_INPUT,
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",
