@@ -5,6 +5,7 @@
 #include "kernels/pattern.h"
 #include "kernels/pool.h"
 #include "model/cell.h"
+#include "model/kept_tick.h"
 #include "model/partials.h"
 
 #define FOLD_TICKS_MAX 16384
@@ -13,7 +14,8 @@
 struct scan_job {
     struct scan_plan plan; /* A tick's rank is its first_rank plus the offset of its line. */
     const struct grid *grid;
-    struct text text; /* Whole lines, the last with its newline too, or whole f64 records. */
+    struct text text;       /* Whole lines, the last with its newline too, or whole f64 records. */
+    struct tick_list *kept; /* NULL, or gets each tick, with its offset as its place. CPU only. */
 };
 
 /* Zeroed is empty. */

@@ -284,3 +284,77 @@ SELECT symbol, interval, day,
     start_s * 1000000000 + first_offset_ns AS first_ns,
     start_s * 1000000000 + last_offset_ns AS last_ns
 FROM store_bars;
+
+-- Kept ticks. See src/store/ticks/, and src/model/segment.h for the bytes. A symbol goes by its
+-- name, since one whose ticks are all outside its sessions has no row of its own.
+CREATE TABLE store_tick_blocks (
+    id INTEGER PRIMARY KEY,
+    symbol TEXT NOT NULL,
+    day INTEGER NOT NULL, -- The trading date, by the market that the symbol had at the time.
+    expires INTEGER NOT NULL, -- 1 for live ticks, and 0 for those of files.
+    arrived_s INTEGER NOT NULL, -- Of the last tick.
+    count INTEGER NOT NULL,
+    first_ns INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL,
+    data BLOB NOT NULL -- Segments, in a zstd frame.
+) STRICT;
+
+CREATE INDEX store_tick_blocks_by_day ON store_tick_blocks (symbol, day, id, first_ns, last_ns);
+
+CREATE TABLE store_tick_log (
+    id INTEGER PRIMARY KEY,
+    arrived_s INTEGER NOT NULL,
+    data BLOB NOT NULL -- Groups of segments.
+) STRICT;
+
+-- The symbol's ticks in the log's rows up to `log_id` have been moved into blocks.
+CREATE TABLE store_tick_marks (
+    symbol TEXT PRIMARY KEY,
+    log_id INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- These two sum up the blocks, and only the triggers change them.
+CREATE TABLE store_tick_days (
+    expires INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    symbol TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    arrived_s INTEGER NOT NULL,
+    PRIMARY KEY (expires, day, symbol)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX store_tick_days_by_arrival ON store_tick_days (expires, arrived_s) WHERE expires = 1;
+
+CREATE TABLE store_tick_totals (
+    expires INTEGER PRIMARY KEY,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL -- With 128 for each block's row and index.
+) STRICT;
+
+INSERT INTO store_tick_totals VALUES (0, 0, 0), (1, 0, 0);
+
+CREATE TRIGGER store_tick_block_added AFTER INSERT ON store_tick_blocks BEGIN
+    INSERT INTO store_tick_days VALUES (new.expires, new.day, new.symbol, new.count, new.arrived_s)
+    ON CONFLICT DO UPDATE SET count = count + new.count, arrived_s = max(arrived_s, new.arrived_s);
+    UPDATE store_tick_totals SET count = count + new.count, bytes = bytes + length(new.data) + 128
+    WHERE expires = new.expires;
+END;
+
+-- A block keeps its symbol, its day and whether it expires.
+CREATE TRIGGER store_tick_block_changed AFTER UPDATE ON store_tick_blocks BEGIN
+    UPDATE store_tick_days
+    SET count = count + new.count - old.count, arrived_s = max(arrived_s, new.arrived_s)
+    WHERE expires = new.expires AND day = new.day AND symbol = new.symbol;
+    UPDATE store_tick_totals
+    SET count = count + new.count - old.count, bytes = bytes + length(new.data) - length(old.data)
+    WHERE expires = new.expires;
+END;
+
+CREATE TRIGGER store_tick_block_deleted AFTER DELETE ON store_tick_blocks BEGIN
+    UPDATE store_tick_days SET count = count - old.count
+    WHERE expires = old.expires AND day = old.day AND symbol = old.symbol;
+    DELETE FROM store_tick_days
+    WHERE expires = old.expires AND day = old.day AND symbol = old.symbol AND count <= 0;
+    UPDATE store_tick_totals SET count = count - old.count, bytes = bytes - length(old.data) - 128
+    WHERE expires = old.expires;
+END;

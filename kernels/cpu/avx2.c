@@ -381,7 +381,8 @@ static void read_columns(struct line_block *block, struct symbols *symbols)
 
 /* Inlined once for each shape, so that a trade does not pay for four prices, or for ids. */
 RULE void fold_block(const struct line_block *block, enum scan_shape shape, bool has_ids,
-                     const struct scan_job *job, struct partials *out, struct scan_result *result)
+                     bool keeps, const struct scan_job *job, struct partials *out,
+                     struct scan_result *result)
 {
     struct cell cell = {0};
     const int16_t *separators = block->separators;
@@ -404,11 +405,14 @@ RULE void fold_block(const struct line_block *block, enum scan_shape shape, bool
             .symbol = block->symbols[i],
             .side = block->sides[i],
         };
+        size_t offset = (size_t)(first_rank + *separators - job->plan.first_rank);
         if (__builtin_expect(!block->needs_reader[i] && scan_settle_prices(shape, &tick), 1)) {
             cpu_fold_tick(job->grid, &cell, &tick, out);
+            if (keeps) {
+                tick_list_keep(job->kept, &tick, (uint32_t)offset);
+            }
         } else {
-            scan_result_hand_back(result,
-                                  (size_t)(first_rank + *separators - job->plan.first_rank));
+            scan_result_hand_back(result, offset);
         }
     }
     result->lines += block->lines;
@@ -419,14 +423,16 @@ static void scan_block(struct line_block *block, const struct scan_job *job, str
 {
     read_columns(block, &out->symbols);
     bool has_ids = job->plan.column[FIELD_ID] >= 0;
-    if (job->plan.shape == SCAN_PRICE && !has_ids) {
-        fold_block(block, SCAN_PRICE, false, job, out, result);
+    if (job->kept != NULL) {
+        fold_block(block, job->plan.shape, has_ids, true, job, out, result);
+    } else if (job->plan.shape == SCAN_PRICE && !has_ids) {
+        fold_block(block, SCAN_PRICE, false, false, job, out, result);
     } else if (job->plan.shape == SCAN_PRICE) {
-        fold_block(block, SCAN_PRICE, true, job, out, result);
+        fold_block(block, SCAN_PRICE, true, false, job, out, result);
     } else if (job->plan.shape == SCAN_MID) {
-        fold_block(block, SCAN_MID, has_ids, job, out, result);
+        fold_block(block, SCAN_MID, has_ids, false, job, out, result);
     } else {
-        fold_block(block, SCAN_RECORD, has_ids, job, out, result);
+        fold_block(block, SCAN_RECORD, has_ids, false, job, out, result);
     }
 }
 

@@ -28,6 +28,9 @@ void cpu_scan_lines(const struct scan_job *job, struct text part, struct partial
             scanned.tick.rank = job->plan.first_rank + (int64_t)offset;
         }
         cpu_fold_tick(job->grid, &cell, &scanned.tick, out);
+        if (job->kept != NULL) {
+            tick_list_keep(job->kept, &scanned.tick, (uint32_t)offset);
+        }
     }
 }
 

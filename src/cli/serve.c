@@ -92,6 +92,7 @@ static bool adopt_in_store(struct store *store, void *context, struct error *err
     }
     struct store_settings settings = limits_store(&setup->config.options);
     store_configure(store, &settings);
+    store_limit_ticks(store, setup->tick_limits);
     if (old != setup) {
         setup->older = old;
         old->rules.successor = &setup->rules;

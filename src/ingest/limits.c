@@ -1,9 +1,41 @@
 #include "ingest/limits.h"
 
+#include "format/read/number.h"
+
+#define TICK_DAYS_DEFAULT 7
+#define TICK_GIB_DEFAULT 10
+#define AMOUNT_MAX 1e6
+
 struct store_settings limits_store(const struct options *options)
 {
     return (struct store_settings){options_number(options, OPTION_WAL_LIMIT_MIB) << 20,
                                    options_number(options, OPTION_MAX_SYMBOLS)};
+}
+
+static bool read_amount(const struct options *options, enum option_id id, double fallback,
+                        int64_t unit, int64_t *out, struct error *err)
+{
+    const char *text = options_text(options, id);
+    struct number number;
+    double amount = text == NULL ? fallback
+                    : number_parse(text_of(text), MARK_POINT, &number) && !number.abbreviated
+                        ? number_to_double(&number)
+                        : -1;
+    if (!(amount >= 0 && amount <= AMOUNT_MAX)) {
+        return error_set(err, ERROR_CONFIG,
+                         "%s: '%s' is not a number from 0 to %.0f, such as 7 or 0.5",
+                         option_specs[id].name, SHOWN(text_of(text)), AMOUNT_MAX);
+    }
+    *out = (int64_t)ceil(amount * (double)unit);
+    return true;
+}
+
+bool limits_ticks(const struct options *options, struct tick_limits *out, struct error *err)
+{
+    out->are_set = true;
+    return read_amount(options, OPTION_TICK_DAYS, TICK_DAYS_DEFAULT, DAY_S, &out->keep_s, err) &&
+           read_amount(options, OPTION_TICK_GIB, TICK_GIB_DEFAULT, INT64_C(1) << 30, &out->bytes,
+                       err);
 }
 
 size_t limits_unfinished_bytes(const struct options *options)

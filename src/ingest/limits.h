@@ -7,6 +7,10 @@
 struct store_settings limits_store(const struct options *options);
 struct pipeline_settings limits_pipeline(const struct options *options);
 
+/* Of a daemon. */
+MUST_USE bool limits_ticks(const struct options *options, struct tick_limits *out,
+                           struct error *err);
+
 /* The memory for clients' unfinished lines: half of --max-buffer-mib. The rest is for chunks. */
 size_t limits_unfinished_bytes(const struct options *options);
 

@@ -90,6 +90,7 @@ void batch_merge(struct batch *into, const struct batch *from)
 {
     partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
     merge_totals(into, from);
+    tick_chunks_append(&into->ticks, &from->ticks);
     into->ids_are_optional |= from->ids_are_optional;
     ids_unite(&into->ids, &from->ids);
     for (size_t i = 0; i < from->rejects.count; i++) {
@@ -120,6 +121,7 @@ void batch_merge(struct batch *into, const struct batch *from)
 void batch_clear_records(struct batch *batch)
 {
     partials_clear(&batch->partials);
+    tick_chunks_clear(&batch->ticks);
     batch->counts = (struct counts){0};
     batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
     batch->repeated_times = batch->skipped_times = 0;
@@ -144,6 +146,7 @@ void batch_clear(struct batch *batch)
 void batch_release(struct batch *batch)
 {
     partials_release(&batch->partials);
+    tick_chunks_release(&batch->ticks);
     spill_destroy(batch->spill);
     ids_release(&batch->ids);
     fingerprint_release(&batch->fingerprint);

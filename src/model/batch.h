@@ -8,6 +8,7 @@
 #include "model/messages.h"
 #include "model/partials.h"
 #include "model/spill.h"
+#include "model/tick_chunks.h"
 
 enum verdict {
     VERDICT_ACCEPTED,
@@ -44,6 +45,7 @@ struct rejects {
 struct total_tick {
     struct tick tick;
     int64_t cell;
+    bool is_kept; /* It is among the batch's `ticks`, with the total as its size. */
 };
 
 struct batch {
@@ -51,7 +53,8 @@ struct batch {
     struct spill *spill; /* More bars of the same symbols, or NULL. batch_merge() ignores it. */
     struct total_tick *totals; /* In order. Their symbols are in `partials`. */
     size_t total_count, total_capacity;
-    struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
+    struct tick_chunks ticks; /* Empty unless they are kept. */
+    struct full_name *names;  /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */
     struct ids ids;        /* The trade ids of its deduplicated ticks. */

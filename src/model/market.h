@@ -66,10 +66,21 @@ struct time_range {
 };
 
 #define NO_TIMES ((struct time_range){INT64_MAX, INT64_MIN})
+#define ALL_TIMES ((struct time_range){INT64_MIN, INT64_MAX})
 
 static inline bool time_range_is_empty(struct time_range range)
 {
     return range.from_ns > range.to_ns;
+}
+
+static inline bool time_range_holds(struct time_range range, int64_t time_ns)
+{
+    return time_ns >= range.from_ns && time_ns <= range.to_ns;
+}
+
+static inline bool time_ranges_meet(struct time_range a, struct time_range b)
+{
+    return a.from_ns <= b.to_ns && b.from_ns <= a.to_ns;
 }
 
 static inline void time_range_widen(struct time_range *range, int64_t from_ns, int64_t to_ns)

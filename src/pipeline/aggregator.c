@@ -48,6 +48,7 @@ void aggregator_destroy(struct aggregator *aggregator)
     aggregator->cpu->destroy(aggregator->cpu);
     reader_destroy(aggregator->reader);
     id_filter_release(&aggregator->filter);
+    tick_keeper_release(&aggregator->keeper);
     scan_result_release(&aggregator->scanned);
     free(aggregator);
 }
@@ -90,7 +91,7 @@ static bool plan_venue(struct aggregator *aggregator, struct chunk *chunk)
         !trade_id_find_common_venue(layout, chunk->job.text, &common)) {
         return false;
     }
-    aggregator->numbering = trade_id_numbering(layout, &common);
+    aggregator->common = common;
     if (names) {
         chunk->venue = trade_id_venue_name(layout, &common);
         int room = reader_room_beside_venue(layout, chunk->venue);
@@ -107,6 +108,9 @@ static bool plan_fields(struct aggregator *aggregator, struct chunk *chunk)
     struct scan_job *job = &chunk->job;
     bool with_ids =
         aggregator->may_have_ids && (dedup_is_on(setup->source.dedup) || aggregator->expects_ids);
+    if (aggregator->keeps_ticks && !with_ids && layout_has(layout, ROLE_ID)) {
+        return false; /* A scan reads ids only to rank by them. */
+    }
     if (layout->format == FORMAT_JSON || layout->format == FORMAT_LINE) {
         struct reader_setting setting = {layout, setup->input_zone, chunk->now_ns};
         return job->text.length >= PATTERN_TEXT_MIN_BYTES &&
@@ -156,12 +160,14 @@ bool aggregator_may_fold_ticks_on_device(const struct aggregator *aggregator)
     return !aggregator->may_have_ids && !engine_is_automatic(aggregator->engine);
 }
 
+/* A device returns only bars, so ticks that are kept are scanned on the CPU. */
 static void choose_lane(struct aggregator *aggregator, const struct chunk *chunk)
 {
     struct engine *engine = aggregator->engine;
-    bool uses_device =
-        chunk->scanning ? engine_scans_on_device(engine, chunk->job.text.length, chunk->prefers_cpu)
-                        : aggregator_may_fold_ticks_on_device(aggregator);
+    bool uses_device = chunk->scanning ? !aggregator->keeps_ticks &&
+                                             engine_scans_on_device(engine, chunk->job.text.length,
+                                                                    chunk->prefers_cpu)
+                                       : aggregator_may_fold_ticks_on_device(aggregator);
     if (engine_has_given_up(engine)) {
         drop_device(aggregator);
     } else if (uses_device && aggregator->device != NULL &&
@@ -188,6 +194,11 @@ bool aggregator_start(struct aggregator *aggregator, struct chunk *chunk)
         setup->source.dedup == DEDUP_REQUIRED || chunk->ids_checked ||
         (layout_has(setup->layout, ROLE_ID) &&
          (dedup_is_on(setup->source.dedup) || store_dedups_any(aggregator->store)));
+    aggregator->keeps_ticks =
+        setup->layout->shape != SHAPE_RECORD &&
+        (source_is_live(&setup->source) ? store_keeps_live_ticks(aggregator->store)
+                                        : setup->source.keeps_ticks);
+    chunk->job.kept = aggregator->keeps_ticks ? &aggregator->keeper.list : NULL;
     plan_scan(aggregator, chunk);
     choose_lane(aggregator, chunk);
     if (chunk->scanning &&

@@ -31,6 +31,7 @@ static void begin_folding(struct aggregator *aggregator)
     id_filter_begin(&aggregator->filter, &aggregator->naming, aggregator->setup->source.dedup,
                     &chunk->batch.partials.symbols);
     aggregator->tick_count = 0;
+    tick_keeper_begin(&aggregator->keeper);
 }
 
 /* What a device declines, the CPU scans. False only if the lane failed. */
@@ -70,8 +71,11 @@ static bool fold_chunk(struct aggregator *aggregator)
         begin_folding(aggregator);
         return aggregator_read_lines(aggregator, true);
     }
-    id_filter_collect_scanned(&aggregator->filter, &batch->partials, aggregator->numbering,
-                              &batch->ids);
+    id_filter_collect_scanned(&aggregator->filter, &batch->partials,
+                              trade_id_numbering(layout, &aggregator->common), &batch->ids);
+    if (aggregator->keeps_ticks) {
+        tick_keeper_end_scan(&aggregator->keeper, layout, &aggregator->common);
+    }
     batch->lines = aggregator->scanned.lines;
     batch->counts.of[VERDICT_ACCEPTED] = batch->lines - (int64_t)aggregator->scanned.count;
     return aggregator_read_lines(aggregator, false);
@@ -154,6 +158,10 @@ void aggregator_finish(struct aggregator *aggregator)
     if (follows_pattern && chunk->awaits_venues && chunk->batch.handed_back > 0) {
         fold_and_name(aggregator);
     }
+    tick_keeper_finish(&aggregator->keeper,
+                       (struct tick_chunk){chunk->first_rank, layout_has_totals(setup->layout)},
+                       &chunk->batch);
+    chunk->kept.ticks_are_kept = aggregator->keeps_ticks;
     if (!chunk->ids_checked) {
         chunk->repeats_ids = ids_settle(&chunk->batch.ids);
     }

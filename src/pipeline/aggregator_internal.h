@@ -4,6 +4,7 @@
 #include "format/read/learn_pattern.h"
 #include "pipeline/aggregator.h"
 #include "pipeline/id_filter.h"
+#include "pipeline/tick_keeper.h"
 
 struct aggregator {
     struct engine *engine;
@@ -12,6 +13,7 @@ struct aggregator {
     size_t device_chunk_bytes;
     struct reader *reader;
     struct id_filter filter;
+    struct tick_keeper keeper;
     bool expects_ids; /* The last chunk had deduplicated symbols, so scan ids. */
     struct scan_result scanned;
     struct tick ticks[FOLD_TICKS_MAX];
@@ -25,7 +27,8 @@ struct aggregator {
     struct symbol_naming naming;
     struct learned_pattern learned;
     bool may_have_ids;
-    struct trade_id numbering; /* The kind and venue of the ids that the scan reads. */
+    bool keeps_ticks;
+    struct fields common; /* The kind and venue of the ids that the scan reads. */
     struct error fault;
 };
 

@@ -119,10 +119,17 @@ static bool take_record(struct aggregator *aggregator, struct text line, struct 
         kept_text_amend(&chunk->kept, (size_t)offset, &record->tick);
     }
     batch->skipped_times += record->local_kind == LOCAL_SKIPPED;
+    if (aggregator->keeps_ticks) {
+        tick_keeper_add(&aggregator->keeper, aggregator->setup->layout, aggregator->reader, record,
+                        (uint32_t)offset,
+                        aggregator->may_have_ids && record->has_id &&
+                            id_filter_uses_id(&aggregator->filter, &record->tick));
+    }
     if (layout_has_totals(aggregator->setup->layout)) {
         batch_add_total(batch,
                         (struct total_tick){record->tick,
-                                            grid_cell(chunk->job.grid, record->tick.time_ns).key});
+                                            grid_cell(chunk->job.grid, record->tick.time_ns).key,
+                                            aggregator->keeps_ticks});
         return true;
     }
     batch->out_of_range += !tick_is_in_range(&record->tick);

@@ -32,6 +32,7 @@ bool id_check_remove_claimed(const struct ids *claims, struct chunk *chunk)
 static void drop_all(struct batch *batch)
 {
     partials_clear(&batch->partials);
+    tick_chunks_clear(&batch->ticks);
     batch->total_count = 0;
     batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
     batch->counts.of[VERDICT_ACCEPTED] = 0;

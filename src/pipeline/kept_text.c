@@ -108,7 +108,8 @@ static bool reread_chunk(struct tick_reread *state, const struct kept_text *kept
                  &state->keys);
     struct text rest = kept->text;
     struct single_tick single = {.line = kept->lines_before,
-                                 .is_total = layout_has_totals(setup->layout)};
+                                 .is_total = layout_has_totals(setup->layout),
+                                 .is_kept = kept->ticks_are_kept};
     for (size_t next = 0, next_amended = 0;
          format_next_record(setup->layout->format, &rest, &single.text);) {
         int64_t offset = single.text.data - kept->text.data;

@@ -21,6 +21,7 @@ struct kept_text {
     int64_t now_ns, first_rank;
     size_t line_max_bytes;
     int64_t lines_before; /* In its batch. */
+    bool ticks_are_kept;
     struct kept_mark {
         uint32_t offset; /* Of a tick's line, plus its place among that line's records. */
         enum tick_mark mark;

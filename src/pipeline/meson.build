@@ -21,6 +21,7 @@ layer_sources = files(
   'scheduler/tasks.c',
   'spilling.c',
   'stats.c',
+  'tick_keeper.c',
   'trim.c',
   'worker.c',
   'writer.c',

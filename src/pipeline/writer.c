@@ -14,13 +14,13 @@
 /* Live ticks would wait behind a long commit, so imports make none until this long after one. */
 #define LIVE_QUIET_NS (10 * SECOND_NS)
 #define SLOW_DISK_NS_A_BYTE 100 /* SQLite reports no progress while it syncs or checkpoints. */
-#define BUILD_RETRY_NS (5 * SECOND_NS)
+#define UPKEEP_RETRY_NS (5 * SECOND_NS)
 
 struct writer {
     struct pipeline *pipeline;
     struct delivery **deliveries; /* Of the current commit. The `context` of each is its feed. */
     size_t count, capacity;
-    int64_t sweep_due_ns, check_due_ns, build_due_ns;
+    int64_t sweep_due_ns, check_due_ns, build_due_ns, ticks_due_ns;
 };
 
 static void read_again(void *context, const struct symbols *wanted, struct tick_sink sink)
@@ -278,7 +278,18 @@ static void build_history(struct writer *writer)
     struct error err;
     if (!store_build_history(pipeline->store, &err)) {
         log_gated(&pipeline->log_gate, LEVEL_ERROR, "%s", err.text);
-        writer->build_due_ns = clock_steady_ns() + BUILD_RETRY_NS;
+        writer->build_due_ns = clock_steady_ns() + UPKEEP_RETRY_NS;
+    }
+    store_checkpoint(pipeline->store);
+}
+
+static void tend_ticks(struct writer *writer)
+{
+    struct pipeline *pipeline = writer->pipeline;
+    struct error err;
+    if (!store_tend_ticks(pipeline->store, &err)) {
+        log_gated(&pipeline->log_gate, LEVEL_ERROR, "%s", err.text);
+        writer->ticks_due_ns = clock_steady_ns() + UPKEEP_RETRY_NS;
     }
     store_checkpoint(pipeline->store);
 }
@@ -301,6 +312,8 @@ static bool await_write(struct writer *writer, struct write *write)
     struct pipeline *pipeline = writer->pipeline;
     int64_t until_ns = MIN(writer->sweep_due_ns, writer->check_due_ns);
     until_ns = store_is_building(pipeline->store) ? MIN(until_ns, writer->build_due_ns) : until_ns;
+    until_ns =
+        store_ticks_need_upkeep(pipeline->store) ? MIN(until_ns, writer->ticks_due_ns) : until_ns;
     pthread_mutex_lock(&pipeline->mutex);
     while ((*write = scheduler_take_write(&pipeline->scheduler, clock_steady_ns())).kind ==
                WRITE_NONE &&
@@ -330,6 +343,10 @@ void *writer_run(void *context)
         if (write.kind != WRITE_JOB && writer.build_due_ns <= clock_steady_ns() &&
             store_is_building(writer.pipeline->store)) {
             build_history(&writer);
+        }
+        if (writer.ticks_due_ns <= clock_steady_ns() &&
+            store_ticks_need_upkeep(writer.pipeline->store)) {
+            tend_ticks(&writer);
         }
         if (writer.sweep_due_ns <= clock_steady_ns()) {
             sweep(&writer);

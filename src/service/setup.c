@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "ingest/limits.h"
 
 static bool add_address(struct setup *setup, const struct source_section *section, struct text name,
                         bool is_default, struct error *err)
@@ -104,6 +105,7 @@ bool setup_create(const struct options *flags, struct setup **out, struct error 
     if (!config_complete(&setup->config, err) ||
         !settings_rules(&setup->config, &setup->rules, err) ||
         !settings_retention(&setup->config.options, &setup->retention, err) ||
+        !limits_ticks(&setup->config.options, &setup->tick_limits, err) ||
         !add_sections(setup, err) || !check_addresses(setup, err)) {
         setup_destroy(setup);
         return false;

@@ -34,6 +34,7 @@ struct setup {
     struct config config;
     struct rules rules;
     struct retention retention;
+    struct tick_limits tick_limits;
     struct source_section *sections; /* The general one first. */
     size_t section_count;
     struct listen_address *addresses;

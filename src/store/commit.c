@@ -6,6 +6,7 @@
 #include "store/bars/admission.h"
 #include "store/bars/totals.h"
 #include "store/sources/positions.h"
+#include "store/ticks/intake.h"
 
 /* A file's bars of one symbol are written in runs of about this many, which bounds their memory. A
  * live batch is small, and is stored or read again a whole symbol at a time. */
@@ -17,6 +18,7 @@ struct commit {
     size_t count;
     struct error *err;
     bool is_stopped;
+    struct tick_intake intake;
 
     /* What earlier attempts found out. */
     bool isolate_symbols;   /* Check each volume first, and write each symbol before the next. */
@@ -92,13 +94,14 @@ static bool write_alone(struct commit *commit, const struct single_tick *single,
            OUTCOME_STORED;
 }
 
-static bool write_total_alone(struct commit *commit, const struct single_tick *single)
+static bool write_total_alone(struct commit *commit, const struct single_tick *single,
+                              struct volume *size)
 {
     const struct symbols *names = &commit->delivery->batch->partials.symbols;
     struct rises rises = {0};
     struct total_tick total = {single->tick};
     total.tick.symbol = symbols_find(names, single->symbol);
-    rises_add(&rises, commit->store, commit->delivery, single->symbol, &total);
+    *size = rises_add(&rises, commit->store, commit->delivery, single->symbol, &total);
     bool is_stored = write_alone(commit, single, rises.bars.items->bar);
     rises_end(&rises, &commit->store->sql, names, is_stored ? &(struct symbols){0} : names);
     return is_stored;
@@ -108,8 +111,15 @@ static bool write_tick(void *context, const struct single_tick *single)
 {
     struct commit *commit = context;
     int64_t *counts = commit->delivery->counts.of;
-    if (!(single->is_total ? write_total_alone(commit, single)
-                           : write_alone(commit, single, single->bar))) {
+    struct tick_outcome outcome = {single->tick.size};
+    outcome.is_stored = single->is_total ? write_total_alone(commit, single, &outcome.size)
+                                         : write_alone(commit, single, single->bar);
+    if (single->is_kept) {
+        tick_intake_note(&commit->intake,
+                         symbols_find(&commit->delivery->batch->partials.symbols, single->symbol),
+                         outcome);
+    }
+    if (!outcome.is_stored) {
         struct reject *reject = rejects_add(&commit->rejects);
         reject->line = single->line;
         text_show(text_of(commit->err->text), reject->reason, sizeof reject->reason);
@@ -199,6 +209,7 @@ static void write_symbols(struct commit *commit, const struct partials *partials
     for (uint32_t id = 0; !commit->failed && id < symbols->count; id++) {
         if (!write_symbol(commit, reader, id)) {
             symbols_intern(refused, symbols_name(symbols, id));
+            tick_intake_forget(&commit->intake, id);
         }
         if (batch->spill != NULL && stop_is_requested(stop)) { /* Its commit can take seconds. */
             commit->failed = !error_set(commit->err, ERROR_INPUT, "stopping");
@@ -221,8 +232,12 @@ static void write_totals(struct commit *commit, struct symbols *refused)
     partials_merge(&rises.bars, &batch->partials, NULL);
     for (const struct total_tick *total = batch->totals; total < batch->totals + batch->total_count;
          total++) {
-        rises_add(&rises, commit->store, commit->delivery, symbols_name(names, total->tick.symbol),
-                  total);
+        struct volume size = rises_add(&rises, commit->store, commit->delivery,
+                                       symbols_name(names, total->tick.symbol), total);
+        if (total->is_kept) {
+            tick_intake_note(&commit->intake, total->tick.symbol,
+                             (struct tick_outcome){size, true});
+        }
     }
     write_symbols(commit, &rises.bars, refused);
     rises_end(&rises, &commit->store->sql, names, refused);
@@ -283,6 +298,8 @@ static bool deliver(struct commit *commit, struct delivery *delivery)
         counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
     if (delivery->all_outside) {
         positions_forget(&store->sql, delivery->to.source_id);
+    } else {
+        tick_intake_take(&commit->intake, store, delivery->batch);
     }
     return true;
 }
@@ -297,6 +314,11 @@ static bool deliver_all(struct commit *commit)
         }
         accepted = deliver(commit, commit->deliveries[i]);
     }
+    if (accepted) {
+        tick_intake_flush(&commit->intake, commit->store,
+                          source_is_live(commit->deliveries[0]->source));
+    }
+    tick_intake_release(&commit->intake);
     /* Checked last, since a client that has stopped waiting will send its ticks again. */
     for (size_t i = 0; i < commit->count; i++) {
         commit->is_stopped |= stop_is_requested(commit->deliveries[i]->source->stop);

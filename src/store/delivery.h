@@ -36,7 +36,8 @@ struct source {
     struct interval span;
     bool add; /* --add: count it even if it seems to repeat stored ticks. */
     enum dedup dedup;
-    bool growing; /* A file that is being followed, whose newest bars will change again. */
+    bool keeps_ticks; /* --keep-ticks, for a file or a pipe. */
+    bool growing;     /* A file that is being followed, whose newest bars will change again. */
     struct stream_subject share;
 
     int64_t max_symbols;              /* Its own limit, beside the store's; 0 for none. */
@@ -55,6 +56,7 @@ struct single_tick {
     int64_t line;
     struct text text;
     bool is_total; /* Its size is a running total. */
+    bool is_kept;  /* It is among the batch's `ticks`. */
 };
 
 /* `take` returns false to stop the reading. */

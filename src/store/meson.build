@@ -35,6 +35,12 @@ layer_sources = files(
   'sources/repeats.c',
   'sources/spans.c',
   'store.c',
+  'ticks/blocks.c',
+  'ticks/cursor.c',
+  'ticks/intake.c',
+  'ticks/log.c',
+  'ticks/ticks.c',
+  'ticks/upkeep.c',
 )
 layer_sources += migrations
 

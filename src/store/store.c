@@ -95,6 +95,7 @@ void store_destroy(struct store *store)
     sql_close(&store->sql);
     close(store->lock_fd);
     series_release_writer(&store->writer);
+    tick_store_release(&store->ticks);
     catalog_release(&store->catalog);
     market_destroy(store->utc);
     symbols_release(&store->changed);
@@ -111,6 +112,18 @@ void store_configure(struct store *store, const struct store_settings *settings)
 {
     store->log.limit_bytes = settings->wal_limit_bytes;
     store->max_symbols = settings->max_symbols;
+}
+
+void store_limit_ticks(struct store *store, struct tick_limits limits)
+{
+    store->tick_limits = limits;
+    store->keeps_live_ticks = limits.keep_s > 0 && limits.bytes > 0;
+    store->ticks.expiry_due_s = 0;
+}
+
+bool store_keeps_live_ticks(const struct store *store)
+{
+    return store->keeps_live_ticks;
 }
 
 const char *store_path(const struct store *store)

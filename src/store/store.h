@@ -18,8 +18,23 @@ MUST_USE bool store_create(const char *path, int lock_fd, const struct store_set
 void store_destroy(struct store *store);
 void store_configure(struct store *store, const struct store_settings *settings);
 
+/* How long after its last tick a day of live ticks is kept, and how much of them in all. A store
+ * that was given no limits keeps no live tick, and drops none. */
+struct tick_limits {
+    bool are_set;
+    int64_t keep_s, bytes;
+};
+
+void store_limit_ticks(struct store *store, struct tick_limits limits);
+
 /* Any thread. */
-const char *store_path(const struct store *store);
+bool store_keeps_live_ticks(const struct store *store);
+
+/* Whether kept ticks are due to be regrouped or dropped; and one bounded step of that. */
+bool store_ticks_need_upkeep(const struct store *store);
+MUST_USE bool store_tend_ticks(struct store *store, struct error *err);
+
+/* Any thread. */ const char *store_path(const struct store *store);
 
 /* Called on the writer's thread after each commit, with the symbols whose bars changed. `times`
  * has, by symbol id, the range of the added ticks or replaced days. It must not block. */

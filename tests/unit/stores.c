@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "markets.h"
 #include "store/database.h"
+#include "store/db/connection.h"
+#include "store/ticks/cursor.h"
 #include "support.h"
 
 #define IDS_SHOWN 100
@@ -129,8 +131,13 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
         struct bar bar;
         bar_clear(&bar);
         bar_add(&bar, &tick);
-        struct single_tick single = {symbol_of(trade),     tick, bar,
-                                     {&id, trade->id > 0}, line, text_of("a trade")};
+        struct single_tick single = {symbol_of(trade),
+                                     tick,
+                                     bar,
+                                     {&id, trade->id > 0},
+                                     line,
+                                     text_of("a trade"),
+                                     .is_kept = sender->source.keeps_ticks};
         if (symbols_find(wanted, single.symbol) != SYMBOL_NONE &&
             !sink.take(sink.context, &single)) {
             return;
@@ -138,9 +145,23 @@ static void read_again(void *context, const struct symbols *wanted, struct tick_
     }
 }
 
+static void keep(struct segment_coder *coder, const struct trade *trade, const struct tick *tick,
+                 struct batch *batch)
+{
+    struct tick_list list = {0};
+    struct buffer segments = {0};
+    tick_list_add_numbering(&list, (struct numbering){trade->venue, trade->id_kind});
+    tick_list_keep(&list, tick, 0);
+    segments_encode(coder, &list, NULL, 1, &segments);
+    group_append(&batch->ticks.groups, symbol_of(trade), buffer_text(&segments));
+    buffer_release(&segments);
+    tick_list_release(&list);
+}
+
 struct delivery *prepare(struct sender *sender, struct trades trades)
 {
     struct batch *batch = &sender->batch;
+    struct segment_coder *coder = segment_coder_create();
     for (size_t i = 0; i < trades.count; i++) {
         const struct trade *trade = &trades.items[i];
         struct tick tick = tick_of(trade, sender->rank + ++batch->lines);
@@ -151,7 +172,12 @@ struct delivery *prepare(struct sender *sender, struct trades trades)
         if (trade->id > 0) {
             ids_add(&batch->ids, id_of(sender, trade));
         }
+        if (sender->source.keeps_ticks) {
+            keep(coder, trade, &tick, batch);
+        }
     }
+    tick_chunks_end(&batch->ticks, (struct tick_chunk){sender->rank});
+    segment_coder_destroy(coder);
     ids_settle(&batch->ids);
     batch->end_bytes = sender->position.bytes + batch->lines * LINE_BYTES;
     sender->trades = trades;
@@ -247,6 +273,28 @@ void assert_wanted_bars(const char *symbol, struct bars_wanted wanted, const cha
 void assert_bars(const char *symbol, const char *interval, const char *expected)
 {
     assert_wanted_bars(symbol, all_bars(interval), expected);
+}
+
+void assert_ticks(const char *symbol, const char *expected)
+{
+    struct sql sql;
+    struct error err;
+    struct buffer shown = {0};
+    ck_assert_msg(database_open_reader(&sql, DB_PATH, &err), "%s", err.text);
+    sql_begin(&sql);
+    struct tick_cursor *cursor = tick_cursor_open(&sql, NULL, text_of(symbol), ALL_TIMES);
+    for (const struct tick_list *ticks; (ticks = tick_cursor_next(cursor)) != NULL;) {
+        for (const struct kept_tick *tick = ticks->items; tick < ticks->items + ticks->count;
+             tick++) {
+            buffer_printf(&shown, "%" PRId64 " %g %g\n", tick->time_ns / SECOND_NS - MONDAY,
+                          tick->price, volume_to_double(tick->size));
+        }
+    }
+    tick_cursor_close(cursor);
+    ck_assert_msg(sql_check(&sql, &err), "%s", err.text);
+    ck_assert_str_eq(buffer_string(&shown), expected);
+    buffer_release(&shown);
+    sql_close(&sql);
 }
 
 void assert_unknown(const char *symbol)

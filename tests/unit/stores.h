@@ -34,7 +34,8 @@ struct trades {
     ((struct trades){(struct trade[]){__VA_ARGS__},                                                \
                      sizeof((struct trade[]){__VA_ARGS__}) / sizeof(struct trade)})
 
-/* A test may change the source, the rule and the batch before it commits. */
+/* A test may change the source, the rule and the batch before it commits. With
+ * `source.keeps_ticks`, a sender of any kind keeps its ticks. */
 struct sender {
     struct store *store;
     struct source source;
@@ -92,6 +93,9 @@ struct bars_wanted all_bars(const char *interval);
 void assert_wanted_bars(const char *symbol, struct bars_wanted wanted, const char *expected);
 void assert_bars(const char *symbol, const char *interval, const char *expected);
 void assert_unknown(const char *symbol);
+
+/* Of DB_PATH. A tick is "SECONDS PRICE SIZE\n", counting from MONDAY. */
+void assert_ticks(const char *symbol, const char *expected);
 
 /* Which ids from 1 to 100 would be duplicates in a trade `like` this one, such as "1-3 7-7". The
  * symbol must have UTC days. */

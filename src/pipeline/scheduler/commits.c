@@ -32,13 +32,15 @@ static void choose_files(const struct scheduler *scheduler, struct feed_slot *fi
     bool may_share = feed_is_complete(first) && scheduler_has_turn(scheduler, first);
     size_t bars_max =
         MIN(scheduler->limits.max.bars, first->bars_max > 0 ? first->bars_max : SIZE_MAX);
-    size_t bars = first->backlog.bars;
+    struct backlog sum = first->backlog;
     first->stage = COMMIT_CHOSEN;
     for (struct feed_slot *feed = TAILQ_NEXT(first, in_all); may_share && feed != NULL;
          feed = TAILQ_NEXT(feed, in_all)) {
         if (feed->group == first->group && !feed_has_ended(feed)) {
-            bars += feed->backlog.bars;
-            may_share = feed->mode == FEED_FILE && feed_is_complete(feed) && bars <= bars_max;
+            sum.bars += feed->backlog.bars;
+            sum.bytes += feed->backlog.bytes;
+            may_share = feed->mode == FEED_FILE && feed_is_complete(feed) && sum.bars <= bars_max &&
+                        sum.bytes <= scheduler->limits.max.bytes;
             feed->stage = may_share ? COMMIT_CHOSEN : COMMIT_NONE;
         }
     }

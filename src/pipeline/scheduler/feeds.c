@@ -224,7 +224,7 @@ void scheduler_set_backlog(struct scheduler *scheduler, struct feed_slot *feed,
     if (feed->mode == FEED_LIVE) {
         assert(scheduler->live_backlog.bars >= feed->backlog.bars);
         scheduler->live_backlog.bars += backlog.bars - feed->backlog.bars;
-        scheduler->live_backlog.text_bytes += backlog.text_bytes - feed->backlog.text_bytes;
+        scheduler->live_backlog.bytes += backlog.bytes - feed->backlog.bytes;
     }
     feed->backlog = backlog;
 }
@@ -251,7 +251,9 @@ bool scheduler_is_full_of_bars(const struct scheduler *scheduler, const struct f
 
 bool scheduler_is_full(const struct scheduler *scheduler, const struct feed_slot *feed)
 {
+    size_t bytes_max = scheduler->limits.max.bytes;
     return scheduler_is_full_of_bars(scheduler, feed) ||
-           (feed->mode == FEED_LIVE &&
-            scheduler->live_backlog.text_bytes >= scheduler->limits.max.text_bytes);
+           (feed->mode == FEED_LIVE && scheduler->live_backlog.bytes >= bytes_max) ||
+           (feed->mode == FEED_FILE &&
+            feed->backlog.bytes >= scheduler_file_share(scheduler, bytes_max));
 }

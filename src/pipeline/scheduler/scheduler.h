@@ -77,7 +77,8 @@ TAILQ_HEAD(chunk_list, chunk_slot);
 
 /* The size of what a feed has merged and not yet committed. */
 struct backlog {
-    size_t bars, text_bytes;
+    size_t bars;
+    size_t bytes; /* Of kept text and kept ticks. */
 };
 
 struct feed_slot {

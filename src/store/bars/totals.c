@@ -59,8 +59,8 @@ static struct volume *find_highest(struct rises *rises, struct store *store,
     return &day->volume;
 }
 
-void rises_add(struct rises *rises, struct store *store, const struct delivery *delivery,
-               struct text symbol, const struct total_tick *total)
+struct volume rises_add(struct rises *rises, struct store *store, const struct delivery *delivery,
+                        struct text symbol, const struct total_tick *total)
 {
     struct tick tick = total->tick;
     struct volume now = tick.size;
@@ -81,6 +81,7 @@ void rises_add(struct rises *rises, struct store *store, const struct delivery *
             date_format(rises->cached[tick.symbol].session.date).text);
     }
     bar_add(partials_bar(&rises->bars, tick.symbol, total->cell), &tick);
+    return tick.size;
 }
 
 void rises_end(struct rises *rises, struct sql *sql, const struct symbols *names,

@@ -16,9 +16,9 @@ struct rises {
     bool has_warned;
 };
 
-/* Folds a tick whose size is what its total adds to the day's highest. */
-void rises_add(struct rises *rises, struct store *store, const struct delivery *delivery,
-               struct text symbol, const struct total_tick *total);
+/* Folds a tick whose size is what its total adds to the day's highest, and returns that size. */
+struct volume rises_add(struct rises *rises, struct store *store, const struct delivery *delivery,
+                        struct text symbol, const struct total_tick *total);
 
 /* Stores the new totals, except those of the `refused` symbols, and releases `rises`. */
 void rises_end(struct rises *rises, struct sql *sql, const struct symbols *names,

@@ -6,6 +6,8 @@
 
 #include "base/log.h"
 #include "store/bars/venues.h"
+#include "store/store.h"
+#include "store/ticks/ticks.h"
 
 struct store {
     char *path;
@@ -18,6 +20,9 @@ struct store {
     struct series_writer writer;
     struct market *utc;
     struct retention retention;
+    struct tick_store ticks;
+    struct tick_limits tick_limits;
+    atomic_bool keeps_live_ticks;
     size_t next_to_sweep;   /* An id in the catalog. */
     bool may_have_unbuilt;  /* False only if no series' history is still to be built. */
     int64_t history_budget; /* The rows that this transaction may still read to build one. */

@@ -177,3 +177,9 @@ const char *sql_string(sqlite3_stmt *statement, int column)
     const char *data = (const char *)sqlite3_column_text(statement, column);
     return data == NULL ? "" : data;
 }
+
+struct text sql_blob(sqlite3_stmt *statement, int column)
+{
+    const char *data = sqlite3_column_blob(statement, column);
+    return (struct text){data == NULL ? "" : data, (size_t)sqlite3_column_bytes(statement, column)};
+}

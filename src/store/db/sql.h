@@ -63,3 +63,4 @@ void sql_copy_rows(struct sql *to, const char *insert, struct sql *from, sqlite3
 /* Valid until the next step. */
 struct text sql_text(sqlite3_stmt *statement, int column);
 const char *sql_string(sqlite3_stmt *statement, int column);
+struct text sql_blob(sqlite3_stmt *statement, int column);

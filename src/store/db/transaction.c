@@ -58,6 +58,7 @@ bool store_end_writing(struct store *store, bool ok, struct error *err)
     }
     bool committed = sql_check(&store->sql, err) && ok;
     venues_end_transaction(&store->own_venues, committed);
+    tick_store_end_transaction(&store->ticks, committed);
     if (!committed) {
         roll_back(store);
         return false;

@@ -1,0 +1,437 @@
+#include "model/segment.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define VARINT_MAX_BYTES 10
+#define EXPONENT_MAX 18
+#define DECIMALS_MAX 18
+#define DIGITS_MAX 0x1p51
+#define PRICE_STEPS_MAX 2 /* The middle of a quote is this near to a decimal number. */
+
+/* The numbers are part of the database's format. */
+enum column {
+    COLUMN_TIME = 0,
+    COLUMN_PRICE_DIGITS = 1,
+    COLUMN_SIZE = 2,
+    COLUMN_SIDE = 3,
+    COLUMN_ID = 4,
+    COLUMN_ID_FLAGS = 5,
+    COLUMN_NUMBERING = 6,
+    COLUMN_PRICE_STEPS = 7,
+    COLUMN_SIZE_HIGH = 8,
+    COLUMN_COUNT
+};
+
+/* So are these. The usual tick has none of them. */
+enum id_flag {
+    HAS_ID = 1,
+    ID_IS_CHECKED = 2,
+    ID_IS_TEXT = 4,
+    ID_BREAKS_TIES = 8,
+    RAN_NEWEST_FIRST = 16,
+};
+
+enum { STORED_BUY = 1, STORED_SELL = 2 };
+
+#define DELTA_COLUMNS (1U << COLUMN_TIME | 1U << COLUMN_PRICE_DIGITS | 1U << COLUMN_ID)
+
+struct segment_coder {
+    uint64_t columns[COLUMN_COUNT][SEGMENT_TICKS_MAX];
+    double prices[SEGMENT_TICKS_MAX];
+    uint32_t numbering_ids[SEGMENT_TICKS_MAX];
+    struct symbols numberings; /* Of the segment that is being encoded. */
+    struct buffer id_texts;
+    uint8_t body[(COLUMN_COUNT * (SEGMENT_TICKS_MAX + 1) + 2) * VARINT_MAX_BYTES];
+};
+
+struct segment_coder *segment_coder_create(void)
+{
+    return memory_new(1, sizeof(struct segment_coder));
+}
+
+void segment_coder_destroy(struct segment_coder *coder)
+{
+    if (coder != NULL) {
+        symbols_release(&coder->numberings);
+        buffer_release(&coder->id_texts);
+        free(coder);
+    }
+}
+
+static uint64_t zigzag(uint64_t value)
+{
+    return value << 1 ^ (0 - (value >> 63));
+}
+
+static uint64_t unzigzag(uint64_t value)
+{
+    return value >> 1 ^ (0 - (value & 1));
+}
+
+static uint8_t *put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = (uint8_t)(value | 0x80);
+    }
+    *at = (uint8_t)value;
+    return at + 1;
+}
+
+static void append_varint(struct buffer *out, uint64_t value)
+{
+    uint8_t bytes[VARINT_MAX_BYTES];
+    buffer_append(out, bytes, (size_t)(put_varint(bytes, value) - bytes));
+}
+
+static void append_string(struct buffer *out, struct text text)
+{
+    append_varint(out, text.length);
+    buffer_append_text(out, text);
+}
+
+static inline bool take_varint(struct text *rest, uint64_t *out)
+{
+    uint64_t value = 0;
+    for (size_t i = 0, most = MIN(rest->length, VARINT_MAX_BYTES); i < most; i++) {
+        value |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
+        if ((rest->data[i] & 0x80) == 0) {
+            *rest = text_after(*rest, i + 1);
+            *out = value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_string(struct text *rest, struct text *out)
+{
+    uint64_t length;
+    if (!take_varint(rest, &length) || length > rest->length) {
+        return false;
+    }
+    *out = (struct text){rest->data, length};
+    *rest = text_after(*rest, length);
+    return true;
+}
+
+bool segment_next(struct text *rest, struct segment *out)
+{
+    struct text at = *rest;
+    uint64_t count, first, span;
+    if (!take_varint(&at, &count) || count - 1 >= SEGMENT_TICKS_MAX || !take_varint(&at, &first) ||
+        !take_varint(&at, &span) || !take_string(&at, &out->body)) {
+        return false;
+    }
+    out->count = (int64_t)count;
+    out->times = (struct time_range){(int64_t)unzigzag(first), (int64_t)(unzigzag(first) + span)};
+    out->bytes = text_between(rest->data, at.data);
+    *rest = at;
+    return true;
+}
+
+bool group_next(struct text *rest, struct text *symbol, struct text *segments)
+{
+    struct text at = *rest;
+    if (!take_string(&at, symbol) || symbol->length == 0 || !take_string(&at, segments)) {
+        return false;
+    }
+    *rest = at;
+    return true;
+}
+
+void group_append(struct buffer *out, struct text symbol, struct text segments)
+{
+    append_string(out, symbol);
+    append_string(out, segments);
+}
+
+static int64_t power_of(uint64_t exponent)
+{
+    int64_t power = 1;
+    while (exponent-- > 0) {
+        power *= 10;
+    }
+    return power;
+}
+
+static uint64_t bits_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Returns whether every price is next to a decimal number. The columns are right in either case. */
+static bool split_prices(struct segment_coder *coder, size_t count, double scale, bool gives_up)
+{
+    bool are_near = true;
+    for (size_t i = 0; i < count && (are_near || !gives_up); i++) {
+        double scaled = coder->prices[i] * scale;
+        int64_t digits = fabs(scaled) < DIGITS_MAX ? (int64_t)(scaled + copysign(0.5, scaled)) : 0;
+        uint64_t steps = bits_of(coder->prices[i]) - bits_of((double)digits / scale);
+        coder->columns[COLUMN_PRICE_DIGITS][i] = (uint64_t)digits;
+        coder->columns[COLUMN_PRICE_STEPS][i] = steps;
+        are_near &= steps + PRICE_STEPS_MAX <= UINT64_C(2) * PRICE_STEPS_MAX;
+    }
+    return are_near;
+}
+
+/* Returns the decimals of the digits. */
+static uint64_t split_prices_best(struct segment_coder *coder, size_t count)
+{
+    uint64_t finest = 0;
+    for (uint64_t decimals = 0; decimals <= DECIMALS_MAX; decimals++) {
+        double scale = (double)power_of(decimals);
+        if (split_prices(coder, count, scale, true)) {
+            return decimals;
+        }
+        finest = fabs(coder->prices[0]) * scale < DIGITS_MAX / 100 ? decimals : finest;
+    }
+    split_prices(coder, count, (double)power_of(finest), false);
+    return finest;
+}
+
+/* Divides the values by the largest power of ten that divides them all, and returns its exponent.
+ * One of them is not 0. */
+static uint64_t divide_out(uint64_t *values, size_t count)
+{
+    uint64_t exponent = EXPONENT_MAX;
+    int64_t power = power_of(exponent);
+    for (size_t i = 0; i < count && exponent > 0; i++) {
+        for (; (int64_t)values[i] % power != 0; exponent--) {
+            power /= 10;
+        }
+    }
+    for (size_t i = 0; i < count && exponent > 0; i++) {
+        values[i] = (uint64_t)((int64_t)values[i] / power);
+    }
+    return exponent;
+}
+
+/* Turns a delta column into its changes. Returns whether it has a value other than 0. */
+static bool prepare_column(uint64_t *values, size_t count, bool is_delta)
+{
+    uint64_t any = values[0];
+    for (size_t i = count - 1; i > 0; i--) {
+        values[i] -= is_delta ? values[i - 1] : 0;
+        any |= values[i];
+    }
+    return any != 0;
+}
+
+static uint8_t *put_columns(struct segment_coder *coder, size_t count, uint8_t *at)
+{
+    unsigned mask = 0;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        mask |= (unsigned)prepare_column(coder->columns[column], count, DELTA_COLUMNS >> column & 1)
+                << column;
+    }
+    at = put_varint(at, mask);
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        uint64_t *values = coder->columns[column];
+        if (mask >> column & 1) {
+            at = put_varint(at, divide_out(values, count));
+            for (size_t i = 0; i < count; i++) {
+                at = put_varint(at, zigzag(values[i]));
+            }
+        }
+    }
+    return at;
+}
+
+static void gather_id(struct segment_coder *coder, const struct tick_list *list,
+                      const struct kept_tick *tick, size_t i)
+{
+    uint64_t flags = tick->tie_order == TIE_NEWEST_FIRST ? RAN_NEWEST_FIRST : 0;
+    uint64_t id = i == 0 ? 0 : coder->columns[COLUMN_ID][i - 1];
+    uint64_t numbering = 0;
+    if (tick->id_status != ID_ABSENT) {
+        flags |= HAS_ID | (tick->id_status == ID_CHECKED ? ID_IS_CHECKED : 0) |
+                 (tick->id < 0 ? ID_IS_TEXT : 0) |
+                 (tick->tie_order == TIE_BY_ID ? ID_BREAKS_TIES : 0);
+        id = tick->id < 0 ? id : (uint64_t)tick->id;
+        numbering = i > 0 && coder->numbering_ids[i - 1] == tick->numbering
+                        ? coder->columns[COLUMN_NUMBERING][i - 1]
+                        : symbols_intern(&coder->numberings,
+                                         symbols_name(&list->numberings, tick->numbering));
+    }
+    if (flags & ID_IS_TEXT) {
+        append_string(&coder->id_texts, tick_list_id_text(list, tick->id_text));
+    }
+    coder->numbering_ids[i] = flags & HAS_ID ? tick->numbering : SYMBOL_NONE;
+    coder->columns[COLUMN_ID_FLAGS][i] = flags;
+    coder->columns[COLUMN_ID][i] = id;
+    coder->columns[COLUMN_NUMBERING][i] = numbering;
+}
+
+static void encode(struct segment_coder *coder, const struct tick_list *list,
+                   const uint32_t *positions, size_t first, size_t count, struct buffer *out)
+{
+    struct time_range times = NO_TIMES;
+    symbols_clear(&coder->numberings);
+    buffer_clear(&coder->id_texts);
+    for (size_t i = 0; i < count; i++) {
+        const struct kept_tick *tick =
+            &list->items[positions == NULL ? first + i : positions[first + i]];
+        time_range_widen(&times, tick->time_ns, tick->time_ns);
+        coder->prices[i] = tick->price;
+        coder->columns[COLUMN_TIME][i] = (uint64_t)tick->time_ns;
+        coder->columns[COLUMN_SIZE][i] = tick->size.low;
+        coder->columns[COLUMN_SIZE_HIGH][i] = tick->size.high;
+        coder->columns[COLUMN_SIDE][i] =
+            (tick->side == SIDE_BUY ? STORED_BUY : 0) | (tick->side == SIDE_SELL ? STORED_SELL : 0);
+        gather_id(coder, list, tick, i);
+    }
+    for (size_t i = 0; i < count; i++) {
+        coder->columns[COLUMN_TIME][i] -= (uint64_t)times.from_ns;
+    }
+    uint8_t *end = put_varint(coder->body, split_prices_best(coder, count));
+    end = put_varint(put_columns(coder, count, end), coder->numberings.count);
+    for (uint32_t id = 0; id < coder->numberings.count; id++) {
+        append_string(&coder->id_texts, symbols_name(&coder->numberings, id));
+    }
+    append_varint(out, count);
+    append_varint(out, zigzag((uint64_t)times.from_ns));
+    append_varint(out, (uint64_t)times.to_ns - (uint64_t)times.from_ns);
+    append_varint(out, (size_t)(end - coder->body) + coder->id_texts.length);
+    buffer_append(out, coder->body, (size_t)(end - coder->body));
+    buffer_append_text(out, buffer_text(&coder->id_texts));
+}
+
+void segments_encode(struct segment_coder *coder, const struct tick_list *list,
+                     const uint32_t *positions, size_t count, struct buffer *out)
+{
+    for (size_t first = 0; first < count; first += SEGMENT_TICKS_MAX) {
+        encode(coder, list, positions, first, MIN(count - first, SEGMENT_TICKS_MAX), out);
+    }
+}
+
+static bool take_column(struct text *body, uint64_t *values, size_t count, bool is_delta)
+{
+    struct text rest = *body;
+    uint64_t exponent;
+    if (!take_varint(&rest, &exponent) || exponent > EXPONENT_MAX) {
+        return false;
+    }
+    uint64_t power = (uint64_t)power_of(exponent);
+    uint64_t before = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t stored;
+        if (!take_varint(&rest, &stored)) {
+            return false;
+        }
+        values[i] = before + unzigzag(stored) * power;
+        before = is_delta ? values[i] : 0;
+    }
+    *body = rest;
+    return true;
+}
+
+static bool take_columns(struct segment_coder *coder, struct text *body, size_t count)
+{
+    uint64_t mask;
+    bool ok = take_varint(body, &mask) && mask >> COLUMN_COUNT == 0;
+    for (int column = 0; ok && column < COLUMN_COUNT; column++) {
+        if (mask >> column & 1) {
+            ok = take_column(body, coder->columns[column], count, DELTA_COLUMNS >> column & 1);
+        } else {
+            memset(coder->columns[column], 0, count * sizeof(uint64_t));
+        }
+    }
+    return ok;
+}
+
+static struct kept_tick tick_at(const struct segment_coder *coder, size_t i, int64_t from_ns,
+                                double scale)
+{
+    uint64_t flags = coder->columns[COLUMN_ID_FLAGS][i];
+    uint64_t side = coder->columns[COLUMN_SIDE][i];
+    uint64_t bits = bits_of((double)(int64_t)coder->columns[COLUMN_PRICE_DIGITS][i] / scale) +
+                    coder->columns[COLUMN_PRICE_STEPS][i];
+    struct kept_tick tick = {
+        .time_ns = (int64_t)((uint64_t)from_ns + coder->columns[COLUMN_TIME][i]),
+        .size = {coder->columns[COLUMN_SIZE][i], coder->columns[COLUMN_SIZE_HIGH][i]},
+        .id = flags & HAS_ID ? (int64_t)(coder->columns[COLUMN_ID][i] & INT64_MAX) : 0,
+        .side = side == STORED_BUY    ? SIDE_BUY
+                : side == STORED_SELL ? SIDE_SELL
+                                      : SIDE_NONE,
+        .tie_order = flags & ID_BREAKS_TIES     ? TIE_BY_ID
+                     : flags & RAN_NEWEST_FIRST ? TIE_NEWEST_FIRST
+                                                : TIE_BY_ARRIVAL,
+        .id_status = !(flags & HAS_ID)       ? ID_ABSENT
+                     : flags & ID_IS_CHECKED ? ID_CHECKED
+                                             : ID_UNCHECKED,
+    };
+    memcpy(&tick.price, &bits, sizeof bits);
+    return tick;
+}
+
+/* Reads what follows the columns, into the ticks that are being appended to `out`. */
+static bool take_ids(struct segment_coder *coder, struct text body, size_t count,
+                     struct tick_list *out)
+{
+    struct kept_tick *ticks = out->items + out->count;
+    uint64_t numberings;
+    struct text text;
+    if (!take_varint(&body, &numberings) || numberings > count) {
+        return false;
+    }
+    for (size_t i = 0; numberings > 0 && i < count; i++) {
+        if (coder->columns[COLUMN_ID_FLAGS][i] & ID_IS_TEXT) {
+            if (!take_string(&body, &text)) {
+                return false;
+            }
+            ticks[i].id = id_of_text(text);
+            ticks[i].id_text = tick_list_add_id_text(out, text);
+        }
+    }
+    for (size_t i = 0; i < numberings; i++) {
+        if (!take_string(&body, &text) || !numbering_key_is_valid(text)) {
+            return false;
+        }
+        coder->numbering_ids[i] = symbols_intern(&out->numberings, text);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (ticks[i].id_status != ID_ABSENT) {
+            if (coder->columns[COLUMN_NUMBERING][i] >= numberings) {
+                return false;
+            }
+            ticks[i].numbering = coder->numbering_ids[coder->columns[COLUMN_NUMBERING][i]];
+        }
+    }
+    return body.length == 0;
+}
+
+bool segment_decode(struct segment_coder *coder, const struct segment *segment,
+                    struct tick_list *out)
+{
+    struct text body = segment->body;
+    size_t count = (size_t)segment->count;
+    uint64_t decimals;
+    if (!take_varint(&body, &decimals) || decimals > DECIMALS_MAX ||
+        !take_columns(coder, &body, count)) {
+        return false;
+    }
+    double scale = (double)power_of(decimals);
+    uint32_t place = out->count == 0 ? 0 : out->items[out->count - 1].place + 1;
+    tick_list_grow(out, out->count + count);
+    for (size_t i = 0; i < count; i++) {
+        out->items[out->count + i] = tick_at(coder, i, segment->times.from_ns, scale);
+        out->items[out->count + i].place = place++;
+    }
+    bool ok = take_ids(coder, body, count, out);
+    out->count += ok ? count : 0;
+    return ok;
+}
+
+bool segments_decode(struct segment_coder *coder, struct text segments, struct tick_list *out)
+{
+    for (struct segment segment; segment_next(&segments, &segment);) {
+        if (!segment_decode(coder, &segment, out)) {
+            return false;
+        }
+    }
+    return segments.length == 0;
+}

@@ -1,0 +1,280 @@
+#include "store/ticks/blocks.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define BLOCK_TICKS 32768
+#define SMALL_BLOCK_TICKS 256  /* A smaller block takes in the next ticks, to save rows. */
+#define LARGE_SEGMENT_TICKS 64 /* Smaller segments are joined, to save headers. */
+#define BLOCK_MAX_BYTES (1U << 30)
+#define COMPRESSION_LEVEL 1
+#define DAY_MARGIN 2 /* No trading date is further from the UTC date of its ticks. */
+
+/* The next block of one day. Its loose ticks follow its segments. */
+struct open_block {
+    int32_t day;
+    int64_t id; /* Of the small block that it replaces, or 0. */
+    int64_t count;
+    struct buffer segments;
+    struct tick_list loose;
+};
+
+struct appender {
+    struct sql *sql;
+    struct block_coder *coder;
+    const struct block_source *source;
+    struct open_block *items; /* By day. */
+    size_t count, capacity;
+    struct period session;
+};
+
+struct segment_coder *block_coder_segments(struct block_coder *coder)
+{
+    coder->segments = coder->segments != NULL ? coder->segments : segment_coder_create();
+    return coder->segments;
+}
+
+void block_coder_release(struct block_coder *coder)
+{
+    segment_coder_destroy(coder->segments);
+    ZSTD_freeCCtx(coder->compressor);
+    ZSTD_freeDCtx(coder->decompressor);
+    buffer_release(&coder->plain);
+    buffer_release(&coder->packed);
+    *coder = (struct block_coder){0};
+}
+
+bool blocks_fail_damaged(struct sql *sql)
+{
+    return sql_fail(sql, &(struct error){ERROR_DAMAGED, "some kept ticks are damaged, and a retry "
+                                                        "will not help: restore a backup"});
+}
+
+static bool fail_for_memory(struct sql *sql)
+{
+    return sql_fail(sql, &(struct error){ERROR_STORE, "compress ticks: out of memory"});
+}
+
+struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times)
+{
+    struct blocks found = {0};
+    sqlite3_stmt *row = sql_query(
+        sql,
+        "SELECT id, count, first_ns, last_ns, day, expires, arrived_s FROM store_tick_blocks "
+        "WHERE symbol = ? AND day BETWEEN ? AND ? AND last_ns >= ? AND first_ns <= ? ORDER BY +id",
+        "tiiii", symbol, times.from_ns / DAY_NS - DAY_MARGIN - 1, times.to_ns / DAY_NS + DAY_MARGIN,
+        times.from_ns, times.to_ns);
+    while (sql_row(sql, row)) {
+        RESERVE(found.items, found.capacity, found.count + 1);
+        found.items[found.count++] = (struct block){
+            sql_int(row, 0),          sql_int(row, 1),      {sql_int(row, 2), sql_int(row, 3)},
+            (int32_t)sql_int(row, 4), sql_int(row, 5) != 0, sql_int(row, 6)};
+    }
+    return found;
+}
+
+static bool decompress(struct sql *sql, struct block_coder *coder, struct text packed)
+{
+    unsigned long long bytes = ZSTD_getFrameContentSize(packed.data, packed.length);
+    if (bytes > BLOCK_MAX_BYTES) {
+        return blocks_fail_damaged(sql);
+    }
+    if (coder->decompressor == NULL && (coder->decompressor = ZSTD_createDCtx()) == NULL) {
+        return fail_for_memory(sql);
+    }
+    RESERVE(coder->plain.data, coder->plain.capacity, bytes + 1);
+    coder->plain.length = bytes;
+    return ZSTD_decompressDCtx(coder->decompressor, coder->plain.data, bytes, packed.data,
+                               packed.length) == bytes ||
+           blocks_fail_damaged(sql);
+}
+
+struct text block_read(struct sql *sql, struct block_coder *coder, int64_t id)
+{
+    sqlite3_stmt *row = sql_query(sql, "SELECT data FROM store_tick_blocks WHERE id = ?", "i", id);
+    bool ok =
+        sql_row(sql, row) ? decompress(sql, coder, sql_blob(row, 0)) : blocks_fail_damaged(sql);
+    sqlite3_reset(row);
+    return ok ? buffer_text(&coder->plain) : text_of("");
+}
+
+void block_decode(struct sql *sql, struct block_coder *coder, struct text segments,
+                  struct tick_list *out)
+{
+    if (!segments_decode(block_coder_segments(coder), segments, out)) {
+        blocks_fail_damaged(sql);
+    }
+}
+
+static struct text compress(struct sql *sql, struct block_coder *coder, struct text segments)
+{
+    if (coder->compressor == NULL && (coder->compressor = ZSTD_createCCtx()) != NULL) {
+        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_checksumFlag, 1);
+    }
+    RESERVE(coder->packed.data, coder->packed.capacity, ZSTD_compressBound(segments.length));
+    size_t bytes = coder->compressor == NULL
+                       ? 0
+                       : ZSTD_compress2(coder->compressor, coder->packed.data,
+                                        coder->packed.capacity, segments.data, segments.length);
+    if (bytes == 0 || ZSTD_isError(bytes)) {
+        fail_for_memory(sql);
+        return text_of("");
+    }
+    return (struct text){coder->packed.data, bytes};
+}
+
+struct block block_describe(struct text segments)
+{
+    struct block block = {.times = NO_TIMES};
+    for (struct segment segment; segment_next(&segments, &segment);) {
+        block.count += segment.count;
+        time_range_widen(&block.times, segment.times.from_ns, segment.times.to_ns);
+    }
+    return block;
+}
+
+static void update(struct sql *sql, struct block_coder *coder, int64_t id, struct text segments,
+                   int64_t arrived_s)
+{
+    struct block block = block_describe(segments);
+    sql_run(sql,
+            "UPDATE store_tick_blocks SET count = ?, first_ns = ?, last_ns = ?, "
+            "arrived_s = max(arrived_s, ?), data = ? WHERE id = ?",
+            "iiiibi", block.count, block.times.from_ns, block.times.to_ns, arrived_s,
+            compress(sql, coder, segments), id);
+}
+
+void block_delete(struct sql *sql, int64_t id)
+{
+    sql_run(sql, "DELETE FROM store_tick_blocks WHERE id = ?", "i", id);
+}
+
+void block_rewrite(struct sql *sql, struct block_coder *coder, int64_t id,
+                   const struct tick_list *ticks)
+{
+    if (ticks->count == 0) {
+        block_delete(sql, id);
+        return;
+    }
+    struct buffer segments = {0};
+    segments_encode(block_coder_segments(coder), ticks, NULL, ticks->count, &segments);
+    update(sql, coder, id, buffer_text(&segments), 0);
+    buffer_release(&segments);
+}
+
+static void encode_loose(struct appender *appender, struct open_block *open)
+{
+    segments_encode(block_coder_segments(appender->coder), &open->loose, NULL, open->loose.count,
+                    &open->segments);
+    tick_list_clear(&open->loose);
+}
+
+static void write_block(struct appender *appender, struct open_block *open)
+{
+    const struct block_source *source = appender->source;
+    encode_loose(appender, open);
+    struct text segments = buffer_text(&open->segments);
+    if (open->id != 0) {
+        update(appender->sql, appender->coder, open->id, segments, source->arrived_s);
+    } else if (open->count > 0) {
+        struct block block = block_describe(segments);
+        sql_run(appender->sql,
+                "INSERT INTO store_tick_blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "tiiiiiib",
+                source->symbol, (int64_t)open->day, (int64_t)source->expires, source->arrived_s,
+                block.count, block.times.from_ns, block.times.to_ns,
+                compress(appender->sql, appender->coder, segments));
+    }
+    open->id = open->count = 0;
+    buffer_clear(&open->segments);
+}
+
+static void reopen_small_block(struct appender *appender, struct open_block *open)
+{
+    struct sql *sql = appender->sql;
+    open->id = sql_scalar(sql, 0,
+                          "SELECT iif(count < ? AND expires = ?, id, 0) FROM store_tick_blocks "
+                          "WHERE symbol = ? AND day = ? ORDER BY id DESC LIMIT 1",
+                          "iiti", (int64_t)SMALL_BLOCK_TICKS, (int64_t)appender->source->expires,
+                          appender->source->symbol, (int64_t)open->day);
+    if (open->id != 0) {
+        block_decode(sql, appender->coder, block_read(sql, appender->coder, open->id),
+                     &open->loose);
+        open->count = (int64_t)open->loose.count;
+    }
+}
+
+/* Valid until the next call. */
+static struct open_block *open_day(struct appender *appender, int32_t day)
+{
+    size_t at = 0;
+    for (size_t end = appender->count; at < end;) {
+        size_t middle = (at + end) / 2;
+        if (appender->items[middle].day < day) {
+            at = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    if (at == appender->count || appender->items[at].day != day) {
+        RESERVE(appender->items, appender->capacity, appender->count + 1);
+        memmove(appender->items + at + 1, appender->items + at,
+                (appender->count++ - at) * sizeof *appender->items);
+        appender->items[at] = (struct open_block){day};
+        reopen_small_block(appender, &appender->items[at]);
+    }
+    if (appender->items[at].count >= BLOCK_TICKS) {
+        write_block(appender, &appender->items[at]);
+    }
+    return &appender->items[at];
+}
+
+static int32_t day_of(struct appender *appender, int64_t time_ns)
+{
+    return market_day(appender->source->market, time_ns, &appender->session);
+}
+
+static void append_segment(struct appender *appender, const struct segment *segment,
+                           struct tick_list *scratch)
+{
+    int32_t day = day_of(appender, segment->times.from_ns);
+    if (day == day_of(appender, segment->times.to_ns)) {
+        struct open_block *open = open_day(appender, day);
+        open->count += segment->count;
+        if (segment->count < LARGE_SEGMENT_TICKS) {
+            block_decode(appender->sql, appender->coder, segment->bytes, &open->loose);
+        } else {
+            encode_loose(appender, open);
+            buffer_append_text(&open->segments, segment->bytes);
+        }
+        return;
+    }
+    tick_list_clear(scratch);
+    block_decode(appender->sql, appender->coder, segment->bytes, scratch);
+    for (size_t i = 0; i < scratch->count; i++) {
+        struct open_block *open = open_day(appender, day_of(appender, scratch->items[i].time_ns));
+        tick_list_copy(&open->loose, scratch, &scratch->items[i]);
+        open->count++;
+    }
+}
+
+void blocks_append(struct sql *sql, struct block_coder *coder, const struct block_source *source,
+                   struct text segments)
+{
+    struct appender appender = {sql, coder, source};
+    struct tick_list scratch = {0};
+    for (struct segment segment; segment_next(&segments, &segment);) {
+        append_segment(&appender, &segment, &scratch);
+    }
+    if (segments.length > 0) {
+        blocks_fail_damaged(sql);
+    }
+    for (size_t i = 0; i < appender.count; i++) {
+        write_block(&appender, &appender.items[i]);
+        buffer_release(&appender.items[i].segments);
+        tick_list_release(&appender.items[i].loose);
+    }
+    free(appender.items);
+    tick_list_release(&scratch);
+}

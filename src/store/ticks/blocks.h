@@ -1,0 +1,66 @@
+/* The blocks of kept ticks. A block is the compressed segments of one symbol and trading day.
+ * Blocks with higher ids arrived later. Damage is recorded as a failure of the connection. */
+#pragma once
+
+#include <zstd.h>
+
+#include "model/segment.h"
+#include "store/db/sql.h"
+
+/* Working memory, for one thread at a time. It begins zeroed. */
+struct block_coder {
+    struct segment_coder *segments;
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+    struct buffer plain, packed;
+};
+
+struct segment_coder *block_coder_segments(struct block_coder *coder);
+void block_coder_release(struct block_coder *coder);
+
+struct block {
+    int64_t id, count;
+    struct time_range times;
+    int32_t day;
+    bool expires; /* It has live ticks, which --tick-days and --tick-gib limit. */
+    int64_t arrived_s;
+};
+
+/* Zeroed is empty. */
+struct blocks {
+    struct block *items;
+    size_t count, capacity;
+};
+
+/* The symbol's blocks that may have ticks in `times`, by id. The caller frees the items. */
+struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times);
+
+/* The count and the times of some segments. */
+struct block block_describe(struct text segments);
+
+/* The segments of a block, valid until the coder is used again. */
+struct text block_read(struct sql *sql, struct block_coder *coder, int64_t id);
+
+/* Appends the ticks of some segments to `out`. */
+void block_decode(struct sql *sql, struct block_coder *coder, struct text segments,
+                  struct tick_list *out);
+
+/* Gives a block other ticks of its day, and deletes it if there are none. */
+void block_rewrite(struct sql *sql, struct block_coder *coder, int64_t id,
+                   const struct tick_list *ticks);
+void block_delete(struct sql *sql, int64_t id);
+
+/* Ticks of one symbol that are on their way into blocks. */
+struct block_source {
+    struct text symbol;
+    const struct market *market; /* Says which day a tick belongs to. */
+    bool expires;
+    int64_t arrived_s;
+};
+
+/* Stores the segments, as having arrived after all that is in the symbol's blocks. */
+void blocks_append(struct sql *sql, struct block_coder *coder, const struct block_source *source,
+                   struct text segments);
+
+/* Returns false. */
+bool blocks_fail_damaged(struct sql *sql);
