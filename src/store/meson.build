@@ -41,6 +41,7 @@ layer_sources = files(
   'ticks/log.c',
   'ticks/ticks.c',
   'ticks/upkeep.c',
+  'ticks/whole_day.c',
 )
 layer_sources += migrations
 
