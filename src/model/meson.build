@@ -8,6 +8,7 @@ layer_sources = files(
   'kept_tick.c',
   'market.c',
   'notices.c',
+  'packed_bar.c',
   'partials.c',
   'row.c',
   'rules.c',

@@ -6,16 +6,13 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "model/cell.h"
+#include "model/packed_bar.h"
 
-#define WORDS (sizeof(struct partial) / sizeof(uint64_t))
-#define PACKED_MAX_BYTES (sizeof(uint32_t) + sizeof(struct partial))
 #define WRITE_BYTES (256 << 10)
-#define READ_ALL_BYTES (1 << 20) /* The buffers of all runs, unless each would be too small. */
-#define READ_MIN_BYTES 4096
+#define READ_ALL_BYTES (4 << 20) /* The buffers of all runs, unless each would be too small. */
+#define READ_MIN_BYTES 8192
 #define LOOK_AHEAD 16
 #define KEY_END UINT64_MAX
-
-_Static_assert(WORDS <= 32, "a packed bar has one bit for each of its words");
 
 struct spill {
     int fd;
@@ -51,39 +48,6 @@ struct spill_size spill_size(const struct spill *spill)
     return spill == NULL ? (struct spill_size){0} : spill->size;
 }
 
-/* A bar of few ticks repeats its time, rank and price, and most bars have several zeros in a row.
- * So a word that equals the one before is left out, and a mask says which are kept. */
-static char *pack(char *out, const struct partial *partial)
-{
-    uint64_t words[WORDS];
-    uint32_t kept = 1;
-    char *at = out + sizeof kept;
-    memcpy(words, partial, sizeof words);
-    at = mempcpy(at, words, sizeof *words);
-#pragma GCC unroll 32
-    for (size_t i = 1; i < WORDS; i++) {
-        uint32_t differs = words[i] != words[i - 1];
-        memcpy(at, &words[i], sizeof *words);
-        at += differs * sizeof *words;
-        kept |= differs << i;
-    }
-    memcpy(out, &kept, sizeof kept);
-    return at;
-}
-
-static const char *unpack(const char *in, struct partial *partial)
-{
-    uint32_t kept;
-    const char *at = in + sizeof kept - sizeof(uint64_t);
-    memcpy(&kept, in, sizeof kept);
-#pragma GCC unroll 32
-    for (size_t i = 0; i < WORDS; i++) {
-        at += (kept >> i & 1) * sizeof(uint64_t);
-        memcpy((uint64_t *)partial + i, at, sizeof(uint64_t));
-    }
-    return at + sizeof(uint64_t);
-}
-
 /* Returns where the run ends in the file, or -1. */
 static int64_t write_run(const struct spill *spill, const struct partials *partials,
                          struct error *err)
@@ -94,7 +58,8 @@ static int64_t write_run(const struct spill *spill, const struct partials *parti
     int64_t end = lseek(spill->fd, spill->size.bytes, SEEK_SET);
     for (size_t i = 0; end >= 0 && i < partials->count; i++) {
         partials_prefetch(&partials->items[order[MIN(i + LOOK_AHEAD, partials->count - 1)]]);
-        at = pack(at, &partials->items[order[i]]);
+        at = packed_bar_write(at, &partials->items[order[i]],
+                              i == 0 ? &(struct partial){0} : &partials->items[order[i - 1]]);
         if (at - buffer >= WRITE_BYTES || i + 1 == partials->count) {
             end = file_write(spill->fd, text_between(buffer, at), err) ? end + (at - buffer) : -1;
             at = buffer;
@@ -184,7 +149,7 @@ static uint64_t advance(struct spill_reader *reader, size_t run)
     if (cursor->at == cursor->filled || reader->failed) {
         return KEY_END;
     }
-    cursor->at = unpack(cursor->at, &cursor->current);
+    cursor->at = packed_bar_read(cursor->at, &cursor->current);
     __builtin_prefetch(cursor->at + PACKED_MAX_BYTES);
     return key_of(&cursor->current);
 }
@@ -223,7 +188,8 @@ struct spill_reader *spill_reader_create(const struct spill *spill, const struct
         struct run_cursor *cursor = &reader->cursors[run];
         cursor->offset = run == 0 ? 0 : spill->run_ends[run - 1];
         cursor->end = spill->run_ends[run];
-        cursor->at = cursor->filled = cursor->buffer = memory_new(reader->buffer_bytes, 1);
+        cursor->at = cursor->filled = cursor->buffer =
+            memory_new(reader->buffer_bytes + PACKED_MAX_BYTES, 1);
     }
     for (size_t run = runs + 1; run-- > 0;) {
         reader->heap[run] = (struct run_key){advance(reader, run), run};
