@@ -14,4 +14,5 @@ layer_sources = files(
   'thread.c',
   'transcoder.c',
   'unzstd.c',
+  'varint.c',
 )

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/varint.h"
 
-#define VARINT_MAX_BYTES 10
+#define LOOK_AHEAD 12
 #define EXPONENT_MAX 18
 #define DECIMALS_MAX 18
 #define DIGITS_MAX 0x1p51
@@ -35,6 +36,8 @@ enum id_flag {
 
 enum { STORED_BUY = 1, STORED_SELL = 2 };
 
+#define ALL_COLUMNS ((1U << COLUMN_COUNT) - 1)
+#define ID_COLUMNS (1U << COLUMN_ID | 1U << COLUMN_ID_FLAGS | 1U << COLUMN_NUMBERING)
 #define DELTA_COLUMNS (1U << COLUMN_TIME | 1U << COLUMN_PRICE_DIGITS | 1U << COLUMN_ID)
 
 struct segment_coder {
@@ -43,7 +46,7 @@ struct segment_coder {
     uint32_t numbering_ids[SEGMENT_TICKS_MAX];
     struct symbols numberings; /* Of the segment that is being encoded. */
     struct buffer id_texts;
-    uint8_t body[(COLUMN_COUNT * (SEGMENT_TICKS_MAX + 1) + 2) * VARINT_MAX_BYTES];
+    uint8_t body[(COLUMN_COUNT * (SEGMENT_TICKS_MAX + 1) + 3) * VARINT_MAX_BYTES];
 };
 
 struct segment_coder *segment_coder_create(void)
@@ -60,68 +63,12 @@ void segment_coder_destroy(struct segment_coder *coder)
     }
 }
 
-static uint64_t zigzag(uint64_t value)
-{
-    return value << 1 ^ (0 - (value >> 63));
-}
-
-static uint64_t unzigzag(uint64_t value)
-{
-    return value >> 1 ^ (0 - (value & 1));
-}
-
-static uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7) {
-        *at++ = (uint8_t)(value | 0x80);
-    }
-    *at = (uint8_t)value;
-    return at + 1;
-}
-
-static void append_varint(struct buffer *out, uint64_t value)
-{
-    uint8_t bytes[VARINT_MAX_BYTES];
-    buffer_append(out, bytes, (size_t)(put_varint(bytes, value) - bytes));
-}
-
-static void append_string(struct buffer *out, struct text text)
-{
-    append_varint(out, text.length);
-    buffer_append_text(out, text);
-}
-
-static inline bool take_varint(struct text *rest, uint64_t *out)
-{
-    uint64_t value = 0;
-    for (size_t i = 0, most = MIN(rest->length, VARINT_MAX_BYTES); i < most; i++) {
-        value |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
-        if ((rest->data[i] & 0x80) == 0) {
-            *rest = text_after(*rest, i + 1);
-            *out = value;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool take_string(struct text *rest, struct text *out)
-{
-    uint64_t length;
-    if (!take_varint(rest, &length) || length > rest->length) {
-        return false;
-    }
-    *out = (struct text){rest->data, length};
-    *rest = text_after(*rest, length);
-    return true;
-}
-
 bool segment_next(struct text *rest, struct segment *out)
 {
     struct text at = *rest;
     uint64_t count, first, span;
-    if (!take_varint(&at, &count) || count - 1 >= SEGMENT_TICKS_MAX || !take_varint(&at, &first) ||
-        !take_varint(&at, &span) || !take_string(&at, &out->body)) {
+    if (!varint_take(&at, &count) || count - 1 >= SEGMENT_TICKS_MAX || !varint_take(&at, &first) ||
+        !varint_take(&at, &span) || !varint_take_text(&at, &out->body)) {
         return false;
     }
     out->count = (int64_t)count;
@@ -134,7 +81,7 @@ bool segment_next(struct text *rest, struct segment *out)
 bool group_next(struct text *rest, struct text *symbol, struct text *segments)
 {
     struct text at = *rest;
-    if (!take_string(&at, symbol) || symbol->length == 0 || !take_string(&at, segments)) {
+    if (!varint_take_text(&at, symbol) || symbol->length == 0 || !varint_take_text(&at, segments)) {
         return false;
     }
     *rest = at;
@@ -143,8 +90,8 @@ bool group_next(struct text *rest, struct text *symbol, struct text *segments)
 
 void group_append(struct buffer *out, struct text symbol, struct text segments)
 {
-    append_string(out, symbol);
-    append_string(out, segments);
+    varint_append_text(out, symbol);
+    varint_append_text(out, segments);
 }
 
 static int64_t power_of(uint64_t exponent)
@@ -193,50 +140,80 @@ static uint64_t split_prices_best(struct segment_coder *coder, size_t count)
     return finest;
 }
 
-/* Divides the values by the largest power of ten that divides them all, and returns its exponent.
- * One of them is not 0. */
-static uint64_t divide_out(uint64_t *values, size_t count)
+/* Divides by 10^exponent with one multiplication, which also shows whether there is a remainder. */
+struct divider {
+    uint64_t exponent, inverse, quotient_max;
+};
+
+static struct divider divider_of(uint64_t exponent)
 {
-    uint64_t exponent = EXPONENT_MAX;
-    int64_t power = power_of(exponent);
-    for (size_t i = 0; i < count && exponent > 0; i++) {
-        for (; (int64_t)values[i] % power != 0; exponent--) {
-            power /= 10;
+    static const uint64_t inverse_of_five = UINT64_C(0xcccccccccccccccd); /* Modulo 2^64. */
+    struct divider divider = {exponent, 1, UINT64_MAX / (uint64_t)power_of(exponent)};
+    while (exponent-- > 0) {
+        divider.inverse *= inverse_of_five;
+    }
+    return divider;
+}
+
+/* Of the value's magnitude. More than `quotient_max` if there is a remainder. */
+static uint64_t divide(struct divider divider, uint64_t value)
+{
+    uint64_t sign = 0 - (value >> 63);
+    uint64_t product = ((value ^ sign) - sign) * divider.inverse;
+    return product >> divider.exponent | product << (-divider.exponent & 63);
+}
+
+/* The largest power of ten that divides all the values, of which one is not 0. */
+static struct divider find_divider(const uint64_t *values, size_t count)
+{
+    size_t first = 0;
+    while (values[first] == 0) {
+        first++;
+    }
+    uint64_t exponent = 0;
+    for (int64_t rest = (int64_t)values[first]; rest % 10 == 0; rest /= 10) {
+        exponent++;
+    }
+    struct divider divider = divider_of(exponent);
+    for (size_t i = first + 1; i < count && divider.exponent > 0; i++) {
+        while (divide(divider, values[i]) > divider.quotient_max) {
+            divider = divider_of(divider.exponent - 1);
         }
     }
-    for (size_t i = 0; i < count && exponent > 0; i++) {
-        values[i] = (uint64_t)((int64_t)values[i] / power);
+    return divider;
+}
+
+static uint8_t *put_column(const uint64_t *values, size_t count, uint8_t *at)
+{
+    struct divider divider = find_divider(values, count);
+    at = varint_put(at, divider.exponent);
+    for (size_t i = 0; i < count; i++) {
+        at = varint_put(at, 2 * divide(divider, values[i]) - (values[i] >> 63)); /* In zigzag. */
     }
-    return exponent;
+    return at;
 }
 
 /* Turns a delta column into its changes. Returns whether it has a value other than 0. */
 static bool prepare_column(uint64_t *values, size_t count, bool is_delta)
 {
-    uint64_t any = values[0];
-    for (size_t i = count - 1; i > 0; i--) {
-        values[i] -= is_delta ? values[i - 1] : 0;
-        any |= values[i];
+    for (size_t i = count - 1; is_delta && i > 0; i--) {
+        values[i] -= values[i - 1];
     }
-    return any != 0;
+    return values[0] != 0 || memcmp(values, values + 1, (count - 1) * sizeof *values) != 0;
 }
 
-static uint8_t *put_columns(struct segment_coder *coder, size_t count, uint8_t *at)
+/* `mask` has the columns that were filled in. */
+static uint8_t *put_columns(struct segment_coder *coder, unsigned mask, size_t count, uint8_t *at)
 {
-    unsigned mask = 0;
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        mask |= (unsigned)prepare_column(coder->columns[column], count, DELTA_COLUMNS >> column & 1)
-                << column;
-    }
-    at = put_varint(at, mask);
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        uint64_t *values = coder->columns[column];
-        if (mask >> column & 1) {
-            at = put_varint(at, divide_out(values, count));
-            for (size_t i = 0; i < count; i++) {
-                at = put_varint(at, zigzag(values[i]));
-            }
+        if ((mask >> column & 1) &&
+            !prepare_column(coder->columns[column], count, DELTA_COLUMNS >> column & 1)) {
+            mask &= ~(1U << column);
         }
+    }
+    at = varint_put(at, mask);
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        at = mask >> column & 1 ? put_column(coder->columns[column], count, at) : at;
     }
     return at;
 }
@@ -258,7 +235,7 @@ static void gather_id(struct segment_coder *coder, const struct tick_list *list,
                                          symbols_name(&list->numberings, tick->numbering));
     }
     if (flags & ID_IS_TEXT) {
-        append_string(&coder->id_texts, tick_list_id_text(list, tick->id_text));
+        varint_append_text(&coder->id_texts, tick_list_id_text(list, tick->id_text));
     }
     coder->numbering_ids[i] = flags & HAS_ID ? tick->numbering : SYMBOL_NONE;
     coder->columns[COLUMN_ID_FLAGS][i] = flags;
@@ -270,11 +247,17 @@ static void encode(struct segment_coder *coder, const struct tick_list *list,
                    const uint32_t *positions, size_t first, size_t count, struct buffer *out)
 {
     struct time_range times = NO_TIMES;
+    bool has_flags = false;
     symbols_clear(&coder->numberings);
     buffer_clear(&coder->id_texts);
     for (size_t i = 0; i < count; i++) {
         const struct kept_tick *tick =
             &list->items[positions == NULL ? first + i : positions[first + i]];
+        if (positions != NULL && i + LOOK_AHEAD < count) {
+            const struct kept_tick *later = &list->items[positions[first + i + LOOK_AHEAD]];
+            __builtin_prefetch(later);
+            __builtin_prefetch(&later->id_status);
+        }
         time_range_widen(&times, tick->time_ns, tick->time_ns);
         coder->prices[i] = tick->price;
         coder->columns[COLUMN_TIME][i] = (uint64_t)tick->time_ns;
@@ -282,20 +265,26 @@ static void encode(struct segment_coder *coder, const struct tick_list *list,
         coder->columns[COLUMN_SIZE_HIGH][i] = tick->size.high;
         coder->columns[COLUMN_SIDE][i] =
             (tick->side == SIDE_BUY ? STORED_BUY : 0) | (tick->side == SIDE_SELL ? STORED_SELL : 0);
-        gather_id(coder, list, tick, i);
+        has_flags |= (tick->id_status != ID_ABSENT) | (tick->tie_order != TIE_BY_ARRIVAL);
+    }
+    for (size_t i = 0; has_flags && i < count; i++) {
+        gather_id(coder, list, &list->items[positions == NULL ? first + i : positions[first + i]],
+                  i);
     }
     for (size_t i = 0; i < count; i++) {
         coder->columns[COLUMN_TIME][i] -= (uint64_t)times.from_ns;
     }
-    uint8_t *end = put_varint(coder->body, split_prices_best(coder, count));
-    end = put_varint(put_columns(coder, count, end), coder->numberings.count);
+    uint8_t *end = varint_put(coder->body, split_prices_best(coder, count));
+    end = varint_put(
+        put_columns(coder, has_flags ? ALL_COLUMNS : ALL_COLUMNS & ~ID_COLUMNS, count, end),
+        coder->numberings.count);
     for (uint32_t id = 0; id < coder->numberings.count; id++) {
-        append_string(&coder->id_texts, symbols_name(&coder->numberings, id));
+        varint_append_text(&coder->id_texts, symbols_name(&coder->numberings, id));
     }
-    append_varint(out, count);
-    append_varint(out, zigzag((uint64_t)times.from_ns));
-    append_varint(out, (uint64_t)times.to_ns - (uint64_t)times.from_ns);
-    append_varint(out, (size_t)(end - coder->body) + coder->id_texts.length);
+    varint_append(out, count);
+    varint_append(out, zigzag((uint64_t)times.from_ns));
+    varint_append(out, (uint64_t)times.to_ns - (uint64_t)times.from_ns);
+    varint_append(out, (size_t)(end - coder->body) + coder->id_texts.length);
     buffer_append(out, coder->body, (size_t)(end - coder->body));
     buffer_append_text(out, buffer_text(&coder->id_texts));
 }
@@ -312,14 +301,14 @@ static bool take_column(struct text *body, uint64_t *values, size_t count, bool 
 {
     struct text rest = *body;
     uint64_t exponent;
-    if (!take_varint(&rest, &exponent) || exponent > EXPONENT_MAX) {
+    if (!varint_take(&rest, &exponent) || exponent > EXPONENT_MAX) {
         return false;
     }
     uint64_t power = (uint64_t)power_of(exponent);
     uint64_t before = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t stored;
-        if (!take_varint(&rest, &stored)) {
+        if (!varint_take(&rest, &stored)) {
             return false;
         }
         values[i] = before + unzigzag(stored) * power;
@@ -332,7 +321,7 @@ static bool take_column(struct text *body, uint64_t *values, size_t count, bool 
 static bool take_columns(struct segment_coder *coder, struct text *body, size_t count)
 {
     uint64_t mask;
-    bool ok = take_varint(body, &mask) && mask >> COLUMN_COUNT == 0;
+    bool ok = varint_take(body, &mask) && mask >> COLUMN_COUNT == 0;
     for (int column = 0; ok && column < COLUMN_COUNT; column++) {
         if (mask >> column & 1) {
             ok = take_column(body, coder->columns[column], count, DELTA_COLUMNS >> column & 1);
@@ -375,12 +364,12 @@ static bool take_ids(struct segment_coder *coder, struct text body, size_t count
     struct kept_tick *ticks = out->items + out->count;
     uint64_t numberings;
     struct text text;
-    if (!take_varint(&body, &numberings) || numberings > count) {
+    if (!varint_take(&body, &numberings) || numberings > count) {
         return false;
     }
     for (size_t i = 0; numberings > 0 && i < count; i++) {
         if (coder->columns[COLUMN_ID_FLAGS][i] & ID_IS_TEXT) {
-            if (!take_string(&body, &text)) {
+            if (!varint_take_text(&body, &text)) {
                 return false;
             }
             ticks[i].id = id_of_text(text);
@@ -388,7 +377,7 @@ static bool take_ids(struct segment_coder *coder, struct text body, size_t count
         }
     }
     for (size_t i = 0; i < numberings; i++) {
-        if (!take_string(&body, &text) || !numbering_key_is_valid(text)) {
+        if (!varint_take_text(&body, &text) || !numbering_key_is_valid(text)) {
             return false;
         }
         coder->numbering_ids[i] = symbols_intern(&out->numberings, text);
@@ -410,7 +399,7 @@ bool segment_decode(struct segment_coder *coder, const struct segment *segment,
     struct text body = segment->body;
     size_t count = (size_t)segment->count;
     uint64_t decimals;
-    if (!take_varint(&body, &decimals) || decimals > DECIMALS_MAX ||
+    if (!varint_take(&body, &decimals) || decimals > DECIMALS_MAX ||
         !take_columns(coder, &body, count)) {
         return false;
     }
