@@ -296,10 +296,14 @@ CREATE TABLE store_tick_blocks (
     count INTEGER NOT NULL,
     first_ns INTEGER NOT NULL,
     last_ns INTEGER NOT NULL,
+    least_id INTEGER NOT NULL, -- These three are described in src/store/ticks/block_ids.h.
+    most_id INTEGER NOT NULL,
+    id_filter BLOB NOT NULL,
     data BLOB NOT NULL -- Segments, in a zstd frame.
 ) STRICT;
 
-CREATE INDEX store_tick_blocks_by_day ON store_tick_blocks (symbol, day, id, first_ns, last_ns);
+CREATE INDEX store_tick_blocks_by_day
+ON store_tick_blocks (symbol, day, id, first_ns, last_ns, least_id, most_id);
 
 CREATE TABLE store_tick_log (
     id INTEGER PRIMARY KEY,
@@ -336,7 +340,8 @@ INSERT INTO store_tick_totals VALUES (0, 0, 0), (1, 0, 0);
 CREATE TRIGGER store_tick_block_added AFTER INSERT ON store_tick_blocks BEGIN
     INSERT INTO store_tick_days VALUES (new.expires, new.day, new.symbol, new.count, new.arrived_s)
     ON CONFLICT DO UPDATE SET count = count + new.count, arrived_s = max(arrived_s, new.arrived_s);
-    UPDATE store_tick_totals SET count = count + new.count, bytes = bytes + length(new.data) + 128
+    UPDATE store_tick_totals SET count = count + new.count,
+        bytes = bytes + length(new.data) + length(new.id_filter) + 128
     WHERE expires = new.expires;
 END;
 
@@ -347,6 +352,7 @@ CREATE TRIGGER store_tick_block_changed AFTER UPDATE ON store_tick_blocks BEGIN
     WHERE expires = new.expires AND day = new.day AND symbol = new.symbol;
     UPDATE store_tick_totals
     SET count = count + new.count - old.count, bytes = bytes + length(new.data) - length(old.data)
+        + length(new.id_filter) - length(old.id_filter)
     WHERE expires = new.expires;
 END;
 
@@ -355,6 +361,58 @@ CREATE TRIGGER store_tick_block_deleted AFTER DELETE ON store_tick_blocks BEGIN
     WHERE expires = old.expires AND day = old.day AND symbol = old.symbol;
     DELETE FROM store_tick_days
     WHERE expires = old.expires AND day = old.day AND symbol = old.symbol AND count <= 0;
-    UPDATE store_tick_totals SET count = count - old.count, bytes = bytes - length(old.data) - 128
+    UPDATE store_tick_totals SET count = count - old.count,
+        bytes = bytes - length(old.data) - length(old.id_filter) - 128
     WHERE expires = old.expires;
 END;
+
+-- The cancels and corrections of trades. They outlast the ticks, and apply to a trade that arrives
+-- again. See src/model/correction.h. A number that is absent is -2^63.
+CREATE TABLE store_corrections (
+    id INTEGER PRIMARY KEY,
+    symbol TEXT NOT NULL,
+    action TEXT NOT NULL CHECK (action IN ('cancel', 'correct', 'restore')),
+    day INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    id_number INTEGER NOT NULL, -- As in store_trade_ids, like the next three.
+    new_id_number INTEGER NOT NULL,
+    id_kind TEXT NOT NULL,
+    venue_hash INTEGER NOT NULL,
+    id_text TEXT NOT NULL,
+    new_id_text TEXT NOT NULL,
+    venue TEXT NOT NULL,
+    twins_before INTEGER NOT NULL, -- -1 if its id tells the trade from others.
+    old_price REAL NOT NULL,
+    old_size TEXT NOT NULL, -- A decimal number.
+    new_price REAL NOT NULL,
+    new_size TEXT NOT NULL,
+    undone INTEGER NOT NULL, -- 1 for a cancel whose trade has been restored.
+    stated_ns INTEGER NOT NULL, -- The time of the record that asked for it.
+    at_s INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    tick BLOB NOT NULL -- The trade as it was, as a segment.
+) STRICT;
+
+CREATE INDEX store_corrections_by_time ON store_corrections (symbol, time_ns);
+CREATE INDEX store_corrections_by_id ON store_corrections (symbol, id_number, day);
+CREATE INDEX store_corrections_by_new_id ON store_corrections (symbol, new_id_number, day)
+WHERE new_id_text != '';
+
+CREATE VIEW corrections AS
+SELECT id AS number, symbol,
+    date(day * 86400, 'unixepoch') AS day,
+    printf('%s.%09dZ', strftime('%Y-%m-%dT%H:%M:%S', (time_ns - fraction_ns) / 1000000000,
+        'unixepoch'), fraction_ns) AS time,
+    time_ns,
+    CAST(nullif(id_text, '') AS TEXT) AS id,
+    nullif(venue, '') AS venue,
+    action,
+    iif(action = 'restore', NULL, old_price) AS old_price,
+    iif(action = 'restore', NULL, CAST(old_size AS REAL)) AS old_size,
+    iif(action = 'cancel', NULL, new_price) AS new_price,
+    iif(action = 'cancel', NULL, CAST(new_size AS REAL)) AS new_size,
+    CAST(nullif(new_id_text, '') AS TEXT) AS new_id,
+    strftime('%Y-%m-%dT%H:%M:%SZ', at_s, 'unixepoch') AS applied,
+    source
+FROM (SELECT *, (time_ns % 1000000000 + 1000000000) % 1000000000 AS fraction_ns
+    FROM store_corrections);

@@ -28,6 +28,8 @@ extern const struct command command_serve, command_ingest, command_send, command
     command_inspect, command_generate, command_devices, command_status, command_backup,
     command_gaps, command_delete, command_merge;
 
+extern const struct command command_cancel, command_correct;
+
 /* Writes to standard output, whose errors main() reports. */
 static inline void command_print(struct text text)
 {

@@ -106,12 +106,15 @@ static void put_record(struct inspection *inspection, int64_t line,
                       ? verdict
                       : VERDICT_OUTSIDE;
     }
+    const char *name = record->amendment == NULL                    ? verdict_name(verdict)
+                       : record->amendment->action == ACTION_CANCEL ? "cancel"
+                                                                    : "correct";
     if (inspection->json != NULL) {
         json_object(inspection->json, NULL);
         json_integer(inspection->json, "line", line);
-        json_string(inspection->json, "verdict", verdict_name(verdict));
+        json_string(inspection->json, "verdict", name);
     } else {
-        buffer_printf(&inspection->out, "  line %-5" PRId64 " %s", line, verdict_name(verdict));
+        buffer_printf(&inspection->out, "  line %-5" PRId64 " %s", line, name);
     }
     if (record->verdict == VERDICT_ACCEPTED) {
         put_tick(inspection, &record->tick, symbol.text,

@@ -20,6 +20,8 @@ static const struct command *const commands[] = {
     &command_inspect,
     &command_gaps,
     &command_delete,
+    &command_cancel,
+    &command_correct,
     &command_status,
     &command_backup,
     &command_merge,

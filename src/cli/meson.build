@@ -5,6 +5,7 @@ layer_sources = files(
   'client/send_buffer.c',
   'client/sender.c',
   'client/generator.c',
+  'correct.c',
   'delete.c',
   'devices.c',
   'gaps.c',

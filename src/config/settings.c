@@ -108,16 +108,8 @@ static bool set_columns(struct layout_request *request, struct text columns, str
 
 /* "COLUMN=a,b" or "COLUMN!=a,b", where COLUMN is a name, with alternatives, or a position from 1.
  */
-static bool add_where(struct layout_request *request, struct text condition, struct error *err)
+static bool set_condition(struct layout *given, int at, struct text condition, struct error *err)
 {
-    struct layout *given = &request->given;
-    int at = 0;
-    while (at < WHERE_MAX && given->keys[ROLE_WHERE + at][0] != '\0') {
-        at++;
-    }
-    if (at == WHERE_MAX) {
-        return error_set(err, ERROR_CONFIG, "more than %d conditions", WHERE_MAX);
-    }
     struct text values = condition;
     struct text column = {0};
     text_split(&values, '=', &column);
@@ -129,6 +121,16 @@ static bool add_where(struct layout_request *request, struct text condition, str
         return error_set(err, ERROR_CONFIG, "'%s' is not like COLUMN=a,b", SHOWN(condition));
     }
     return true;
+}
+
+static bool add_where(struct layout *given, struct text condition, struct error *err)
+{
+    int at = 0;
+    while (at < WHERE_MAX && given->keys[ROLE_WHERE + at][0] != '\0') {
+        at++;
+    }
+    return at < WHERE_MAX ? set_condition(given, at, condition, err)
+                          : error_set(err, ERROR_CONFIG, "more than %d conditions", WHERE_MAX);
 }
 
 static bool apply(struct layout_request *request, enum option_id id, struct text value,
@@ -152,7 +154,11 @@ static bool apply(struct layout_request *request, enum option_id id, struct text
     case OPTION_COLUMNS:
         return set_columns(request, value, err);
     case OPTION_WHERE:
-        return add_where(request, value, err);
+        return add_where(given, value, err);
+    case OPTION_CANCEL_WHERE:
+        return set_condition(given, ROLE_CANCEL - ROLE_WHERE, value, err);
+    case OPTION_CORRECT_WHERE:
+        return set_condition(given, ROLE_CORRECT - ROLE_WHERE, value, err);
     case OPTION_TIME_FORMAT:
         return copy_text(value, given->time.format, sizeof given->time.format, err);
     case OPTION_DATE:
@@ -213,8 +219,8 @@ bool settings_request(const struct options *options, struct layout_request *out,
     given->cumulative = options_flag(options, OPTION_CUMULATIVE);
     given->order = options_choice(options, OPTION_ORDER, -1) + RECORDS_OLDEST_FIRST;
     given->zero_is_empty = options_flag(options, OPTION_ZERO_IS_EMPTY);
-    bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
-                     unit > 0 || given->time.base_date != NO_DATE ||
+    bool described = out->named || out->positions > 0 || layout_has_conditions(given) || unit > 0 ||
+                     given->time.base_date != NO_DATE ||
                      options_text(options, OPTION_ENCODING) != NULL;
     return format_is_text(given->format) || !described ||
            error_set(err, ERROR_CONFIG,
@@ -309,13 +315,13 @@ bool settings_days(const struct options *options, int32_t *first, int32_t *last,
 /* The options that change what an input's records mean. Descriptions are stored and compared as
  * text, so this order is part of the database's format: add new options at the end. */
 static const enum option_id reading_options[] = {
-    OPTION_SYMBOL,       OPTION_PREFIX,      OPTION_FORMAT,     OPTION_DELIMITER,
-    OPTION_COLUMNS,      OPTION_WHERE,       OPTION_TIME_UNIT,  OPTION_TIME_FORMAT,
-    OPTION_DATES,        OPTION_DATE,        OPTION_INPUT_ZONE, OPTION_DECIMAL,
-    OPTION_PRICE_SCALE,  OPTION_QUOTE,       OPTION_POSITIVE,   OPTION_VENUE,
-    OPTION_VENUES,       OPTION_VENUE_AFTER, OPTION_ID_KIND,    OPTION_MISSING_ID,
-    OPTION_SPAN,         OPTION_STAMPED,     OPTION_CUMULATIVE, OPTION_ORDER,
-    OPTION_ZERO_IS_EMPTY};
+    OPTION_SYMBOL,        OPTION_PREFIX,       OPTION_FORMAT,       OPTION_DELIMITER,
+    OPTION_COLUMNS,       OPTION_WHERE,        OPTION_TIME_UNIT,    OPTION_TIME_FORMAT,
+    OPTION_DATES,         OPTION_DATE,         OPTION_INPUT_ZONE,   OPTION_DECIMAL,
+    OPTION_PRICE_SCALE,   OPTION_QUOTE,        OPTION_POSITIVE,     OPTION_VENUE,
+    OPTION_VENUES,        OPTION_VENUE_AFTER,  OPTION_ID_KIND,      OPTION_MISSING_ID,
+    OPTION_SPAN,          OPTION_STAMPED,      OPTION_CUMULATIVE,   OPTION_ORDER,
+    OPTION_ZERO_IS_EMPTY, OPTION_CANCEL_WHERE, OPTION_CORRECT_WHERE};
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {

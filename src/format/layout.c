@@ -78,6 +78,16 @@ bool layout_keeps(const struct layout *layout, int which, struct text value)
     return is_listed(value, layout->wanted[which]) != (layout->negated[which] != 0);
 }
 
+bool layout_has_amendments(const struct layout *layout)
+{
+    return layout_has(layout, ROLE_CANCEL) || layout_has(layout, ROLE_CORRECT);
+}
+
+bool layout_has_conditions(const struct layout *layout)
+{
+    return layout_has(layout, ROLE_WHERE) || layout_has_amendments(layout);
+}
+
 enum dedup layout_dedup(const struct layout *layout, enum dedup asked)
 {
     return asked == DEDUP_BY_SYMBOL && layout->unique_ids ? DEDUP_IF_GIVEN : asked;
@@ -285,7 +295,7 @@ struct scan_plan layout_scan_plan(const struct layout *layout)
     }
     if (layout->format == FORMAT_F64 && layout->price_scale[0] == '\0') {
         plan.shape = SCAN_F64;
-    } else if (layout->format == FORMAT_CSV && !layout_has(layout, ROLE_WHERE) &&
+    } else if (layout->format == FORMAT_CSV && !layout_has_conditions(layout) &&
                layout_has_plain_values(layout)) {
         layout_plan_columns(layout, layout->column, &plan);
     }
@@ -324,8 +334,8 @@ static const struct member {
     {"fields-min", PLACE_OF(fields_min), 1, MEMBER_INT},
     {"column", PLACE_OF(column[0]), ROLE_COUNT, MEMBER_INT},
     {"keys", PLACE_OF(keys[0]), ROLE_COUNT, MEMBER_STRING},
-    {"wanted", PLACE_OF(wanted[0]), WHERE_MAX, MEMBER_STRING},
-    {"negated", PLACE_OF(negated[0]), WHERE_MAX, MEMBER_INT},
+    {"wanted", PLACE_OF(wanted[0]), CONDITIONS_MAX, MEMBER_STRING},
+    {"negated", PLACE_OF(negated[0]), CONDITIONS_MAX, MEMBER_INT},
     {"header", PLACE_OF(headers[0]), HEADERS_MAX, MEMBER_HASH},
     {"unit-digits", PLACE_OF(time.unit_digits), 1, MEMBER_INT},
     {"date-order", PLACE_OF(time.date_order), 1, MEMBER_WORD, "unknown|dmy|mdy"},
@@ -356,7 +366,7 @@ static const struct member {
     {"venue-after", PLACE_OF(venue_after), 1, MEMBER_STRING},
 };
 
-#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|event"
+#define SAVED_ROLE_NAMES ROLE_NAMES "|where1|where2|where3|where4|cancel|correct|event"
 
 static void save_member(const struct member *member, size_t index, const void *value,
                         struct buffer *out)

@@ -15,6 +15,7 @@
 #define LINE_TOO_LONG "is longer than 256 KiB"
 #define FIELDS_MAX 256
 #define WHERE_MAX 4
+#define CONDITIONS_MAX (WHERE_MAX + 2) /* Those of --where, --cancel-where and --correct-where. */
 #define HEADERS_MAX 8
 #define KEYS_BYTES 160
 
@@ -24,7 +25,8 @@
 #define ROLE_NAMES                                                                                 \
     "time|date|symbol|price|size|bid|ask|open|high|low|close|side|maker-side|buyer-maker|id|"      \
     "venue|"                                                                                       \
-    "facility|id-kind|count|notional|buy-volume|sell-volume|span"
+    "facility|id-kind|count|notional|buy-volume|sell-volume|span|original-id|new-id|"              \
+    "new-price|new-size"
 
 enum record_shape { SHAPE_TRADE, SHAPE_QUOTE, SHAPE_RECORD };
 enum quote { QUOTE_MID, QUOTE_BID, QUOTE_ASK };
@@ -62,9 +64,14 @@ enum role {
     ROLE_BUY_VOLUME,
     ROLE_SELL_VOLUME,
     ROLE_SPAN,
-    ROLE_WHERE, /* The first of the columns that --where tests. */
-    ROLE_EVENT =
-        ROLE_WHERE + WHERE_MAX, /* Would tell trades from orders. All records must agree in it. */
+    ROLE_ORIGINAL_ID, /* This and the next three are an amendment's. */
+    ROLE_NEW_ID,
+    ROLE_NEW_PRICE,
+    ROLE_NEW_SIZE,
+    ROLE_WHERE,                           /* The first of the columns that --where tests. */
+    ROLE_CANCEL = ROLE_WHERE + WHERE_MAX, /* These two are tested in the same way. */
+    ROLE_CORRECT,
+    ROLE_EVENT, /* Would tell trades from orders. All records must agree in it. */
     ROLE_COUNT
 };
 
@@ -72,12 +79,12 @@ struct layout {
     int format; /* enum format */
     int shape;  /* enum shape */
     int delimiter;
-    int fields, fields_min;             /* In a CSV line. */
-    int column[ROLE_COUNT];             /* CSV: from 0, or -1. */
-    char keys[ROLE_COUNT][KEYS_BYTES];  /* Names, best first: "data.T|T". CSV: only to be shown. */
-    char wanted[WHERE_MAX][KEYS_BYTES]; /* "a,b"; a value that ends with * is a prefix. */
-    int negated[WHERE_MAX];             /* The values in `wanted` are those to leave out. */
-    uint64_t headers[HEADERS_MAX];      /* Hashes of the lines above the records, or 0. */
+    int fields, fields_min;            /* In a CSV line. */
+    int column[ROLE_COUNT];            /* CSV: from 0, or -1. */
+    char keys[ROLE_COUNT][KEYS_BYTES]; /* Names, best first: "data.T|T". CSV: only to be shown. */
+    char wanted[CONDITIONS_MAX][KEYS_BYTES]; /* "a,b"; a value that ends with * is a prefix. */
+    int negated[CONDITIONS_MAX];             /* The values in `wanted` are those to leave out. */
+    uint64_t headers[HEADERS_MAX];           /* Hashes of the lines above the records, or 0. */
 
     struct stamp_style time;
     char input_zone[ZONE_NAME_BYTES]; /* Empty for the market's. */
@@ -121,6 +128,12 @@ enum role layout_price_roles(const struct layout *layout, enum role *last);
 
 /* Whether condition `which` of --where keeps a record that has this value, or lacks it. */
 bool layout_keeps(const struct layout *layout, int which, struct text value);
+
+/* Whether some of its records may cancel or correct trades. */
+bool layout_has_amendments(const struct layout *layout);
+
+/* Whether a field's value can make a record something else than a tick. */
+bool layout_has_conditions(const struct layout *layout);
 
 /* How ids are checked in a source of this layout whose options ask for `asked`. */
 enum dedup layout_dedup(const struct layout *layout, enum dedup asked);

@@ -30,6 +30,7 @@ layer_sources = files(
   'read/number.c',
   'read/quotes.c',
   'read/reader.c',
+  'read/reader_amendments.c',
   'read/reader_times.c',
   'read/reader_values.c',
   'read/role_keys.c',

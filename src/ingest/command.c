@@ -6,6 +6,7 @@
 #include "base/exit_status.h"
 #include "base/json.h"
 #include "config/settings.h"
+#include "ingest/correct.h"
 #include "ingest/limits.h"
 #include "model/date.h"
 #include "store/repair.h"
@@ -197,6 +198,9 @@ static bool run_command(struct repair_command *command, const struct rules *daem
 {
     const struct options *options = &command->config->options;
     const char *deleted = options_text(options, OPTION_DELETE);
+    if (correct_is_packed(options)) {
+        return correct_run_packed(command->pipeline, options, command->client, err);
+    }
     if (deleted == NULL && !options_flag(options, OPTION_REPLACE)) {
         *status =
             import_run(command->pipeline, NULL, command->config, daemon_rules, command->client);

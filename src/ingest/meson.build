@@ -5,6 +5,8 @@ layer_sources = files(
   'archives/unpack.c',
   'archives/zip_member.c',
   'command.c',
+  'correct.c',
+  'correct_report.c',
   'files/describe.c',
   'files/file_name.c',
   'files/import_totals.c',

@@ -168,10 +168,11 @@ static enum verdict try_first_record(struct message_reader *reader,
     for (struct text line; text_line(&records, &line);) {
         if (reader_read(reader->trial_reader, line, &record)) {
             enum verdict first = record.verdict;
-            while (record.verdict != VERDICT_ACCEPTED &&
+            while (record.verdict != VERDICT_ACCEPTED && record.amendment == NULL &&
                    reader_read_next(reader->trial_reader, &record)) {
             }
-            return record.verdict == VERDICT_ACCEPTED ? VERDICT_ACCEPTED : first;
+            return record.verdict == VERDICT_ACCEPTED || record.amendment != NULL ? VERDICT_ACCEPTED
+                                                                                  : first;
         }
     }
     return VERDICT_COUNT;

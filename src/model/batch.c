@@ -86,10 +86,22 @@ static void merge_totals(struct batch *into, const struct batch *from)
     }
 }
 
+static void merge_amendments(struct batch *into, const struct batch *from)
+{
+    for (size_t i = 0; i < from->amendments.count; i++) {
+        struct amendment amendment = amendments_get(&from->amendments, i);
+        amendment.symbol =
+            symbols_intern(&into->partials.symbols, batch_symbol_name(from, amendment.symbol));
+        amendment.line += into->lines;
+        amendments_add(&into->amendments, &amendment);
+    }
+}
+
 void batch_merge(struct batch *into, const struct batch *from)
 {
     partials_merge(&into->partials, &from->partials, from->name_count > 0 ? from->names : NULL);
     merge_totals(into, from);
+    merge_amendments(into, from);
     tick_chunks_append(&into->ticks, &from->ticks);
     into->ids_are_optional |= from->ids_are_optional;
     ids_unite(&into->ids, &from->ids);
@@ -122,6 +134,7 @@ void batch_clear_records(struct batch *batch)
 {
     partials_clear(&batch->partials);
     tick_chunks_clear(&batch->ticks);
+    amendments_release(&batch->amendments);
     batch->counts = (struct counts){0};
     batch->lines = batch->cut_lines = batch->handed_back = batch->fallbacks = 0;
     batch->repeated_times = batch->skipped_times = 0;
@@ -147,6 +160,7 @@ void batch_release(struct batch *batch)
 {
     partials_release(&batch->partials);
     tick_chunks_release(&batch->ticks);
+    amendments_release(&batch->amendments);
     spill_destroy(batch->spill);
     ids_release(&batch->ids);
     fingerprint_release(&batch->fingerprint);

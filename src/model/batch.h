@@ -3,6 +3,7 @@
  * Zeroed is empty. */
 #pragma once
 
+#include "model/amendment.h"
 #include "model/fingerprint.h"
 #include "model/ids.h"
 #include "model/messages.h"
@@ -54,7 +55,9 @@ struct batch {
     struct total_tick *totals; /* In order. Their symbols are in `partials`. */
     size_t total_count, total_capacity;
     struct tick_chunks ticks; /* Empty unless they are kept. */
-    struct full_name *names;  /* Stored names by symbol id, if they differ from those read. */
+    struct amendments
+        amendments;          /* In order. They count as accepted until the store has tried them. */
+    struct full_name *names; /* Stored names by symbol id, if they differ from those read. */
     size_t name_count, name_capacity;
     bool ids_are_optional; /* Its source gives ids, but not for every tick. */
     struct ids ids;        /* The trade ids of its deduplicated ticks. */

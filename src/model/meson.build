@@ -1,5 +1,7 @@
 layer_sources = files(
+  'amendment.c',
   'batch.c',
+  'correction.c',
   'cuts.c',
   'date.c',
   'fingerprint.c',

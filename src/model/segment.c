@@ -424,3 +424,56 @@ bool segments_decode(struct segment_coder *coder, struct text segments, struct t
     }
     return segments.length == 0;
 }
+
+static bool skip_column(struct text *body, size_t count)
+{
+    size_t left = count + 1;
+    size_t at = 0;
+    for (uint64_t word; left > sizeof word && at + sizeof word <= body->length; at += sizeof word) {
+        memcpy(&word, body->data + at, sizeof word);
+        left -= ((~word & VARINT_MORE_BITS) >> 7) * UINT64_C(0x0101010101010101) >> 56;
+    }
+    for (; left > 0 && at < body->length; at++) {
+        left -= (body->data[at] & 0x80) == 0;
+    }
+    *body = text_after(*body, at);
+    return left == 0;
+}
+
+/* False also if no tick has an id. */
+static bool take_id_columns(struct segment_coder *coder, struct text *body, size_t count)
+{
+    uint64_t decimals, mask, numberings;
+    bool ok =
+        varint_take(body, &decimals) && varint_take(body, &mask) && mask >> COLUMN_ID_FLAGS & 1;
+    for (int column = 0; ok && column < COLUMN_COUNT; column++) {
+        bool is_wanted = column == COLUMN_ID || column == COLUMN_ID_FLAGS;
+        if (mask >> column & 1) {
+            ok = is_wanted ? take_column(body, coder->columns[column], count, column == COLUMN_ID)
+                           : skip_column(body, count);
+        } else if (is_wanted) {
+            memset(coder->columns[column], 0, count * sizeof(uint64_t));
+        }
+    }
+    return ok && varint_take(body, &numberings);
+}
+
+size_t segment_ids(struct segment_coder *coder, const struct segment *segment, const int64_t **ids)
+{
+    struct text body = segment->body;
+    uint64_t *values = coder->columns[COLUMN_ID];
+    size_t found = 0;
+    bool ok = take_id_columns(coder, &body, (size_t)segment->count);
+    for (size_t i = 0; ok && i < (size_t)segment->count; i++) {
+        uint64_t flags = coder->columns[COLUMN_ID_FLAGS][i];
+        struct text text;
+        values[found] = values[i] & INT64_MAX;
+        if (flags & ID_IS_TEXT) {
+            ok = varint_take_text(&body, &text);
+            values[found] = ok ? (uint64_t)id_of_text(text) : 0;
+        }
+        found += flags & HAS_ID;
+    }
+    *ids = (const int64_t *)values;
+    return ok ? found : 0;
+}

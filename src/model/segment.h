@@ -40,6 +40,10 @@ MUST_USE bool segment_decode(struct segment_coder *coder, const struct segment *
 MUST_USE bool segments_decode(struct segment_coder *coder, struct text segments,
                               struct tick_list *out);
 
+/* The ids of the ticks that have one, which is quicker than decoding them. Returns their number, or
+ * 0 if the bytes are damaged. They are valid until the coder is used again. */
+size_t segment_ids(struct segment_coder *coder, const struct segment *segment, const int64_t **ids);
+
 /* Appends the segments of `count` ticks: those of the list at `positions`, or its first if that is
  * NULL. */
 void segments_encode(struct segment_coder *coder, const struct tick_list *list,

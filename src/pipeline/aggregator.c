@@ -146,7 +146,8 @@ static void plan_scan(struct aggregator *aggregator, struct chunk *chunk)
     plan->zone_count = zone == NULL ? 0 : (uint32_t)zone->count;
     chunk->job.grid = &chunk->view->grid;
     chunk->scanning = !chunk->ids_checked && aggregator->history == NULL &&
-                      chunk->job.text.length > 0 && plan_fields(aggregator, chunk) &&
+                      chunk->corrections.count == 0 && chunk->job.text.length > 0 &&
+                      plan_fields(aggregator, chunk) &&
                       (!format_is_text(aggregator->setup->layout->format) ||
                        !has_long_line(chunk->job.text, chunk->line_max_bytes)) &&
                       has_usual_events(aggregator, &chunk->job) && plan_venue(aggregator, chunk);

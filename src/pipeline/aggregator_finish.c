@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "pipeline/aggregator_internal.h"
+#include "store/corrections.h"
 
 /* A scan reads ids for all symbols or for none, but the symbols are known only afterwards. Returns
  * whether the choice was right for all of them. */
@@ -94,6 +95,21 @@ static void fold_and_name(struct aggregator *aggregator)
     chunk->awaits_venues = !naming_name_batch(&aggregator->naming, &chunk->batch);
 }
 
+/* A chunk's symbols and times are known only once it has been folded. Returns whether it may have a
+ * trade that was cancelled or corrected, and so must be folded again. */
+static bool learn_corrections(struct aggregator *aggregator, struct chunk *chunk)
+{
+    if (chunk->knows_corrections || chunk->awaits_venues ||
+        chunk->setup->layout->shape == SHAPE_RECORD) {
+        return false;
+    }
+    chunk->knows_corrections = true;
+    chunk->failed |= !store_find_corrections(aggregator->store, &chunk->batch,
+                                             &chunk->corrections.list, &chunk->error);
+    correction_index_build(&chunk->corrections);
+    return chunk->corrections.count > 0;
+}
+
 static uint64_t hash_last_record(const struct layout *layout, struct text text)
 {
     size_t record_bytes = format_spec(layout->format)->record_bytes;
@@ -155,7 +171,8 @@ void aggregator_finish(struct aggregator *aggregator)
     bool follows_pattern = chunk->scanning && chunk->job.plan.pattern != NULL;
     fold_and_name(aggregator);
     /* Lines of other venues were read last, but venues are decided in the order of the input. */
-    if (follows_pattern && chunk->awaits_venues && chunk->batch.handed_back > 0) {
+    if ((follows_pattern && chunk->awaits_venues && chunk->batch.handed_back > 0) ||
+        learn_corrections(aggregator, chunk)) {
         fold_and_name(aggregator);
     }
     tick_keeper_finish(&aggregator->keeper,

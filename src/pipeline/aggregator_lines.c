@@ -1,5 +1,6 @@
 /* Reads a chunk's lines with the general reader, and folds their ticks. The steps for each record
  * are all in this file, so that the compiler can inline them. */
+#include "base/memory.h"
 #include "config/hello.h"
 #include "format/detect/outline.h"
 #include "format/read/events.h"
@@ -90,6 +91,48 @@ static void check_in_context(struct aggregator *aggregator, struct text line,
     }
 }
 
+/* Drops a trade that has been cancelled, and gives one that has been corrected its new values. */
+static enum replay_outcome replay_corrections(struct aggregator *aggregator,
+                                              struct read_record *record)
+{
+    const struct layout *layout = aggregator->setup->layout;
+    struct chunk *chunk = aggregator->chunk;
+    struct tick *tick = &record->tick;
+    struct trade_id id = {NO_ID};
+    if (record->has_id) {
+        (void)trade_id_read(layout, reader_fields(aggregator->reader), &id);
+    }
+    struct arriving_trade trade = {id_filter_scope(&aggregator->filter, tick, id),
+                                   tick->time_ns,
+                                   id.number,
+                                   aggregator->may_have_ids &&
+                                       id_filter_uses_id(&aggregator->filter, tick),
+                                   layout_has_totals(layout),
+                                   {tick->close, tick->size}};
+    enum replay_outcome outcome =
+        correction_index_replay(&chunk->corrections, &trade,
+                                aggregator->history == NULL ? NULL : &aggregator->history->twins);
+    chunk->survey.needs_history |= outcome == REPLAY_NEEDS_TWINS;
+    record->verdict = outcome == REPLAY_CANCELLED ? VERDICT_DUPLICATE : record->verdict;
+    tick->open = tick->high = tick->low = tick->close = trade.values.price;
+    tick->size = trade.values.size;
+    return outcome;
+}
+
+static void take_amendment(struct aggregator *aggregator, struct text line,
+                           const struct read_record *record, struct line_counter *counter)
+{
+    struct batch *batch = &aggregator->chunk->batch;
+    struct amendment amendment = *record->amendment;
+    amendment.line = line_number(counter, aggregator->setup->layout, line.data);
+    amendment.texts[AMENDMENT_LINE] =
+        hello_may_hold_secret(line)
+            ? text_of(HELLO_WORD " ...")
+            : (struct text){line.data, MIN(line.length, sizeof batch->rejects.items->text)};
+    amendments_add(&batch->amendments, &amendment);
+    batch->counts.of[VERDICT_ACCEPTED]++;
+}
+
 /* A line has more bytes than records, so the line's offset plus the record's place is unique, and
  * in order. */
 static bool take_record(struct aggregator *aggregator, struct text line, struct read_record *record,
@@ -100,11 +143,17 @@ static bool take_record(struct aggregator *aggregator, struct text line, struct 
     int64_t offset = line.data - chunk->job.text.data + record->place;
     record->tick.rank = layout_rank(aggregator->setup->layout, chunk->first_rank + offset);
     bool has_tick = record->verdict == VERDICT_ACCEPTED || record->is_half_quote;
-    if (has_tick && aggregator->may_have_ids) {
-        kept_text_mark(&chunk->kept, (size_t)offset, check_trade_id(aggregator, record));
-    }
+    enum tick_mark mark =
+        has_tick && aggregator->may_have_ids ? check_trade_id(aggregator, record) : TICK_UNMARKED;
     if (has_tick && record->verdict != VERDICT_REJECTED && !chunk->failed) {
         check_in_context(aggregator, line, record);
+    }
+    enum replay_outcome replay = chunk->corrections.count > 0 && record->verdict == VERDICT_ACCEPTED
+                                     ? replay_corrections(aggregator, record)
+                                     : REPLAY_UNCHANGED;
+    if (mark != TICK_UNMARKED || replay == REPLAY_CANCELLED) {
+        kept_text_mark(&chunk->kept, (size_t)offset,
+                       replay == REPLAY_CANCELLED ? TICK_LEFT_OUT : mark);
     }
     batch->counts.of[record->verdict]++;
     if (record->verdict == VERDICT_REJECTED) {
@@ -115,7 +164,8 @@ static bool take_record(struct aggregator *aggregator, struct text line, struct 
     if (record->verdict != VERDICT_ACCEPTED) {
         return true;
     }
-    if (record->is_half_quote || record->local_kind == LOCAL_REPEATED) {
+    if (record->is_half_quote || record->local_kind == LOCAL_REPEATED ||
+        replay == REPLAY_CORRECTED) {
         kept_text_amend(&chunk->kept, (size_t)offset, &record->tick);
     }
     batch->skipped_times += record->local_kind == LOCAL_SKIPPED;
@@ -152,7 +202,9 @@ static bool read_line(struct aggregator *aggregator, struct text line, struct li
     for (bool more = reader_read(aggregator->reader, line, &record); more;
          more = reader_read_next(aggregator->reader, &record)) {
         aggregator->chunk->batch.counts.extra_records += record.place > 0;
-        if (!take_record(aggregator, line, &record, counter)) {
+        if (record.amendment != NULL) {
+            take_amendment(aggregator, line, &record, counter);
+        } else if (!take_record(aggregator, line, &record, counter)) {
             return false;
         }
     }

@@ -47,6 +47,8 @@ struct chunk {
     struct ids earlier_venues; /* As trade_ids_find() gives them. */
     struct kept_text kept;
     struct survey survey;
+    struct correction_index corrections; /* Those that may concern its ticks. */
+    bool knows_corrections;
     bool is_range;     /* It was read from the feed's file, and its lines have not been joined. */
     bool repeats_ids;  /* An id occurs twice in this chunk. */
     bool all_have_ids; /* Every accepted tick has an id. */

@@ -22,7 +22,11 @@ static void note_claimed_venues(const struct ids *claims, struct chunk *chunk)
 
 bool id_check_remove_claimed(const struct ids *claims, struct chunk *chunk)
 {
-    chunk->all_have_ids = ids_total(&chunk->batch.ids) == chunk->batch.counts.of[VERDICT_ACCEPTED];
+    const int64_t *counts =
+        chunk->batch.counts.of; /* So far, only cancelled trades are duplicates. */
+    chunk->all_have_ids =
+        chunk->batch.amendments.count == 0 &&
+        ids_total(&chunk->batch.ids) == counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE];
     bool had_claimed = ids_subtract(&chunk->batch.ids, claims);
     note_claimed_venues(claims, chunk);
     return had_claimed;
@@ -34,7 +38,7 @@ static void drop_all(struct batch *batch)
     partials_clear(&batch->partials);
     tick_chunks_clear(&batch->ticks);
     batch->total_count = 0;
-    batch->counts.of[VERDICT_DUPLICATE] = batch->counts.of[VERDICT_ACCEPTED];
+    batch->counts.of[VERDICT_DUPLICATE] += batch->counts.of[VERDICT_ACCEPTED];
     batch->counts.of[VERDICT_ACCEPTED] = 0;
 }
 

@@ -98,6 +98,12 @@ static struct id_scope scope_of(struct symbol_cache *cached, int64_t time_ns, st
                              id.kind, id.venue};
 }
 
+struct id_scope id_filter_scope(struct id_filter *filter, const struct tick *tick,
+                                struct trade_id id)
+{
+    return scope_of(look_up_symbol(filter, tick->symbol), tick->time_ns, id);
+}
+
 /* Extends the symbol's last range if it can, so that consecutive ids need almost no sorting. */
 static void append_range(struct symbol_cache *cached, struct id_range range, struct ids *out)
 {

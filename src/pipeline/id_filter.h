@@ -29,6 +29,9 @@ enum id_use { IDS_UNUSED, IDS_USED, IDS_USED_ON_SOME_DAYS };
 enum id_use id_filter_use_of(struct id_filter *filter, uint32_t symbol);
 bool id_filter_uses_id(struct id_filter *filter, const struct tick *tick);
 
+struct id_scope id_filter_scope(struct id_filter *filter, const struct tick *tick,
+                                struct trade_id id);
+
 /* Both append to `out`, which the caller must then sort. All ids of a scan have the kind and venue
  * of `numbering`. */
 void id_filter_collect(struct id_filter *filter, const struct tick *tick, struct trade_id id,

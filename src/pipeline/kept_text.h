@@ -30,7 +30,7 @@ struct kept_text {
     struct amended_tick {
         size_t offset;
         struct tick tick;
-    } * amended; /* Those whose time or price came from the feed's history, in order of offset. */
+    } * amended; /* Those that the feed's history or a correction changed, in order of offset. */
     size_t amended_count, amended_capacity;
 };
 

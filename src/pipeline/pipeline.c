@@ -24,6 +24,7 @@ static void recycle(struct pipeline *pipeline, struct chunk *chunk)
     batch_release(&chunk->notes);
     kept_text_release(&chunk->kept);
     survey_release(&chunk->survey);
+    correction_index_release(&chunk->corrections);
     ids_release(&chunk->earlier_venues);
     chunk->next_spare = pipeline->spare_chunks;
     pipeline->spare_chunks = chunk;

@@ -130,7 +130,8 @@ static void end_merge(struct pipeline *pipeline, struct chunk *chunk)
     struct backlog backlog = {
         MAX(feed->pending.partials.count + feed->pending.total_count + feed->pending.ids.count,
             least),
-        feed->pending_texts.copied_bytes + feed->pending.ticks.groups.length};
+        feed->pending_texts.copied_bytes + feed->pending.ticks.groups.length +
+            amendments_bytes(&feed->pending.amendments)};
     if (chunk->failed) {
         feed_fail_locked(feed, &chunk->error);
     }

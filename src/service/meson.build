@@ -3,6 +3,7 @@ layer_sources = files(
   'control/socket.c',
   'handles.c',
   'http/body.c',
+  'http/correct.c',
   'http/exchange.c',
   'http/guard.c',
   'http/metrics.c',

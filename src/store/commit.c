@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "store/bars/admission.h"
 #include "store/bars/totals.h"
+#include "store/corrections/amendments.h"
 #include "store/sources/positions.h"
 #include "store/ticks/intake.h"
 
@@ -24,6 +25,7 @@ struct commit {
     bool isolate_symbols;   /* Check each volume first, and write each symbol before the next. */
     struct symbols damaged; /* Their stored bars cannot be read or changed. */
     struct error damage;
+    struct symbols damaged_ticks; /* Their kept ticks cannot be read. */
 
     /* The delivery that is being written. */
     struct delivery *delivery;
@@ -287,36 +289,65 @@ static bool deliver(struct commit *commit, struct delivery *delivery)
     if (!write_batch(commit, delivery)) {
         return false;
     }
-    positions_advance(&store->sql, delivery, store->now_s);
     if (delivery->source->kind == SOURCE_PIPE && delivery->last) {
         sql_run(&store->sql, "DELETE FROM temp.pipe_spans WHERE source = ?", "i",
                 delivery->to.pipe_id);
     }
-    const int64_t *counts = delivery->to.counts.of;
+    struct counts total = delivery->to.counts;
+    counts_add(&total, &delivery->counts);
+    const int64_t *counts = total.of;
     delivery->all_outside =
         delivery->last && !source_is_live(delivery->source) && !delivery->source->growing &&
         counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 && counts[VERDICT_OUTSIDE] > 0;
-    if (delivery->all_outside) {
-        positions_forget(&store->sql, delivery->to.source_id);
-    } else {
+    if (!delivery->all_outside) {
         tick_intake_take(&commit->intake, store, delivery->batch);
     }
     return true;
 }
 
+static void apply_amendments(struct commit *commit, struct delivery *delivery)
+{
+    struct rejects earlier = delivery->rejects;
+    delivery->rejects = (struct rejects){0};
+    commit->rejects.count = 0;
+    amendments_apply(commit->store, delivery, &commit->damaged_ticks, &commit->rejects);
+    merge_rejects(&earlier, &commit->rejects, &delivery->rejects);
+    free(earlier.items);
+}
+
+/* Call once the bars of these deliveries are written. An amendment finds its trade among the kept
+ * ticks, and its verdict is a part of the position. */
+static void conclude(struct commit *commit, struct delivery *const *deliveries, size_t count)
+{
+    struct store *store = commit->store;
+    tick_intake_flush(&commit->intake, store, source_is_live(deliveries[0]->source));
+    for (size_t i = 0; i < count; i++) {
+        if (deliveries[i]->batch->amendments.count > 0) {
+            apply_amendments(commit, deliveries[i]);
+        }
+        positions_advance(&store->sql, deliveries[i], store->now_s);
+        if (deliveries[i]->all_outside) {
+            positions_forget(&store->sql, deliveries[i]->to.source_id);
+        }
+    }
+}
+
 static bool deliver_all(struct commit *commit)
 {
+    bool are_live = source_is_live(commit->deliveries[0]->source);
     bool accepted = true;
     for (size_t i = 0; accepted && i < commit->count; i++) {
-        if (i > 0 && !source_is_live(commit->deliveries[i]->source)) {
+        if (i > 0 && !are_live) {
             /* A file is compared with the stored bars, which must include the previous file's. */
             series_finish(&commit->store->writer);
         }
         accepted = deliver(commit, commit->deliveries[i]);
+        if (accepted && !are_live) {
+            conclude(commit, &commit->deliveries[i], 1);
+        }
     }
-    if (accepted) {
-        tick_intake_flush(&commit->intake, commit->store,
-                          source_is_live(commit->deliveries[0]->source));
+    if (accepted && are_live) {
+        conclude(commit, commit->deliveries, commit->count);
     }
     tick_intake_release(&commit->intake);
     /* Checked last, since a client that has stopped waiting will send its ticks again. */
@@ -326,6 +357,11 @@ static bool deliver_all(struct commit *commit)
     return accepted && (!commit->is_stopped || error_set(commit->err, ERROR_INPUT, "stopping"));
 }
 
+static size_t count_damaged(const struct commit *commit)
+{
+    return commit->damaged.count + commit->damaged_ticks.count;
+}
+
 /* Whether another try can leave out the ticks that this one failed on. */
 static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_before)
 {
@@ -333,7 +369,7 @@ static bool can_retry_without_bad_ticks(struct commit *commit, size_t damaged_be
     commit->isolate_symbols = true;
     return commit->deliveries[0]->read_again != NULL && !commit->is_stopped &&
            (commit->err->kind == ERROR_INPUT || commit->err->kind == ERROR_DAMAGED) &&
-           (!was_isolating || commit->damaged.count > damaged_before);
+           (!was_isolating || count_damaged(commit) > damaged_before);
 }
 
 bool store_commit(struct store *store, struct delivery *const *deliveries, size_t count,
@@ -346,7 +382,7 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
     }
     bool ok = false;
     for (bool again = true; again;) {
-        size_t damaged_before = commit.damaged.count;
+        size_t damaged_before = count_damaged(&commit);
         ok = store_begin_writing(store, err) && store_end_writing(store, deliver_all(&commit), err);
         for (size_t i = 0; !ok && i < count; i++) {
             notices_truncate(deliveries[i]->notices, notices_before[i]);
@@ -358,6 +394,7 @@ bool store_commit(struct store *store, struct delivery *const *deliveries, size_
                   symbols_name(&commit.damaged, 0).data, commit.damage.text);
     }
     symbols_release(&commit.damaged);
+    symbols_release(&commit.damaged_ticks);
     free(commit.rejects.items);
     free(commit.bars);
     free(notices_before);

@@ -14,6 +14,13 @@ layer_sources = files(
   'bars/venues.c',
   'bars/whole_rows.c',
   'commit.c',
+  'corrections/amendments.c',
+  'corrections/change.c',
+  'corrections/lookup.c',
+  'corrections/record.c',
+  'corrections/request.c',
+  'corrections/revise.c',
+  'corrections/trades.c',
   'db/connection.c',
   'db/daemon_settings.c',
   'db/files.c',
@@ -35,6 +42,7 @@ layer_sources = files(
   'sources/repeats.c',
   'sources/spans.c',
   'store.c',
+  'ticks/block_ids.c',
   'ticks/blocks.c',
   'ticks/cursor.c',
   'ticks/intake.c',
@@ -47,6 +55,7 @@ layer_sources += migrations
 
 # Other layers see only these, none of which has any SQL.
 layer_headers = [
+  'corrections.h',
   'database.h',
   'delivery.h',
   'known.h',

@@ -36,6 +36,7 @@ static bool store_connect(struct store *store, struct error *err)
     zones_update(sql);
     store_load(store);
     venues_load(&store->own_venues, sql);
+    corrected_times_load(&store->corrected, sql);
     return sql_check(sql, err) || error_wrap(err, "open %s", store->path);
 }
 
@@ -49,6 +50,7 @@ bool store_create(const char *path, int lock_fd, const struct store_settings *se
     store->utc = market_create_utc();
     store->catalog = CATALOG_EMPTY;
     store->own_venues = VENUES_EMPTY;
+    store->corrected = CORRECTED_TIMES_EMPTY;
     store->venues = &store->own_venues;
     pthread_mutex_init(&store->reader_mutex, NULL);
 
@@ -74,6 +76,7 @@ bool store_create_scratch(struct store *beside, struct catalog *parent,
         sql_script(&(*out)->sql, "PRAGMA synchronous = OFF");
         (*out)->file_count = 0;
         (*out)->parent = parent;
+        (*out)->real = beside;
         (*out)->venues = beside->venues;
     }
     for (size_t i = 0, length = path.length; fd >= 0 && i < COUNT_OF(suffixes); i++) {
@@ -103,6 +106,7 @@ void store_destroy(struct store *store)
     symbols_release(&store->replaced);
     free(store->replaced_days);
     venues_release(&store->own_venues);
+    corrected_times_release(&store->corrected);
     pthread_mutex_destroy(&store->reader_mutex);
     free(store->path);
     free(store);

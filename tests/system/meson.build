@@ -17,6 +17,7 @@ foreach name : pytest.found() ? [
   'clients',
   'config_sections',
   'containment',
+  'corrections',
   'crashes',
   'database',
   'dedup',

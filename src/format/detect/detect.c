@@ -192,7 +192,8 @@ bool detect_try_records(struct detection *detection, int64_t now_ns, struct erro
         line_number++;
         for (bool more = reader_read(reader, line, &reading); more;
              more = reader_read_next(reader, &reading)) {
-            if (reading.verdict == VERDICT_ACCEPTED && detection->first_tick.data == NULL) {
+            if ((reading.verdict == VERDICT_ACCEPTED || reading.amendment != NULL) &&
+                detection->first_tick.data == NULL) {
                 detection->first_tick = text_between(line.data, rest.data);
             }
             if (records == TRIAL_RECORDS) {

@@ -139,7 +139,11 @@ static bool assign_requested(struct role_assignment *assignment, struct error *e
         if (!text_to_integer(text_of(layout->keys[role]), &position) || position < 1 ||
             position > FIELDS_MAX) {
             return error_set(err, ERROR_INPUT, "%s names the column '%s', %s",
-                             role >= ROLE_WHERE ? "--where" : "--columns", layout->keys[role],
+                             role == ROLE_CANCEL    ? "--cancel-where"
+                             : role == ROLE_CORRECT ? "--correct-where"
+                             : role >= ROLE_WHERE   ? "--where"
+                                                    : "--columns",
+                             layout->keys[role],
                              assignment->table->header_rows > 0 ? "which the header lacks"
                                                                 : "but there is no header");
         }
@@ -443,6 +447,12 @@ bool roles_assign(const struct layout_request *request, const struct table *tabl
     }
     if (!has(&assignment, ROLE_TIME) && !has(&assignment, ROLE_DATE)) {
         return error_set(err, ERROR_INPUT, "found no time: " BY_NAME_ADVICE);
+    }
+    if ((has(&assignment, ROLE_CANCEL) || has(&assignment, ROLE_CORRECT)) &&
+        !has(&assignment, ROLE_ID)) {
+        return error_set(err, ERROR_INPUT,
+                         "cancels and corrections find their trades by id, and there is no column "
+                         "of ids: name one with --columns id=NAME");
     }
     for (enum role role = 0; role < ROLE_WHERE; role++) {
         if (!shape_uses(layout, role)) {

@@ -72,7 +72,7 @@ static bool check_events(const struct sanity_check *check, int column, struct er
         text_copy(table_name(check->table, 0, column), layout->keys[ROLE_EVENT], KEYS_BYTES);
     }
     return !event_is_trade(trade) ||
-           (has_other_than(check, column, trade)
+           (!layout_has_amendments(layout) && has_other_than(check, column, trade)
                 ? events_refuse(layout, trade, err)
                 : text_copy(trade, layout->trade_event, sizeof layout->trade_event));
 }

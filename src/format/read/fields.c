@@ -10,6 +10,8 @@
 struct splitter {
     const struct layout *layout;
     struct csv_row *row;
+    enum role csv_roles[ROLE_COUNT]; /* Those that have a column. */
+    int csv_role_count;
     struct json_parser *json;
     struct role_keys keys;
     struct keyed_fields found;
@@ -22,6 +24,30 @@ bool fields_are_wanted(const struct layout *layout, const struct fields *fields)
 {
     for (int i = 0; i < WHERE_MAX && layout_has(layout, ROLE_WHERE + i); i++) {
         if (!layout_keeps(layout, i, fields->of[ROLE_WHERE + i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+enum role fields_find_amendment(const struct layout *layout, const struct fields *fields)
+{
+    for (enum role role = ROLE_CANCEL; role <= ROLE_CORRECT; role++) {
+        if (fields->of[role].length > 0 &&
+            layout_keeps(layout, role - ROLE_WHERE, fields->of[role])) {
+            return role;
+        }
+    }
+    return ROLE_NONE;
+}
+
+bool fields_want_amendment(const struct layout *layout, const struct fields *fields,
+                           enum role condition)
+{
+    for (int i = 0; i < WHERE_MAX; i++) {
+        struct text value = fields->of[ROLE_WHERE + i];
+        if (value.length > 0 && value.data != fields->of[condition].data &&
+            !layout_keeps(layout, i, value)) {
             return false;
         }
     }
@@ -50,6 +76,11 @@ void splitter_use(struct splitter *splitter, const struct layout *layout)
 {
     splitter->layout = layout;
     splitter->records_left = 0;
+    splitter->csv_role_count = 0;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        splitter->csv_roles[splitter->csv_role_count] = role;
+        splitter->csv_role_count += layout->column[role] >= 0;
+    }
     if (layout->format == FORMAT_JSON || layout->format == FORMAT_LINE) {
         role_keys_fill(&splitter->keys, layout);
         json_message_use(&splitter->message, layout, &splitter->keys);
@@ -79,11 +110,10 @@ static const char *split_csv(struct splitter *splitter, struct text line, struct
                  row->count, row->count == 1 ? "" : "s", layout->fields);
         return splitter->fault;
     }
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        int column = layout->column[role];
-        out->of[role] = column < 0            ? (struct text){0}
-                        : column < row->count ? row->fields[column]
-                                              : text_of("");
+    *out = (struct fields){0};
+    for (int i = 0; i < splitter->csv_role_count; i++) {
+        int column = layout->column[splitter->csv_roles[i]];
+        out->of[splitter->csv_roles[i]] = column < row->count ? row->fields[column] : text_of("");
     }
     return NULL;
 }
@@ -150,7 +180,8 @@ size_t splitter_spread(struct splitter *splitter, struct text line, size_t first
 bool splitter_find_wanted(struct splitter *splitter, struct text line, struct fields *out)
 {
     bool more = splitter_split(splitter, line, out) == NULL;
-    while (more && !fields_are_wanted(splitter->layout, out)) {
+    while (more && (!fields_are_wanted(splitter->layout, out) ||
+                    fields_find_amendment(splitter->layout, out) != ROLE_NONE)) {
         more = splitter_next(splitter, out);
     }
     return more;

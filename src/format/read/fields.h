@@ -10,6 +10,13 @@ struct fields {
 /* Whether --where keeps the record. */
 bool fields_are_wanted(const struct layout *layout, const struct fields *fields);
 
+/* ROLE_CANCEL or ROLE_CORRECT if the record meets that condition, or else ROLE_NONE. */
+enum role fields_find_amendment(const struct layout *layout, const struct fields *fields);
+
+/* Whether --where keeps such a record. Columns that it lacks, or that make it one, do not count. */
+bool fields_want_amendment(const struct layout *layout, const struct fields *fields,
+                           enum role condition);
+
 struct splitter;
 
 struct splitter *splitter_create(void);
@@ -30,7 +37,7 @@ bool splitter_next(struct splitter *splitter, struct fields *out);
 size_t splitter_spread(struct splitter *splitter, struct text line, size_t first, size_t count,
                        struct buffer *out);
 
-/* Splits a line, and gives the first of its records that --where keeps. False if there is none. */
+/* Splits a line, and gives the first of its ticks that --where keeps. False if there is none. */
 bool splitter_find_wanted(struct splitter *splitter, struct text line, struct fields *out);
 
 /* For a line without a price: the key of a trade's price that it has elsewhere, or NULL. */

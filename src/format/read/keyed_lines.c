@@ -46,7 +46,7 @@ struct text keyed_lines_select(const struct layout *layout, struct text lines, b
     spread_lists(layout, lines, &elements);
     spread_lists(layout, buffer_text(&elements), storage);
     buffer_release(&elements);
-    if (layout_has(layout, ROLE_WHERE)) {
+    if (layout_has_conditions(layout)) {
         struct buffer wanted = {0};
         keep_wanted(layout, buffer_text(storage), &wanted);
         if (wanted.length > 0 || !or_all) {

@@ -28,7 +28,7 @@ static bool lies_in(struct text part, struct text whole)
 /* A scan cannot act on these values, so they stay in the literals. */
 static bool must_be_constant(const struct pattern_draft *draft, enum role role)
 {
-    return role >= ROLE_WHERE || (role >= ROLE_VENUE && draft->with_ids) ||
+    return role >= ROLE_WHERE || (role >= ROLE_VENUE && role <= ROLE_ID_KIND && draft->with_ids) ||
            (role == ROLE_VENUE && layout_names_by_venue(draft->layout));
 }
 

@@ -42,6 +42,7 @@ void reader_begin(struct reader *reader, const struct reader_setting *setting,
     reader->fields = (struct fields){0};
     reader->names_by_venue = layout_names_by_venue(reader->layout);
     reader->has_extras = layout_has_extras(reader->layout);
+    reader->has_amendments = layout_has_amendments(reader->layout);
     reader->side_role = layout_side_role(reader->layout);
     reader->scaled = number_parse(text_of(reader->layout->price_scale), MARK_POINT, &scale);
     reader->scale_exponent = scale.exponent;
@@ -235,6 +236,15 @@ static enum verdict judge_other_event(struct reader *reader, struct text line)
     return VERDICT_REJECTED;
 }
 
+static enum verdict judge_amendment(struct reader *reader, enum role condition,
+                                    struct read_record *out)
+{
+    bool valid = !fields_want_amendment(reader->layout, &reader->fields, condition) ||
+                 (read_symbol(reader, reader->fields.of[ROLE_SYMBOL], &out->tick.symbol) &&
+                  reader_read_amendment(reader, condition, out));
+    return valid ? VERDICT_FILTERED : VERDICT_REJECTED;
+}
+
 /* Judges `reader->fields`. `line` is absent for all but the first record of a message. */
 static enum verdict judge_fields(struct reader *reader, struct text line, struct read_record *out)
 {
@@ -243,6 +253,11 @@ static enum verdict judge_fields(struct reader *reader, struct text line, struct
     out->has_id =
         !number_is_missing(fields->of[ROLE_ID]) &&
         (layout->missing_id[0] == '\0' || text_choice(fields->of[ROLE_ID], layout->missing_id) < 0);
+    enum role condition =
+        reader->has_amendments ? fields_find_amendment(layout, fields) : ROLE_NONE;
+    if (condition != ROLE_NONE) {
+        return judge_amendment(reader, condition, out);
+    }
     if (!fields_are_wanted(layout, fields)) {
         return VERDICT_FILTERED;
     }
@@ -317,6 +332,7 @@ static void begin_record(const struct reader *reader, struct read_record *out)
     out->has_id = out->is_half_quote = false;
     out->event = (struct text){0};
     out->extras = NULL;
+    out->amendment = NULL;
 }
 
 bool reader_read(struct reader *reader, struct text line, struct read_record *out)

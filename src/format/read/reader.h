@@ -32,6 +32,8 @@ struct read_record {
     double sides[2];    /* A quote's bid and ask, if both give its price. NaN for an empty one. */
     bool is_half_quote; /* It is `empty`, but its tick lacks only the price of one side. */
     struct text event;  /* Its ROLE_EVENT; lasts until the next record. */
+    /* NULL, or what a `filtered` record says of an earlier trade; lasts until the next record. */
+    const struct amendment *amendment;
     const char *reason; /* If rejected; lasts until the next record. */
 };
 

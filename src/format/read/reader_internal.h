@@ -9,7 +9,8 @@
 struct reader {
     struct splitter *splitter;
     struct fields fields; /* Of the last line. */
-    bool names_by_venue, has_extras;
+    bool names_by_venue, has_extras, has_amendments;
+    struct amendment amendment;
     struct bar extras;
     struct reader_setting setting;
     const struct layout *layout;
@@ -33,9 +34,14 @@ bool reader_reject_field(struct reader *reader, enum role role, struct text text
 /* In reader_values.c. Decoded values are those of a binary format. */
 bool reader_read_prices(struct reader *reader, const struct fields *fields,
                         struct read_record *out);
+bool reader_read_price(struct reader *reader, const struct fields *fields, enum role role,
+                       double *price);
 bool reader_read_size(struct reader *reader, struct text text, struct volume *size);
 bool reader_read_side(struct reader *reader, const struct fields *fields, uint32_t *side);
 bool reader_read_decoded_prices(struct reader *reader, const double values[4], struct tick *tick);
+
+/* In reader_amendments.c. The record's tick must have its symbol. */
+bool reader_read_amendment(struct reader *reader, enum role condition, struct read_record *out);
 
 /* In reader_times.c. The tick must have its symbol before its time is read. */
 bool reader_read_time(struct reader *reader, const struct fields *fields, struct read_record *out);

@@ -23,7 +23,7 @@ static const char *check_price(const struct reader *reader, double price)
     return reader->layout->positive && price <= 0 ? "is not positive" : NULL;
 }
 
-static bool read_price(struct reader *reader, const struct fields *fields, enum role role,
+bool reader_read_price(struct reader *reader, const struct fields *fields, enum role role,
                        double *price)
 {
     struct number number;
@@ -55,7 +55,7 @@ bool reader_read_prices(struct reader *reader, const struct fields *fields, stru
     enum role first = layout_price_roles(reader->layout, &last);
     for (enum role role = first; role <= last; role++) {
         bool is_empty_side = out->is_half_quote && number_is_missing(fields->of[role]);
-        if (!is_empty_side && !read_price(reader, fields, role, &prices[role - first])) {
+        if (!is_empty_side && !reader_read_price(reader, fields, role, &prices[role - first])) {
             return false;
         }
     }

@@ -12,6 +12,7 @@
 void history_release(struct history *history)
 {
     symbols_release(&history->names);
+    twin_counts_release(&history->twins);
     record_index_destroy(history->index);
     free(history->symbols);
     free(history->ids);

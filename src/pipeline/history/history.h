@@ -1,11 +1,13 @@
 /* What a feed remembers of its earlier records, because they decide what later ones mean: a quote's
- * last sides, the pass through a repeated hour, and the times that OHLC records have had.
+ * last sides, the pass through a repeated hour, the times that OHLC records have had, and which
+ * of some identical trades have been dropped as cancelled.
  *
  * Chunks are folded in parallel without it. When a chunk's turn to be merged comes, the history
  * takes in its survey. If that is not enough, the chunk is folded again, one record after another.
  * It belongs to the worker that is merging. Zeroed is empty. */
 #pragma once
 
+#include "model/correction.h"
 #include "pipeline/history/second_pass.h"
 #include "pipeline/history/survey.h"
 #include "pipeline/naming.h"
@@ -23,6 +25,7 @@ struct history {
     struct record_index *index; /* Of all OHLC records, once one may have been a repeat. */
     bool is_loaded, has_changed;
     bool was_needed; /* Some chunk was folded again. */
+    struct twin_counts twins;
 
     uint32_t *ids; /* 1 + its own id, by those of the chunk that is being folded again. */
     size_t id_count, id_capacity;

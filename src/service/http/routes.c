@@ -42,6 +42,7 @@ static void answer_query(struct exchange *exchange)
 }
 
 #define READ "GET|HEAD"
+#define ONE_TRADE "symbol|id|time|day|venue|price|size|nth|dry-run|dry_run"
 #define TYPE_SCRIPT "text/javascript; charset=utf-8"
 
 // clang-format off
@@ -49,6 +50,8 @@ static const struct route routes[] = {
     {"POST", "/write", write_ticks, ON_WRITER, .is_influx = true},
     {"POST", "/api/v2/write", write_ticks, ON_WRITER, .is_influx = true},
     {"POST", "/ticks", write_ticks, ON_WRITER},
+    {"POST", "/cancel", cancel_trade, ON_WRITER, .parameters = ONE_TRADE "|undo"},
+    {"POST", "/correct", correct_trade, ON_WRITER, .parameters = ONE_TRADE "|old-price|old-size"},
     {READ, "/symbols", read_symbols, ON_READER, .parameters = "search|after|limit|output"},
     {READ, "/bars", read_bars, ON_READER, .parameters =
         "symbol|interval|from|to|limit|fill|output"},

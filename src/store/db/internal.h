@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "store/bars/venues.h"
+#include "store/corrections/record.h"
 #include "store/store.h"
 #include "store/ticks/ticks.h"
 
@@ -17,10 +18,12 @@ struct store {
     bool is_stale;          /* The whole catalog must be loaded again. */
     bool reloaded;          /* The transaction has loaded it, so a rollback must too. */
     struct catalog *parent; /* In a scratch store, the real store's symbols. Otherwise NULL. */
+    struct store *real;     /* Likewise, that store. */
     struct series_writer writer;
     struct market *utc;
     struct retention retention;
     struct tick_store ticks;
+    struct corrected_times corrected;
     struct tick_limits tick_limits;
     atomic_bool keeps_live_ticks;
     size_t next_to_sweep;   /* An id in the catalog. */

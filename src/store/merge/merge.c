@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/corrections/record.h"
 #include "store/db/connection.h"
 #include "store/merge/internal.h"
 
@@ -20,6 +21,7 @@ static bool merge_shard(struct merge *merge, struct error *err)
         sql_begin(&merge->shard);
         merge_sources(merge);
         merge_symbols(merge);
+        record_copy_all(&merge->out, &merge->shard);
         sqlite3_stmt *rows =
             sql_query(&merge->shard, "SELECT interval, keep_s FROM store_retention", "");
         sql_copy_rows(&merge->out, "INSERT INTO temp.retention", &merge->shard, rows, 0);

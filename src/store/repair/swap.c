@@ -159,6 +159,8 @@ static void copy_ids(struct symbol_step *step, int32_t date)
 static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     copy_ids(step, day->date);
+    record_copy(&step->store->sql, &step->store->corrected, step->swap->stage, step->symbol->name,
+                (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1});
     totals_copy(&step->store->sql, step->swap->stage, step->symbol->name, dates_of(step, day));
     for (size_t i = 0; i < step->symbol->series_count; i++) {
         struct series *series = step->symbol->series[i];

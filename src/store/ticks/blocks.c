@@ -56,15 +56,19 @@ static bool fail_for_memory(struct sql *sql)
     return sql_fail(sql, &(struct error){ERROR_STORE, "compress ticks: out of memory"});
 }
 
+/* The end of a query, and its arguments. */
+#define BLOCKS_IN_TIMES(symbol, times)                                                             \
+    "FROM store_tick_blocks WHERE symbol = ? AND day BETWEEN ? AND ? AND last_ns >= ? AND "        \
+    "first_ns <= ? ORDER BY +id",                                                                  \
+        "tiiii", symbol, (times).from_ns / DAY_NS - DAY_MARGIN - 1,                                \
+        (times).to_ns / DAY_NS + DAY_MARGIN, (times).from_ns, (times).to_ns
+
 struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times)
 {
     struct blocks found = {0};
     sqlite3_stmt *row = sql_query(
-        sql,
-        "SELECT id, count, first_ns, last_ns, day, expires, arrived_s FROM store_tick_blocks "
-        "WHERE symbol = ? AND day BETWEEN ? AND ? AND last_ns >= ? AND first_ns <= ? ORDER BY +id",
-        "tiiii", symbol, times.from_ns / DAY_NS - DAY_MARGIN - 1, times.to_ns / DAY_NS + DAY_MARGIN,
-        times.from_ns, times.to_ns);
+        sql, "SELECT id, count, first_ns, last_ns, day, expires, arrived_s " BLOCKS_IN_TIMES(
+                 symbol, times));
     while (sql_row(sql, row)) {
         RESERVE(found.items, found.capacity, found.count + 1);
         found.items[found.count++] = (struct block){
@@ -72,6 +76,49 @@ struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range
             (int32_t)sql_int(row, 4), sql_int(row, 5) != 0, sql_int(row, 6)};
     }
     return found;
+}
+
+static bool may_pass_filter(struct sql *sql, int64_t block_id, struct wanted_ids ids)
+{
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT id_filter FROM store_tick_blocks WHERE id = ?", "i", block_id);
+    bool passes = sql_row(sql, row) && block_ids_may_pass(sql_blob(row, 0), ids);
+    sqlite3_reset(row);
+    return passes;
+}
+
+struct blocks blocks_find_ids(struct sql *sql, struct text symbol, struct time_range times,
+                              struct wanted_ids ids)
+{
+    struct blocks found = {0};
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT id, least_id, most_id " BLOCKS_IN_TIMES(symbol, times));
+    while (sql_row(sql, row)) {
+        struct wanted_ids within = wanted_ids_between(ids, sql_int(row, 1), sql_int(row, 2));
+        if (within.count > 0 && may_pass_filter(sql, sql_int(row, 0), within)) {
+            RESERVE(found.items, found.capacity, found.count + 1);
+            found.items[found.count++] = (struct block){sql_int(row, 0)};
+        }
+    }
+    return found;
+}
+
+struct date_range blocks_days(struct sql *sql, struct text symbol, int32_t last_day)
+{
+#define OF_DAYS " FROM store_tick_blocks WHERE symbol = ? AND day <= ? ORDER BY day"
+    return (struct date_range){(int32_t)sql_scalar(sql, INT32_MAX, "SELECT day" OF_DAYS " LIMIT 1",
+                                                   "ti", symbol, (int64_t)last_day),
+                               (int32_t)sql_scalar(sql, INT32_MIN,
+                                                   "SELECT day" OF_DAYS " DESC LIMIT 1", "ti",
+                                                   symbol, (int64_t)last_day)};
+}
+
+int64_t blocks_least_id(struct sql *sql, struct text symbol, int32_t day)
+{
+    return sql_scalar(sql, INT64_MAX,
+                      "SELECT least_id FROM store_tick_blocks WHERE symbol = ? AND day = ? ORDER "
+                      "BY least_id LIMIT 1",
+                      "ti", symbol, (int64_t)day);
 }
 
 static bool decompress(struct sql *sql, struct block_coder *coder, struct text packed)
@@ -139,11 +186,14 @@ static void update(struct sql *sql, struct block_coder *coder, int64_t id, struc
                    int64_t arrived_s)
 {
     struct block block = block_describe(segments);
+    struct block_ids ids = block_ids_describe(block_coder_segments(coder), segments);
     sql_run(sql,
             "UPDATE store_tick_blocks SET count = ?, first_ns = ?, last_ns = ?, "
-            "arrived_s = max(arrived_s, ?), data = ? WHERE id = ?",
-            "iiiibi", block.count, block.times.from_ns, block.times.to_ns, arrived_s,
-            compress(sql, coder, segments), id);
+            "arrived_s = max(arrived_s, ?), least_id = ?, most_id = ?, id_filter = ?, data = ? "
+            "WHERE id = ?",
+            "iiiiiibbi", block.count, block.times.from_ns, block.times.to_ns, arrived_s, ids.least,
+            ids.most, buffer_text(&ids.filter), compress(sql, coder, segments), id);
+    buffer_release(&ids.filter);
 }
 
 void block_delete(struct sql *sql, int64_t id)
@@ -180,11 +230,14 @@ static void write_block(struct appender *appender, struct open_block *open)
         update(appender->sql, appender->coder, open->id, segments, source->arrived_s);
     } else if (open->count > 0) {
         struct block block = block_describe(segments);
+        struct block_ids ids = block_ids_describe(block_coder_segments(appender->coder), segments);
         sql_run(appender->sql,
-                "INSERT INTO store_tick_blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "tiiiiiib",
-                source->symbol, (int64_t)open->day, (int64_t)source->expires, source->arrived_s,
-                block.count, block.times.from_ns, block.times.to_ns,
+                "INSERT INTO store_tick_blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "tiiiiiiiibb", source->symbol, (int64_t)open->day, (int64_t)source->expires,
+                source->arrived_s, block.count, block.times.from_ns, block.times.to_ns, ids.least,
+                ids.most, buffer_text(&ids.filter),
                 compress(appender->sql, appender->coder, segments));
+        buffer_release(&ids.filter);
     }
     open->id = open->count = 0;
     buffer_clear(&open->segments);

@@ -6,6 +6,7 @@
 
 #include "model/segment.h"
 #include "store/db/sql.h"
+#include "store/ticks/block_ids.h"
 
 /* Working memory, for one thread at a time. It begins zeroed. */
 struct block_coder {
@@ -34,6 +35,17 @@ struct blocks {
 
 /* The symbol's blocks that may have ticks in `times`, by id. The caller frees the items. */
 struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times);
+
+/* Those of them that may have one of the ids. Only their `id` is set. */
+struct blocks blocks_find_ids(struct sql *sql, struct text symbol, struct time_range times,
+                              struct wanted_ids ids);
+
+/* The first and the last day with blocks, up to `last_day`. The first is the greater if none has.
+ */
+struct date_range blocks_days(struct sql *sql, struct text symbol, int32_t last_day);
+
+/* The lowest id of a day's blocks, or INT64_MAX. */
+int64_t blocks_least_id(struct sql *sql, struct text symbol, int32_t day);
 
 /* The count and the times of some segments. */
 struct block block_describe(struct text segments);

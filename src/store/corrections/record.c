@@ -1,0 +1,194 @@
+#include "store/corrections/record.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "format/read/number.h"
+
+#define SELECT_CORRECTIONS                                                                         \
+    "SELECT id, action, day, id_kind, venue_hash, time_ns, id_number, new_id_number, stated_ns, "  \
+    "twins_before, undone, old_price, old_size, new_price, new_size FROM store_corrections "
+
+/* All but `id`. */
+#define COLUMNS                                                                                    \
+    "symbol, action, day, id_kind, venue_hash, time_ns, id_number, new_id_number, stated_ns, "     \
+    "twins_before, undone, id_text, new_id_text, venue, tick, source, at_s, old_size, new_size, "  \
+    "old_price, new_price"
+
+void corrected_times_load(struct corrected_times *corrected, struct sql *sql)
+{
+    sqlite3_stmt *row = sql_query(
+        sql,
+        "WITH RECURSIVE names (name) AS (SELECT min(symbol) FROM store_corrections UNION ALL "
+        "SELECT (SELECT min(symbol) FROM store_corrections WHERE symbol > name) FROM names "
+        "WHERE name IS NOT NULL) "
+        "SELECT name, (SELECT min(time_ns) FROM store_corrections WHERE symbol = name), "
+        "(SELECT max(time_ns) FROM store_corrections WHERE symbol = name) "
+        "FROM names WHERE name IS NOT NULL",
+        "");
+    while (sql_row(sql, row)) {
+        corrected_times_add(corrected, sql_text(row, 0),
+                            (struct time_range){sql_int(row, 1), sql_int(row, 2)});
+    }
+}
+
+void corrected_times_add(struct corrected_times *corrected, struct text symbol,
+                         struct time_range times)
+{
+    pthread_mutex_lock(&corrected->mutex);
+    size_t known = corrected->symbols.count;
+    uint32_t id = symbols_intern(&corrected->symbols, symbol);
+    if (id == known) {
+        RESERVE(corrected->times, corrected->capacity, known + 1);
+        corrected->times[id] = NO_TIMES;
+    }
+    time_range_widen(&corrected->times[id], times.from_ns, times.to_ns);
+    corrected->has_any = true;
+    pthread_mutex_unlock(&corrected->mutex);
+}
+
+struct time_range corrected_times_of(struct corrected_times *corrected, struct text symbol)
+{
+    pthread_mutex_lock(&corrected->mutex);
+    uint32_t id = symbols_find(&corrected->symbols, symbol);
+    struct time_range times = id == SYMBOL_NONE ? NO_TIMES : corrected->times[id];
+    pthread_mutex_unlock(&corrected->mutex);
+    return times;
+}
+
+void corrected_times_release(struct corrected_times *corrected)
+{
+    symbols_release(&corrected->symbols);
+    free(corrected->times);
+    pthread_mutex_destroy(&corrected->mutex);
+}
+
+static struct text or_empty(struct text text)
+{
+    return text.data == NULL ? text_of("") : text;
+}
+
+void record_add(struct sql *sql, const struct correction *correction,
+                const struct correction_notes *notes)
+{
+    static const char types[] = "ttitiiiiiiitttbsiss";
+    struct size_text old_size = size_format(correction->before.size);
+    struct size_text new_size = size_format(correction->after.size);
+    sqlite3_stmt *statement =
+        sql_query(sql,
+                  "INSERT INTO store_corrections (" COLUMNS ") "
+                  "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  types, notes->symbol, text_word(ACTION_NAMES, (int)correction->action),
+                  (int64_t)correction->scope.day, or_empty(id_kind_name(correction->scope.kind)),
+                  correction->scope.venue, correction->time_ns, correction->id, correction->new_id,
+                  correction->stated_ns, correction->by_values ? correction->twins_before : -1,
+                  (int64_t)correction->is_undone, or_empty(notes->id), or_empty(notes->new_id),
+                  or_empty(notes->venue), notes->tick, notes->source, notes->at_s, old_size.text,
+                  new_size.text);
+    if (statement != NULL) {
+        int bound = (int)strlen(types);
+        sqlite3_bind_double(statement, bound + 1, correction->before.price);
+        sqlite3_bind_double(statement, bound + 2, correction->after.price);
+    }
+    sql_row(sql, statement);
+}
+
+void record_mark_undone(struct sql *sql, int64_t serial)
+{
+    sql_run(sql, "UPDATE store_corrections SET undone = 1 WHERE id = ?", "i", serial);
+}
+
+static struct trade_values read_values(sqlite3_stmt *row, int column)
+{
+    struct trade_values values = {sqlite3_column_double(row, column)};
+    struct number size;
+    if (number_parse(sql_text(row, column + 1), MARK_POINT, &size)) {
+        number_to_volume(&size, &values.size);
+    }
+    return values;
+}
+
+static void read_rows(struct sql *sql, sqlite3_stmt *row, struct text symbol,
+                      struct corrections *out)
+{
+    while (sql_row(sql, row)) {
+        corrections_add(
+            out, (struct correction){
+                     .serial = sql_int(row, 0),
+                     .action = (enum correction_action)text_choice(sql_text(row, 1), ACTION_NAMES),
+                     .scope = {ids_key(symbol), (int32_t)sql_int(row, 2),
+                               id_kind_parse(sql_text(row, 3)), sql_int(row, 4)},
+                     .time_ns = sql_int(row, 5),
+                     .id = sql_int(row, 6),
+                     .new_id = sql_int(row, 7),
+                     .stated_ns = sql_int(row, 8),
+                     .by_values = sql_int(row, 9) >= 0,
+                     .twins_before = sql_int(row, 9),
+                     .is_undone = sql_int(row, 10) != 0,
+                     .before = read_values(row, 11),
+                     .after = read_values(row, 13),
+                 });
+    }
+}
+
+void record_find_by_time(struct sql *sql, struct text symbol, struct time_range times,
+                         struct corrections *out)
+{
+    read_rows(sql,
+              sql_query(sql, SELECT_CORRECTIONS "WHERE symbol = ? AND time_ns BETWEEN ? AND ?",
+                        "tii", symbol, times.from_ns, times.to_ns),
+              symbol, out);
+}
+
+void record_find_by_id(struct sql *sql, struct text symbol, int64_t first_id, int64_t last_id,
+                       struct date_range days, struct corrections *out)
+{
+    read_rows(sql,
+              sql_query(sql,
+                        SELECT_CORRECTIONS
+                        "WHERE symbol = ? AND id_number BETWEEN ? AND ? AND day BETWEEN ? AND ?",
+                        "tiiii", symbol, first_id, last_id, (int64_t)days.first,
+                        (int64_t)days.last),
+              symbol, out);
+}
+
+void record_find_by_new_id(struct sql *sql, struct text symbol, int64_t id, struct date_range days,
+                           struct corrections *out)
+{
+    read_rows(sql,
+              sql_query(sql,
+                        SELECT_CORRECTIONS "WHERE symbol = ? AND new_id_number = ? AND "
+                                           "new_id_text != '' AND day BETWEEN ? AND ?",
+                        "tiii", symbol, id, (int64_t)days.first, (int64_t)days.last),
+              symbol, out);
+}
+
+sqlite3_stmt *record_select_cancels(struct sql *sql, struct text symbol, struct time_range times)
+{
+    return sql_query(sql,
+                     "SELECT id, tick FROM store_corrections WHERE symbol = ? AND time_ns BETWEEN "
+                     "? AND ? AND action = 'cancel' AND NOT undone ORDER BY +id",
+                     "tii", symbol, times.from_ns, times.to_ns);
+}
+
+#define INSERT_COPIES "INSERT INTO store_corrections (" COLUMNS ")"
+#define SELECT_COPIES "SELECT " COLUMNS " FROM store_corrections "
+
+void record_copy_all(struct sql *to, struct sql *from)
+{
+    sql_copy_rows(to, INSERT_COPIES, from, sql_query(from, SELECT_COPIES "ORDER BY id", ""), 0);
+}
+
+void record_copy(struct sql *to, struct corrected_times *corrected, struct sql *from,
+                 struct text symbol, struct time_range times)
+{
+    int64_t before = sqlite3_total_changes64(to->db);
+    sql_copy_rows(
+        to, INSERT_COPIES, from,
+        sql_query(from, SELECT_COPIES "WHERE symbol = ? AND time_ns BETWEEN ? AND ? ORDER BY +id",
+                  "tii", symbol, times.from_ns, times.to_ns),
+        0);
+    if (sqlite3_total_changes64(to->db) != before) {
+        corrected_times_add(corrected, symbol, times);
+    }
+}
