@@ -74,7 +74,7 @@ static void print_matches(const struct correction_result *result, struct buffer 
         buffer_printf(out, "\n");
     }
     if (result->match_count > MATCHES_SHOWN) {
-        buffer_printf(out, "and %zu more\n", result->match_count - MATCHES_SHOWN);
+        buffer_printf(out, "...\n");
     }
 }
 

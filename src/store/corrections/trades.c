@@ -8,30 +8,47 @@
 #include "store/ticks/cursor.h"
 
 #define TRADES_MAX (1 << 18)
+#define MARK_WORDS 1024
 
-static bool is_wanted_id(struct wanted_ids ids, int64_t id)
+/* A search, with a bit for each of its ids that rules out most others at once. */
+struct matcher {
+    struct trade_search search;
+    uint64_t marks[MARK_WORDS];
+};
+
+static void matcher_init(struct matcher *matcher, const struct trade_search *search)
 {
-    return id >= ids.items[0] && id <= ids.items[ids.count - 1] &&
-           wanted_ids_between(ids, id, id).count > 0;
+    *matcher = (struct matcher){*search};
+    for (size_t i = 0; i < search->ids.count; i++) {
+        uint64_t id = (uint64_t)search->ids.items[i];
+        matcher->marks[id / 64 % MARK_WORDS] |= UINT64_C(1) << id % 64;
+    }
 }
 
-static bool matches(const struct trade_search *search, const struct kept_tick *tick)
+static bool is_wanted_id(const struct matcher *matcher, int64_t id)
 {
+    return matcher->marks[(uint64_t)id / 64 % MARK_WORDS] >> (uint64_t)id % 64 & 1 &&
+           wanted_ids_between(matcher->search.ids, id, id).count > 0;
+}
+
+static bool matches(const struct matcher *matcher, const struct kept_tick *tick)
+{
+    const struct trade_search *search = &matcher->search;
     return time_range_holds(search->times, tick->time_ns) &&
            (isnan(search->price) || tick->price == search->price) &&
-           (search->ids.count == 0 ||
-            (tick->id_status != ID_ABSENT && is_wanted_id(search->ids, tick->id)));
+           (search->ids.count == 0 || (tick->id_status != ID_ABSENT && is_wanted_id(matcher, tick->id)));
 }
 
-static bool segment_may_match(struct segment_coder *coder, const struct trade_search *search,
+static bool segment_may_match(struct segment_coder *coder, const struct matcher *matcher,
                               const struct segment *segment)
 {
-    if (!time_ranges_meet(search->times, segment->times) || search->ids.count == 0) {
-        return time_ranges_meet(search->times, segment->times);
+    bool meets = time_ranges_meet(matcher->search.times, segment->times);
+    if (!meets || matcher->search.ids.count == 0) {
+        return meets;
     }
     const int64_t *ids;
     for (size_t i = segment_ids(coder, segment, &ids); i-- > 0;) {
-        if (is_wanted_id(search->ids, ids[i])) {
+        if (is_wanted_id(matcher, ids[i])) {
             return true;
         }
     }
@@ -51,18 +68,18 @@ static void add_trade(struct trades *trades, const struct tick_list *from,
     }
 }
 
-static void add_matches(struct trades *trades, const struct trade_search *search,
+static void add_matches(struct trades *trades, const struct matcher *matcher,
                         struct text segments, int64_t serial)
 {
     struct store *store = trades->store;
     struct tick_list ticks = {0};
     for (struct segment segment; segment_next(&segments, &segment);) {
         tick_list_clear(&ticks);
-        if (segment_may_match(block_coder_segments(&store->ticks.coder), search, &segment)) {
+        if (segment_may_match(block_coder_segments(&store->ticks.coder), matcher, &segment)) {
             block_decode(&store->sql, &store->ticks.coder, segment.bytes, &ticks);
         }
         for (size_t i = 0; i < ticks.count; i++) {
-            if (matches(search, &ticks.items[i])) {
+            if (matches(matcher, &ticks.items[i])) {
                 add_trade(trades, &ticks, &ticks.items[i], serial);
             }
         }
@@ -100,12 +117,14 @@ void trades_find(struct trades *trades, const struct trade_search *search)
 {
     struct store *store = trades->store;
     struct sql *sql = &store->sql;
-    ticks_settle(store, trades->symbol);
+    struct matcher matcher;
+matcher_init(&matcher, search);
+ticks_settle(store, trades->symbol);
     struct blocks blocks = search->ids.count > 0
                                ? blocks_find_ids(sql, trades->symbol, search->times, search->ids)
                                : blocks_find(sql, trades->symbol, search->times);
     for (size_t i = 0; i < blocks.count && !trades->is_incomplete && !sql->failed; i++) {
-        add_matches(trades, search, block_read(sql, &store->ticks.coder, blocks.items[i].id), 0);
+        add_matches(trades, &matcher, block_read(sql, &store->ticks.coder, blocks.items[i].id), 0);
     }
     free(blocks.items);
     sort(trades);
@@ -114,9 +133,11 @@ void trades_find(struct trades *trades, const struct trade_search *search)
 void trades_find_cancelled(struct trades *trades, const struct trade_search *search)
 {
     struct sql *sql = &trades->store->sql;
-    sqlite3_stmt *row = record_select_cancels(sql, trades->symbol, search->times);
+    struct matcher matcher;
+matcher_init(&matcher, search);
+sqlite3_stmt *row = record_select_cancels(sql, trades->symbol, search->times);
     while (sql_row(sql, row)) {
-        add_matches(trades, search, sql_blob(row, 1), sql_int(row, 0));
+        add_matches(trades, &matcher, sql_blob(row, 1), sql_int(row, 0));
     }
     sort(trades);
 }
