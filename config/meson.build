@@ -6,6 +6,7 @@ preset_files = files(
   'presets/bybit-spot.ini',
   'presets/bybit-stream.ini',
   'presets/candled-bars.ini',
+  'presets/candled-ticks.ini',
   'presets/coinbase-advanced.ini',
   'presets/coinbase-stream.ini',
   'presets/cryptofeed.ini',

@@ -35,6 +35,10 @@ named stream counts once, however often it is given. Where trade ids are kept,
 each trade counts once from any source. Otherwise a file that repeats stored
 bars is refused.
 
+The daemon keeps the ticks of its live feeds, within *--tick-days* and
+*--tick-gib*, and those of files under *--keep-ticks*. *candled ticks* prints
+them, in a form that *candled ingest* reads to the same bars.
+
 An import of several files ends with their total. Of more than three, only those
 that need attention are reported singly.
 

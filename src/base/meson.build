@@ -2,6 +2,7 @@ layer_sources = files(
   'address.c',
   'buffer.c',
   'clock.c',
+  'decimal_text.c',
   'error.c',
   'file.c',
   'gunzip.c',

@@ -25,8 +25,8 @@ struct command {
 enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
 
 extern const struct command command_serve, command_ingest, command_send, command_bars,
-    command_inspect, command_generate, command_devices, command_status, command_backup,
-    command_gaps, command_delete, command_merge;
+    command_ticks, command_inspect, command_generate, command_devices, command_status,
+    command_backup, command_gaps, command_delete, command_merge;
 
 /* Writes to standard output, whose errors main() reports. */
 static inline void command_print(struct text text)

@@ -17,6 +17,7 @@ static const struct command *const commands[] = {
     &command_ingest,
     &command_send,
     &command_bars,
+    &command_ticks,
     &command_inspect,
     &command_gaps,
     &command_delete,

@@ -58,8 +58,12 @@ static bool run(struct invocation *invocation, struct error *err)
         log_warning("%s", report.notices.items[i].text);
     }
     if (ok) {
-        printf("%s: shards=%d symbols=%" PRId64 " bars=%" PRId64 "\n", path,
-               invocation->operand_count, report.symbols, report.bars);
+        printf("%s: shards=%d symbols=%" PRId64 " bars=%" PRId64, path, invocation->operand_count,
+               report.symbols, report.bars);
+        if (report.ticks > 0) {
+            printf(" ticks=%" PRId64, report.ticks);
+        }
+        putchar('\n');
     }
     notices_truncate(&report.notices, 0);
     return ok;

@@ -16,6 +16,7 @@ layer_sources = files(
   'send.c',
   'serve.c',
   'status.c',
+  'ticks.c',
   'write_command.c',
   'writer.c',
 )

@@ -1,8 +1,10 @@
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "ingest/import.h"
 #include "service/control/socket.h"
+#include "service/daemon.h"
 
 static bool run(struct invocation *invocation, struct error *err)
 {
@@ -12,11 +14,15 @@ static bool run(struct invocation *invocation, struct error *err)
     if (!control_connect(path, CONTROL_STATUS, &fd, err)) {
         return false;
     }
+    struct buffer text = {0};
     if (fd < 0) {
+        status_write_stored(path, as_json, &text);
+        command_print(buffer_text(&text));
+        buffer_release(&text);
+        fflush(stdout);
         return error_set(err, ERROR_NETWORK,
                          "no daemon is serving %s; --db or --config names another database", path);
     }
-    struct buffer text = {0};
     struct stop timeout = {0};
     stop_request(&timeout);
     bool answered =

@@ -9,7 +9,7 @@
 
 #define WRITERS (IN_SERVE | IN_INGEST)
 #define DAEMON (IN_SERVE | IN_CONFIG)
-#define DB_USERS (IN_BARS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE)
+#define DB_USERS (IN_BARS | IN_TICKS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE)
 #define TUNING (WRITERS | IN_CONFIG)
 #define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT)
 #define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET | IN_SOURCE)
@@ -92,7 +92,15 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "add flat bars of no volume for a session's empty intervals"},
     [OPTION_FOLLOW] = {"follow", NULL, KIND_FLAG, IN_BARS,
         "go on printing bars as they open, change and close"},
-    [OPTION_OUTPUT] = {"output", "table|csv|json", KIND_CHOICE, IN_BARS | IN_GAPS,
+    [OPTION_FROM_TICK] = {"from", "DATE|TIME", KIND_TEXT, IN_TICKS,
+        "begin with this trading date, or at this time"},
+    [OPTION_TO_TICK] = {"to", "DATE|TIME", KIND_TEXT, IN_TICKS,
+        "end with this trading date, or just before this time"},
+    [OPTION_BELOW] = {"below", "PRICE", KIND_TEXT, IN_TICKS,
+        "only ticks with a lower price"},
+    [OPTION_ABOVE] = {"above", "PRICE", KIND_TEXT, IN_TICKS,
+        "only ticks with a higher price"},
+    [OPTION_OUTPUT] = {"output", "table|csv|json", KIND_CHOICE, IN_BARS | IN_TICKS | IN_GAPS,
         "how to print (default table)"},
     [OPTION_TICKS] = {"ticks", "N", KIND_NUMBER, IN_GENERATE,
         "how many to write", 100000, 0, INT64_C(1000000000000)},
@@ -149,6 +157,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "between the fields of CSV (default: detected)"},
     [OPTION_ENCODING] = {"encoding", "NAME", KIND_TEXT, READING,
         "as iconv names it (default UTF-8, or what a byte order mark says)"},
+    [OPTION_UNESCAPE] = {"unescape", NULL, KIND_FLAG, READING,
+        "drop the apostrophe that `candled ticks` puts before text that looks like a formula"},
     [OPTION_COLUMNS] = {"columns", "ROLES", KIND_TEXT, READING,
         "by position (-,price,size,time) or by name (price=Last,time=data.T)"},
     [OPTION_WHERE] = {"where", "COLUMN=a,b", KIND_LIST, READING,

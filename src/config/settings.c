@@ -213,6 +213,7 @@ bool settings_request(const struct options *options, struct layout_request *out,
     given->cumulative = options_flag(options, OPTION_CUMULATIVE);
     given->order = options_choice(options, OPTION_ORDER, -1) + RECORDS_OLDEST_FIRST;
     given->zero_is_empty = options_flag(options, OPTION_ZERO_IS_EMPTY);
+    given->unescape = options_flag(options, OPTION_UNESCAPE);
     bool described = out->named || out->positions > 0 || given->keys[ROLE_WHERE][0] != '\0' ||
                      unit > 0 || given->time.base_date != NO_DATE ||
                      options_text(options, OPTION_ENCODING) != NULL;
@@ -309,13 +310,12 @@ bool settings_days(const struct options *options, int32_t *first, int32_t *last,
 /* The options that change what an input's records mean. Descriptions are stored and compared as
  * text, so this order is part of the database's format: add new options at the end. */
 static const enum option_id reading_options[] = {
-    OPTION_SYMBOL,       OPTION_PREFIX,      OPTION_FORMAT,     OPTION_DELIMITER,
-    OPTION_COLUMNS,      OPTION_WHERE,       OPTION_TIME_UNIT,  OPTION_TIME_FORMAT,
-    OPTION_DATES,        OPTION_DATE,        OPTION_INPUT_ZONE, OPTION_DECIMAL,
-    OPTION_PRICE_SCALE,  OPTION_QUOTE,       OPTION_POSITIVE,   OPTION_VENUE,
-    OPTION_VENUES,       OPTION_VENUE_AFTER, OPTION_ID_KIND,    OPTION_MISSING_ID,
-    OPTION_SPAN,         OPTION_STAMPED,     OPTION_CUMULATIVE, OPTION_ORDER,
-    OPTION_ZERO_IS_EMPTY};
+    OPTION_SYMBOL,     OPTION_PREFIX,    OPTION_FORMAT,      OPTION_DELIMITER, OPTION_COLUMNS,
+    OPTION_WHERE,      OPTION_TIME_UNIT, OPTION_TIME_FORMAT, OPTION_DATES,     OPTION_DATE,
+    OPTION_INPUT_ZONE, OPTION_DECIMAL,   OPTION_PRICE_SCALE, OPTION_QUOTE,     OPTION_POSITIVE,
+    OPTION_VENUE,      OPTION_VENUES,    OPTION_VENUE_AFTER, OPTION_ID_KIND,   OPTION_MISSING_ID,
+    OPTION_SPAN,       OPTION_STAMPED,   OPTION_CUMULATIVE,  OPTION_ORDER,     OPTION_ZERO_IS_EMPTY,
+    OPTION_UNESCAPE};
 
 void settings_describe_reading(const struct options *options, bool for_stream, struct buffer *out)
 {

@@ -345,6 +345,7 @@ static const struct member {
     {"quote", PLACE_OF(quote), 1, MEMBER_WORD, QUOTE_NAMES},
     {"positive", PLACE_OF(positive), 1, MEMBER_INT},
     {"zero-is-empty", PLACE_OF(zero_is_empty), 1, MEMBER_INT},
+    {"unescape", PLACE_OF(unescape), 1, MEMBER_INT},
     {"price-scale", PLACE_OF(price_scale), 1, MEMBER_STRING},
     {"symbol", PLACE_OF(symbol), 1, MEMBER_STRING},
     {"prefix", PLACE_OF(prefix), 1, MEMBER_STRING},

@@ -72,6 +72,8 @@ struct layout {
     int format; /* enum format */
     int shape;  /* enum shape */
     int delimiter;
+    int unescape; /* CSV: quoted text may have the apostrophe that csv_needs_apostrophe() asks for.
+                   */
     int fields, fields_min;             /* In a CSV line. */
     int column[ROLE_COUNT];             /* CSV: from 0, or -1. */
     char keys[ROLE_COUNT][KEYS_BYTES];  /* Names, best first: "data.T|T". CSV: only to be shown. */

@@ -19,6 +19,7 @@ enum notice_kind {
     NOTICE_EXPIRED,
     NOTICE_VENUE,
     NOTICE_FALLING_TOTAL,
+    NOTICE_NOT_KEPT,
 };
 
 struct notices {

@@ -27,6 +27,9 @@ struct daemon {
 /* What `candled status` shows. Any thread. */
 void status_write(const struct daemon *daemon, bool as_json, struct buffer *out);
 
+/* The part of that which needs no daemon: the kept ticks, if there are any. */
+void status_write_stored(const char *db_path, bool as_json, struct buffer *out);
+
 /* The size of the database's file with `suffix` after its name, or 0. */
 int64_t status_file_bytes(const struct daemon *daemon, const char *suffix);
 

@@ -7,6 +7,7 @@ layer_sources = files(
   'http/guard.c',
   'http/metrics.c',
   'http/read.c',
+  'http/read_ticks.c',
   'http/resends.c',
   'http/routes.c',
   'http/service.c',
@@ -21,6 +22,8 @@ layer_sources = files(
   'view/columns.c',
   'view/follower.c',
   'view/range.c',
+  'view/tick_lines.c',
+  'view/tick_range.c',
   'watch/follow.c',
   'watch/watch.c',
 )

@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "service/daemon.h"
 #include "service/view/columns.h"
+#include "store/tick_query.h"
+
+#define GIB 0x1p30
 
 int64_t status_file_bytes(const struct daemon *daemon, const char *suffix)
 {
@@ -45,6 +48,28 @@ static void write_source_json(const struct source_stats *source, yajl_gen json)
     yajl_gen_map_close(json);
 }
 
+static void write_totals_json(const char *key, struct tick_totals totals, yajl_gen json)
+{
+    json_object(json, key);
+    json_integer(json, "count", totals.count);
+    json_integer(json, "bytes", totals.bytes);
+    json_string(json, "first_day", totals.count > 0 ? date_format(totals.days.first).text : NULL);
+    json_string(json, "last_day", totals.count > 0 ? date_format(totals.days.last).text : NULL);
+    yajl_gen_map_close(json);
+}
+
+/* `limits` is NULL without a daemon. */
+static void write_ticks_json(const struct tick_summary *kept, const struct tick_limits *limits,
+                             yajl_gen json)
+{
+    json_object(json, "ticks");
+    write_totals_json("live", kept->live, json);
+    write_totals_json("files", kept->files, json);
+    json_real(json, "tick_days", limits != NULL ? (double)limits->keep_s / DAY_S : NAN);
+    json_real(json, "tick_gib", limits != NULL ? (double)limits->bytes / GIB : NAN);
+    yajl_gen_map_close(json);
+}
+
 static void write_json(const struct daemon *daemon, const struct stats *stats, struct buffer *out)
 {
     const struct engine *engine = pipeline_engine(daemon->pipeline);
@@ -57,6 +82,12 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_string(json, "database", daemon->db_path);
     json_integer(json, "database_bytes", status_file_bytes(daemon, ""));
     json_integer(json, "wal_bytes", status_file_bytes(daemon, "-wal"));
+    struct tick_summary kept;
+    if (tick_query_summarise(daemon->db_path, &kept, &(struct error){0})) {
+        write_ticks_json(&kept, &daemon->setup->tick_limits, json);
+    } else {
+        json_string(json, "ticks", NULL);
+    }
     json_string(json, "failure", stats->failing ? stats->failure.text : NULL);
     json_string(json, "backend", engine_backend(engine));
     json_string(json, "device", engine_detail(engine));
@@ -89,6 +120,30 @@ static void write_source_text(const struct source_stats *source, struct buffer *
     }
 }
 
+static void write_totals_text(const char *label, struct tick_totals totals, struct buffer *out)
+{
+    buffer_printf(out, "  %-10s %" PRId64, label, totals.count);
+    if (totals.count > 0) {
+        bool is_small = totals.bytes < 1000000;
+        buffer_printf(out, " in %.1f %s, %s", (double)totals.bytes / (is_small ? 1e3 : 1e6),
+                      is_small ? "kB" : "MB",
+                      date_format_range(totals.days.first, totals.days.last).text);
+    }
+}
+
+static void write_ticks_text(const struct tick_summary *kept, const struct tick_limits *limits,
+                             struct buffer *out)
+{
+    write_totals_text("live ticks", kept->live, out);
+    if (limits != NULL) {
+        buffer_printf(out, "; tick-days=%g tick-gib=%g", (double)limits->keep_s / DAY_S,
+                      (double)limits->bytes / GIB);
+    }
+    buffer_printf(out, "\n");
+    write_totals_text("file ticks", kept->files, out);
+    buffer_printf(out, "\n");
+}
+
 static void write_text(const struct daemon *daemon, const struct stats *stats, struct buffer *out)
 {
     const struct engine *engine = pipeline_engine(daemon->pipeline);
@@ -100,6 +155,14 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
                   text_show(text_of(daemon->db_path), shown, sizeof shown),
                   (double)status_file_bytes(daemon, "") / 1e6,
                   (double)status_file_bytes(daemon, "-wal") / 1e6);
+    struct tick_summary kept;
+    struct error err;
+    if (tick_query_summarise(daemon->db_path, &kept, &err)) {
+        write_ticks_text(&kept, &daemon->setup->tick_limits, out);
+    } else {
+        buffer_printf(out, "  ticks      unknown: %s\n",
+                      text_show(text_of(err.text), shown, sizeof shown));
+    }
     buffer_printf(out, "  backend    %s (%s): %s; fallbacks=%" PRId64 "\n", engine_backend(engine),
                   engine_detail(engine), engine_reason(engine), stats->fallbacks);
     buffer_printf(out, "  pool       hits=%" PRId64 " misses=%" PRId64 "\n", pool.hits,
@@ -121,4 +184,24 @@ void status_write(const struct daemon *daemon, bool as_json, struct buffer *out)
     struct stats stats = pipeline_stats(daemon->pipeline);
     (as_json ? write_json : write_text)(daemon, &stats, out);
     stats_release(&stats);
+}
+
+void status_write_stored(const char *db_path, bool as_json, struct buffer *out)
+{
+    struct tick_summary kept;
+    if (!tick_query_summarise(db_path, &kept, &(struct error){0}) ||
+        kept.live.count + kept.files.count == 0) {
+        return;
+    }
+    if (as_json) {
+        yajl_gen json = json_begin(out);
+        json_object(json, NULL);
+        json_string(json, "database", db_path);
+        write_ticks_json(&kept, NULL, json);
+        yajl_gen_map_close(json);
+        json_end(json, out);
+    } else {
+        buffer_printf(out, "kept in %s\n", text_show(text_of(db_path), (char[1024]){0}, 1024));
+        write_ticks_text(&kept, NULL, out);
+    }
 }

@@ -57,6 +57,9 @@ struct file_contents {
 MUST_USE bool store_read_contents(struct store *store, int64_t source_id, struct file_contents *out,
                                   struct error *err);
 
+/* Whether a stored file has counted more ticks of some symbol than files have kept in its times. */
+bool store_file_lacks_ticks(struct store *store, int64_t source_id);
+
 /* Whether a file's days have since been replaced or deleted. Zeroed means that none has. */
 struct file_history {
     bool half_replaced; /* Its own --replace was interrupted. */

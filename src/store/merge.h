@@ -6,7 +6,7 @@
 #include "model/notices.h"
 
 struct merge_report {
-    int64_t symbols, bars;
+    int64_t symbols, bars, ticks;
     struct notices notices; /* The caller releases them, also after a failure. */
 };
 

@@ -23,9 +23,11 @@ layer_sources = files(
   'merge/merge.c',
   'merge/sources.c',
   'merge/symbols.c',
+  'merge/ticks.c',
   'merge/trades.c',
   'query/bars.c',
   'query/gaps.c',
+  'query/ticks.c',
   'record_index.c',
   'repair/repair.c',
   'repair/swap.c',
@@ -55,4 +57,5 @@ layer_headers = [
   'record_index.h',
   'repair.h',
   'store.h',
+  'tick_query.h',
 ]

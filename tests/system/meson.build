@@ -54,6 +54,8 @@ foreach name : pytest.found() ? [
   'stored_markets',
   'systemd',
   'text',
+  'ticks_kept',
+  'ticks_out',
   'times',
   'trade_identity',
   'upgrade',

@@ -113,7 +113,14 @@ def test_the_page_on_backfill_can_be_followed(candled):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/database.md", "docs/duplicates.md", "docs/input.md", "docs/markets.md"],
+    [
+        "README.md",
+        "docs/database.md",
+        "docs/duplicates.md",
+        "docs/input.md",
+        "docs/markets.md",
+        "docs/ticks.md",
+    ],
 )
 def test_a_page_that_needs_no_daemon_can_be_followed(candled, page):
     (candled.folder / "config").symlink_to(ROOT / "config")

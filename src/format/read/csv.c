@@ -65,6 +65,23 @@ const char *csv_split(struct text line, char delimiter, struct csv_row *row)
     return "more than 256 fields";
 }
 
+bool csv_needs_apostrophe(struct text text)
+{
+    while (text_skip(&text, "'")) {
+    }
+    return text.length > 0 && text_contains(text_of("=+-@"), text.data[0]);
+}
+
+void csv_unescape(struct csv_row *row, struct text line)
+{
+    for (struct text *field = row->fields; field < row->fields + row->count; field++) {
+        bool was_quoted = (uintptr_t)field->data - (uintptr_t)line.data > line.length;
+        if (was_quoted && csv_needs_apostrophe(*field)) {
+            text_skip(field, "'");
+        }
+    }
+}
+
 /* The top bit of each byte that is `c`. */
 static uint64_t find_in_word(uint64_t word, char c)
 {

@@ -70,6 +70,9 @@ static const char *split_csv(struct splitter *splitter, struct text line, struct
     if (fault != NULL) {
         return fault;
     }
+    if (layout->unescape) {
+        csv_unescape(row, line);
+    }
     while (row->count > layout->fields && row->fields[row->count - 1].length == 0) {
         row->count--;
     }

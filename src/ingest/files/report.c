@@ -68,6 +68,23 @@ static void warn_of_similar_symbols(struct feed_summary *summary)
     symbols_release(&plain_names);
 }
 
+static void warn_of_unkept_ticks(const struct file_job *job, struct notices *notices)
+{
+    const struct known_source *known = job->recognition.match;
+    if (job->failed || job->session.feed == NULL || !job->session.setup.source.keeps_ticks) {
+        return;
+    }
+    if (job->opened.detection.layout.shape == SHAPE_RECORD) {
+        notices_add(notices, NOTICE_NOT_KEPT, "",
+                    "--keep-ticks keeps nothing of OHLC records, which are not ticks");
+    } else if (known != NULL && store_file_lacks_ticks(pipeline_store(job->settings->pipeline),
+                                                       known->position.source_id)) {
+        notices_add(notices, NOTICE_NOT_KEPT, "",
+                    "it was imported before without keeping its ticks; to keep them, import it "
+                    "with --replace --keep-ticks");
+    }
+}
+
 static void gather_notices(const struct report *report)
 {
     const struct file_job *job = report->job;
@@ -78,6 +95,7 @@ static void gather_notices(const struct report *report)
     notices_add_lines(&summary->notices, buffer_text(&job->recognition.warnings));
 
     warn_of_similar_symbols(summary);
+    warn_of_unkept_ticks(job, &summary->notices);
     const int64_t *counts = report->counts.of;
     if (!job->failed && counts[VERDICT_ACCEPTED] + counts[VERDICT_DUPLICATE] == 0 &&
         counts[VERDICT_EMPTY] + counts[VERDICT_FILTERED] > 0 &&
@@ -178,10 +196,11 @@ static void write_json(const struct report *report, struct buffer *out)
     json_end(json, out);
 }
 
-/* Every file of daily records gets the second of these. */
+/* Every file of a folder may get these. */
 static bool is_routine(const struct notice *notice)
 {
-    return notice->kind == NOTICE_BUILT || notice->kind == NOTICE_SKIPPED_INTERVAL;
+    return notice->kind == NOTICE_BUILT || notice->kind == NOTICE_SKIPPED_INTERVAL ||
+           notice->kind == NOTICE_NOT_KEPT;
 }
 
 static void report_problems(const struct report *report, struct import_totals *totals,

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#define REPLIES_MAX_BYTES ((size_t)256 << 20) /* Total of the pages that are not yet sent. */
+
 struct exchange *exchange_create(struct http *http, struct MHD_Connection *connection)
 {
     struct exchange *exchange = memory_new(1, sizeof *exchange);
@@ -133,6 +135,18 @@ void exchange_answer(struct exchange *exchange, unsigned status, const char *typ
     exchange->status = status;
     exchange->type = type;
     buffer_release(&exchange->reply);
+}
+
+bool exchange_check_room(const struct exchange *exchange, struct error *err)
+{
+    return exchange->http->reply_bytes <= REPLIES_MAX_BYTES ||
+           error_set(err, ERROR_RESOURCE, "other clients have yet to read their pages");
+}
+
+void exchange_hold_reply(struct exchange *exchange)
+{
+    exchange->held_bytes = exchange->reply.length;
+    exchange->http->reply_bytes += exchange->held_bytes;
 }
 
 static const char *const error_codes[] = {

@@ -9,6 +9,7 @@
 #define PARAMETERS_MAX 32
 #define HTTP_TOO_LARGE 413 /* libmicrohttpd's name for it differs between versions. */
 #define TYPE_JSON "application/json"
+#define TYPE_CSV "text/csv; charset=utf-8"
 #define TYPE_TEXT "text/plain; charset=utf-8"
 
 struct exchange {
@@ -59,6 +60,11 @@ void exchange_link_next(struct exchange *exchange, const char *path, const char 
 
 /* The caller appends to `reply`. */
 void exchange_answer(struct exchange *exchange, unsigned status, const char *type);
+
+/* Pages that are not yet sent share a limit. The first fails at it, and the second counts a
+ * finished `reply` towards it. */
+MUST_USE bool exchange_check_room(const struct exchange *exchange, struct error *err);
+void exchange_hold_reply(struct exchange *exchange);
 
 /* Begins a JSON error object, in the form that line protocol clients display. `line` counts from 1,
  * and is 0 for none. */

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "service/http/routes.h"
+#include "store/tick_query.h"
 
 static void describe(struct buffer *out, const char *name, const char *type, const char *help)
 {
@@ -110,6 +111,20 @@ static void write_clients(struct buffer *out, const struct http *http)
     }
 }
 
+static void write_kept_ticks(struct buffer *out, const char *db_path)
+{
+    struct tick_summary kept;
+    if (!tick_query_summarise(db_path, &kept, &(struct error){0})) {
+        return;
+    }
+    describe(out, "kept_ticks", "gauge", "Ticks that are kept, of live feeds and of files.");
+    buffer_printf(out, "candled_kept_ticks{kind=\"live\"} %" PRId64 "\n", kept.live.count);
+    buffer_printf(out, "candled_kept_ticks{kind=\"files\"} %" PRId64 "\n", kept.files.count);
+    describe(out, "kept_tick_bytes", "gauge", "Their size.");
+    buffer_printf(out, "candled_kept_tick_bytes{kind=\"live\"} %" PRId64 "\n", kept.live.bytes);
+    buffer_printf(out, "candled_kept_tick_bytes{kind=\"files\"} %" PRId64 "\n", kept.files.bytes);
+}
+
 void metrics_write(struct exchange *exchange)
 {
     const struct daemon *daemon = exchange->http->daemon;
@@ -124,6 +139,7 @@ void metrics_write(struct exchange *exchange)
                  "The size of the database's file.");
     write_single(out, "wal_bytes", "gauge", (double)status_file_bytes(daemon, "-wal"),
                  "The size of its write-ahead log.");
+    write_kept_ticks(out, daemon->db_path);
     write_backend(out, pipeline_engine(daemon->pipeline), stats.fallbacks);
     write_clients(out, exchange->http);
     write_single(out, "start_time_seconds", "gauge", (double)daemon->started_ns / 1e9,

@@ -11,7 +11,6 @@
 #define SYMBOLS_MAX 10000
 #define BARS_DEFAULT 10000
 #define BARS_MAX 100000
-#define REPLIES_MAX_BYTES ((size_t)256 << 20) /* Total of the pages that are not yet sent. */
 
 struct page_request {
     struct exchange *exchange;
@@ -31,18 +30,15 @@ static bool begin(struct page_request *request, size_t most, struct error *err)
     if (choice < 0) {
         return error_set(err, ERROR_CONFIG, "output: '%s' is not one of json|csv", SHOWN(output));
     }
-    if (exchange->http->reply_bytes > REPLIES_MAX_BYTES) {
-        return error_set(err, ERROR_RESOURCE, "other clients have yet to read their pages");
-    }
-    return exchange_limit(exchange, most, &request->limit, err) &&
+    return exchange_check_room(exchange, err) &&
+           exchange_limit(exchange, most, &request->limit, err) &&
            query_open(exchange->http->daemon->db_path, &request->query, err);
 }
 
 static void begin_list(struct page_request *request, const char *name)
 {
     struct exchange *exchange = request->exchange;
-    exchange_answer(exchange, MHD_HTTP_OK,
-                    exchange->wants_csv ? "text/csv; charset=utf-8" : TYPE_JSON);
+    exchange_answer(exchange, MHD_HTTP_OK, exchange->wants_csv ? TYPE_CSV : TYPE_JSON);
     request->sink.csv = &exchange->reply;
     if (!exchange->wants_csv) {
         request->sink.json = json_begin(&exchange->reply);
@@ -65,8 +61,7 @@ static void end(struct page_request *request, const struct error *failure)
     if (failure != NULL) {
         exchange_fail(exchange, failure);
     }
-    exchange->held_bytes = exchange->reply.length;
-    exchange->http->reply_bytes += exchange->held_bytes;
+    exchange_hold_reply(exchange);
     query_destroy(request->query);
     options_release(&request->options);
     buffer_release(&request->last_symbol);

@@ -1,5 +1,6 @@
 #include "service/http/routes.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/embedded.h"
@@ -49,6 +50,8 @@ static const struct route routes[] = {
     {"POST", "/write", write_ticks, ON_WRITER, .is_influx = true},
     {"POST", "/api/v2/write", write_ticks, ON_WRITER, .is_influx = true},
     {"POST", "/ticks", write_ticks, ON_WRITER},
+    {READ, "/ticks", read_ticks, ON_READER, .parameters =
+        "symbol|from|to|below|above|limit|page|output"},
     {READ, "/symbols", read_symbols, ON_READER, .parameters = "search|after|limit|output"},
     {READ, "/bars", read_bars, ON_READER, .parameters =
         "symbol|interval|from|to|limit|fill|output"},
@@ -72,8 +75,16 @@ static const struct route routes[] = {
 
 static bool find_route(struct exchange *exchange, const char *method, const char *path)
 {
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        exchange->route = strcmp(routes[i].path, path) == 0 ? &routes[i] : exchange->route;
+    char methods[32] = "";
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (strcmp(route->path, path) == 0) {
+            size_t used = strlen(methods);
+            snprintf(methods + used, sizeof methods - used, "%s%s", used > 0 ? "|" : "",
+                     route->methods);
+            if (exchange->route == NULL || text_choice(text_of(method), route->methods) >= 0) {
+                exchange->route = route;
+            }
+        }
     }
     const struct route *route = exchange->route;
     if (!guard_admit(exchange)) {
@@ -85,7 +96,7 @@ static bool find_route(struct exchange *exchange, const char *method, const char
     }
     if (text_choice(text_of(method), route->methods) < 0) {
         return exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", route->path,
-                               route->methods);
+                               methods);
     }
     return exchange_take_parameters(exchange, route->parameters);
 }

@@ -23,10 +23,12 @@ void routes_on_completed(void *http, struct MHD_Connection *connection, void **s
 /* Applies the access rules, and answers the request if it is refused. */
 MUST_USE bool guard_admit(struct exchange *exchange);
 
-/* The handlers, in write.c, read.c and metrics.c. All but metrics_write_health() may block. */
+/* The handlers, in write.c, read.c, read_ticks.c and metrics.c. All but metrics_write_health() may
+ * block. */
 void write_ticks(struct exchange *exchange);
 void read_symbols(struct exchange *exchange);
 void read_bars(struct exchange *exchange);
+void read_ticks(struct exchange *exchange);
 void metrics_write(struct exchange *exchange);
 void metrics_write_status(struct exchange *exchange);
 void metrics_write_health(struct exchange *exchange);

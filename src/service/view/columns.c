@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "format/read/csv.h"
+
 #define PERIOD_COLUMNS 6 /* Before those of bar_fields. */
 #define COLUMNS_MAX 32
 
@@ -14,22 +16,28 @@ struct date_text columns_time(int64_t time_s)
     return time;
 }
 
-/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
-static void write_csv_text(const char *text, struct buffer *out)
+void columns_write_csv_text(struct text text, bool quotes_apostrophe, struct buffer *out)
 {
-    bool quoted = strpbrk(text, ",;\"") != NULL;
-    buffer_printf(out, "%s%s", quoted ? "\"" : "", strchr("=+-@", text[0]) != NULL ? "'" : "");
-    for (; *text != '\0'; text++) {
-        buffer_printf(out, *text == '"' ? "\"%c" : "%c", *text);
+    bool is_escaped = csv_needs_apostrophe(text);
+    if (!(is_escaped && quotes_apostrophe) && !text_contains(text, ',') &&
+        !text_contains(text, ';') && !text_contains(text, '"')) {
+        buffer_append(out, "'", is_escaped);
+        buffer_append_text(out, text);
+        return;
     }
-    buffer_printf(out, "%s", quoted ? "\"" : "");
+    buffer_append_text(out, text_of(is_escaped ? "\"'" : "\""));
+    for (size_t i = 0; i < text.length; i++) {
+        buffer_append(out, "\"", text.data[i] == '"');
+        buffer_append(out, &text.data[i], 1);
+    }
+    buffer_append(out, "\"", 1);
 }
 
 static void write_csv(const struct column *columns, size_t count, bool names, struct buffer *out)
 {
     for (const struct column *column = columns; column < columns + count; column++) {
         if (names || column->text != NULL) {
-            write_csv_text(names ? column->name : column->text, out);
+            columns_write_csv_text(text_of(names ? column->name : column->text), false, out);
         } else if (column->kind == COLUMN_INTEGER) {
             buffer_printf(out, "%" PRId64, column->integer);
         } else if (column->kind == COLUMN_REAL && isfinite(column->real)) {

@@ -16,6 +16,10 @@ struct column {
 /* "2025-01-06T14:30:00Z" */
 struct date_text columns_time(int64_t time_s);
 
+/* One field. An apostrophe keeps a spreadsheet from running it as a formula, and --unescape can
+ * take that off again if it is in quotes. */
+void columns_write_csv_text(struct text text, bool quotes_apostrophe, struct buffer *out);
+
 /* JSON if that is set, else CSV. */
 struct columns_sink {
     yajl_gen json;

@@ -1,25 +1,30 @@
 #include "service/view/range.h"
 
 #include "base/memory.h"
-#include "format/read/stamp.h"
 
 bool range_interval(const char *text, struct interval *out, struct error *err)
 {
     return interval_parse(text_of(text == NULL ? "1d" : text), out, err);
 }
 
+bool range_read_stamp(const char *text, bool is_end, struct stamp *out, struct error *err)
+{
+    struct stamp_style style = stamp_style_default();
+    return stamp_parse(&style, MARK_POINT, (struct text){0}, text_of(text), out) == STAMP_OK ||
+           error_set(err, ERROR_CONFIG, "%s: '%s' is not like 2025-01-06 or 2025-01-06T14:30",
+                     is_end ? "to" : "from", SHOWN(text_of(text)));
+}
+
 static bool parse_bound(const struct market *market, const char *text, bool is_end,
                         int64_t *bound_s, struct error *err)
 {
-    struct stamp_style style = stamp_style_default();
     struct stamp stamp;
     if (text == NULL) {
         *bound_s = is_end ? INT64_MAX : INT64_MIN;
         return true;
     }
-    if (stamp_parse(&style, MARK_POINT, (struct text){0}, text_of(text), &stamp) != STAMP_OK) {
-        return error_set(err, ERROR_CONFIG, "%s: '%s' is not like 2025-01-06 or 2025-01-06T14:30",
-                         is_end ? "to" : "from", SHOWN(text_of(text)));
+    if (!range_read_stamp(text, is_end, &stamp, err)) {
+        return false;
     }
     int64_t written_s = floor_div(stamp.written_ns, SECOND_NS) +
                         (is_end && floor_mod(stamp.written_ns, SECOND_NS) > 0);

@@ -1,10 +1,14 @@
 /* The interval and the range of times that a reader asks for. Failures are ERROR_CONFIG. */
 #pragma once
 
+#include "format/read/stamp.h"
 #include "store/query.h"
 
 /* NULL is 1d. */
 MUST_USE bool range_interval(const char *text, struct interval *out, struct error *err);
+
+/* One end of a range, as it was written. */
+MUST_USE bool range_read_stamp(const char *text, bool is_end, struct stamp *out, struct error *err);
 
 /* Sets the bounds of `wanted`, which has its interval. Either text may be NULL. A date stands for
  * its whole session, and a time with no offset is the market's. */

@@ -1,5 +1,7 @@
 /* Stores the last daemon's markets and retention, and checks a new daemon's against the bars. */
 
+#include "store/db/daemon_settings.h"
+
 #include "store/bars/expiry.h"
 #include "store/bars/reshape.h"
 #include "store/db/connection.h"
@@ -16,8 +18,8 @@ static void read_markets(struct sql *sql, struct buffer *out)
     }
 }
 
-static bool load_markets(struct sql *sql, struct catalog *catalog, struct daemon_markets *out,
-                         struct error *err)
+bool daemon_settings_load_markets(struct sql *sql, struct catalog *catalog,
+                                  struct daemon_markets *out, struct error *err)
 {
     struct buffer packed = {0};
     read_markets(sql, &packed);
@@ -29,7 +31,7 @@ static bool load_markets(struct sql *sql, struct catalog *catalog, struct daemon
 
 bool store_recall_markets(struct store *store, struct daemon_markets *out, struct error *err)
 {
-    bool ok = load_markets(store_begin_reading(store), &store->catalog, out, err);
+    bool ok = daemon_settings_load_markets(store_begin_reading(store), &store->catalog, out, err);
     return store_end_reading(store, err) && ok;
 }
 
@@ -39,7 +41,7 @@ static bool check_rules(struct sql *sql, struct catalog *catalog, const struct r
 {
     /* Markets that can no longer be loaded must not keep a daemon from taking new ones. */
     struct daemon_markets former;
-    bool has_former = load_markets(sql, catalog, &former, &(struct error){0});
+    bool has_former = daemon_settings_load_markets(sql, catalog, &former, &(struct error){0});
     bool ok = true;
     for (uint32_t id = 0, warned = 0; ok && id < catalog->names.count; id++) {
         const struct stored_symbol *symbol = &catalog->symbols[id];

@@ -24,6 +24,9 @@ void merge_sources(struct merge *merge);
 /* Symbols, with their bars, spans and trade ids. */
 void merge_symbols(struct merge *merge);
 
+/* Kept ticks. Call it after merge_symbols(), which gives them their markets. */
+void merge_ticks(struct merge *merge);
+
 /* A symbol, as the current shard has it and as the result does. */
 struct merged_symbol {
     struct stored_symbol *own;

@@ -20,6 +20,7 @@ static bool merge_shard(struct merge *merge, struct error *err)
         sql_begin(&merge->shard);
         merge_sources(merge);
         merge_symbols(merge);
+        merge_ticks(merge);
         sqlite3_stmt *rows =
             sql_query(&merge->shard, "SELECT interval, keep_s FROM store_retention", "");
         sql_copy_rows(&merge->out, "INSERT INTO temp.retention", &merge->shard, rows, 0);
@@ -68,6 +69,7 @@ static bool build(struct merge *merge, size_t count, struct error *err)
             "i", (int64_t)count);
     merge->report->symbols = (int64_t)merge->catalog.names.count;
     merge->report->bars = sql_scalar(out, 0, "SELECT count(*) FROM store_history_bars", "");
+    merge->report->ticks = sql_scalar(out, 0, "SELECT sum(count) FROM store_tick_totals", "");
     sql_script(out, "COMMIT; PRAGMA journal_mode = WAL");
     return sql_check(out, err);
 }

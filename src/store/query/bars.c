@@ -51,6 +51,7 @@ void query_destroy(struct query *query)
     if (query != NULL) {
         sql_close(&query->sql);
         catalog_release(&query->catalog);
+        market_destroy(query->assumed_market);
         free(query);
     }
 }

@@ -8,4 +8,5 @@ struct query {
     struct sql sql;
     struct catalog catalog;
     const struct stored_symbol *symbol;
+    struct market *assumed_market; /* Of a symbol that has ticks and no bars. */
 };

@@ -204,6 +204,29 @@ bool store_read_contents(struct store *store, int64_t source_id, struct file_con
     return store_end_reading(store, err);
 }
 
+bool store_file_lacks_ticks(struct store *store, int64_t source_id)
+{
+    struct sql *sql = store_begin_reading(store);
+    bool lacks = false;
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT name, first_ns, last_ns, ticks FROM store_file_spans JOIN "
+                  "store_symbols ON id = symbol WHERE source = ?",
+                  "i", source_id);
+    while (!lacks && sql_row(sql, row)) {
+        struct blocks blocks = blocks_find(sql, sql_text(row, 0),
+                                           (struct time_range){sql_int(row, 1), sql_int(row, 2)});
+        int64_t kept = 0;
+        for (size_t i = 0; i < blocks.count; i++) {
+            kept += blocks.items[i].expires ? 0 : blocks.items[i].count;
+        }
+        lacks = kept < sql_int(row, 3);
+        free(blocks.items);
+    }
+    sqlite3_reset(row);
+    return store_end_reading(store, &(struct error){0}) && lacks;
+}
+
 void positions_begin(struct sql *sql, struct delivery *delivery)
 {
     const struct source *source = delivery->source;

@@ -16,7 +16,11 @@ struct tick_store {
     int64_t pass_last_id; /* 0 between passes. */
     uint32_t pass_symbol, pass_symbols;
 
-    int64_t expiry_due_s;
+    /* A day that takes several steps to drop is finished, although the limits may be met sooner. */
+struct full_name dropping_symbol; /* Empty if there is none. */
+int64_t dropping_day;
+
+int64_t expiry_due_s;
     size_t added_bytes; /* Since the limits were last checked. */
 };
 

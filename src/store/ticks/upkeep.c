@@ -100,34 +100,44 @@ static bool log_is_past_limits(struct store *store)
                              log->oldest_s <= store->now_s - store->tick_limits.keep_s);
 }
 
-/* Returns whether nothing more is to be dropped. */
-static bool expire(struct store *store)
+/* Returns whether the day is gone. */
+static bool drop_day(struct store *store, const char *symbol, int64_t day, int64_t *budget)
 {
-    struct sql *sql = &store->sql;
-    struct full_name symbol;
-    int64_t day;
-    if (log_is_past_limits(store)) {
-        regroup(store, SIZE_MAX);
-    }
-    int64_t budget = EXPIRY_STEP_BYTES + 2 * (int64_t)store->ticks.added_bytes;
-    store->ticks.added_bytes = 0;
-    while (find_expired(store, &symbol, &day)) {
-        /* The day may have later ticks in the log. */
-        int64_t settled = (int64_t)ticks_settle(store, text_of(symbol.text));
-        budget -= settled;
-        for (int64_t bytes = 0; settled == 0 && bytes >= 0; budget -= bytes + BLOCK_COST_BYTES) {
-            if (budget <= 0) {
-                return false;
-            }
-            bytes =
-                sql_scalar(sql, -1,
+    for (int64_t bytes = 0; bytes >= 0; *budget -= bytes + BLOCK_COST_BYTES) {
+        if (*budget <= 0) {
+            return false;
+        }
+        bytes = sql_scalar(&store->sql, -1,
                            "DELETE FROM store_tick_blocks WHERE id = (SELECT id FROM "
                            "store_tick_blocks WHERE symbol = ? AND day = ? AND expires LIMIT 1) "
                            "RETURNING length(data)",
-                           "si", symbol.text, day);
-        }
+                           "si", symbol, day);
     }
     return true;
+}
+
+/* Returns whether nothing more is to be dropped. */
+static bool expire(struct store *store)
+{
+    struct tick_store *ticks = &store->ticks;
+    struct full_name *symbol = &ticks->dropping_symbol;
+    if (log_is_past_limits(store)) {
+        regroup(store, SIZE_MAX);
+    }
+    int64_t budget = EXPIRY_STEP_BYTES + 2 * (int64_t)ticks->added_bytes;
+    ticks->added_bytes = 0;
+    for (bool is_begun = symbol->text[0] != '\0';
+         is_begun || (budget > 0 && find_expired(store, symbol, &ticks->dropping_day));
+         is_begun = false) {
+        /* The day may have later ticks in the log, and then it may not be due. */
+        int64_t settled = is_begun ? 0 : (int64_t)ticks_settle(store, text_of(symbol->text));
+        budget -= settled;
+        if (settled == 0 && !drop_day(store, symbol->text, ticks->dropping_day, &budget)) {
+            return false;
+        }
+        symbol->text[0] = '\0';
+    }
+    return budget > 0;
 }
 
 bool store_ticks_need_upkeep(const struct store *store)

@@ -1,0 +1,141 @@
+#include "store/tick_query.h"
+
+#include "base/memory.h"
+#include "store/db/daemon_settings.h"
+#include "store/query/internal.h"
+#include "store/ticks/cursor.h"
+#include "store/ticks/whole_day.h"
+
+static bool has_ticks(struct sql *sql, struct text symbol)
+{
+    if (sql_scalar(sql, 0, "SELECT 1 FROM store_tick_blocks WHERE symbol = ? LIMIT 1", "t",
+                   symbol)) {
+        return true;
+    }
+    struct tick_log log = {0};
+    tick_log_load(&log, sql, symbol);
+    bool is_logged = tick_log_find(&log, symbol) != NULL;
+    tick_log_release(&log);
+    return is_logged;
+}
+
+/* A symbol whose ticks are all outside its sessions has no market of its own. */
+static const struct market *load_market(struct query *query, const char *symbol)
+{
+    catalog_load(&query->catalog, &query->sql, symbol);
+    query->symbol = catalog_find(&query->catalog, text_of(symbol));
+    if (query->symbol != NULL) {
+        return query->symbol->market;
+    }
+    struct daemon_markets daemon;
+    const struct market *market =
+        daemon_settings_load_markets(&query->sql, &query->catalog, &daemon, &(struct error){0})
+            ? rules_match(&daemon.rules, text_of(symbol))->market
+            : NULL;
+    market_destroy(query->assumed_market);
+    query->assumed_market = market != NULL ? market_copy(market) : market_create_utc();
+    daemon_markets_release(&daemon);
+    return query->assumed_market;
+}
+
+bool tick_query_choose(struct query *query, const char *symbol, const struct market **market,
+                       struct error *err)
+{
+    struct sql *sql = &query->sql;
+    sql_begin(sql);
+    *market = load_market(query, symbol);
+    bool ok = has_ticks(sql, text_of(symbol));
+    if (!ok && catalog_require(&query->catalog, sql, symbol, err) != NULL) {
+        error_set(err, ERROR_INPUT, "no ticks of %s are kept: " WHICH_TICKS_ARE_KEPT, symbol);
+    }
+    return sql_check(sql, err) && ok;
+}
+
+static bool take_list(const struct tick_list *list, const struct ticks_wanted *wanted,
+                      struct tick_reader reader)
+{
+    for (const struct kept_tick *tick = list->items; tick < list->items + list->count; tick++) {
+        if (tick->price > wanted->above && tick->price < wanted->below &&
+            !reader.take(reader.context, list, tick)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool tick_query_read(struct query *query, const char *symbol, const struct ticks_wanted *wanted,
+                     struct tick_reader reader, struct error *err)
+{
+    sql_begin(&query->sql);
+    struct tick_cursor *cursor =
+        tick_cursor_open(&query->sql, NULL, text_of(symbol), wanted->times);
+    for (const struct tick_list *list;
+         (list = tick_cursor_next(cursor)) != NULL && take_list(list, wanted, reader);) {
+    }
+    tick_cursor_close(cursor);
+    return sql_check(&query->sql, err);
+}
+
+bool tick_query_check_day(struct query *query, int32_t date, int64_t kept, struct error *err)
+{
+    return query->symbol == NULL || whole_day_check(&query->sql, query->symbol, date, kept, err);
+}
+
+static struct tick_totals sum_blocks(struct sql *sql, int64_t expires)
+{
+    return (struct tick_totals){
+        sql_scalar(sql, 0, "SELECT count FROM store_tick_totals WHERE expires = ?", "i", expires),
+        sql_scalar(sql, 0, "SELECT bytes FROM store_tick_totals WHERE expires = ?", "i", expires),
+        {(int32_t)sql_scalar(
+             sql, INT32_MAX,
+             "SELECT day FROM store_tick_days WHERE expires = ? ORDER BY day LIMIT 1", "i",
+             expires),
+         (int32_t)sql_scalar(
+             sql, INT32_MIN,
+             "SELECT day FROM store_tick_days WHERE expires = ? ORDER BY day DESC LIMIT 1", "i",
+             expires)}};
+}
+
+static int32_t day_of(struct query *query, struct text symbol, int64_t time_ns)
+{
+    return market_day(load_market(query, symbol.data), time_ns, &(struct period){0});
+}
+
+/* Only the markets of the earliest and the latest tick are loaded, since there may be thousands of
+ * symbols. */
+static void add_log(struct query *query, struct tick_totals *live)
+{
+    struct tick_log log = {0};
+    struct time_range times = NO_TIMES;
+    uint32_t earliest = 0, latest = 0;
+    tick_log_load(&log, &query->sql, (struct text){0});
+    for (uint32_t id = 0; id < log.symbols.count; id++) {
+        struct block logged = block_describe(buffer_text(&log.items[id].segments));
+        earliest = logged.times.from_ns < times.from_ns ? id : earliest;
+        latest = logged.times.to_ns > times.to_ns ? id : latest;
+        time_range_widen(&times, logged.times.from_ns, logged.times.to_ns);
+        live->count += logged.count;
+    }
+    live->bytes += (int64_t)log.bytes;
+    if (!time_range_is_empty(times)) {
+        int32_t first = day_of(query, symbols_name(&log.symbols, earliest), times.from_ns);
+        int32_t last = day_of(query, symbols_name(&log.symbols, latest), times.to_ns);
+        live->days = (struct date_range){MIN(live->days.first, MIN(first, last)),
+                                         MAX(live->days.last, MAX(first, last))};
+    }
+    tick_log_release(&log);
+}
+
+bool tick_query_summarise(const char *path, struct tick_summary *out, struct error *err)
+{
+    struct query *query;
+    if (!query_open(path, &query, err)) {
+        return false;
+    }
+    sql_begin(&query->sql);
+    *out = (struct tick_summary){sum_blocks(&query->sql, true), sum_blocks(&query->sql, false)};
+    add_log(query, &out->live);
+    bool ok = sql_check(&query->sql, err);
+    query_destroy(query);
+    return ok;
+}
