@@ -41,6 +41,11 @@ SAMPLES = {
         f"buy_volume,sell_volume,count,first_ns,last_ns\nAAABBB,1m,,{ISO},,,2,4,1,3,,5,15,,1,2,7,,",
         {**RECORD, "count": 7, "notional": 15},
     ),
+    "candled-ticks": (
+        "ticks.csv",
+        f"time,symbol,price,size,side,id,venue,facility,id_kind\n{ISO},AAABBB,12.5,3,sell,7,,,",
+        SOLD,
+    ),
     "coinbase-advanced": (
         "feed.jsonl",
         '{"channel":"market_trades","events":[{"trades":[{"product_id":"AAABBB","trade_id":"7",'

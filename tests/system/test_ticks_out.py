@@ -187,6 +187,8 @@ def test_merged_ticks_tie_as_the_merged_bars_do(candled, kinds):
     options = {"p": "--order=oldest-first", "n": "--order=newest-first", "i": "--dedup"}
     for n, kind in enumerate(kinds):
         rows = [(T + 60 * (i // 3), 100 * n + i, 1, i * 5 % 9 * 3 + 2 - n) for i in range(9)]
-        candled.ingest(lines("time,price,size,id", rows), f"--db={n}", "--keep-ticks", options[kind])
+        candled.ingest(
+            lines("time,price,size,id", rows), f"--db={n}", "--keep-ticks", options[kind]
+        )
     candled.run("merge", "--add", *range(len(kinds)))
     assert_read_back(candled, outputs=["csv"])
