@@ -83,7 +83,8 @@ static void write_json(const struct daemon *daemon, const struct stats *stats, s
     json_integer(json, "database_bytes", status_file_bytes(daemon, ""));
     json_integer(json, "wal_bytes", status_file_bytes(daemon, "-wal"));
     struct tick_summary kept;
-    if (tick_query_summarise(daemon->db_path, &kept, &(struct error){0})) {
+    if (store_summarise_ticks(pipeline_store(daemon->pipeline), &daemon->setup->rules, &kept,
+                              &(struct error){0})) {
         write_ticks_json(&kept, &daemon->setup->tick_limits, json);
     } else {
         json_string(json, "ticks", NULL);
@@ -157,7 +158,8 @@ static void write_text(const struct daemon *daemon, const struct stats *stats, s
                   (double)status_file_bytes(daemon, "-wal") / 1e6);
     struct tick_summary kept;
     struct error err;
-    if (tick_query_summarise(daemon->db_path, &kept, &err)) {
+    if (store_summarise_ticks(pipeline_store(daemon->pipeline), &daemon->setup->rules, &kept,
+                              &err)) {
         write_ticks_text(&kept, &daemon->setup->tick_limits, out);
     } else {
         buffer_printf(out, "  ticks      unknown: %s\n",

@@ -41,6 +41,7 @@ layer_sources = files(
   'ticks/cursor.c',
   'ticks/intake.c',
   'ticks/log.c',
+  'ticks/summary.c',
   'ticks/ticks.c',
   'ticks/upkeep.c',
   'ticks/whole_day.c',

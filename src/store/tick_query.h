@@ -3,8 +3,9 @@
 
 #include "model/kept_tick.h"
 #include "store/query.h"
+#include "store/store.h"
 
-#define WHICH_TICKS_ARE_KEPT                                                                               \
+#define WHICH_TICKS_ARE_KEPT                                                                       \
     "a file's ticks need `ingest --keep-ticks`, with --replace if it is already imported; live "   \
     "ticks last as long as --tick-days and --tick-gib allow; OHLC records are never kept"
 
@@ -45,3 +46,7 @@ struct tick_summary {
 
 /* Sums up a database's kept ticks, in a time that does not grow with their number. */
 MUST_USE bool tick_query_summarise(const char *path, struct tick_summary *out, struct error *err);
+
+/* The same for the process that writes, with no further connection. Any thread but the loop's. */
+MUST_USE bool store_summarise_ticks(struct store *store, const struct rules *rules,
+                                    struct tick_summary *out, struct error *err);

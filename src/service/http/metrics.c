@@ -111,10 +111,11 @@ static void write_clients(struct buffer *out, const struct http *http)
     }
 }
 
-static void write_kept_ticks(struct buffer *out, const char *db_path)
+static void write_kept_ticks(struct buffer *out, const struct daemon *daemon)
 {
     struct tick_summary kept;
-    if (!tick_query_summarise(db_path, &kept, &(struct error){0})) {
+    if (!store_summarise_ticks(pipeline_store(daemon->pipeline), &daemon->setup->rules, &kept,
+                               &(struct error){0})) {
         return;
     }
     describe(out, "kept_ticks", "gauge", "Ticks that are kept, of live feeds and of files.");
@@ -139,7 +140,7 @@ void metrics_write(struct exchange *exchange)
                  "The size of the database's file.");
     write_single(out, "wal_bytes", "gauge", (double)status_file_bytes(daemon, "-wal"),
                  "The size of its write-ahead log.");
-    write_kept_ticks(out, daemon->db_path);
+    write_kept_ticks(out, daemon);
     write_backend(out, pipeline_engine(daemon->pipeline), stats.fallbacks);
     write_clients(out, exchange->http);
     write_single(out, "start_time_seconds", "gauge", (double)daemon->started_ns / 1e9,

@@ -1,9 +1,9 @@
 #include "store/tick_query.h"
 
-#include "base/memory.h"
 #include "store/db/daemon_settings.h"
 #include "store/query/internal.h"
 #include "store/ticks/cursor.h"
+#include "store/ticks/summary.h"
 #include "store/ticks/whole_day.h"
 
 static bool has_ticks(struct sql *sql, struct text symbol)
@@ -81,49 +81,9 @@ bool tick_query_check_day(struct query *query, int32_t date, int64_t kept, struc
     return query->symbol == NULL || whole_day_check(&query->sql, query->symbol, date, kept, err);
 }
 
-static struct tick_totals sum_blocks(struct sql *sql, int64_t expires)
+static const struct market *find_market(void *query, struct text symbol)
 {
-    return (struct tick_totals){
-        sql_scalar(sql, 0, "SELECT count FROM store_tick_totals WHERE expires = ?", "i", expires),
-        sql_scalar(sql, 0, "SELECT bytes FROM store_tick_totals WHERE expires = ?", "i", expires),
-        {(int32_t)sql_scalar(
-             sql, INT32_MAX,
-             "SELECT day FROM store_tick_days WHERE expires = ? ORDER BY day LIMIT 1", "i",
-             expires),
-         (int32_t)sql_scalar(
-             sql, INT32_MIN,
-             "SELECT day FROM store_tick_days WHERE expires = ? ORDER BY day DESC LIMIT 1", "i",
-             expires)}};
-}
-
-static int32_t day_of(struct query *query, struct text symbol, int64_t time_ns)
-{
-    return market_day(load_market(query, symbol.data), time_ns, &(struct period){0});
-}
-
-/* Only the markets of the earliest and the latest tick are loaded, since there may be thousands of
- * symbols. */
-static void add_log(struct query *query, struct tick_totals *live)
-{
-    struct tick_log log = {0};
-    struct time_range times = NO_TIMES;
-    uint32_t earliest = 0, latest = 0;
-    tick_log_load(&log, &query->sql, (struct text){0});
-    for (uint32_t id = 0; id < log.symbols.count; id++) {
-        struct block logged = block_describe(buffer_text(&log.items[id].segments));
-        earliest = logged.times.from_ns < times.from_ns ? id : earliest;
-        latest = logged.times.to_ns > times.to_ns ? id : latest;
-        time_range_widen(&times, logged.times.from_ns, logged.times.to_ns);
-        live->count += logged.count;
-    }
-    live->bytes += (int64_t)log.bytes;
-    if (!time_range_is_empty(times)) {
-        int32_t first = day_of(query, symbols_name(&log.symbols, earliest), times.from_ns);
-        int32_t last = day_of(query, symbols_name(&log.symbols, latest), times.to_ns);
-        live->days = (struct date_range){MIN(live->days.first, MIN(first, last)),
-                                         MAX(live->days.last, MAX(first, last))};
-    }
-    tick_log_release(&log);
+    return load_market(query, symbol.data);
 }
 
 bool tick_query_summarise(const char *path, struct tick_summary *out, struct error *err)
@@ -132,9 +92,7 @@ bool tick_query_summarise(const char *path, struct tick_summary *out, struct err
     if (!query_open(path, &query, err)) {
         return false;
     }
-    sql_begin(&query->sql);
-    *out = (struct tick_summary){sum_blocks(&query->sql, true), sum_blocks(&query->sql, false)};
-    add_log(query, &out->live);
+    *out = tick_summary_read(&query->sql, (struct market_finder){find_market, query});
     bool ok = sql_check(&query->sql, err);
     query_destroy(query);
     return ok;
