@@ -99,15 +99,21 @@ def background(*command: Word, **options: Any) -> Iterator[subprocess.Popen[str]
 
 
 @contextlib.contextmanager
-def daemon(db: Path, *options: Word) -> Iterator[str]:
-    """Gives its address."""
+def served(db: Path, *options: Word) -> Iterator[tuple[str, int]]:
+    """Gives the daemon's address and process id."""
     command = [CANDLED, "serve", "--db", db, "--listen", "127.0.0.1:0", *options]
     with background(*command, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None
         said = ""
         while "ready:" not in said:
             said += process.stderr.readline() or sys.exit(said)
-        yield re.findall(r"listening on (\S+)", said)[0]
+        yield re.findall(r"listening on (\S+)", said)[0], process.pid
+
+
+@contextlib.contextmanager
+def daemon(db: Path, *options: Word) -> Iterator[str]:
+    with served(db, *options) as (address, _):
+        yield address
 
 
 def heading(title: str, *columns: str) -> None:
