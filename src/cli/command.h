@@ -25,8 +25,8 @@ struct command {
 enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
 
 extern const struct command command_serve, command_ingest, command_send, command_bars,
-    command_inspect, command_generate, command_devices, command_status, command_backup,
-    command_gaps, command_delete, command_merge;
+    command_ticks, command_inspect, command_generate, command_devices, command_status,
+    command_backup, command_gaps, command_delete, command_merge;
 
 extern const struct command command_cancel, command_correct;
 

@@ -78,6 +78,8 @@ bool store_create_scratch(struct store *beside, struct catalog *parent,
         (*out)->parent = parent;
         (*out)->real = beside;
         (*out)->venues = beside->venues;
+        record_begin_stage(&(*out)->sql, store_begin_reading(beside));
+        ok = store_end_reading(beside, err);
     }
     for (size_t i = 0, length = path.length; fd >= 0 && i < COUNT_OF(suffixes); i++) {
         path.length = length;

@@ -87,6 +87,19 @@ def test_later_input_undoes_no_correction(candled, dedup):
     assert candled.bars(db="merged.db") == right
 
 
+def test_a_replacement_that_was_read_before_a_cancel_is_refused(candled):
+    daemon = candled.serve()
+    daemon.send("#candled symbol=X\n" + csv(TRADES))
+    options = ("--replace", "--symbol=X", "-")
+    replace = candled.start("ingest", *options, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    replace.stdin.write(csv(TRADES + TRADES[-1:] * 5000).encode())  # More than a pipe holds.
+    replace.stdin.flush()
+    candled.run("cancel", "X", "--id=1007")
+    assert b"cancelled or corrected while" in replace.communicate()[1]
+    assert candled.bars("low", "1d") == [(96990,), (97100,)]
+    daemon.stop()
+
+
 def test_a_time_matches_as_finely_as_it_is_typed_and_twins_go_one_at_a_time(candled):
     lines = [*TRADES[:3], "2025-01-06T14:30:07.250Z,97020,1,0", TRADES[2]]
     market = (*KEEP, "--zone=America/New_York")
@@ -191,6 +204,15 @@ def test_a_feed_cancels_and_corrects_hours_later(candled):
     assert send(message("x", "2025-01-07T15:00:00Z", "W", i=1, p=55), 400) == (0, 0, 1)
     assert candled.bars(columns, "1d") == [("2025-01-06", 11, 12, 2, 2)]
     web.stop()
+
+
+def test_a_connection_may_begin_with_a_cancel(candled):
+    daemon = candled.serve("--cancel-where=type=cancel", "--columns=time=at,price=px")
+    daemon.send('{"at":1736173800,"symbol":"X","px":5,"id":1}\n')
+    assert candled.ticks() == 1
+    daemon.send('{"type":"cancel","symbol":"X","id":1}\n')
+    assert candled.ticks() == 0
+    daemon.stop()
 
 
 def test_a_file_has_cancels_and_corrections(candled):

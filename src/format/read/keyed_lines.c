@@ -35,6 +35,19 @@ static void keep_wanted(const struct layout *layout, struct text lines, struct b
     splitter_destroy(splitter);
 }
 
+static void keep_amendments(const struct layout *layout, struct text lines, struct buffer *out)
+{
+    struct splitter *splitter = splitter_create();
+    struct fields fields;
+    splitter_use(splitter, layout);
+    for (struct text line; text_line(&lines, &line);) {
+        if (splitter_split(splitter, line, &fields) == NULL && fields_find_amendment(layout, &fields) != ROLE_NONE) {
+            append_line(out, line);
+        }
+    }
+    splitter_destroy(splitter);
+}
+
 struct text keyed_lines_select(const struct layout *layout, struct text lines, bool or_all,
                                struct buffer *storage)
 {
@@ -49,6 +62,10 @@ struct text keyed_lines_select(const struct layout *layout, struct text lines, b
     if (layout_has_conditions(layout)) {
         struct buffer wanted = {0};
         keep_wanted(layout, buffer_text(storage), &wanted);
+/* Until a trade comes, a cancel can show the keys that the two share. */
+if (wanted.length == 0 && layout_has(layout, ROLE_PRICE)) {
+keep_amendments(layout, buffer_text(storage), &wanted);
+}
         if (wanted.length > 0 || !or_all) {
             buffer_clear(storage);
             buffer_append_text(storage, buffer_text(&wanted));

@@ -244,6 +244,8 @@ static enum precedent find_precedent(const struct group *group, const struct tar
             continue;
         }
         if (repeats(target->amendment, item)) {
+            /* Its day may have been deleted since, and be arriving again. */
+            change_keep_id(&group->trades, item->scope, item->new_id);
             return PRECEDENT_REPEATED;
         }
         if (item->action == ACTION_CANCEL && !item->is_undone &&

@@ -17,11 +17,11 @@ static struct id_scope scope_of(const struct trades *trades, const struct trade 
                              numbering.kind, numbering.venue};
 }
 
-/* Makes a later copy of the trade under this id a duplicate. */
-static void keep_id(struct sql *sql, struct stored_symbol *symbol, struct id_scope scope,
-                    int64_t id)
+void change_keep_id(const struct trades *trades, struct id_scope scope, int64_t id)
 {
-    if (id_days_find(sql, symbol, scope.day).keeps_ids) {
+    struct sql *sql = &trades->store->sql;
+    struct stored_symbol *symbol = catalog_find(&trades->store->catalog, trades->symbol);
+    if (id != NO_ID && symbol != NULL && id_days_find(sql, symbol, scope.day).keeps_ids) {
         trade_ids_join(sql, symbol->id, (struct id_range){scope, id, id});
     }
 }
@@ -38,7 +38,7 @@ static void restore_id(struct trades *trades, struct stored_symbol *symbol,
     }
     id_days_extend(sql, symbol, (struct id_day){scope.day, is_checked, false, scope.kind});
     if (is_checked) {
-        keep_id(sql, symbol, scope, trade->stored.id);
+        change_keep_id(trades, scope, trade->stored.id);
     }
 }
 
@@ -109,9 +109,7 @@ static void write_change(struct trades *trades, const struct trade *before,
     trades_encode(trades, before, &segment);
     if (symbol != NULL) {
         catalog_note_change(&store->catalog, symbol);
-        if (change->new_id != NO_ID) {
-            keep_id(&store->sql, symbol, scope_of(trades, trade), change->new_id);
-        }
+        change_keep_id(trades, scope_of(trades, trade), change->new_id);
         if (change->action == ACTION_RESTORE) {
             restore_id(trades, symbol, trade);
             restore_tick(trades, trade, buffer_text(&segment));

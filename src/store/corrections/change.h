@@ -20,6 +20,9 @@ struct change {
 MUST_USE bool change_apply(struct trades *trades, struct trade *trade, const struct change *change,
                            struct revisions *out, struct error *err);
 
+/* Makes a later trade with this id a duplicate, if its day keeps ids. NO_ID is ignored. */
+void change_keep_id(const struct trades *trades, struct id_scope scope, int64_t id);
+
 /* Says why no kept trade was found on those days, where it was not cancelled. `id` may be NO_ID.
  * Returns false. */
 bool change_refuse_unknown(const struct trades *trades, int64_t id, struct text id_text,

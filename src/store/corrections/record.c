@@ -179,16 +179,46 @@ void record_copy_all(struct sql *to, struct sql *from)
     sql_copy_rows(to, INSERT_COPIES, from, sql_query(from, SELECT_COPIES "ORDER BY id", ""), 0);
 }
 
-void record_copy(struct sql *to, struct corrected_times *corrected, struct sql *from,
-                 struct text symbol, struct time_range times)
+void record_begin_stage(struct sql *stage, struct sql *real)
 {
-    int64_t before = sqlite3_total_changes64(to->db);
-    sql_copy_rows(
-        to, INSERT_COPIES, from,
-        sql_query(from, SELECT_COPIES "WHERE symbol = ? AND time_ns BETWEEN ? AND ? ORDER BY +id",
-                  "tii", symbol, times.from_ns, times.to_ns),
-        0);
-    if (sqlite3_total_changes64(to->db) != before) {
-        corrected_times_add(corrected, symbol, times);
+    sql_run(stage, "INSERT INTO store_settings VALUES ('last-correction', ?)", "i",
+            sql_scalar(real, 0, "SELECT max(id) FROM store_corrections", ""));
+}
+
+static bool has_missed(struct sql *sql, struct sql *stage, struct text symbol,
+                       struct time_range day)
+{
+    int64_t known =
+        sql_scalar(stage, 0, "SELECT value FROM store_settings WHERE name = 'last-correction'", "");
+    int64_t first_ns = sql_scalar(sql, INT64_MAX,
+                                  "SELECT time_ns FROM store_corrections WHERE symbol = ? AND "
+                                  "time_ns BETWEEN ? AND ? AND +id > ? "
+                                  "ORDER BY time_ns LIMIT 1",
+                                  "tiii", symbol, day.from_ns, day.to_ns, known);
+    return first_ns != INT64_MAX && sql_scalar(stage, 0,
+                                               "SELECT 1 FROM bars WHERE symbol = ? AND start_s "
+                                               "BETWEEN ? AND ? AND last_ns >= ? LIMIT 1",
+                                               "tiii", symbol, day.from_ns / SECOND_NS,
+                                               day.to_ns / SECOND_NS, first_ns) != 0;
+}
+
+bool record_take_staged(struct sql *sql, struct corrected_times *corrected, struct sql *stage,
+                        struct text symbol, struct time_range day, struct error *err)
+{
+    if (has_missed(sql, stage, symbol, day)) {
+        return error_set(err, ERROR_INPUT,
+                         "a trade of %.*s was cancelled or corrected while its day was being read: "
+                         "run the same command again",
+                         TEXT_ARGS(symbol));
     }
+    int64_t before = sqlite3_total_changes64(sql->db);
+    sql_copy_rows(
+        sql, INSERT_COPIES, stage,
+        sql_query(stage, SELECT_COPIES "WHERE symbol = ? AND time_ns BETWEEN ? AND ? ORDER BY +id",
+                  "tii", symbol, day.from_ns, day.to_ns),
+        0);
+    if (sqlite3_total_changes64(sql->db) != before) {
+        corrected_times_add(corrected, symbol, day);
+    }
+    return true;
 }

@@ -49,7 +49,14 @@ void record_find_by_new_id(struct sql *sql, struct text symbol, int64_t id, stru
 /* Selects the serial and the tick of each cancel that stands, oldest first. */
 sqlite3_stmt *record_select_cancels(struct sql *sql, struct text symbol, struct time_range times);
 
-/* Both append the corrections of another database: all, or those of one symbol's time. */
+/* Appends all corrections of another database. */
 void record_copy_all(struct sql *to, struct sql *from);
-void record_copy(struct sql *to, struct corrected_times *corrected, struct sql *from,
-                 struct text symbol, struct time_range times);
+
+/* Tells a new scratch store how many corrections the real one has had. */
+void record_begin_stage(struct sql *stage, struct sql *real);
+
+/* For a symbol's day that is taken from a scratch store: copies the corrections that were made
+ * there. Fails if the real store has since changed a trade that the day may bring back. */
+MUST_USE bool record_take_staged(struct sql *sql, struct corrected_times *corrected,
+                                 struct sql *stage, struct text symbol, struct time_range day,
+                                 struct error *err);
