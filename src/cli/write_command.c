@@ -1,4 +1,4 @@
-/* What `ingest` and `delete` share: passing files to the writer, and showing its output. */
+/* What the commands that write share: passing files to the writer, and showing its output. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>

@@ -149,6 +149,26 @@ def test_a_day_that_is_partly_kept_is_changed_only_where_that_is_certain(candled
     assert candled.bars() == fresh(candled, csv([*rest, *TRADES[:2], TRADES[4]]), "--dedup")
 
 
+def test_trades_at_the_close_and_outside_the_session(candled):
+    market = (*KEEP, "--hours=09:00-14:31", "--closing-print")
+    lines = [*TRADES, "2025-01-06T14:31:00Z,5,1,1"]
+    candled.ingest(csv(lines), *market)
+    assert "no bar changes" in candled.run("cancel", "X", "--id=1008").out
+    candled.run("cancel", "X", "--id=1")
+    assert candled.bars() == fresh(candled, csv(TRADES), *market)
+
+
+def test_bars_that_have_expired_stay_away(candled):
+    daemon = candled.serve("--retain=1m:1d")
+    daemon.send("#candled symbol=X\n" + csv(TRADES))
+    candled.run("cancel", "X", "--id=1007")
+    assert candled.bars("interval, low")[:3] == [("1d", 96990), ("1d", 97100), ("1h", 96990)]
+    candled.run("cancel", "X", "--id=1007", "--undo")
+    assert candled.bars("low", "1d")[0] == (9.7,)
+    assert candled.bars(interval="1m") == []
+    daemon.stop()
+
+
 def test_a_daemon_takes_commands_and_requests_and_tells_subscribers(candled):
     web = Web(candled)
     web.write(csv(TRADES), 200, "/ticks", symbol="X")

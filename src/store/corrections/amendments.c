@@ -137,7 +137,7 @@ static bool may_mean_earlier_day(const struct group *group, const struct amendme
     if (!isnan(amendment->stated_price)) {
         return has_stated_price;
     }
-    return amendment->stated_ns - time_ns <= SAME_SESSION_NS || amendment->id < 0 ||
+    return time_ns >= amendment->stated_ns - SAME_SESSION_NS || amendment->id < 0 ||
            blocks_least_id(&trades->store->sql, trades->symbol, last_day_of(trades, amendment)) >
                amendment->id;
 }
