@@ -102,12 +102,64 @@ static int compare_ticks(const void *first, const void *second)
     return a->tie_order == TIE_NEWEST_FIRST ? ORDER(b->place, a->place) : ORDER(a->place, b->place);
 }
 
-void tick_list_sort(struct tick_list *list)
+static void sort(struct tick_list *list)
 {
     for (size_t i = 1; i < list->count; i++) {
         if (compare_ticks(&list->items[i - 1], &list->items[i]) > 0) {
             qsort(list->items, list->count, sizeof *list->items, compare_ticks);
             return;
+        }
+    }
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* `tie` is sorted, and has one time. */
+static void yield_to_earlier(struct tick_list tie)
+{
+    uint32_t earliest = UINT32_MAX;
+    for (size_t i = 0; i < tie.count; i++) {
+        if (tie.items[i].tie_order == TIE_BY_ARRIVAL && !tie.items[i].yields_to_ids) {
+            earliest = MIN(earliest, tie.items[i].place);
+        }
+    }
+    if (earliest == UINT32_MAX) {
+        return;
+    }
+    uint32_t *places = memory_new(tie.count, sizeof *places);
+    size_t count = 0;
+    for (size_t i = 0; i < tie.count; i++) {
+        places[count] = tie.items[i].place;
+        count += tie.items[i].tie_order == TIE_BY_ID && tie.items[i].place > earliest;
+    }
+    /* They swap places, so that their ids still order them among themselves. */
+    qsort(places, count, sizeof *places, compare_places);
+    for (size_t i = 0, next = 0; next < count; i++) {
+        if (tie.items[i].place > earliest) {
+            tie.items[i].tie_order = TIE_BY_ARRIVAL;
+            tie.items[i].place = places[next++];
+        }
+    }
+    free(places);
+    sort(&tie);
+}
+
+void tick_list_sort(struct tick_list *list)
+{
+    sort(list);
+    for (size_t first = 0, end = 1; first < list->count; first = end++) {
+        struct kept_tick *items = list->items;
+        if (items[first].tie_order != TIE_BY_ID) {
+            continue;
+        }
+        while (end < list->count && items[end].time_ns == items[first].time_ns) {
+            end++;
+        }
+        if (items[end - 1].tie_order == TIE_BY_ARRIVAL) {
+            yield_to_earlier((struct tick_list){items + first, end - first});
         }
     }
 }

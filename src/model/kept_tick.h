@@ -26,6 +26,7 @@ struct kept_tick {
     uint8_t side;       /* enum side */
     uint8_t tie_order;  /* enum tie_order */
     uint8_t id_status;  /* enum id_status */
+    bool yields_to_ids; /* It ranks by arrival, in a source whose other ticks rank by id. */
 };
 
 /* Who gave a trade its id. */
@@ -95,7 +96,9 @@ struct text tick_list_id_text(const struct tick_list *list, uint32_t id_text);
 void tick_list_copy(struct tick_list *into, const struct tick_list *from,
                     const struct kept_tick *tick);
 
-/* Sorts into the order that decides a bar's open and close: by time, and then by tie_order. */
+/* Sorts into the order that decides a bar's open and close: by time, and then by tie_order. As in
+ * row_merge_later(), an id does not put a tick before an earlier one from a source without ids.
+ * Such a tick is made to rank by arrival. */
 void tick_list_sort(struct tick_list *list);
 
 /* Keeps the memory. */

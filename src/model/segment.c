@@ -32,6 +32,7 @@ enum id_flag {
     ID_IS_TEXT = 4,
     ID_BREAKS_TIES = 8,
     RAN_NEWEST_FIRST = 16,
+    YIELDS_TO_IDS = 32,
 };
 
 enum { STORED_BUY = 1, STORED_SELL = 2 };
@@ -221,7 +222,8 @@ static uint8_t *put_columns(struct segment_coder *coder, unsigned mask, size_t c
 static void gather_id(struct segment_coder *coder, const struct tick_list *list,
                       const struct kept_tick *tick, size_t i)
 {
-    uint64_t flags = tick->tie_order == TIE_NEWEST_FIRST ? RAN_NEWEST_FIRST : 0;
+    uint64_t flags = (tick->tie_order == TIE_NEWEST_FIRST ? RAN_NEWEST_FIRST : 0) |
+                     (tick->yields_to_ids ? YIELDS_TO_IDS : 0);
     uint64_t id = i == 0 ? 0 : coder->columns[COLUMN_ID][i - 1];
     uint64_t numbering = 0;
     if (tick->id_status != ID_ABSENT) {
@@ -265,7 +267,8 @@ static void encode(struct segment_coder *coder, const struct tick_list *list,
         coder->columns[COLUMN_SIZE_HIGH][i] = tick->size.high;
         coder->columns[COLUMN_SIDE][i] =
             (tick->side == SIDE_BUY ? STORED_BUY : 0) | (tick->side == SIDE_SELL ? STORED_SELL : 0);
-        has_flags |= (tick->id_status != ID_ABSENT) | (tick->tie_order != TIE_BY_ARRIVAL);
+        has_flags |= (tick->id_status != ID_ABSENT) | (tick->tie_order != TIE_BY_ARRIVAL) |
+                     tick->yields_to_ids;
     }
     for (size_t i = 0; has_flags && i < count; i++) {
         gather_id(coder, list, &list->items[positions == NULL ? first + i : positions[first + i]],
@@ -352,6 +355,7 @@ static struct kept_tick tick_at(const struct segment_coder *coder, size_t i, int
         .id_status = !(flags & HAS_ID)       ? ID_ABSENT
                      : flags & ID_IS_CHECKED ? ID_CHECKED
                                              : ID_UNCHECKED,
+        .yields_to_ids = (flags & YIELDS_TO_IDS) != 0,
     };
     memcpy(&tick.price, &bits, sizeof bits);
     return tick;

@@ -172,7 +172,7 @@ static bool take_record(struct aggregator *aggregator, struct text line, struct 
     if (aggregator->keeps_ticks) {
         tick_keeper_add(&aggregator->keeper, aggregator->setup->layout, aggregator->reader, record,
                         (uint32_t)offset,
-                        aggregator->may_have_ids && record->has_id &&
+                        aggregator->may_have_ids &&
                             id_filter_uses_id(&aggregator->filter, &record->tick));
     }
     if (layout_has_totals(aggregator->setup->layout)) {

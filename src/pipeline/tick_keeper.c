@@ -28,9 +28,10 @@ void tick_keeper_end_scan(struct tick_keeper *keeper, const struct layout *layou
 
 void tick_keeper_add(struct tick_keeper *keeper, const struct layout *layout,
                      const struct reader *reader, const struct read_record *record, uint32_t place,
-                     bool id_is_checked)
+                     bool checks_ids)
 {
     struct kept_tick *kept = tick_list_keep(&keeper->list, &record->tick, place);
+    kept->yields_to_ids = checks_ids && kept->tie_order == TIE_BY_ARRIVAL;
     if (!record->has_id) {
         return;
     }
@@ -39,7 +40,7 @@ void tick_keeper_add(struct tick_keeper *keeper, const struct layout *layout,
     /* An id that is unfit for deduplication is kept as the text that it is. */
     (void)trade_id_read(layout, fields, &id);
     kept->id = id.number;
-    kept->id_status = id_is_checked ? ID_CHECKED : ID_UNCHECKED;
+    kept->id_status = checks_ids ? ID_CHECKED : ID_UNCHECKED;
     kept->numbering = add_numbering(&keeper->list, layout, fields, id);
     kept->id_text = id.number < 0 ? tick_list_add_id_text(&keeper->list, fields->of[ROLE_ID]) : 0;
 }

@@ -288,6 +288,10 @@ static void tend_ticks(struct writer *writer)
     struct pipeline *pipeline = writer->pipeline;
     struct error err;
     if (!store_tend_ticks(pipeline->store, &err)) {
+        if (err.kind == ERROR_DAMAGED) { /* The tick log would grow without end. */
+            log_error("%s", err.text);
+            _exit(EXIT_FAILED);
+        }
         log_gated(&pipeline->log_gate, LEVEL_ERROR, "%s", err.text);
         writer->ticks_due_ns = clock_steady_ns() + UPKEEP_RETRY_NS;
     }

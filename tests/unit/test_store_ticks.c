@@ -54,6 +54,17 @@ START_TEST(ticks_come_back_by_time_and_ties_by_id_or_arrival)
 }
 END_TEST
 
+START_TEST(an_id_does_not_put_a_tick_before_an_earlier_one_without)
+{
+    struct fixture *db = fixture_open(DB_PATH);
+    commit(keeping(add_connection(db)), TRADES({MONDAY, 1, 1}));
+    commit(keeping(add_connection(db)), TRADES({MONDAY, 3, 1, 6}, {MONDAY, 2, 1, 5}));
+    assert_bars("X", "1d", "2025-01-06 00:00 1 3 1 3 3 3\n");
+    assert_ticks("X", "0 1 1\n0 2 1\n0 3 1\n");
+    fixture_close(db);
+}
+END_TEST
+
 START_TEST(a_tick_that_the_store_rejects_is_not_kept)
 {
     struct fixture *db = fixture_open(DB_PATH);
@@ -203,7 +214,7 @@ START_TEST(many_ticks_in_any_order_are_read_in_order_and_in_slices)
 }
 END_TEST
 
-START_TEST(a_damaged_block_is_an_error_and_gives_no_ticks)
+START_TEST(a_damaged_block_is_an_error_for_its_readers_only)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct sql *sql = &db->store->sql;
@@ -211,6 +222,7 @@ START_TEST(a_damaged_block_is_an_error_and_gives_no_ticks)
     commit(keeping(add_file(db, "a.csv")), TRADES({MONDAY, 1, 1}));
     sql_script(sql, "UPDATE store_tick_blocks SET data = "
                     "CAST(substr(data, 1, length(data) - 6) || zeroblob(6) AS BLOB)");
+    commit(keeping(add_file(db, "b.csv")), TRADES({MONDAY + HOUR, 2, 1}));
     struct tick_cursor *cursor = tick_cursor_open(sql, NULL, text_of("X"), ALL_TIMES);
     ck_assert_ptr_null(tick_cursor_next(cursor));
     tick_cursor_close(cursor);
@@ -223,11 +235,12 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, ticks_come_back_by_time_and_ties_by_id_or_arrival);
+    tcase_add_test(tests, an_id_does_not_put_a_tick_before_an_earlier_one_without);
     tcase_add_test(tests, a_tick_that_the_store_rejects_is_not_kept);
     tcase_add_test(tests, a_restart_in_the_middle_of_a_pass_neither_loses_nor_repeats_a_tick);
     tcase_add_test(tests, a_day_of_live_ticks_is_dropped_some_time_after_its_last_arrived);
     tcase_add_test(tests, the_oldest_days_of_live_ticks_go_first_to_stay_under_the_size);
     tcase_add_loop_test(tests, removing_a_range_of_time_spares_the_rest_of_its_blocks, 0, 2);
     tcase_add_loop_test(tests, many_ticks_in_any_order_are_read_in_order_and_in_slices, 0, 4);
-    tcase_add_test(tests, a_damaged_block_is_an_error_and_gives_no_ticks);
+    tcase_add_test(tests, a_damaged_block_is_an_error_for_its_readers_only);
 }

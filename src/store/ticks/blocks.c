@@ -254,6 +254,12 @@ static void reopen_small_block(struct appender *appender, struct open_block *ope
     if (open->id != 0) {
         block_decode(sql, appender->coder, block_read(sql, appender->coder, open->id),
                      &open->loose);
+        struct error err;
+        if (sql->failed && sql->error.kind == ERROR_DAMAGED && !sql_check(sql, &err)) {
+            /* Whoever reads that block is told. It must not keep new ticks from being stored. */
+            tick_list_clear(&open->loose);
+            open->id = 0;
+        }
         open->count = (int64_t)open->loose.count;
     }
 }
