@@ -358,3 +358,23 @@ CREATE TRIGGER store_tick_block_deleted AFTER DELETE ON store_tick_blocks BEGIN
     UPDATE store_tick_totals SET count = count - old.count, bytes = bytes - length(old.data) - 128
     WHERE expires = old.expires;
 END;
+
+-- Series and symbols that no reader sees: those that a rebuild is filling, and those that it has
+-- replaced. Their bars and trade ids are dropped whenever no rebuild is running.
+CREATE TABLE store_spare_series (id INTEGER PRIMARY KEY) STRICT;
+CREATE TABLE store_spare_symbols (id INTEGER PRIMARY KEY) STRICT;
+
+-- A series whose `finer` is itself is being built from kept ticks. These are the sessions whose
+-- ticks were all kept when it first reached them, and from which none has been dropped since.
+CREATE TABLE store_whole_sessions (
+    symbol TEXT NOT NULL,
+    series INTEGER NOT NULL,
+    first_ns INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL,
+    PRIMARY KEY (symbol, series, first_ns)
+) STRICT, WITHOUT ROWID;
+
+CREATE TRIGGER store_whole_session_lost AFTER DELETE ON store_tick_blocks BEGIN
+    DELETE FROM store_whole_sessions
+    WHERE symbol = old.symbol AND first_ns <= old.last_ns AND last_ns >= old.first_ns;
+END;

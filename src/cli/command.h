@@ -26,7 +26,7 @@ enum output { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON };
 
 extern const struct command command_serve, command_ingest, command_send, command_bars,
     command_inspect, command_generate, command_devices, command_status, command_backup,
-    command_gaps, command_delete, command_merge;
+    command_gaps, command_delete, command_rebuild, command_merge;
 
 /* Writes to standard output, whose errors main() reports. */
 static inline void command_print(struct text text)
@@ -37,3 +37,7 @@ static inline void command_print(struct text text)
 /* Runs a command that writes: in this process, or in the daemon if one holds the database. */
 MUST_USE bool write_command_run(const struct config *config, struct paths *paths, int *status,
                                 struct error *err);
+
+/* The same for a command on the days of its operand, which the option `action` passes on. */
+MUST_USE bool write_command_run_on_days(struct invocation *invocation, enum option_id action,
+                                        struct error *err);

@@ -1,20 +1,8 @@
-#include <unistd.h>
-
 #include "cli/command.h"
-#include "config/settings.h"
 
 static bool run(struct invocation *invocation, struct error *err)
 {
-    const char *path = config_db(&invocation->config);
-    struct config config = {0};
-    options_inherit(&config.options, &invocation->config.options);
-    bool ok = settings_days(&config.options, &(int32_t){0}, &(int32_t){0}, err) &&
-              options_set(&config.options, OPTION_DELETE, text_of(invocation->operands[0]), err) &&
-              options_set(&config.options, OPTION_BACKEND, text_of("cpu"), err) &&
-              (access(path, F_OK) == 0 || error_errno(err, ERROR_STORE, "open %s", path)) &&
-              write_command_run(&config, &(struct paths){0}, &invocation->status, err);
-    config_release(&config);
-    return ok;
+    return write_command_run_on_days(invocation, OPTION_DELETE, err);
 }
 
 const struct command command_delete = {

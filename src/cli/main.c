@@ -20,6 +20,7 @@ static const struct command *const commands[] = {
     &command_inspect,
     &command_gaps,
     &command_delete,
+    &command_rebuild,
     &command_status,
     &command_backup,
     &command_merge,

@@ -13,6 +13,7 @@ layer_sources = files(
   'inspect.c',
   'merge.c',
   'paths.c',
+  'rebuild.c',
   'send.c',
   'serve.c',
   'status.c',

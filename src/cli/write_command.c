@@ -1,4 +1,5 @@
-/* What `ingest` and `delete` share: passing files to the writer, and showing its output. */
+/* What `ingest`, `delete` and `rebuild` share: passing files to the writer, and showing its output.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -8,6 +9,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/writer.h"
+#include "config/settings.h"
 #include "ingest/command.h"
 #include "service/control/socket.h"
 #include "store/database.h"
@@ -181,4 +183,16 @@ bool write_command_run(const struct config *config, struct paths *paths, int *st
     writer_close(&writer);
     *status = status_worse(*status, command.status);
     return ok;
+}
+
+bool write_command_run_on_days(struct invocation *invocation, enum option_id action,
+                               struct error *err)
+{
+    struct config *config = &invocation->config;
+    const char *path = config_db(config);
+    return settings_days(&config->options, &(int32_t){0}, &(int32_t){0}, err) &&
+           options_set(&config->options, action, text_of(invocation->operands[0]), err) &&
+           options_set(&config->options, OPTION_BACKEND, text_of("cpu"), err) &&
+           (access(path, F_OK) == 0 || error_errno(err, ERROR_STORE, "open %s", path)) &&
+           write_command_run(config, &(struct paths){0}, &invocation->status, err);
 }

@@ -9,9 +9,9 @@
 
 #define WRITERS (IN_SERVE | IN_INGEST)
 #define DAEMON (IN_SERVE | IN_CONFIG)
-#define DB_USERS (IN_BARS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE)
+#define DB_USERS (IN_BARS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE | IN_REBUILD)
 #define TUNING (WRITERS | IN_CONFIG)
-#define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT)
+#define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT | IN_REBUILD)
 #define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET | IN_SOURCE)
 
 // clang-format off
@@ -51,16 +51,17 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "rebuild the symbols' trading days that the input covers"},
     [OPTION_FORCE] = {"force", NULL, KIND_FLAG, IN_INGEST | IN_DELETE,
         "also a session that is still open, or a day that would lose half its ticks or its ids"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE,
-        "only say what would be replaced or deleted"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE | IN_REBUILD,
+        "only say what would change"},
     [OPTION_DELETE] = {"delete", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
-    [OPTION_FROM_DAY] = {"from", "DATE", KIND_TEXT, IN_DELETE | IN_GAPS,
+    [OPTION_REBUILD] = {"rebuild", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
+    [OPTION_FROM_DAY] = {"from", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "begin with this trading date (default the first)"},
-    [OPTION_TO_DAY] = {"to", "DATE", KIND_TEXT, IN_DELETE | IN_GAPS,
+    [OPTION_TO_DAY] = {"to", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "end with this trading date (default the last)"},
     [OPTION_LONGER_THAN] = {"longer-than", "5m", KIND_TEXT, IN_GAPS,
         "list silences longer than this, also for a symbol with ids (default 5m)"},
-    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE,
+    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE | IN_REBUILD,
         "how to report (default text)"},
     [OPTION_VERBOSE] = {"verbose", NULL, KIND_FLAG, IN_DEVICES,
         "list every limit of each OpenCL device"},

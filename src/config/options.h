@@ -24,7 +24,8 @@ enum option_id {
     OPTION_REPLACE,
     OPTION_FORCE,
     OPTION_DRY_RUN,
-    OPTION_DELETE, /* The symbol that `delete` was given. */
+    OPTION_DELETE,  /* The symbol that `delete` was given. */
+    OPTION_REBUILD, /* Likewise. */
     OPTION_FROM_DAY,
     OPTION_TO_DAY,
     OPTION_LONGER_THAN,
@@ -138,6 +139,7 @@ enum option_place {
     IN_GAPS = 1 << 9,
     IN_DELETE = 1 << 10,
     IN_MERGE = 1 << 11,
+    IN_REBUILD = 1 << 15,
     IN_CONFIG = 1 << 16,
     IN_MARKET = 1 << 17, /* A [market NAME] section. */
     IN_PRESET = 1 << 18,

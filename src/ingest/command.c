@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/exit_status.h"
 #include "base/json.h"
 #include "config/settings.h"
@@ -11,12 +12,20 @@
 #include "store/repair.h"
 
 #define SYMBOLS_SHOWN 20
+#define BUSY_RETRY_NS (20 * MILLISECOND_NS)
+
+struct action {
+    const char *verb, *done;
+    bool is_atomic; /* Readers see nothing of it until its last step. */
+};
 
 struct repair_command {
     struct pipeline *pipeline;
-    const struct config *config;
+    struct config *config;
     const struct import_client *client;
     struct repair *repair;
+    struct action action;
+    bool is_busy; /* Another rebuild is running. */
 };
 
 static bool run_step(struct store *store, void *context, struct error *err)
@@ -29,20 +38,25 @@ static bool run_step(struct store *store, void *context, struct error *err)
 static bool run_steps(struct repair_command *command, struct error *err)
 {
     for (int64_t steps = 0; !repair_is_done(command->repair); steps++) {
-        if (!pipeline_run_on_ids(command->pipeline, run_step, command, err)) {
+        if (!repair_prepare_step(command->repair, err) ||
+            !pipeline_run_on_ids(command->pipeline, run_step, command, err)) {
             return error_advise(
-                err, steps == 0
+                err, steps == 0 || command->action.is_atomic
                          ? "nothing was changed"
                          : "each day is whole, old or new, and the same command finishes the work");
         }
     }
+    return true;
+}
+
+static void say_notices(const struct repair_command *command)
+{
     const struct notices *notices = repair_notices(command->repair);
     for (size_t i = 0; i < notices->count; i++) {
         import_say(command->client,
                    notices->items[i].kind == NOTICE_BUILT ? CHANNEL_INFO : CHANNEL_WARNING, "%s",
                    notices->items[i].text);
     }
-    return true;
 }
 
 static bool check_force(const struct repair_command *command, struct error *err)
@@ -58,19 +72,25 @@ static bool check_force(const struct repair_command *command, struct error *err)
     return error_advise(err, "nothing was changed, and --force goes ahead");
 }
 
-/* `verb` is "replace" or "delete". */
-static void write_plan_text(const struct repair_preview *plan, const char *verb, bool dry,
+static void write_plan_text(const struct repair_preview *plan, struct action action, bool dry,
                             struct buffer *out)
 {
     for (uint32_t id = 0; id < MIN(plan->symbols.count, SYMBOLS_SHOWN); id++) {
         const struct previewed_symbol *item = &plan->items[id];
-        buffer_printf(out, dry ? "would %s" : "%sd", verb);
+        buffer_printf(out, dry ? "would %s" : "%s", dry ? action.verb : action.done);
         buffer_printf(out, " %s %s: %" PRId64 " day%s, %" PRId64 " ticks",
                       symbols_name(&plan->symbols, id).data,
                       date_format_range(item->first_date, item->last_date).text, item->days,
                       item->days == 1 ? "" : "s", item->stored_ticks);
         if (item->new_ticks > 0) {
             buffer_printf(out, " before and %" PRId64 " after", item->new_ticks);
+        }
+        if (item->later_ticks > 0) {
+            buffer_printf(out, ", with the %" PRId64 " that came after the input's end",
+                          item->later_ticks);
+        }
+        if (item->outside_ticks > 0) {
+            buffer_printf(out, ", and %" PRId64 " kept outside the sessions", item->outside_ticks);
         }
         if (item->new_days > 0) {
             buffer_printf(out, " (%" PRId64 " of those days had none)", item->new_days);
@@ -81,16 +101,16 @@ static void write_plan_text(const struct repair_preview *plan, const char *verb,
         buffer_printf(out, "and %zu more symbols, which --output json lists\n",
                       plan->symbols.count - SYMBOLS_SHOWN);
     } else if (plan->symbols.count == 0) {
-        buffer_printf(out, "there is no day to %s\n", verb);
+        buffer_printf(out, "there is no day to %s\n", action.verb);
     }
 }
 
-static void write_plan_json(const struct repair_preview *plan, const char *verb, bool dry,
+static void write_plan_json(const struct repair_preview *plan, struct action action, bool dry,
                             struct buffer *out)
 {
     yajl_gen json = json_begin(out);
     json_object(json, NULL);
-    json_string(json, "action", verb);
+    json_string(json, "action", action.verb);
     json_boolean(json, "dry_run", dry);
     json_array(json, "symbols");
     for (uint32_t id = 0; id < plan->symbols.count; id++) {
@@ -110,15 +130,16 @@ static void write_plan_json(const struct repair_preview *plan, const char *verb,
 }
 
 /* A dry run prints the plan even if it would be refused without --force. */
-static bool execute_plan(struct repair_command *command, const char *verb, struct error *err)
+static bool execute_plan(struct repair_command *command, struct error *err)
 {
     const struct options *options = &command->config->options;
     bool dry = options_flag(options, OPTION_DRY_RUN);
     bool ok = check_force(command, err) && (dry || run_steps(command, err));
     if (ok || dry) {
         struct buffer out = {0};
+        say_notices(command);
         (options_choice(options, OPTION_REPORT, 0) == 1 ? write_plan_json : write_plan_text)(
-            repair_plan(command->repair), verb, dry, &out);
+            repair_plan(command->repair), command->action, dry, &out);
         command->client->say(command->client->context, CHANNEL_OUTPUT, buffer_text(&out));
         buffer_release(&out);
     }
@@ -137,7 +158,12 @@ static bool replace(struct repair_command *command, const struct rules *daemon_r
                                : daemon_limit;
     struct store *stage;
     struct rules rules = {0};
-    bool ok = settings_rules(command->config, &rules, err) &&
+    struct replacement_terms terms = {clock_wall_ns(), options_flag(options, OPTION_KEEP_TICKS),
+                                      options_flag(options, OPTION_FORCE)};
+    command->action = (struct action){"replace", "replaced"};
+    bool ok = (!repair_may_meet_ticks(command->repair) ||
+               options_set(&command->config->options, OPTION_KEEP_TICKS, text_of("yes"), err)) &&
+              settings_rules(command->config, &rules, err) &&
               repair_open_stage(command->repair, &settings, &stage, err);
     if (ok) {
         struct pipeline_settings staging_settings = pipeline_settings(command->pipeline);
@@ -151,22 +177,86 @@ static bool replace(struct repair_command *command, const struct rules *daemon_r
     }
     if (ok) {
         pipeline_adopt(command->pipeline, &rules);
-        ok = repair_plan_replacement(command->repair, &rules, err) &&
-             execute_plan(command, "replace", err);
+        ok = repair_plan_replacement(command->repair, &rules, terms, err) &&
+             execute_plan(command, err);
     }
     rules_release(&rules);
     return ok;
 }
 
+static bool takes_all_days(const struct options *options)
+{
+    return options_text(options, OPTION_FROM_DAY) == NULL &&
+           options_text(options, OPTION_TO_DAY) == NULL;
+}
+
 static bool delete_days(struct repair_command *command, const char *symbol, struct error *err)
 {
     const struct options *options = &command->config->options;
-    bool all = options_text(options, OPTION_FROM_DAY) == NULL &&
-               options_text(options, OPTION_TO_DAY) == NULL;
     struct date_range days;
+    command->action = (struct action){"delete", "deleted"};
     return settings_days(options, &days.first, &days.last, err) &&
-           repair_plan_deletion(command->repair, symbol, days, all, err) &&
-           execute_plan(command, "delete", err);
+           repair_plan_deletion(command->repair, symbol, days, takes_all_days(options), err) &&
+           execute_plan(command, err);
+}
+
+static bool watch(struct store *store, void *context, struct error *err)
+{
+    (void)store;
+    struct repair_command *command = context;
+    return repair_watch(command->repair, options_text(&command->config->options, OPTION_REBUILD),
+                        &command->is_busy, err);
+}
+
+static bool unwatch(struct store *store, void *context, struct error *err)
+{
+    (void)store, (void)err;
+    repair_unwatch(((struct repair_command *)context)->repair);
+    return true;
+}
+
+/* Rebuilds take turns. */
+static bool await_watch(struct repair_command *command, struct error *err)
+{
+    while (pipeline_run(command->pipeline, watch, command, err)) {
+        if (!command->is_busy) {
+            return true;
+        }
+        if (stop_is_requested(command->client->stop)) {
+            return error_set(err, ERROR_INPUT, "stopping while another rebuild runs");
+        }
+        clock_sleep(BUSY_RETRY_NS);
+    }
+    return false;
+}
+
+static bool rebuild(struct repair_command *command, const char *symbol,
+                    const struct rules *daemon_rules, struct error *err)
+{
+    const struct options *options = &command->config->options;
+    struct rules rules = {0};
+    struct rebuild_request request = {
+        symbol, .is_whole = takes_all_days(options),
+        .first_rule = rules_match(daemon_rules, text_of(symbol)),
+        .daemon_is_running = command->client->runs_in_daemon,
+        .threads = engine_sizes(pipeline_engine(command->pipeline))->threads};
+    command->action = (struct action){"rebuild", "rebuilt", request.is_whole};
+    bool ok = settings_days(options, &request.days.first, &request.days.last, err) &&
+              settings_rules(command->config, &rules, err);
+    if (ok) {
+        bool dry = options_flag(options, OPTION_DRY_RUN);
+        request.rule = rules_match(&rules, text_of(symbol));
+        store_align_rules(pipeline_store(command->pipeline), &rules);
+        ok = (dry || await_watch(command, err)) &&
+             repair_plan_rebuild(command->repair, &request, err);
+        if (ok && !dry) {
+            pipeline_adopt(command->pipeline, &rules);
+        }
+        ok = ok && execute_plan(command, err);
+        ok &= pipeline_run(command->pipeline, unwatch, command, err);
+    }
+    rules_release(&rules);
+    return ok;
 }
 
 static bool build_step(struct store *store, void *context, struct error *err)
@@ -197,7 +287,8 @@ static bool run_command(struct repair_command *command, const struct rules *daem
 {
     const struct options *options = &command->config->options;
     const char *deleted = options_text(options, OPTION_DELETE);
-    if (deleted == NULL && !options_flag(options, OPTION_REPLACE)) {
+    const char *rebuilt = options_text(options, OPTION_REBUILD);
+    if (deleted == NULL && rebuilt == NULL && !options_flag(options, OPTION_REPLACE)) {
         *status =
             import_run(command->pipeline, NULL, command->config, daemon_rules, command->client);
         return finish_history(command, err);
@@ -206,8 +297,9 @@ static bool run_command(struct repair_command *command, const struct rules *daem
         return false;
     }
     bool ok = repair_create(pipeline_store(command->pipeline), &command->repair, err) &&
-              (deleted != NULL ? delete_days(command, deleted, err)
-                               : replace(command, daemon_rules, status, err));
+              (deleted != NULL   ? delete_days(command, deleted, err)
+               : rebuilt != NULL ? rebuild(command, rebuilt, daemon_rules, err)
+                                 : replace(command, daemon_rules, status, err));
     repair_destroy(command->repair);
     return ok && finish_history(command, err);
 }
@@ -219,7 +311,9 @@ int command_write(struct pipeline *pipeline, struct config *config,
     struct error err;
     int status = EXIT_DONE;
     bool ok = store_recall_markets(pipeline_store(pipeline), &markets, &err);
-    config_inherit_markets(config, &markets.config);
+    if (options_text(&config->options, OPTION_REBUILD) == NULL) {
+        config_inherit_markets(config, &markets.config);
+    }
     if (!ok || !run_command(&(struct repair_command){pipeline, config, client}, &markets.rules,
                             &status, &err)) {
         import_say(client, CHANNEL_ERROR, "%s", err.text);

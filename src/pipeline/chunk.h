@@ -37,12 +37,14 @@ struct chunk {
     struct chunk *next_spare;
     const struct calendar_view *view;
     int64_t now_ns, first_rank;
+    int64_t market_changes; /* store_market_changes() before it was folded. */
     size_t line_max_bytes;
     struct scan_job job;
     struct text cut;
     bool scanning, failed;
-    bool prefers_cpu;   /* Judging by an earlier chunk of its feed. */
-    struct text venue;  /* The venue that all lines share, if a scan needs it. */
+    bool prefers_cpu;  /* Judging by an earlier chunk of its feed. */
+    struct text venue; /* The venue that all lines share, if a scan needs it. */
+    bool is_loaded;
     bool awaits_venues; /* It must be folded again once its symbols' first venues are decided. */
     struct ids earlier_venues; /* As trade_ids_find() gives them. */
     struct kept_text kept;

@@ -53,7 +53,11 @@ static struct work finish_fold(struct worker *worker, struct chunk *chunk)
 /* A device works asynchronously, so the result is then that of the previous chunk, or none. */
 static struct work fold(struct worker *worker, struct chunk *chunk)
 {
-    if (chunk != NULL && !chunk->ids_checked && !chunk->awaits_venues) { /* For the first time. */
+    if (chunk != NULL && !chunk->ids_checked) {
+        chunk->market_changes = store_market_changes(worker->pipeline->store);
+    }
+    if (chunk != NULL && !chunk->is_loaded) {
+        chunk->is_loaded = true;
         bool must_read = chunk->data == NULL;
         if (must_read) {
             chunk_take_data(feed_of(chunk), chunk);
@@ -108,6 +112,8 @@ static struct work perform(struct worker *worker, struct work work)
                                                      chunk->setup->source.rules, chunk->venue},
                              &chunk->batch.partials.symbols);
         work.next = CHUNK_QUEUED;
+    } else if (work.kind == TASK_CHECK && chunk->market_changes != store_market_changes(store)) {
+        work.next = CHUNK_QUEUED; /* Its ids may belong to other trading days by now. */
     } else if (work.kind == TASK_CHECK) {
         work.next = id_check_remove_stored(store, chunk, work.had_claimed);
     } else if (work.kind != TASK_MERGE) {

@@ -169,6 +169,11 @@ int64_t store_replacements(const struct store *store)
     return store->replacements;
 }
 
+int64_t store_market_changes(const struct store *store)
+{
+    return store->catalog.loads;
+}
+
 enum venue_status store_venue_status(struct store *store, struct text symbol, struct text venue,
                                      bool decide, const void *user)
 {

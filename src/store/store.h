@@ -65,7 +65,8 @@ bool store_probe(struct store *store);
  */
 int64_t store_sweep(struct store *store);
 
-/* Whether the history of some new interval is still to be built; and one bounded step of that. */
+/* Whether the history of some new interval is still to be built, or the rows that a rebuild left
+ * behind are to be dropped; and one bounded step of that. */
 bool store_is_building(struct store *store);
 MUST_USE bool store_build_history(struct store *store, struct error *err);
 
@@ -85,6 +86,9 @@ void store_align_rules(struct store *store, const struct rules *rules);
 /* Any thread. The second counts the days that have been replaced since it was opened. */
 int64_t store_max_symbols(const struct store *store);
 int64_t store_replacements(const struct store *store);
+
+/* A counter that rises whenever a stored symbol may have got other trading days. Any thread. */
+int64_t store_market_changes(const struct store *store);
 
 /* The first venue to send a symbol gets its plain name, and later ones are VENUE:SYMBOL. */
 enum venue_status { VENUE_UNDECIDED, VENUE_FIRST, VENUE_LATER };

@@ -46,6 +46,7 @@ foreach name : pytest.found() ? [
   'order',
   'overlap',
   'presets',
+  'rebuild',
   'records',
   'reload',
   'replace',

@@ -214,6 +214,7 @@ void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
     drop_symbols(catalog, 0);
     forget_market_ids(catalog, 0);
     read_series(catalog, sql, name);
+    catalog->loads++;
     pthread_mutex_unlock(&catalog->mutex);
     catalog->changed_count = 0;
     catalog_commit(catalog);
@@ -355,11 +356,20 @@ static struct stored_market save_market(struct catalog *catalog, struct sql *sql
     return *kept;
 }
 
+static int64_t new_symbol_id(struct sql *sql)
+{
+    return 1 + sql_scalar(sql, 0,
+                          "SELECT max(coalesce((SELECT max(id) FROM store_symbols), 0), "
+                          "coalesce((SELECT max(id) FROM store_spare_symbols), 0))",
+                          "");
+}
+
 struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text name,
                                          const struct market *market)
 {
     struct stored_market kept = save_market(catalog, sql, market);
-    sql_run(sql, "INSERT INTO store_symbols (name, market) VALUES (?, ?)", "ti", name, kept.id);
+    sql_run(sql, "INSERT INTO store_symbols (id, name, market) VALUES (?, ?, ?)", "iti",
+            new_symbol_id(sql), name, kept.id);
     pthread_mutex_lock(&catalog->mutex);
     struct stored_symbol *symbol =
         add_symbol(catalog, name, sqlite3_last_insert_rowid(sql->db), kept.market);
@@ -381,21 +391,76 @@ void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_
  * among the minutes, and so that a new symbol's minutes go to the table's end, which is faster. */
 #define SERIES_IDS (INT64_C(1) << 30)
 
+static struct series new_series(struct sql *sql, struct interval interval, bool complete)
+{
+    int64_t last_id = sql_scalar(
+        sql, 0,
+        "SELECT max(coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), "
+        "?1), "
+        "coalesce((SELECT max(id) FROM store_spare_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1))",
+        "ii", interval_is_intraday(interval) ? 0 : -SERIES_IDS, SERIES_IDS - 1);
+    return (struct series){last_id + 1, interval,       complete,
+                           INT64_MIN,   .loaded = true, .history_last_s = INT64_MIN};
+}
+
+static void insert_series(struct sql *sql, struct text symbol, const struct series *series)
+{
+    struct interval_name name = interval_name(series->interval);
+    sql_run(sql,
+            "INSERT INTO store_series (id, symbol, interval, intraday, complete, expired_s) "
+            "VALUES (?, ?, ?, ?, ?, nullif(?, ?))",
+            "itsiiii", series->id, symbol, name.text,
+            (int64_t)interval_is_intraday(series->interval), (int64_t)series->complete,
+            series->expired_s, INT64_MIN);
+}
+
 struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
                                   struct stored_symbol *symbol, struct interval interval,
                                   bool complete)
 {
-    struct interval_name name = interval_name(interval);
-    bool intraday = interval_is_intraday(interval);
+    struct series series = new_series(sql, interval, complete);
+    insert_series(sql, symbol->name, &series);
+    return add_series(catalog, symbol, series);
+}
+
+void catalog_make_spare(struct sql *sql, struct text name, const struct market *market, int64_t id,
+                        const struct intervals *intervals, struct stored_symbol *out)
+{
+    *out = (struct stored_symbol){id, name, market, .step_s = STEP_UNKNOWN, .id_day = NO_ID_DAY};
+    if (id == 0) {
+        out->id = new_symbol_id(sql);
+        sql_run(sql, "INSERT INTO store_spare_symbols VALUES (?)", "i", out->id);
+    }
+    for (size_t i = 0; i < intervals->count; i++) {
+        struct series series = new_series(sql, intervals->items[i], true);
+        sql_run(sql, "INSERT INTO store_spare_series VALUES (?)", "i", series.id);
+        add_series(&(struct catalog){0}, out, series);
+    }
+}
+
+void catalog_release_spare(struct stored_symbol *spare)
+{
+    drop_series(spare);
+}
+
+void catalog_install_spare(struct catalog *catalog, struct sql *sql,
+                           const struct stored_symbol *spare)
+{
+    sql_run(sql, "INSERT INTO store_spare_symbols SELECT id FROM store_symbols WHERE name = ?", "t",
+            spare->name);
+    sql_run(sql, "DELETE FROM store_spare_symbols WHERE id = ?", "i", spare->id);
     sql_run(sql,
-            "INSERT INTO store_series (id, symbol, interval, intraday, complete) VALUES (1 + "
-            "coalesce((SELECT max(id) FROM store_series WHERE id BETWEEN ?1 AND ?1 + ?2), ?1), "
-            "?, ?, ?, ?)",
-            "iitsii", intraday ? 0 : -SERIES_IDS, SERIES_IDS - 1, symbol->name, name.text,
-            (int64_t)intraday, (int64_t)complete);
-    return add_series(catalog, symbol,
-                      (struct series){sqlite3_last_insert_rowid(sql->db), interval, complete,
-                                      INT64_MIN, .loaded = true, .history_last_s = INT64_MIN});
+            "INSERT INTO store_symbols (id, name, market, dedup) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT (name) DO UPDATE SET id = ?1, market = ?3, dedup = max(dedup, ?4)",
+            "itii", spare->id, spare->name, save_market(catalog, sql, spare->market).id,
+            (int64_t)spare->dedup);
+    sql_run(sql, "INSERT INTO store_spare_series SELECT id FROM store_series WHERE symbol = ?", "t",
+            spare->name);
+    sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", spare->name);
+    for (size_t i = 0; i < spare->series_count; i++) {
+        insert_series(sql, spare->name, spare->series[i]);
+        sql_run(sql, "DELETE FROM store_spare_series WHERE id = ?", "i", spare->series[i]->id);
+    }
 }
 
 struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval)
@@ -412,7 +477,7 @@ struct series *stored_symbol_find_origin(const struct stored_symbol *symbol,
                                          const struct series *series)
 {
     for (size_t i = 0; i < symbol->series_count; i++) {
-        if (symbol->series[i]->id == series->unbuilt.finer_id) {
+        if (symbol->series[i]->id == series->unbuilt.finer_id && symbol->series[i] != series) {
             return symbol->series[i];
         }
     }
@@ -426,7 +491,7 @@ struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,
     struct series *best = NULL;
     for (size_t i = 0; i < symbol->series_count; i++) {
         struct series *series = symbol->series[i];
-        if (interval_nests(series->interval, interval) &&
+        if (interval_nests(series->interval, interval) && !series_awaits_ticks(series) &&
             (best == NULL || series->complete || !best->complete)) {
             best = series;
         }

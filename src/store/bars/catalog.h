@@ -34,6 +34,7 @@ struct catalog {
     pthread_mutex_t mutex;
     atomic_bool dedups_any;
     _Atomic int32_t step_s; /* Serves every symbol. */
+    atomic_llong loads;     /* Rises after each catalog_load(), which may have changed a market. */
     struct symbols names;
     struct stored_symbol *symbols; /* By the id in `names`. */
     size_t capacity;
@@ -97,9 +98,20 @@ struct series *catalog_add_series(struct catalog *catalog, struct sql *sql,
                                   struct stored_symbol *symbol, struct interval interval,
                                   bool complete);
 
+/* Makes a symbol that is in no catalog and that no reader sees, to be filled and then put in the
+ * place of the one with its name. With an `id` of 0 it gets its own, and so has its own trade ids.
+ * It borrows the name and the market. Its rows are listed as spare; see spare.h. */
+void catalog_make_spare(struct sql *sql, struct text name, const struct market *market, int64_t id,
+                        const struct intervals *intervals, struct stored_symbol *out);
+void catalog_release_spare(struct stored_symbol *spare);
+
+/* Swaps it with the stored symbol, if there is one. The catalog must then be loaded again. */
+void catalog_install_spare(struct catalog *catalog, struct sql *sql,
+                           const struct stored_symbol *spare);
+
 struct series *stored_symbol_find(const struct stored_symbol *symbol, struct interval interval);
 
-/* The series from which that one's history is being built, or NULL if it is not. */
+/* The series from which that one's history is being built, or NULL if it is not, or from ticks. */
 struct series *stored_symbol_find_origin(const struct stored_symbol *symbol,
                                          const struct series *series);
 

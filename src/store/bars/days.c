@@ -16,6 +16,28 @@ struct interval days_base(struct sql *sql, const struct stored_symbol *symbol)
     return INTERVAL_DAY;
 }
 
+const struct series *days_series(const struct stored_symbol *symbol)
+{
+    size_t at = symbol->series_count - 1;
+    while (at > 0 && symbol->series[at]->interval.unit > UNIT_DAY) {
+        at--;
+    }
+    return symbol->series[at];
+}
+
+int64_t days_expired_s(const struct stored_symbol *symbol)
+{
+    int64_t expired_s = INT64_MAX;
+    for (size_t i = 0; i < symbol->series_count; i++) {
+        const struct series *series = symbol->series[i];
+        bool began_late = !series->complete && series->expired_s == INT64_MIN;
+        if (series->interval.unit <= UNIT_DAY && !began_late) {
+            expired_s = MIN(expired_s, series->expired_s);
+        }
+    }
+    return expired_s == INT64_MAX ? INT64_MIN : expired_s;
+}
+
 bool days_has_bars(struct sql *sql, const struct stored_symbol *symbol, int32_t date)
 {
     int64_t next_s = market_usual_session(symbol->market, date + 1).start_s;
@@ -39,7 +61,8 @@ int64_t days_ticks(struct sql *sql, const struct stored_symbol *symbol, struct i
                             ? rows_count_ticks(sql, series->id, day->from_s, day->to_s)
                             : 0;
         most = MAX(most, ticks);
-        if (ticks > 0 && series->unbuilt.finer_id == 0) {
+        if (ticks > 0 && series->unbuilt.finer_id == 0 &&
+            (series->complete || !interval_is_intraday(series->interval))) {
             break;
         }
     }
@@ -101,10 +124,11 @@ bool days_check_sums(struct sql *sql, const struct stored_symbol *symbol, struct
         }
         struct period period =
             market_bar(symbol->market, series->interval, &(struct period){.date = date}, 0);
-        sql_run(sql, "BEGIN", ""); /* A live feed must not commit between the two readings. */
+        sql_run(sql, "SAVEPOINT sums",
+                ""); /* A live feed must not commit between the two readings. */
         int64_t ticks = rows_count_ticks(sql, series->id, period.start_s, period.start_s + 1);
         bool adds_up = ticks == 0 || ticks == days_sum(sql, symbol, base, period).count;
-        sql_run(sql, "COMMIT", "");
+        sql_run(sql, "RELEASE sums", "");
         if (!adds_up) {
             return error_set(err, ERROR_INPUT,
                              "the %s bar of %.*s for %s cannot be rebuilt from its %s bars, which "

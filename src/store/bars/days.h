@@ -12,6 +12,12 @@ struct stored_day {
 /* The unit in which bars are replaced: 1d, or 1w or 1mo for a symbol with only such records. */
 struct interval days_base(struct sql *sql, const struct stored_symbol *symbol);
 
+/* The coarsest series of a day or less. The symbol must have one. */
+const struct series *days_series(const struct stored_symbol *symbol);
+
+/* Every bar of a day or less that ends by this time may have expired. INT64_MIN if none has. */
+int64_t days_expired_s(const struct stored_symbol *symbol);
+
 /* The first day with bars from `date` on. */
 bool days_next(struct sql *sql, const struct stored_symbol *symbol, struct interval base,
                int32_t date, struct stored_day *out);
@@ -27,6 +33,6 @@ struct bar days_sum(struct sql *sql, const struct stored_symbol *symbol, struct 
                     struct period period);
 
 /* Refuses a day whose week or month is not the sum of its stored days, and so cannot be rebuilt
- * from them. Not inside a transaction. */
+ * from them. */
 MUST_USE bool days_check_sums(struct sql *sql, const struct stored_symbol *symbol,
                               struct interval base, int32_t date, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "store/bars/build.h"
+#include "store/bars/days.h"
 
 static bool same_period(struct period a, struct period b)
 {
@@ -42,7 +43,8 @@ static bool refuse_market(const struct stored_symbol *symbol, const struct marke
     error_set(err, ERROR_INPUT,
               "%.*s is stored with %s, would cut its bars of %s differently: leave the market out, "
               "or repeat all of the stored one as flags or in a [market] section; to keep both, "
-              "use --prefix or another --db; to start again, `candled delete` the symbol",
+              "use --prefix or another --db; to change it, `candled rebuild` the symbol from its "
+              "kept ticks, or `candled delete` it",
               TEXT_ARGS(symbol->name), buffer_string(&both), date_format(date).text);
     buffer_release(&both);
     return false;
@@ -93,6 +95,30 @@ static void warn_of_lost_closures(const struct market *stored, const struct mark
     }
 }
 
+static bool has_kept_ticks(struct store *store, const struct stored_symbol *symbol)
+{
+    struct kept_view view = ticks_view(store, symbol->name);
+    return kept_view_next_day(&view, symbol->market, &(int32_t){DATE_FIRST}, DATE_LAST);
+}
+
+static bool add_from_ticks(struct store *store, struct stored_symbol *symbol,
+                           struct interval interval, struct notices *notices, struct error *err)
+{
+    struct interval_name name = interval_name(interval);
+    bool complete = days_base(&store->sql, symbol).unit == UNIT_DAY;
+    struct series *series =
+        catalog_add_series(&store->catalog, &store->sql, symbol, interval, complete);
+    if (!history_begin_from_ticks(store, symbol, series, notices, err)) {
+        return sql_fail(&store->sql, err);
+    }
+    notices_add(notices, NOTICE_BUILT, name.text,
+                "the history of %s bars %s built from kept ticks, for %.*s on the days that keep "
+                "all of theirs",
+                name.text, series->unbuilt.finer_id == 0 ? "was" : "is being",
+                TEXT_ARGS(symbol->name));
+    return true;
+}
+
 static bool add_interval(struct store *store, struct stored_symbol *symbol,
                          struct interval interval, struct notices *notices, struct error *err)
 {
@@ -102,6 +128,9 @@ static bool add_interval(struct store *store, struct stored_symbol *symbol,
                          TEXT_ARGS(symbol->name), INTERVALS_MAX, name.text);
     }
     const struct series *finer = stored_symbol_find_finer(symbol, interval);
+    if (finer == NULL && has_kept_ticks(store, symbol)) {
+        return add_from_ticks(store, symbol, interval, notices, err);
+    }
     bool complete = finer != NULL && finer->complete;
     struct series *series =
         catalog_add_series(&store->catalog, &store->sql, symbol, interval, complete);

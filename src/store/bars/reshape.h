@@ -14,7 +14,7 @@ bool reshape_places_alike(const struct market *stored, const struct market *want
 MUST_USE bool reshape_check_market(struct sql *sql, const struct stored_symbol *symbol,
                                    const struct market *market, struct error *err);
 
-/* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it.
- * NULL on failure. */
+/* Adds the symbol if it is new. A new interval gets its history from a stored one that nests in it,
+ * or else from kept ticks. NULL on failure. */
 struct stored_symbol *reshape_apply(struct store *store, struct text name, const struct rule *rule,
                                     struct notices *notices, struct error *err);

@@ -19,7 +19,7 @@ struct series {
 
     /* The history that is still to be built; see build.h. Zeroed if there is none. */
     struct unbuilt_bars {
-        int64_t finer_id;
+        int64_t finer_id; /* Its own id if it is built from kept ticks. */
         int64_t from_s, to_s;
     } unbuilt;
 
@@ -30,6 +30,11 @@ struct series {
     struct live_row *live;        /* Oldest first. */
     size_t live_count, live_capacity;
 };
+
+static inline bool series_awaits_ticks(const struct series *series)
+{
+    return series->unbuilt.finer_id == series->id;
+}
 
 /* The times of new bars that were merged into stored ones. */
 struct collision {

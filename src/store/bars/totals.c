@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "model/date.h"
 #include "model/row.h"
+#include "store/bars/days.h"
 
 static bool is_less(struct volume a, struct volume b)
 {
@@ -103,6 +104,26 @@ void totals_forget(struct sql *sql, struct text symbol, struct date_range days)
 {
     sql_run(sql, "DELETE FROM store_totals WHERE symbol = ? AND day BETWEEN ? AND ?", "tii", symbol,
             (int64_t)days.first, (int64_t)days.last);
+}
+
+void totals_recut(struct sql *sql, const struct stored_symbol *symbol,
+                  const struct stored_symbol *recut)
+{
+    struct partials days = {0};
+    bool has_totals = sql_scalar(sql, 0, "SELECT 1 FROM store_totals WHERE symbol = ? LIMIT 1", "t",
+                                 symbol->name);
+    struct row last;
+    for (int64_t to_s = INT64_MAX;
+         has_totals && rows_find_before(sql, days_series(recut)->id, to_s, &last);
+         to_s = market_usual_session(recut->market, last.period.date).start_s) {
+        int32_t date = market_day(symbol->market, last.bar.last_ns, &(struct period){0});
+        partials_bar(&days, 0, last.period.date)->volume = read_total(sql, symbol->name, date);
+    }
+    totals_forget(sql, symbol->name, (struct date_range){DATE_FIRST, DATE_LAST});
+    for (size_t i = 0; i < days.count; i++) {
+        write_total(sql, symbol->name, days.items[i].cell, days.items[i].bar.volume);
+    }
+    partials_release(&days);
 }
 
 int32_t totals_copy(struct sql *to, struct sql *from, struct text symbol, struct date_range days)

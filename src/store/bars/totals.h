@@ -26,6 +26,11 @@ void rises_end(struct rises *rises, struct sql *sql, const struct symbols *names
 
 void totals_forget(struct sql *sql, struct text symbol, struct date_range days);
 
+/* Gives each day of `recut`, which is the symbol under another market, the total that the day of
+ * its last tick has had so far. A feed's next total then adds only its rise. */
+void totals_recut(struct sql *sql, const struct stored_symbol *symbol,
+                  const struct stored_symbol *recut);
+
 /* Copies a symbol's totals. The higher of two stays. Returns a day that both had, or NO_TOTAL. */
 #define NO_TOTAL INT32_MIN
 int32_t totals_copy(struct sql *to, struct sql *from, struct text symbol, struct date_range days);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "store/bars/rollup.h"
+#include "store/bars/tick_rows.h"
 
 #define PART_ROWS 16384
 
@@ -39,16 +40,15 @@ static void drop_stored_and_expired(struct sql *sql, const struct series *series
     list->count = kept;
 }
 
-int64_t whole_rows_read_unbuilt(struct sql *sql, const struct stored_symbol *symbol,
-                                const struct series *series, int64_t from_s, int64_t to_s,
-                                int64_t *budget, struct row_list *out)
+static int64_t read_finer(struct sql *sql, const struct stored_symbol *symbol,
+                          const struct series *series, int64_t from_s, int64_t to_s,
+                          int64_t *budget, struct row_list *out)
 {
     struct whole_rows finer =
         whole_rows_begin(sql, symbol, stored_symbol_find_origin(symbol, series), from_s, to_s);
     struct rollup rollup = rollup_begin(symbol->market, series->interval);
     struct row row, finished;
     bool is_spent = false;
-    out->count = 0;
     for (; !is_spent && whole_rows_next(&finer, &row); --*budget) {
         if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
             list_add(out, &finished);
@@ -60,6 +60,27 @@ int64_t whole_rows_read_unbuilt(struct sql *sql, const struct stored_symbol *sym
         to_s = rollup.open.period.start_s;
     } else if (rollup_end(&rollup, &finished)) {
         list_add(out, &finished);
+    }
+    return to_s;
+}
+
+int64_t whole_rows_read_unbuilt(struct sql *sql, const struct tick_log *log,
+                                const struct stored_symbol *symbol, const struct series *series,
+                                int64_t from_s, int64_t to_s, int64_t *budget, struct row_list *out)
+{
+    out->count = 0;
+    if (series_awaits_ticks(series)) {
+        struct block_coder coder = {0};
+        struct tick_log own = {0};
+        if (log == NULL) {
+            tick_log_load(&own, sql, symbol->name);
+        }
+        struct kept_view view = {sql, &coder, log != NULL ? log : &own, symbol->name};
+        to_s = tick_rows_read(&view, symbol, series, from_s, to_s, budget, out);
+        tick_log_release(&own);
+        block_coder_release(&coder);
+    } else {
+        to_s = read_finer(sql, symbol, series, from_s, to_s, budget, out);
     }
     drop_stored_and_expired(sql, series, to_s, out);
     return to_s;
@@ -82,7 +103,7 @@ static void begin_part(struct whole_rows *rows)
     } else if (from_s < unbuilt.from_s) {
         rows->next_s = MIN(rows->to_s, unbuilt.from_s);
     } else {
-        rows->next_s = whole_rows_read_unbuilt(rows->sql, rows->symbol, rows->series, from_s,
+        rows->next_s = whole_rows_read_unbuilt(rows->sql, NULL, rows->symbol, rows->series, from_s,
                                                MIN(rows->to_s, unbuilt.to_s), &(int64_t){PART_ROWS},
                                                &rows->unbuilt);
     }

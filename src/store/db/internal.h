@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "store/bars/venues.h"
+#include "store/repair/watch.h"
 #include "store/store.h"
 #include "store/ticks/ticks.h"
 
@@ -26,6 +27,7 @@ struct store {
     size_t next_to_sweep;   /* An id in the catalog. */
     bool may_have_unbuilt;  /* False only if no series' history is still to be built. */
     int64_t history_budget; /* The rows that this transaction may still read to build one. */
+    struct watch *watch;    /* Of the rebuild that is running, or NULL. */
     struct venues own_venues;
     struct venues *venues; /* `own_venues`, or in a scratch store those of the real one. */
     _Atomic int64_t max_symbols;

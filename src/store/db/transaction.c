@@ -92,6 +92,9 @@ bool store_end_reading(struct store *store, struct error *err)
 
 void store_note_change(struct store *store, struct text symbol, struct time_range times)
 {
+    if (store->watch != NULL && text_equal(symbol, store->watch->symbol)) {
+        time_range_widen(&store->watch->changed, times.from_ns, times.to_ns);
+    }
     if (store->observer.on_commit == NULL || time_range_is_empty(times)) {
         return;
     }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "store/bars/catalog.h"
 #include "store/bars/rollup.h"
+#include "store/bars/whole_rows.h"
 #include "store/db/connection.h"
 #include "store/query/internal.h"
 
@@ -134,7 +135,7 @@ static const struct series *find_series(const struct stored_symbol *symbol,
 {
     const struct series *series = stored_symbol_find(symbol, interval);
     series = series != NULL ? series : stored_symbol_find_finer(symbol, interval);
-    while (series != NULL && series->unbuilt.finer_id != 0) {
+    while (series != NULL && stored_symbol_find_origin(symbol, series) != NULL) {
         series = stored_symbol_find_origin(symbol, series);
     }
     if (series != NULL) {
@@ -169,15 +170,16 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
     int64_t to_s = wanted->to_s == INT64_MAX
                        ? INT64_MAX
                        : wanted->to_s + interval_seconds(wanted->interval) + DAY_S;
-    sqlite3_stmt *selection = rows_select(sql, series->id, from_s, as_stored ? wanted->to_s : to_s);
-    while (!out.stopped && rows_next(sql, selection, &row, NULL)) {
+    struct whole_rows rows =
+        whole_rows_begin(sql, query->symbol, series, from_s, as_stored ? wanted->to_s : to_s);
+    while (!out.stopped && whole_rows_next(&rows, &row)) {
         if (as_stored) {
             emit_stored(&out, &row);
         } else if (rollup_add(&rollup, &row.bar, &finished) == ROLLUP_FINISHED) {
             emit_stored(&out, &finished);
         }
     }
-    sqlite3_reset(selection);
+    whole_rows_end(&rows);
     if (rollup_end(&rollup, &finished)) {
         emit_stored(&out, &finished);
     }

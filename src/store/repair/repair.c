@@ -9,6 +9,8 @@
 #include "store/bars/reshape.h"
 #include "store/db/connection.h"
 #include "store/db/internal.h"
+#include "store/repair/preview.h"
+#include "store/repair/rebuild.h"
 #include "store/repair/swap.h"
 #include "store/sources/spans.h"
 
@@ -20,6 +22,10 @@ struct repair {
     struct notices notices;
     struct swap swap; /* If there is a stage. */
     struct deletion deletion;
+    struct rebuild rebuild; /* If it has a symbol. */
+    struct watch watch;
+    struct block_coder coder; /* These two are for the plan's view of the kept ticks. */
+    struct tick_log log;
 };
 
 bool repair_create(struct store *store, struct repair **out, struct error *err)
@@ -33,6 +39,9 @@ bool repair_create(struct store *store, struct repair **out, struct error *err)
 void repair_destroy(struct repair *repair)
 {
     store_destroy(repair->stage);
+    rebuild_release(&repair->rebuild);
+    block_coder_release(&repair->coder);
+    tick_log_release(&repair->log);
     sql_close(&repair->sql);
     catalog_release(&repair->stored);
     symbols_release(&repair->plan.symbols);
@@ -47,6 +56,33 @@ static bool load_stored(struct repair *repair, const char *symbol, struct error 
     return sql_check(&repair->sql, err);
 }
 
+/* Reads the catalog and the tick log, in a transaction that lasts until end_plan(). */
+static bool begin_plan(struct repair *repair, const char *symbol, struct error *err)
+{
+    sql_begin(&repair->sql);
+    tick_log_load(&repair->log, &repair->sql, symbol == NULL ? (struct text){0} : text_of(symbol));
+    return load_stored(repair, symbol, err);
+}
+
+static bool end_plan(struct repair *repair, bool ok, struct error *err)
+{
+    tick_log_release(&repair->log);
+    ok = sql_check(&repair->sql, err) && ok;
+    sqlite3_exec(repair->sql.db, "ROLLBACK", NULL, NULL, NULL);
+    return ok;
+}
+
+static struct kept_view view_of(struct repair *repair, struct text symbol)
+{
+    return (struct kept_view){&repair->sql, &repair->coder, &repair->log, symbol};
+}
+
+bool repair_may_meet_ticks(struct repair *repair)
+{
+    return store_keeps_live_ticks(repair->store) || blocks_exist(&repair->sql) ||
+           sql_scalar(&repair->sql, 0, "SELECT 1 FROM store_tick_log LIMIT 1", "") != 0;
+}
+
 bool repair_open_stage(struct repair *repair, const struct store_settings *settings,
                        struct store **stage, struct error *err)
 {
@@ -56,52 +92,26 @@ bool repair_open_stage(struct repair *repair, const struct store_settings *setti
     return ok;
 }
 
-static void count_day(struct repair_preview *plan, struct text symbol, int32_t date,
-                      int64_t stored_ticks, int64_t new_ticks)
-{
-    size_t known = plan->symbols.count;
-    uint32_t id = symbols_intern(&plan->symbols, symbol);
-    if (id == known) {
-        RESERVE(plan->items, plan->capacity, known + 1);
-        plan->items[id] = (struct previewed_symbol){.first_date = date};
-    }
-    struct previewed_symbol *item = &plan->items[id];
-    item->days++;
-    item->new_days += stored_ticks == 0;
-    item->last_date = date;
-    item->stored_ticks += stored_ticks;
-    item->new_ticks += new_ticks;
-}
-
 /* Counts a day that needs --force, and gives the error to fill in. Only the first is kept. */
 #define NEEDS_FORCE(plan)                                                                          \
     ((plan)->days_needing_force++ == 0 ? &(plan)->force_reason : &(struct error){0})
 
-static bool require_force_if_open(struct repair_preview *plan, const struct stored_symbol *symbol,
+static void require_force_if_open(struct repair_preview *plan, const struct stored_symbol *symbol,
                                   int32_t date)
 {
-    struct period session;
-    bool is_open = market_session(symbol->market, date, &session) &&
-                   session.end_s * SECOND_NS > clock_wall_ns();
-    if (is_open) {
+    if (whole_day_session(symbol->market, date).to_ns >= clock_wall_ns()) {
         error_set(NEEDS_FORCE(plan), ERROR_INPUT,
                   "the session of %.*s on %s is still open, and live ticks would be lost",
                   TEXT_ARGS(symbol->name), date_format(date).text);
     }
-    return is_open;
 }
 
 static bool has_ohlc_records(struct sql *sql, const struct stored_symbol *symbol,
                              const struct stored_day *day)
 {
-    struct file_spans spans = spans_find(
-        sql, symbol->id, (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1});
-    bool found = false;
-    for (size_t i = 0; i < spans.count; i++) {
-        found |= spans.items[i].record_s > 0;
-    }
-    free(spans.items);
-    return found;
+    return spans_record_s(sql, symbol->id,
+                          (struct time_range){day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1}) >
+           0;
 }
 
 /* An OHLC record may count every fill, where the trades that replace it join fills. The volumes
@@ -134,12 +144,20 @@ static bool preview_symbol(struct repair *repair, const struct stored_symbol *st
             return false;
         }
         int64_t ticks = stored == NULL ? 0 : days_ticks(sql, stored, base, &day);
-        count_day(plan, symbol, day.date, ticks, day.ticks);
-        if (require_force_if_open(plan, staged, day.date)) {
-            continue;
-        }
-        if (stored != NULL && day.ticks * 2 < ticks &&
-            !has_volume_of_records(repair, stored, staged, base, &day)) {
+        struct day_ticks described = swap_describe_day(&repair->swap, staged, &day);
+        struct kept_view view = view_of(repair, symbol);
+        int64_t later =
+            !described.is_open
+                ? 0
+                : kept_view_count(&view, (struct time_range){
+                                             day_ticks_input_end_ns(&described) + 1,
+                                             whole_day_session(staged->market, day.date).to_ns});
+        preview_count_day(plan, symbol, day.date, ticks, day.ticks + later)->later_ticks += later;
+        struct error unsafe;
+        if (!swap_check_open_day(repair->store, &described, &view, stored, &unsafe)) {
+            *NEEDS_FORCE(plan) = unsafe;
+        } else if (stored != NULL && day.ticks * 2 < ticks - later &&
+                   !has_volume_of_records(repair, stored, staged, base, &day)) {
             error_set(NEEDS_FORCE(plan), ERROR_INPUT,
                       "%.*s has %" PRId64 " ticks on %s, and the input only %" PRId64
                       ", so it may hold just a part of that day",
@@ -155,11 +173,12 @@ static bool preview_symbol(struct repair *repair, const struct stored_symbol *st
     return true;
 }
 
-bool repair_plan_replacement(struct repair *repair, const struct rules *rules, struct error *err)
+bool repair_plan_replacement(struct repair *repair, const struct rules *rules,
+                             struct replacement_terms terms, struct error *err)
 {
     struct store *stage = repair->stage;
-    repair->swap = (struct swap){&stage->reader, &stage->catalog, rules, &repair->notices};
-    bool ok = load_stored(repair, NULL, err);
+    repair->swap = (struct swap){&stage->reader, &stage->catalog, rules, &repair->notices, terms};
+    bool ok = begin_plan(repair, NULL, err);
     int64_t symbols = (int64_t)repair->stored.names.count;
     for (uint32_t id = 0; ok && id < stage->catalog.names.count; id++) {
         const struct stored_symbol *staged = &stage->catalog.symbols[id];
@@ -168,28 +187,91 @@ bool repair_plan_replacement(struct repair *repair, const struct rules *rules, s
                             : catalog_check_limit(symbols++, stage->max_symbols, staged->name, err);
         ok = ok && preview_symbol(repair, stored, staged, err);
     }
-    return sql_check(&repair->sql, err) && sql_check(&stage->reader, err) && ok;
+    return end_plan(repair, sql_check(&stage->reader, err) && ok, err);
+}
+
+static bool preview_deletion(struct repair *repair, const struct stored_symbol *symbol,
+                             struct error *err)
+{
+    struct deletion left = repair->deletion;
+    struct kept_view view = view_of(repair, symbol->name);
+    left.base = days_base(&repair->sql, symbol);
+    for (struct stored_day day; deletion_next_day(&left, &view, symbol, &day);
+         left.first_date = day.date + 1) {
+        int64_t outside =
+            kept_view_count(&view, whole_day_times(symbol->market, day.date)) -
+            (day.ticks == 0 ? 0
+                            : kept_view_count(&view, whole_day_session(symbol->market, day.date)));
+        if (day.ticks + outside == 0) {
+            continue;
+        }
+        struct previewed_symbol *item =
+            preview_count_day(&repair->plan, symbol->name, day.date, day.ticks, 0);
+        item->outside_ticks += outside;
+        item->new_days = 0;
+        require_force_if_open(&repair->plan, symbol, day.date);
+        if (!left.forgets_symbol &&
+            !days_check_sums(&repair->sql, symbol, left.base, day.date, err)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool repair_plan_deletion(struct repair *repair, const char *name, struct date_range days,
                           bool forgets_symbol, struct error *err)
 {
-    struct sql *sql = &repair->sql;
     repair->deletion = (struct deletion){text_of(name), days.first, days.last, forgets_symbol};
+    if (!begin_plan(repair, name, err)) {
+        return end_plan(repair, false, err);
+    }
+    struct stored_symbol outside = {0, text_of(name), repair->store->utc};
+    struct kept_view view = view_of(repair, outside.name);
     const struct stored_symbol *symbol =
-        load_stored(repair, name, err) ? catalog_require(&repair->stored, sql, name, err) : NULL;
-    if (symbol == NULL) {
-        return false;
+        catalog_find(&repair->stored, outside.name) == NULL &&
+                kept_view_next_day(&view, outside.market, &(int32_t){DATE_FIRST}, DATE_LAST)
+            ? &outside
+            : catalog_require(&repair->stored, &repair->sql, name, err);
+    return end_plan(repair, symbol != NULL && preview_deletion(repair, symbol, err), err);
+}
+
+bool repair_plan_rebuild(struct repair *repair, const struct rebuild_request *request,
+                         struct error *err)
+{
+    bool ok = begin_plan(repair, request->symbol, err);
+    struct kept_view view = view_of(repair, text_of(request->symbol));
+    repair->rebuild =
+        (struct rebuild){*request, &repair->notices, catalog_find(&repair->stored, view.symbol)};
+    return end_plan(repair,
+                    ok && rebuild_plan(&repair->rebuild, repair->store, &view, &repair->plan, err),
+                    err);
+}
+
+bool repair_watch(struct repair *repair, const char *symbol, bool *is_busy, struct error *err)
+{
+    *is_busy = repair->store->watch != NULL;
+    repair->watch.symbol = text_of(symbol);
+    return *is_busy || watch_begin(repair->store, &repair->watch, err);
+}
+
+void repair_unwatch(struct repair *repair)
+{
+    if (repair->store->watch == &repair->watch) {
+        watch_end(repair->store);
     }
-    struct interval base = days_base(sql, symbol);
-    bool ok = true;
-    for (struct stored_day day = {days.first - 1};
-         ok && days_next(sql, symbol, base, day.date + 1, &day) && day.date <= days.last;) {
-        count_day(&repair->plan, symbol->name, day.date, day.ticks, 0);
-        require_force_if_open(&repair->plan, symbol, day.date);
-        ok = forgets_symbol || days_check_sums(sql, symbol, base, day.date, err);
-    }
-    return sql_check(sql, err) && ok;
+}
+
+bool repair_prepare_step(struct repair *repair, struct error *err)
+{
+    return rebuild_prepare_step(&repair->rebuild, &repair->sql, err);
+}
+
+static bool take_step(struct repair *repair, struct error *err)
+{
+    return repair->stage != NULL ? swap_step(repair->store, &repair->swap, err)
+           : repair->rebuild.request.symbol != NULL
+               ? rebuild_step(&repair->rebuild, repair->store, err)
+               : deletion_step(repair->store, &repair->deletion, err);
 }
 
 const struct repair_preview *repair_plan(const struct repair *repair)
@@ -204,14 +286,13 @@ bool repair_step(struct repair *repair, const struct stop *stop, struct error *e
     }
     /* A command may have been interrupted while it waited for the writer, or for SQLite's lock. */
     bool ok = (!stop_is_requested(stop) || error_set(err, ERROR_INPUT, "stopping")) &&
-              (repair->stage != NULL ? swap_step(repair->store, &repair->swap, err)
-                                     : deletion_step(repair->store, &repair->deletion, err));
+              take_step(repair, err);
     return store_end_writing(repair->store, ok, err);
 }
 
 bool repair_is_done(const struct repair *repair)
 {
-    return repair->swap.done || repair->deletion.done;
+    return repair->swap.done || repair->deletion.done || repair->rebuild.done;
 }
 
 const struct notices *repair_notices(const struct repair *repair)

@@ -8,6 +8,7 @@
 #include "store/bars/reshape.h"
 #include "store/bars/totals.h"
 #include "store/bars/trade_ids.h"
+#include "store/repair/sums.h"
 #include "store/sources/lost_days.h"
 #include "store/sources/spans.h"
 
@@ -20,62 +21,12 @@ struct symbol_step {
     struct store *store;
     struct stored_symbol *symbol;
     struct interval base;
-    struct period stale[2]; /* The week and the month that have changed, unless they are empty. */
+    struct sums sums;
     int64_t *cost;
     struct swap *swap; /* NULL for a deletion, as is `staged`. */
     const struct stored_symbol *staged;
-    bool forgets_symbol;
     int32_t run_date, run_days; /* The latest days in a row that have changed. */
 };
-
-static bool rebuild(struct symbol_step *step, struct series *series, struct period period,
-                    struct error *err)
-{
-    struct store *store = step->store;
-    struct series *base = stored_symbol_find(step->symbol, step->base);
-    if (!step->forgets_symbol && base->expired_s > period.start_s &&
-        period.end_s > expiry_floor_s(store, series)) {
-        return error_set(err, ERROR_INPUT,
-                         "the %s bar of %.*s for %s cannot be rebuilt, since its days have expired",
-                         interval_name(series->interval).text, TEXT_ARGS(step->symbol->name),
-                         date_format(period.date).text);
-    }
-    if (base != NULL && !history_build_period(store, step->symbol, base, period, err)) {
-        return false;
-    }
-    series_delete(&store->writer, series, period.start_s, period.start_s + 1);
-    series_finish(&store->writer);
-    struct row sum = {period, days_sum(&store->sql, step->symbol, step->base, period)};
-    struct collision collision = collision_begin(expiry_floor_s(store, series));
-    bool fits = sum.bar.count == 0 || series_put(&store->writer, series, &sum, false, &collision);
-    series_flush(&store->writer);
-    return fits ||
-           error_set(err, ERROR_INPUT, "a %s bar of %.*s would have a volume past 2^63 units",
-                     interval_name(series->interval).text, TEXT_ARGS(step->symbol->name));
-}
-
-/* Rebuilds the changed week and month if `date` is past them, or if it is NULL. */
-static bool rebuild_finished_periods(struct symbol_step *step, const int32_t *date,
-                                     struct error *err)
-{
-    const struct market *market = step->symbol->market;
-    for (size_t i = 0; i < step->symbol->series_count; i++) {
-        struct series *series = step->symbol->series[i];
-        if (series->interval.unit <= step->base.unit) {
-            continue;
-        }
-        struct period *stale = &step->stale[series->interval.unit - UNIT_WEEK];
-        struct period next =
-            date == NULL ? (struct period){0}
-                         : market_bar(market, series->interval, &(struct period){.date = *date}, 0);
-        if (stale->end_s != next.end_s && stale->end_s != stale->start_s &&
-            !rebuild(step, series, *stale, err)) {
-            return false;
-        }
-        *stale = next;
-    }
-    return true;
-}
 
 static void end_run(struct symbol_step *step)
 {
@@ -96,16 +47,48 @@ static void extend_run(struct symbol_step *step, const struct stored_day *day)
     step->run_days = market_date(step->symbol->market, day->to_s - 1) - step->run_date + 1;
 }
 
-static struct date_range dates_of(const struct symbol_step *step, const struct stored_day *day)
+static struct date_range dates_of(const struct market *market, const struct stored_day *day)
 {
-    return (struct date_range){day->date,
-                               MAX(day->date, market_date(step->symbol->market, day->to_s - 1))};
+    return (struct date_range){day->date, MAX(day->date, market_date(market, day->to_s - 1))};
+}
+
+struct time_range swap_day_times(const struct market *market, const struct stored_day *day)
+{
+    return (struct time_range){whole_day_times(market, day->date).from_ns,
+                               whole_day_times(market, dates_of(market, day).last).to_ns};
+}
+
+struct day_ticks swap_describe_day(const struct swap *swap, const struct stored_symbol *staged,
+                                   const struct stored_day *day)
+{
+    struct time_range session = whole_day_session(staged->market, day->date);
+    return (struct day_ticks){swap->stage,
+                              staged,
+                              dates_of(staged->market, day),
+                              true,
+                              session.to_ns >= swap->terms.began_ns,
+                              swap->terms.keeps_ticks};
+}
+
+bool swap_check_open_day(const struct store *store, const struct day_ticks *day,
+                         const struct kept_view *view, const struct stored_symbol *stored,
+                         struct error *err)
+{
+    int32_t date = day->dates.first;
+    bool is_safe = !day->is_open ||
+                   ((store_keeps_live_ticks(store) ||
+                     kept_view_count(view, whole_day_session(day->staged->market, date)) > 0) &&
+                    day_ticks_keep_later(view, stored, date, day_ticks_input_end_ns(day)));
+    return is_safe || error_set(err, ERROR_INPUT,
+                                "the session of %.*s on %s is still open, and live ticks would be "
+                                "lost, since not all are kept",
+                                TEXT_ARGS(day->staged->name), date_format(date).text);
 }
 
 static bool clear_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     struct store *store = step->store;
-    if (!rebuild_finished_periods(step, &day->date, err)) {
+    if (!sums_reach(&step->sums, &day->date, err)) {
         return false;
     }
     int64_t before = sqlite3_total_changes64(store->sql.db);
@@ -118,7 +101,7 @@ static bool clear_day(struct symbol_step *step, const struct stored_day *day, st
         extend_run(step, day);
     }
     id_days_forget(&store->sql, step->symbol, day->date);
-    totals_forget(&store->sql, step->symbol->name, dates_of(step, day));
+    watch_note_lost_day(store, step->symbol->name);
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
     store_note_change(store, step->symbol->name, times);
     if (step->swap != NULL) {
@@ -159,7 +142,8 @@ static void copy_ids(struct symbol_step *step, int32_t date)
 static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     copy_ids(step, day->date);
-    totals_copy(&step->store->sql, step->swap->stage, step->symbol->name, dates_of(step, day));
+    totals_copy(&step->store->sql, step->swap->stage, step->symbol->name,
+                dates_of(step->symbol->market, day));
     for (size_t i = 0; i < step->symbol->series_count; i++) {
         struct series *series = step->symbol->series[i];
         const struct series *source = stored_symbol_find(step->staged, series->interval);
@@ -174,6 +158,64 @@ static bool copy_day(struct symbol_step *step, const struct stored_day *day, str
     }
 
     return true;
+}
+
+static bool replace_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
+{
+    struct store *store = step->store;
+    struct stored_symbol *symbol = step->symbol;
+    struct day_ticks ticks = swap_describe_day(step->swap, step->staged, day);
+    struct kept_view view = ticks_view(store, symbol->name);
+    if (!step->swap->terms.is_forced && !swap_check_open_day(store, &ticks, &view, symbol, err)) {
+        return error_advise(err, "--force goes ahead");
+    }
+    /* A feed's next running total follows the live ticks that stay. */
+    if (!ticks.is_open ||
+        kept_view_count(
+            &view, (struct time_range){day_ticks_input_end_ns(&ticks) + 1,
+                                       whole_day_session(symbol->market, day->date).to_ns}) == 0) {
+        totals_forget(&store->sql, symbol->name, ticks.dates);
+    }
+    return clear_day(step, day, err) && copy_day(step, day, err) &&
+           day_ticks_replace(&ticks, store, symbol, step->cost, err);
+}
+
+/* Under --keep-ticks, the ticks of days that have none in a session are kept too. */
+static bool copy_outside_ticks(struct store *store, struct swap *swap,
+                               const struct stored_symbol *staged, struct date_range days,
+                               int64_t *cost, struct error *err)
+{
+    struct tick_log no_log = {0};
+    struct kept_view view = {swap->stage, NULL, &no_log, staged->name};
+    for (int32_t date = days.first;
+         swap->terms.keeps_ticks && kept_view_next_day(&view, staged->market, &date, days.last);
+         date++) {
+        struct day_ticks ticks = {swap->stage, staged, {date, date}, .keeps_input = true};
+        if (!day_ticks_replace(&ticks, store, NULL, cost, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* So are those of symbols that have none in a session, unless they would fall in a stored one. */
+static bool copy_outside_symbols(struct store *store, struct swap *swap, struct error *err)
+{
+    struct symbols names = {0};
+    bool ok = true;
+    blocks_list_symbols(swap->stage, &names);
+    for (uint32_t id = 0; ok && id < names.count; id++) {
+        struct text name = symbols_name(&names, id);
+        struct stored_symbol staged = {0, name, store_market_of(store, swap->rules, name)};
+        const struct stored_symbol *stored = catalog_find(&store->catalog, name);
+        if (catalog_find(swap->staged, name) == NULL &&
+            (stored == NULL || market_equal(stored->market, staged.market))) {
+            ok = copy_outside_ticks(store, swap, &staged,
+                                    (struct date_range){DATE_FIRST, DATE_LAST}, &(int64_t){0}, err);
+        }
+    }
+    symbols_release(&names);
+    return ok;
 }
 
 /* Days that have only ticks outside the hours are not replaced. Their ids are copied, so that
@@ -217,20 +259,25 @@ static bool swap_symbol(struct store *store, struct swap *swap, int64_t *cost, s
     if (step.symbol == NULL) {
         return false;
     }
+    step.sums = (struct sums){store, step.symbol, step.base};
     for (struct stored_day day; *cost < STEP_COST; swap->next_date = day.date + 1) {
         bool has_day = days_next(swap->stage, staged, step.base, swap->next_date, &day);
-        join_ids_of_empty_days(&step, has_day ? day.date - 1 : DATE_LAST);
+        struct date_range empty = {swap->next_date, has_day ? day.date - 1 : DATE_LAST};
+        join_ids_of_empty_days(&step, empty.last);
+        if (!copy_outside_ticks(store, swap, staged, empty, cost, err)) {
+            return false;
+        }
         if (!has_day) {
             swap->symbol++;
             swap->symbol_begun = false;
             break;
         }
-        if (!clear_day(&step, &day, err) || !copy_day(&step, &day, err)) {
+        if (!replace_day(&step, &day, err)) {
             return false;
         }
     }
     end_run(&step);
-    return rebuild_finished_periods(&step, NULL, err);
+    return sums_reach(&step.sums, NULL, err);
 }
 
 bool swap_step(struct store *store, struct swap *swap, struct error *err)
@@ -248,26 +295,39 @@ bool swap_step(struct store *store, struct swap *swap, struct error *err)
     swap->done = swap->symbol == swap->staged->names.count;
     if (swap->done) {
         lost_days_end_replacing(&store->sql, swap->sources);
+        if (!copy_outside_symbols(store, swap, err)) {
+            return false;
+        }
     }
     return sql_check(swap->stage, err) || error_wrap(err, "read the staged days");
 }
 
-/* The next day with bars, or with only the ids of ticks outside the hours. */
-static bool next_to_delete(struct symbol_step *step, const struct deletion *deletion,
-                           struct stored_day *day)
+bool deletion_next_day(const struct deletion *deletion, const struct kept_view *view,
+                       const struct stored_symbol *symbol, struct stored_day *day)
 {
-    struct sql *sql = &step->store->sql;
-    const struct stored_symbol *symbol = step->symbol;
-    bool has_bars = days_next(sql, symbol, step->base, deletion->first_date, day) &&
+    bool has_bars = days_next(view->sql, symbol, deletion->base, deletion->first_date, day) &&
                     day->date <= deletion->last_date;
-    int32_t date = deletion->first_date;
-    bool has_ids =
-        id_days_next(sql, symbol->id, &date, has_bars ? day->date - 1 : deletion->last_date);
-    if (has_ids) {
+    int32_t date = has_bars ? day->date : deletion->last_date + 1;
+    int32_t other = deletion->first_date;
+    date = id_days_next(view->sql, symbol->id, &other, date - 1) ? other : date;
+    other = deletion->first_date;
+    date = kept_view_next_day(view, symbol->market, &other, date - 1) ? other : date;
+    if (date <= deletion->last_date && !(has_bars && date == day->date)) {
         *day = (struct stored_day){date, market_usual_session(symbol->market, date).start_s,
                                    market_usual_session(symbol->market, date + 1).start_s};
     }
-    return has_bars || has_ids;
+    return date <= deletion->last_date;
+}
+
+static bool delete_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
+{
+    struct store *store = step->store;
+    const struct stored_symbol *symbol = step->symbol;
+    int64_t before = sqlite3_total_changes64(store->sql.db);
+    ticks_remove(store, symbol->name, swap_day_times(symbol->market, day));
+    totals_forget(&store->sql, symbol->name, dates_of(symbol->market, day));
+    *step->cost += (sqlite3_total_changes64(store->sql.db) - before) * DAY_COST;
+    return clear_day(step, day, err);
 }
 
 /* Also deletes ticks that a live feed has added since the first step. */
@@ -280,6 +340,9 @@ static void forget_symbol(struct store *store, struct stored_symbol *symbol)
     for (int32_t day = DATE_FIRST; id_days_next(sql, symbol->id, &day, DATE_LAST);) {
         id_days_forget(sql, symbol, day);
     }
+    ticks_remove(store, symbol->name, ALL_TIMES);
+    history_abandon(store, symbol);
+    watch_note_lost_day(store, symbol->name);
     totals_forget(sql, symbol->name, (struct date_range){DATE_FIRST, DATE_LAST});
     spans_forget_symbol(sql, symbol->id);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", symbol->name);
@@ -292,23 +355,24 @@ static void forget_symbol(struct store *store, struct stored_symbol *symbol)
 bool deletion_step(struct store *store, struct deletion *deletion, struct error *err)
 {
     int64_t cost = 0;
-    struct symbol_step step = {store, catalog_find(&store->catalog, deletion->symbol),
-                               deletion->base, .cost = &cost,
-                               .forgets_symbol = deletion->forgets_symbol};
-    if (step.symbol == NULL) {
-        deletion->done = true;
-        return true;
+    struct stored_symbol outside = {0, deletion->symbol, store->utc};
+    struct stored_symbol *stored = catalog_find(&store->catalog, deletion->symbol);
+    struct symbol_step step = {store, stored != NULL ? stored : &outside, .cost = &cost};
+    if (stored != NULL) {
+        catalog_note_change(&store->catalog, stored);
     }
-    catalog_note_change(&store->catalog, step.symbol);
     if (deletion->base.count == 0) {
-        step.base = deletion->base = days_base(&store->sql, step.symbol);
+        deletion->base = days_base(&store->sql, step.symbol);
     }
+    step.base = deletion->base;
+    step.sums = (struct sums){store, step.symbol, step.base, deletion->forgets_symbol};
+    struct kept_view view = ticks_view(store, deletion->symbol);
     for (struct stored_day day; cost < STEP_COST; deletion->first_date = day.date + 1) {
-        deletion->done = !next_to_delete(&step, deletion, &day);
+        deletion->done = !deletion_next_day(deletion, &view, step.symbol, &day);
         if (deletion->done) {
             break;
         }
-        if (!clear_day(&step, &day, err)) {
+        if (!delete_day(&step, &day, err)) {
             return false;
         }
     }
@@ -317,5 +381,5 @@ bool deletion_step(struct store *store, struct deletion *deletion, struct error 
         forget_symbol(store, step.symbol);
         return true;
     }
-    return rebuild_finished_periods(&step, NULL, err);
+    return sums_reach(&step.sums, NULL, err);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "model/date.h"
 #include "store/db/internal.h"
 #include "store/sources/positions.h"
@@ -125,6 +126,31 @@ void lost_days_note(struct sql *sql, const struct stored_symbol *symbol, struct 
         }
     }
     free(spans.items);
+}
+
+void lost_days_recut(struct sql *sql, const struct stored_symbol *symbol,
+                     const struct market *market)
+{
+    struct lost_days {
+        int64_t row_id;
+        struct date_range days;
+    } *items = NULL;
+    size_t count = 0, capacity = 0;
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT rowid, first_day, last_day FROM store_lost_days WHERE symbol = ?",
+                  "t", symbol->name);
+    while (sql_row(sql, row)) {
+        struct time_range times = {
+            market_usual_session(symbol->market, (int32_t)sql_int(row, 1)).start_s * SECOND_NS,
+            market_usual_session(symbol->market, (int32_t)sql_int(row, 2)).end_s * SECOND_NS - 1};
+        RESERVE(items, capacity, count + 1);
+        items[count++] = (struct lost_days){sql_int(row, 0), market_days(market, times)};
+    }
+    for (size_t i = 0; i < count; i++) {
+        sql_run(sql, "UPDATE store_lost_days SET first_day = ?, last_day = ? WHERE rowid = ?",
+                "iii", (int64_t)items[i].days.first, (int64_t)items[i].days.last, items[i].row_id);
+    }
+    free(items);
 }
 
 bool lost_days_has_lost(struct sql *sql, int64_t source_id, const struct stored_symbol *symbol,

@@ -18,6 +18,10 @@ void lost_days_end_replacing(struct sql *sql, struct staged_sources staged);
 void lost_days_note(struct sql *sql, const struct stored_symbol *symbol, struct date_range days,
                     const struct staged_sources *replacement);
 
+/* Gives the symbol's lost days the dates that their times have in another market. */
+void lost_days_recut(struct sql *sql, const struct stored_symbol *symbol,
+                     const struct market *market);
+
 /* Whether a file's days at those times have been replaced or deleted. */
 bool lost_days_has_lost(struct sql *sql, int64_t source_id, const struct stored_symbol *symbol,
                         struct time_range times);

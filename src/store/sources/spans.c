@@ -113,6 +113,17 @@ void spans_copy_all(struct sql *to, struct sql *from, int64_t id_offset)
     }
 }
 
+int64_t spans_record_s(struct sql *sql, int64_t symbol_id, struct time_range times)
+{
+    struct file_spans spans = spans_find(sql, symbol_id, times);
+    int64_t record_s = 0;
+    for (size_t i = 0; i < spans.count; i++) {
+        record_s = MAX(record_s, spans.items[i].record_s);
+    }
+    free(spans.items);
+    return record_s;
+}
+
 void spans_forget_symbol(struct sql *sql, int64_t symbol_id)
 {
     struct file_spans spans = spans_find(sql, symbol_id, ALL_TIMES);

@@ -29,4 +29,7 @@ void spans_copy_symbol(struct sql *to, int64_t to_symbol, struct sql *from, int6
                        int64_t id_offset);
 void spans_copy_all(struct sql *to, struct sql *from, int64_t id_offset);
 
+/* Whether a file gave OHLC records at those times, and how long the longest are; else 0. */
+int64_t spans_record_s(struct sql *sql, int64_t symbol_id, struct time_range times);
+
 void spans_forget_symbol(struct sql *sql, int64_t symbol_id);

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 
 #define BLOCK_TICKS 32768
-#define SMALL_BLOCK_TICKS 256  /* A smaller block takes in the next ticks, to save rows. */
 #define LARGE_SEGMENT_TICKS 64 /* Smaller segments are joined, to save headers. */
 #define BLOCK_MAX_BYTES (1U << 30)
 #define COMPRESSION_LEVEL 1
@@ -72,6 +71,34 @@ struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range
             (int32_t)sql_int(row, 4), sql_int(row, 5) != 0, sql_int(row, 6)};
     }
     return found;
+}
+
+int64_t blocks_first_time(struct sql *sql, struct text symbol, int64_t from_ns)
+{
+    int64_t first_ns = INT64_MAX;
+    sqlite3_stmt *row =
+        sql_query(sql,
+                  "SELECT day, first_ns FROM store_tick_blocks WHERE symbol = ? AND day >= ? AND "
+                  "last_ns >= ? ORDER BY day",
+                  "tii", symbol, from_ns / DAY_NS - DAY_MARGIN - 1, from_ns);
+    while (sql_row(sql, row) && sql_int(row, 0) <= first_ns / DAY_NS + DAY_MARGIN) {
+        first_ns = MIN(first_ns, sql_int(row, 1));
+    }
+    sqlite3_reset(row);
+    return first_ns;
+}
+
+bool blocks_exist(struct sql *sql)
+{
+    return sql_scalar(sql, 0, "SELECT 1 FROM store_tick_blocks LIMIT 1", "") != 0;
+}
+
+void blocks_list_symbols(struct sql *sql, struct symbols *out)
+{
+    sqlite3_stmt *row = sql_query(sql, "SELECT DISTINCT symbol FROM store_tick_blocks", "");
+    while (sql_row(sql, row)) {
+        symbols_intern(out, sql_text(row, 0));
+    }
 }
 
 static bool decompress(struct sql *sql, struct block_coder *coder, struct text packed)

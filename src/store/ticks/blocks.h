@@ -7,6 +7,8 @@
 #include "model/segment.h"
 #include "store/db/sql.h"
 
+#define SMALL_BLOCK_TICKS 256 /* A smaller block takes in the next ticks, to save rows. */
+
 /* Working memory, for one thread at a time. It begins zeroed. */
 struct block_coder {
     struct segment_coder *segments;
@@ -34,6 +36,15 @@ struct blocks {
 
 /* The symbol's blocks that may have ticks in `times`, by id. The caller frees the items. */
 struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times);
+
+/* The earliest time in the symbol's blocks that reach to `from_ns` or later, or INT64_MAX. */
+int64_t blocks_first_time(struct sql *sql, struct text symbol, int64_t from_ns);
+
+/* Whether any symbol has a block. */
+bool blocks_exist(struct sql *sql);
+
+/* Adds the names of the symbols that have blocks. */
+void blocks_list_symbols(struct sql *sql, struct symbols *out);
 
 /* The count and the times of some segments. */
 struct block block_describe(struct text segments);

@@ -33,6 +33,11 @@ struct tick_log *ticks_log(struct store *store)
     return &ticks->log;
 }
 
+struct kept_view ticks_view(struct store *store, struct text symbol)
+{
+    return (struct kept_view){&store->sql, &store->ticks.coder, ticks_log(store), symbol};
+}
+
 static const struct market *market_of(struct store *store, struct text symbol)
 {
     const struct stored_symbol *stored = catalog_find(&store->catalog, symbol);

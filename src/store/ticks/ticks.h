@@ -2,7 +2,7 @@
  * without being in the catalog, if all of them were outside its sessions. */
 #pragma once
 
-#include "store/ticks/log.h"
+#include "store/ticks/whole_day.h"
 
 struct store;
 
@@ -25,6 +25,9 @@ void tick_store_end_transaction(struct tick_store *ticks, bool committed);
 
 /* The log, as the open transaction has it. The caller may change it. */
 struct tick_log *ticks_log(struct store *store);
+
+/* A symbol's ticks, as the open transaction has them. */
+struct kept_view ticks_view(struct store *store, struct text symbol);
 
 /* Stores groups of segments, as having arrived just now. Live ticks expire. */
 void ticks_add(struct store *store, struct text groups, bool are_live);
