@@ -60,8 +60,8 @@ def test_ticks_move_in_and_out_of_sessions_with_their_ids(candled, through_daemo
         wanted = expected(candled, text, "--dedup", ALL + ",7s", *market)
         assert candled.bars() == wanted
         assert "already imported" in ingest(candled, text, "--dedup", name="old.csv").out
-        replay = trades(range(100, 800))
-        assert "duplicate=700" in ingest(candled, replay, "--add", name="replay.csv").out
+        replay = HEADER + trades(range(100, 800))
+        assert "duplicate=700" in candled.run("ingest", "-", stdin=replay).out
         assert "no gaps" in candled.run("gaps", "A").said
         assert (candled.bars(), kept(candled), orphaned_rows(candled)) == (wanted, [899, 0], 0)
 
@@ -104,7 +104,7 @@ def test_a_day_that_lacks_ticks_is_refused_by_name_and_can_be_left_out(candled):
 
 def test_ohlc_records_are_not_rebuilt(candled):
     records = "".join(f"{MONDAY_S + 60 * n},1,2,1,2,5\n" for n in range(5))
-    candled.ingest("time,open,high,low,close,volume\n" + records, "--keep-ticks")
+    candled.ingest("time,open,high,low,close,volume\n" + records, "--keep-ticks", "--span=1m")
     assert "OHLC records on 2025-01-06" in candled.run("rebuild", "X", status=1).err
 
 
@@ -238,8 +238,8 @@ def test_deleting_takes_the_ticks_outside_the_sessions_too(candled):
     daemon = candled.serve(*NEW_YORK)
     daemon.send(HEADER + trades(range(2, 700)) + f"{MONDAY_S},B,1,1,1\n")
     said = candled.run("delete", "A", "--from=2025-01-10").out
-    assert "2 days, 26 ticks, and 161 kept outside" in said
+    assert "3 days, 26 ticks, and 232 kept outside" in said
     assert "1 kept outside" in candled.run("delete", "B").out
-    assert kept(candled) == [0, 698 - 26 - 161]
+    assert kept(candled) == [0, 698 - 26 - 232]
     candled.run("delete", "A")
     assert kept(candled) == [0, 0]
