@@ -35,6 +35,12 @@ named stream counts once, however often it is given. Where trade ids are kept,
 each trade counts once from any source. Otherwise a file that repeats stored
 bars is refused.
 
+The daemon keeps the ticks of its live feeds, within *--tick-days* and
+*--tick-gib*, and those of files under *--keep-ticks*. *candled ticks* prints
+them, in a form that *candled ingest* reads to the same bars. *candled rebuild*
+makes a symbol's bars from them again, with more intervals or another market. It
+refuses a day whose ticks are not all kept.
+
 An import of several files ends with their total. Of more than three, only those
 that need attention are reported singly.
 

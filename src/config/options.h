@@ -45,6 +45,10 @@ enum option_id {
     OPTION_TO,
     OPTION_FILL,
     OPTION_FOLLOW,
+    OPTION_FROM_TICK,
+    OPTION_TO_TICK,
+    OPTION_BELOW,
+    OPTION_ABOVE,
     OPTION_OUTPUT,
     OPTION_TICKS,
     OPTION_SYMBOL_COUNT,
@@ -75,6 +79,7 @@ enum option_id {
     OPTION_FORMAT,
     OPTION_DELIMITER,
     OPTION_ENCODING,
+    OPTION_UNESCAPE,
     OPTION_COLUMNS,
     OPTION_WHERE,
     OPTION_TIME_UNIT,
@@ -139,13 +144,14 @@ enum option_place {
     IN_GAPS = 1 << 9,
     IN_DELETE = 1 << 10,
     IN_MERGE = 1 << 11,
-    IN_REBUILD = 1 << 15,
+    IN_TICKS = 1 << 15,
     IN_CONFIG = 1 << 16,
     IN_MARKET = 1 << 17, /* A [market NAME] section. */
     IN_PRESET = 1 << 18,
     IN_HELLO = 1 << 19,
     IN_CONTROL = 1 << 20, /* Only between a command and its daemon. */
     IN_SOURCE = 1 << 21,  /* A [source NAME] section. */
+    IN_REBUILD = 1 << 22,
 };
 
 enum option_kind {
