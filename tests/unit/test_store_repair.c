@@ -1,4 +1,5 @@
 /* Deleting and replacing trading days. */
+#include "base/clock.h"
 #include "store/repair.h"
 #include "stores.h"
 #include "support.h"
@@ -39,7 +40,9 @@ static struct repair *plan_replacement(struct fixture *db, struct trades trades)
     ck_assert(repair_create(db->store, &repair, &file->err));
     ck_assert(repair_open_stage(repair, &default_store_settings, &file->store, &file->err));
     commit(file, trades);
-    ck_assert_msg(repair_plan_replacement(repair, &file->rules, &file->err), "%s", file->err.text);
+    ck_assert_msg(repair_plan_replacement(repair, &file->rules,
+                                          (struct replacement_terms){clock_wall_ns()}, &file->err),
+                  "%s", file->err.text);
     return repair;
 }
 

@@ -484,6 +484,11 @@ struct series *stored_symbol_find_origin(const struct stored_symbol *symbol,
     return NULL;
 }
 
+static int merit(const struct series *series)
+{
+    return series_awaits_ticks(series) ? 0 : series->complete ? 2 : 1;
+}
+
 /* Prefers the coarsest: it has the fewest rows, and OHLC records that finer ones cannot hold. */
 struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,
                                         struct interval interval)
@@ -491,8 +496,8 @@ struct series *stored_symbol_find_finer(const struct stored_symbol *symbol,
     struct series *best = NULL;
     for (size_t i = 0; i < symbol->series_count; i++) {
         struct series *series = symbol->series[i];
-        if (interval_nests(series->interval, interval) && !series_awaits_ticks(series) &&
-            (best == NULL || series->complete || !best->complete)) {
+        if (interval_nests(series->interval, interval) &&
+            (best == NULL || merit(series) >= merit(best))) {
             best = series;
         }
     }

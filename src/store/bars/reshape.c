@@ -128,6 +128,7 @@ static bool add_interval(struct store *store, struct stored_symbol *symbol,
                          TEXT_ARGS(symbol->name), INTERVALS_MAX, name.text);
     }
     const struct series *finer = stored_symbol_find_finer(symbol, interval);
+    finer = finer != NULL && series_awaits_ticks(finer) ? NULL : finer;
     if (finer == NULL && has_kept_ticks(store, symbol)) {
         return add_from_ticks(store, symbol, interval, notices, err);
     }
