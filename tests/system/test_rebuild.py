@@ -76,6 +76,15 @@ def test_many_blocks_give_the_bars_of_an_import(candled, order):
     assert candled.bars() == candled.bars(db="expected.db")
 
 
+def test_text_ids_move_in_several_steps(candled):
+    text = trades(range(2, 20000), step_s=9).replace("\n", "x\n")
+    ingest(candled, text, "--keep-ticks", "--dedup", "--intervals=1d")
+    candled.run("rebuild", "A", *TOKYO)
+    assert candled.bars() == expected(candled, text, "--dedup", "--intervals=1d", *TOKYO)
+    assert "duplicate=19998" in candled.run("ingest", "-", stdin=HEADER + text).out
+    assert candled.query("SELECT count(*) FROM store_trade_ids") == [(19998,)]
+
+
 def test_input_that_ran_newest_first_keeps_its_open_and_close(candled):
     ingest(candled, trades(range(399, 1, -1)), "--keep-ticks")
     before = candled.bars()

@@ -331,12 +331,11 @@ bool rebuild_prepare_step(struct rebuild *rebuild, struct sql *sql, struct error
     while (refold_has_blocks_left(&rebuild->refold) &&
            rebuild->refold.fold.ids.count <= STEP_ID_RANGES) {
         refold_advance(&rebuild->refold);
+        tick_fold_settle_ids(&rebuild->refold.fold);
     }
     if (rebuild->begun && orphans_are_due(rebuild)) {
         rebuild->has_orphans = true;
-        sql_begin(sql);
         rebuild_find_orphans(rebuild, sql);
-        sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
     }
     return sql_check(sql, err);
 }

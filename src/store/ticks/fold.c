@@ -77,6 +77,7 @@ static const struct kept_tick *add_ids(struct tick_fold *fold, const struct tick
     struct id_scope scope = {.day = stretch->date};
     uint32_t numbering = UINT32_MAX;
     bool has_idless = false;
+    fold->ids_are_settled = false;
     for (; kept < ticks->items + ticks->count && time_range_holds(stretch->times, kept->time_ns);
          kept++) {
         if (kept->id_status != ID_CHECKED) {
@@ -171,6 +172,7 @@ void tick_fold_merge(struct tick_fold *into, const struct tick_fold *from)
     }
     for (size_t i = 0; i < from->ids.count; i++) {
         ids_add(&into->ids, from->ids.items[i]);
+        into->ids_are_settled = false;
     }
 }
 
@@ -210,11 +212,18 @@ static bool store_range(struct sql *sql, struct stored_symbol *symbol, struct id
     return is_known;
 }
 
+void tick_fold_settle_ids(struct tick_fold *fold)
+{
+    fold->repeats_ids |= !fold->ids_are_settled && ids_settle(&fold->ids);
+    fold->ids_are_settled = true;
+}
+
 bool tick_fold_store_ids(struct tick_fold *fold, struct store *store, struct stored_symbol *symbol,
                          size_t limit)
 {
     struct ids *ids = &fold->ids;
-    bool repeats = ids_settle(ids);
+    tick_fold_settle_ids(fold);
+    bool repeats = fold->repeats_ids;
     size_t count = MIN(ids->count, limit);
     if (count > 0) {
         catalog_set_dedup(&store->catalog, &store->sql, symbol);

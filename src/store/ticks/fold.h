@@ -17,6 +17,8 @@ struct tick_fold {
     struct ids ids;         /* The checked ones, in no order. Their scopes have no symbol. */
     struct partials idless; /* Its cells are the dates on which some tick has no checked id. */
 
+    bool ids_are_settled, repeats_ids;
+
     struct fold_day {
         struct time_range times, session;
         struct period period;
@@ -36,6 +38,9 @@ void tick_fold_merge(struct tick_fold *into, const struct tick_fold *from);
 
 /* The partial bars in order. The caller frees `bars`. */
 struct run tick_fold_run(const struct tick_fold *fold);
+
+/* Puts the ids in order, which spares the writer that. */
+void tick_fold_settle_ids(struct tick_fold *fold);
 
 /* Takes up to `limit` ranges off the fold's ids, and stores them as the symbol's. Returns whether
  * some id came twice, or was stored already. For the writer's thread, before the bars are written.
