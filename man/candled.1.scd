@@ -15,8 +15,8 @@ candled - turn market ticks into OHLCV bars in one SQLite file
 candled reads trades, quotes or OHLC records from files, watched folders,
 sockets, HTTP and NATS JetStream. It stores bars of open, high, low, close and
 volume for each symbol and interval. Ticks may come in any order. Any SQLite
-client can read the views *bars*, *daily*, *sources* and *rejects*, even while
-the daemon runs.
+client can read the views *bars*, *daily*, *sources*, *rejects* and
+*corrections*, even while the daemon runs.
 
 To import a file and print the daily bars of one of its symbols:
 

@@ -9,7 +9,9 @@
 
 #define WRITERS (IN_SERVE | IN_INGEST)
 #define DAEMON (IN_SERVE | IN_CONFIG)
-#define DB_USERS (IN_BARS | IN_TICKS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE | IN_REBUILD)
+#define ONE_TRADE (IN_CANCEL | IN_CORRECT)
+#define DB_USERS                                                                                   \
+    (IN_BARS | IN_TICKS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE | IN_REBUILD | ONE_TRADE)
 #define TUNING (WRITERS | IN_CONFIG)
 #define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT | IN_REBUILD)
 #define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET | IN_SOURCE)
@@ -51,17 +53,44 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "rebuild the symbols' trading days that the input covers"},
     [OPTION_FORCE] = {"force", NULL, KIND_FLAG, IN_INGEST | IN_DELETE,
         "also a session that is still open, or a day that would lose half its ticks or its ids"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE | IN_REBUILD,
+    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE | IN_REBUILD | ONE_TRADE,
         "only say what would change"},
     [OPTION_DELETE] = {"delete", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
     [OPTION_REBUILD] = {"rebuild", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
+    [OPTION_CANCEL] = {"cancel", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
+    [OPTION_CORRECT] = {"correct", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
+    [OPTION_TRADE] = {"trade", "NAME=VALUE", KIND_LIST, IN_CONTROL, ""},
+    [OPTION_TRADE_ID] = {"id", "ID", KIND_TEXT, ONE_TRADE,
+        "the trade with this id"},
+    [OPTION_TRADE_TIME] = {"time", "TIME", KIND_TEXT, ONE_TRADE,
+        "the trade at this time, to as many digits as it has; local to the market unless it has Z"},
+    [OPTION_TRADE_DAY] = {"day", "DATE", KIND_TEXT, ONE_TRADE,
+        "only on this trading date"},
+    [OPTION_TRADE_VENUE] = {"venue", "NAME", KIND_TEXT, ONE_TRADE,
+        "only of this exchange"},
+    [OPTION_TRADE_PRICE] = {"price", "X", KIND_TEXT, IN_CANCEL,
+        "only with this price"},
+    [OPTION_TRADE_SIZE] = {"size", "X", KIND_TEXT, IN_CANCEL,
+        "only with this size"},
+    [OPTION_OLD_PRICE] = {"old-price", "X", KIND_TEXT, IN_CORRECT,
+        "only with this price now"},
+    [OPTION_OLD_SIZE] = {"old-size", "X", KIND_TEXT, IN_CORRECT,
+        "only with this size now"},
+    [OPTION_NTH] = {"nth", "N", KIND_NUMBER, ONE_TRADE,
+        "which of several trades that match, as they were listed", 0, 1, INT32_MAX},
+    [OPTION_NEW_PRICE] = {"price", "X", KIND_TEXT, IN_CORRECT,
+        "its new price"},
+    [OPTION_NEW_SIZE] = {"size", "X", KIND_TEXT, IN_CORRECT,
+        "its new size"},
+    [OPTION_UNDO] = {"undo", NULL, KIND_FLAG, IN_CANCEL,
+        "bring back a trade that was cancelled"},
     [OPTION_FROM_DAY] = {"from", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "begin with this trading date (default the first)"},
     [OPTION_TO_DAY] = {"to", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "end with this trading date (default the last)"},
     [OPTION_LONGER_THAN] = {"longer-than", "5m", KIND_TEXT, IN_GAPS,
         "list silences longer than this, also for a symbol with ids (default 5m)"},
-    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE | IN_REBUILD,
+    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE | IN_REBUILD | ONE_TRADE,
         "how to report (default text)"},
     [OPTION_VERBOSE] = {"verbose", NULL, KIND_FLAG, IN_DEVICES,
         "list every limit of each OpenCL device"},
@@ -164,6 +193,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "by position (-,price,size,time) or by name (price=Last,time=data.T)"},
     [OPTION_WHERE] = {"where", "COLUMN=a,b", KIND_LIST, READING,
         "keep only records with one of these values, or with != the others; may be repeated"},
+    [OPTION_CANCEL_WHERE] = {"cancel-where", "COLUMN=a,b", KIND_TEXT, READING,
+        "such records cancel the kept trade that has their id"},
+    [OPTION_CORRECT_WHERE] = {"correct-where", "COLUMN=a,b", KIND_TEXT, READING,
+        "such records give the kept trade that has their id a new price or size"},
     [OPTION_TIME_UNIT] = {"time-unit", "s|ms|us|ns", KIND_CHOICE, READING,
         "of numeric times (default: by magnitude, from 1980 on)"},
     [OPTION_TIME_FORMAT] = {"time-format", "FORMAT", KIND_TEXT, READING,

@@ -25,7 +25,22 @@ enum option_id {
     OPTION_FORCE,
     OPTION_DRY_RUN,
     OPTION_DELETE,  /* The symbol that `delete` was given. */
-    OPTION_REBUILD, /* Likewise. */
+    OPTION_REBUILD, /* Likewise for `rebuild`. */
+    OPTION_CANCEL,  /* Likewise for `cancel` and `correct`, whose flags travel in OPTION_TRADE. */
+    OPTION_CORRECT,
+    OPTION_TRADE,
+    OPTION_TRADE_ID,
+    OPTION_TRADE_TIME,
+    OPTION_TRADE_DAY,
+    OPTION_TRADE_VENUE,
+    OPTION_TRADE_PRICE,
+    OPTION_TRADE_SIZE,
+    OPTION_OLD_PRICE,
+    OPTION_OLD_SIZE,
+    OPTION_NTH,
+    OPTION_NEW_PRICE,
+    OPTION_NEW_SIZE,
+    OPTION_UNDO,
     OPTION_FROM_DAY,
     OPTION_TO_DAY,
     OPTION_LONGER_THAN,
@@ -82,6 +97,8 @@ enum option_id {
     OPTION_UNESCAPE,
     OPTION_COLUMNS,
     OPTION_WHERE,
+    OPTION_CANCEL_WHERE,
+    OPTION_CORRECT_WHERE,
     OPTION_TIME_UNIT,
     OPTION_TIME_FORMAT,
     OPTION_DATES,
@@ -151,7 +168,9 @@ enum option_place {
     IN_HELLO = 1 << 19,
     IN_CONTROL = 1 << 20, /* Only between a command and its daemon. */
     IN_SOURCE = 1 << 21,  /* A [source NAME] section. */
-    IN_REBUILD = 1 << 22,
+    IN_CANCEL = 1 << 22,
+    IN_CORRECT = 1 << 23,
+    IN_REBUILD = 1 << 24,
 };
 
 enum option_kind {

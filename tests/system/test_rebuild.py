@@ -154,6 +154,22 @@ def test_ids_without_a_kept_tick_stay_known(candled):
     assert "duplicate=58" in daemon.send(HEADER + trades(range(2, 60)))
 
 
+def test_cancels_and_corrections_outlast_a_change_of_market(candled):
+    text = trades(range(2, 200))
+    ingest(candled, text, "--keep-ticks", "--dedup")
+    candled.run("cancel", "A", "--id=60")  # The first trade of the next day in Tokyo.
+    candled.run("correct", "A", "--id=70", "--price=5")
+    candled.run("rebuild", "A", *TOKYO)
+    fixed = trades(n for n in range(2, 200) if n != 60).replace(",125,0,70\n", ",5,0,70\n")
+    wanted = expected(candled, fixed, "--dedup", *TOKYO)
+    assert candled.bars() == wanted
+    assert candled.query("SELECT DISTINCT day FROM corrections") == [("2025-01-07",)]
+    assert "no gaps" in candled.run("gaps", "A").said
+    assert "duplicate=198" in candled.run("ingest", "-", stdin=HEADER + text).out
+    ingest(candled, text, "--replace", "--dedup")
+    assert candled.bars() == wanted
+
+
 def test_a_running_total_goes_on_in_the_new_day(candled):
     daemon = candled.serve("--cumulative")
     lines = [f"{MONDAY_S + hour * 3600},A,1,{hour},\n" for hour in (10, 16, 18, 23)]

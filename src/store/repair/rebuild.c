@@ -270,6 +270,9 @@ static bool install(struct rebuild *rebuild, struct store *store, struct error *
         return false;
     }
     series_finish(&store->writer);
+    if (rebuild->recounts) {
+        rebuild_move_corrections(rebuild, store);
+    }
     if (stored != NULL) {
         move_records(rebuild, store, stored);
     }

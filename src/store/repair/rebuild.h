@@ -61,6 +61,9 @@ int64_t rebuild_drop_replays(struct store *store, struct text symbol, struct tim
 void rebuild_find_orphans(struct rebuild *rebuild, struct sql *sql);
 void rebuild_adopt_orphans(struct rebuild *rebuild, struct store *store);
 
+/* Gives the symbol's cancels and corrections their new days, and the spare symbol their ids. */
+void rebuild_move_corrections(struct rebuild *rebuild, struct store *store);
+
 /* rebuild.c */
 
 /* They alternate until it is `done`. The first runs in a transaction, while the symbol is watched.

@@ -119,11 +119,11 @@ void rebuild_find_orphans(struct rebuild *rebuild, struct sql *sql)
     }
 }
 
-static bool has_id(const struct rebuild *rebuild, struct sql *sql, struct id_scope scope,
+static bool has_id(const struct stored_symbol *symbol, struct sql *sql, struct id_scope scope,
                    int64_t id)
 {
     struct id_range known;
-    return trade_ids_seek(sql, rebuild->spare.id, scope, id, &known) && known.first <= id;
+    return trade_ids_seek(sql, symbol->id, scope, id, &known) && known.first <= id;
 }
 
 /* Its time is not known. It belongs between the days that have the ids next to it. */
@@ -132,9 +132,9 @@ static void place_orphan(const struct rebuild *rebuild, struct sql *sql, struct 
 {
     struct date_range between = days;
     for (range.scope.day = days.first; range.scope.day <= days.last; range.scope.day++) {
-        between.first =
-            has_id(rebuild, sql, range.scope, range.first - 1) ? range.scope.day : between.first;
-        if (has_id(rebuild, sql, range.scope, range.last + 1)) {
+        between.first = has_id(&rebuild->spare, sql, range.scope, range.first - 1) ? range.scope.day
+                                                                                   : between.first;
+        if (has_id(&rebuild->spare, sql, range.scope, range.last + 1)) {
             between.last = MIN(between.last, range.scope.day);
         }
     }
@@ -159,4 +159,29 @@ void rebuild_adopt_orphans(struct rebuild *rebuild, struct store *store)
     tick_fold_store_ids(&placed, store, &rebuild->spare, SIZE_MAX);
     tick_fold_release(&placed);
     ids_release(&unknown);
+}
+
+void rebuild_move_corrections(struct rebuild *rebuild, struct store *store)
+{
+    struct sql *sql = &store->sql;
+    struct corrections all = {0};
+    struct tick_fold moved = {0};
+    record_find_by_time(sql, rebuild->name, ALL_TIMES, &all);
+    for (const struct correction *item = all.items; item < all.items + all.count; item++) {
+        struct id_scope scope = item->scope;
+        scope.day = market_day(rebuild->market, item->time_ns, &(struct period){0});
+        if (scope.day != item->scope.day) {
+            record_set_day(sql, item->serial, scope.day);
+        }
+        int64_t ids[] = {item->id, item->new_id};
+        for (size_t i = 0; i < COUNT_OF(ids); i++) {
+            if (ids[i] != NO_ID && rebuild->planned != NULL &&
+                has_id(rebuild->planned, sql, item->scope, ids[i])) {
+                ids_add(&moved.ids, (struct id_range){scope, ids[i], ids[i]});
+            }
+        }
+    }
+    tick_fold_store_ids(&moved, store, &rebuild->spare, SIZE_MAX);
+    tick_fold_release(&moved);
+    free(all.items);
 }
