@@ -358,3 +358,107 @@ CREATE TRIGGER store_tick_block_deleted AFTER DELETE ON store_tick_blocks BEGIN
     UPDATE store_tick_totals SET count = count - old.count, bytes = bytes - length(old.data) - 128
     WHERE expires = old.expires;
 END;
+
+-- Activity bars. See src/store/activity/.
+CREATE TABLE store_activity_series (
+    id INTEGER PRIMARY KEY,
+    symbol TEXT NOT NULL REFERENCES store_symbols (name),
+    interval TEXT NOT NULL,
+    UNIQUE (symbol, interval)
+) STRICT;
+
+-- As with other bars, each is in one of two tables, and the newest share the pages of the second.
+CREATE TABLE store_activity_history (
+    series INTEGER,
+    day TEXT,
+    number INTEGER,
+    start_s INTEGER,
+    ticks INTEGER, -- Of the day, up to the bar's last.
+    ties INTEGER, -- Those of them that have the last one's time.
+    progress TEXT, -- Towards its size, as two halves in hexadecimal. NULL once the bar is full.
+    open REAL,
+    high REAL,
+    low REAL,
+    close REAL,
+    volume INTEGER,
+    notional REAL,
+    buy_volume INTEGER,
+    sell_volume INTEGER,
+    count INTEGER,
+    first_offset_ns INTEGER,
+    last_offset_ns INTEGER,
+    first_id INTEGER,
+    last_id INTEGER,
+    PRIMARY KEY (series, day, number)
+) WITHOUT ROWID;
+
+CREATE TABLE store_activity_live (
+    series INTEGER,
+    day TEXT,
+    number INTEGER,
+    start_s INTEGER,
+    ticks INTEGER,
+    ties INTEGER,
+    progress TEXT,
+    open REAL,
+    high REAL,
+    low REAL,
+    close REAL,
+    volume INTEGER,
+    notional REAL,
+    buy_volume INTEGER,
+    sell_volume INTEGER,
+    count INTEGER,
+    first_offset_ns INTEGER,
+    last_offset_ns INTEGER,
+    first_id INTEGER,
+    last_id INTEGER,
+    UNIQUE (series, day, number)
+);
+
+-- Days that lack bars. A pending day has its first bars, if any, and the rest are still to be cut.
+-- Any other has none, since not all of its ticks were kept.
+CREATE TABLE store_activity_gaps (
+    series INTEGER NOT NULL REFERENCES store_activity_series,
+    day TEXT NOT NULL,
+    pending INTEGER NOT NULL,
+    PRIMARY KEY (series, day)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX store_activity_pending ON store_activity_gaps (day) WHERE pending;
+
+CREATE TRIGGER store_symbol_deleted AFTER DELETE ON store_symbols BEGIN
+    DELETE FROM store_activity_series WHERE symbol = old.name;
+END;
+
+CREATE TRIGGER store_activity_series_deleted AFTER DELETE ON store_activity_series BEGIN
+    DELETE FROM store_activity_history WHERE series = old.id;
+    DELETE FROM store_activity_live WHERE series = old.id;
+    DELETE FROM store_activity_gaps WHERE series = old.id;
+END;
+
+CREATE VIEW activity_bars AS
+SELECT symbol, interval, day, number,
+    strftime('%Y-%m-%dT%H:%M:%SZ', start_s, 'unixepoch') AS time,
+    start_s,
+    start_s + last_offset_ns / 1000000000 + 1 AS end_s,
+    open, high, low, close,
+    (low + high) / 2 AS avg,
+    iif(typeof(volume) = 'text',
+        CAST(volume AS INTEGER) * 1e9 + substr(volume, -9), volume) / 1e9 AS volume,
+    notional,
+    notional / nullif(iif(typeof(volume) = 'text',
+        CAST(volume AS INTEGER) * 1e9 + substr(volume, -9), volume) / 1e9, 0) AS vwap,
+    iif(typeof(buy_volume) = 'text',
+        CAST(buy_volume AS INTEGER) * 1e9 + substr(buy_volume, -9), buy_volume) / 1e9 AS buy_volume,
+    iif(typeof(sell_volume) = 'text',
+        CAST(sell_volume AS INTEGER) * 1e9 + substr(sell_volume, -9), sell_volume) / 1e9 AS sell_volume,
+    count,
+    start_s * 1000000000 + first_offset_ns AS first_ns,
+    start_s * 1000000000 + last_offset_ns AS last_ns
+FROM (
+    SELECT s.symbol, s.interval, b.*
+    FROM store_activity_series AS s CROSS JOIN store_activity_history AS b ON b.series = s.id
+    UNION ALL
+    SELECT s.symbol, s.interval, b.*
+    FROM store_activity_series AS s CROSS JOIN store_activity_live AS b ON b.series = s.id);

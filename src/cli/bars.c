@@ -18,6 +18,7 @@
 #define FIRST_BARS 10
 #define TABLE_COLUMNS 113 /* In a narrower terminal a line wraps, and cannot be redrawn. */
 #define ERASE_LAST_LINE "\033[A\033[2K"
+#define NUMBER_COLUMNS 9
 #define TABLE_ROW "%-*s %12s %12s %12s %12s %16s %9s"
 
 struct bar_printer {
@@ -26,7 +27,7 @@ struct bar_printer {
     struct interval interval;
     const struct market *market;
     bool redraws; /* On a terminal, an update of the last bar overwrites its line. */
-    int64_t rows, last_start_s;
+    int64_t rows, last_key;
     struct buffer line;
 };
 
@@ -35,8 +36,9 @@ struct follow_state {
     struct query *query;
     struct follower follower;
     struct bar_changes update;
-    int64_t from_s;   /* No older bar is printed. */
-    int64_t resume_s; /* A snapshot's bars before this were printed already. */
+    struct bars_wanted range; /* No other bar is printed. */
+    bool has_start;
+    int64_t resume_key; /* A snapshot's bars before this were printed already. */
 };
 
 static void write_columns(struct bar_printer *printer, const struct row *row, const char *state)
@@ -90,7 +92,8 @@ static struct date_text table_time(const struct zone *zone, int64_t time_s)
 static void write_table(struct bar_printer *printer, const struct row *row)
 {
     const struct zone *zone = printer->market->zone;
-    bool intraday = interval_is_intraday(printer->interval);
+    bool intraday =
+        interval_is_activity(printer->interval) || interval_is_intraday(printer->interval);
     char first[ZONE_NAME_BYTES + 8] = "day";
     size_t width = strlen("2025-01-06");
     if (intraday) {
@@ -114,11 +117,23 @@ static void write_table(struct bar_printer *printer, const struct row *row)
                   count);
 }
 
+static void write_number(struct bar_printer *printer, const struct row *row)
+{
+    if (row == NULL) {
+        buffer_printf(&printer->line, "%*s", NUMBER_COLUMNS, "number");
+    } else {
+        buffer_printf(&printer->line, " %*" PRId64, NUMBER_COLUMNS - 1, row->place.number);
+    }
+}
+
 /* With a NULL row, the header. */
 static void write_row(struct bar_printer *printer, const struct row *row, const char *state)
 {
     if (printer->output == OUTPUT_TABLE) {
         write_table(printer, row);
+        if (interval_is_activity(printer->interval)) {
+            write_number(printer, row);
+        }
         buffer_printf(&printer->line, "%s%s\n", state == NULL ? "" : "  ",
                       state == NULL ? "" : state);
     } else {
@@ -134,12 +149,12 @@ static bool printer_print(struct bar_printer *printer, const struct row *row, co
 {
     if (printer->rows == 0) {
         write_row(printer, NULL, state == NULL ? NULL : "state");
-    } else if (printer->redraws && printer->last_start_s == row->period.start_s) {
+    } else if (printer->redraws && printer->last_key == row_key(row)) {
         buffer_printf(&printer->line, ERASE_LAST_LINE);
     }
     write_row(printer, row, state);
     printer->rows++;
-    printer->last_start_s = row->period.start_s;
+    printer->last_key = row_key(row);
     return !ferror(stdout);
 }
 
@@ -164,7 +179,14 @@ static bool print_range(struct bar_printer *printer, struct query *query,
     printer->market = query_market(query);
     if (!range_parse(printer->market, options_text(options, OPTION_FROM),
                      options_text(options, OPTION_TO), &wanted, err) ||
-        !query_bars(query, &wanted, on_row, printer, err)) {
+        !query_check_days(query, &wanted, err)) {
+        return false;
+    }
+    if (query_kept_from(query) != NULL) {
+        log_warning("%s bars of %s begin on %s, since the ticks of earlier days are not all kept",
+                    interval_name(printer->interval).text, printer->symbol, query_kept_from(query));
+    }
+    if (!query_bars(query, &wanted, on_row, printer, err)) {
         return false;
     }
     if (printer->output == OUTPUT_JSON) {
@@ -184,23 +206,26 @@ static bool print_changes(struct follow_state *state, struct time_range changed,
         return false;
     }
     printer->market = update->market != NULL ? update->market : printer->market;
-    int64_t from_s = update->is_snapshot ? state->resume_s : state->from_s;
+    struct bars_wanted printed = state->range;
+    bars_wanted_narrow(&printed, update->is_snapshot ? state->resume_key : INT64_MIN, INT64_MAX);
     /* A snapshot holds only the newest bars, so any before it are read separately. */
-    struct bars_wanted older = {printer->interval, from_s, update->from_s};
-    if (update->is_snapshot && from_s != INT64_MIN && from_s < update->from_s &&
+    struct bars_wanted older = printed;
+    bars_wanted_narrow(&older, INT64_MIN, update->from_key);
+    if (update->is_snapshot && (state->has_start || state->resume_key != INT64_MIN) &&
+        update->from_key != INT64_MIN &&
         !query_bars(state->query, &older, on_closed_row, printer, err)) {
         return false;
     }
     query_end(state->query);
     for (const struct bar_change *change = update->changes;
          change < update->changes + update->count; change++) {
-        if (change->row.period.start_s >= from_s) {
+        if (bars_wanted_holds(&printed, &change->row)) {
             printer_print(printer, &change->row, bar_state_name(change->state));
-            if (change->state != BAR_OPEN) {
-                state->resume_s = MAX(state->resume_s, change->row.period.end_s);
-            } else if (state->resume_s == INT64_MIN) {
-                state->resume_s = change->row.period.start_s;
-            }
+            int64_t key = row_key(&change->row);
+            state->resume_key =
+                change->state == BAR_OPEN || change->state == BAR_REMOVED
+                    ? (state->resume_key == INT64_MIN ? key : MIN(state->resume_key, key))
+                    : MAX(state->resume_key, key + 1);
         }
     }
     return true;
@@ -217,7 +242,9 @@ static bool find_start(struct follow_state *state, const char *from, struct erro
     }
     bool ok = (known || err->kind == ERROR_INPUT) &&
               range_parse(known ? query_market(state->query) : utc, from, NULL, &wanted, err);
-    state->from_s = state->resume_s = wanted.from_s;
+    state->range = wanted;
+    state->has_start = from != NULL;
+    state->resume_key = INT64_MIN;
     market_destroy(utc);
     query_end(state->query);
     return ok;
@@ -231,9 +258,10 @@ static bool follow(struct bar_printer *printer, struct query *query, const struc
         return error_set(err, ERROR_CONFIG, "--follow goes with neither --to nor --fill");
     }
     struct winsize window;
-    printer->redraws = printer->output == OUTPUT_TABLE &&
-                       ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
-                       window.ws_col >= TABLE_COLUMNS;
+    printer->redraws =
+        printer->output == OUTPUT_TABLE && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
+        window.ws_col >=
+            TABLE_COLUMNS + (interval_is_activity(printer->interval) ? NUMBER_COLUMNS : 0);
     struct follow_state state = {
         printer, query, {printer->symbol, printer->interval, FIRST_BARS, NO_RESUME}};
     bool ok = find_start(&state, options_text(options, OPTION_FROM), err);
@@ -277,6 +305,7 @@ const struct command command_bars = {
     "print a symbol's bars",
     "  candled bars BTCUSD\n"
     "  candled bars BTCUSD --interval 1m --follow\n"
+    "  candled bars BTCUSD --interval volume:2.5 --from 2025-01-06\n"
     "  candled bars AAPL --interval 15m --from 2025-01-06 --to 2025-01-10 --fill --output csv\n",
     run,
 };

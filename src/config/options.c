@@ -83,7 +83,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_PARTITIONS] = {"partitions", "N", KIND_NUMBER, IN_SEND,
         "how many partitions share the symbols", 1, 1, 65536},
     [OPTION_INTERVAL] = {"interval", "1d", KIND_TEXT, IN_BARS,
-        "a stored interval, or any multiple of one (default 1d)"},
+        "a multiple of a stored interval, tick:N, volume:N or dollar:N (default 1d)"},
     [OPTION_FROM] = {"from", "DATE|TIME", KIND_TEXT, IN_BARS,
         "begin with this trading date, or with the bar that holds this time"},
     [OPTION_TO] = {"to", "DATE|TIME", KIND_TEXT, IN_BARS,
@@ -120,7 +120,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "write here instead of to standard output"},
 
     [OPTION_INTERVALS] = {"intervals", "LIST", KIND_TEXT, MARKET,
-        "Ns, Nm, Nh, 1d, 1w, 1mo (default: a symbol's own, else " INTERVALS_DEFAULT ")"},
+        "Ns, Nm, Nh, 1d, 1w, 1mo, tick:N, volume:N, dollar:N (default: a symbol's own, else " INTERVALS_DEFAULT ")"},
     [OPTION_ZONE] = {"zone", "NAME", KIND_TEXT, MARKET,
         "the market's time zone (default: a symbol's own market, else UTC)"},
     [OPTION_HOURS] = {"hours", "HH:MM-HH:MM", KIND_TEXT, MARKET,

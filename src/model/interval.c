@@ -38,8 +38,20 @@ bool interval_parse(struct text text, struct interval *out, struct error *err)
     return true;
 }
 
+bool interval_parse_any(struct text text, struct interval *out, struct error *err)
+{
+    *out = (struct interval){0};
+    return activity_is_meant(text)
+               ? activity_parse(text, &out->activity, err)
+               : interval_parse(text, out, err) ||
+                     error_advise(err, "activity bars are tick:N, volume:N and dollar:N");
+}
+
 struct interval_name interval_name(struct interval interval)
 {
+    if (interval_is_activity(interval)) {
+        return activity_name(interval.activity);
+    }
     struct interval_name name;
     snprintf(name.text, sizeof name.text, "%d%s", interval.count, units[interval.unit].suffix);
     return name;
@@ -52,7 +64,7 @@ int64_t interval_seconds(struct interval interval)
 
 bool interval_equal(struct interval a, struct interval b)
 {
-    return a.count == b.count && a.unit == b.unit;
+    return a.count == b.count && a.unit == b.unit && activity_equal(a.activity, b.activity);
 }
 
 bool interval_nests(struct interval fine, struct interval coarse)
@@ -89,7 +101,7 @@ bool intervals_parse(struct text text, struct intervals *out, struct error *err)
     *out = (struct intervals){0};
     for (struct text item; text_split(&text, ',', &item);) {
         struct interval interval = {0};
-        if (!interval_parse(text_trim(item), &interval, err)) {
+        if (!interval_parse_any(text_trim(item), &interval, err)) {
             return false;
         }
         if (!interval_is_intraday(interval) && interval.count != 1) {
@@ -98,8 +110,10 @@ bool intervals_parse(struct text text, struct intervals *out, struct error *err)
                              "with `candled bars --interval`",
                              interval_name(interval).text);
         }
-        if (!intervals_add(out, interval) ||
-            (interval.unit > UNIT_DAY && !intervals_add(out, INTERVAL_DAY))) {
+        bool is_activity = interval_is_activity(interval);
+        if (!(is_activity ? activities_add(&out->activities, interval.activity)
+                          : intervals_add(out, interval)) ||
+            ((is_activity || interval.unit > UNIT_DAY) && !intervals_add(out, INTERVAL_DAY))) {
             return error_set(err, ERROR_CONFIG, "more than %d intervals", INTERVALS_MAX);
         }
     }
@@ -126,15 +140,16 @@ static bool parse_age(struct text text, int64_t *age_s)
 
 bool retention_add(struct retention *retention, struct text item, struct error *err)
 {
-    struct text age = item;
-    struct text name = {0};
+    const char *colon = item.length > 0 ? memrchr(item.data, ':', item.length) : NULL;
     struct retention_rule rule;
-    if (!text_split(&age, ':', &name) || !parse_age(text_trim(age), &rule.keep_s)) {
+    if (colon == NULL ||
+        !parse_age(text_trim(text_between(colon + 1, text_end(item))), &rule.keep_s)) {
         return error_set(err, ERROR_CONFIG,
                          "'%s' is not like 1m:90d, with an age in s, m, h, d, w, mo or y",
                          SHOWN(item));
     }
-    if (!interval_parse(text_trim(name), &rule.interval, err)) {
+    struct text name = text_between(item.data, colon);
+    if (!interval_parse_any(text_trim(name), &rule.interval, err)) {
         return false;
     }
     if (rule.keep_s < interval_seconds(rule.interval)) {

@@ -1,8 +1,7 @@
 /* Bar lengths: Ns, Nm, Nh, 1d, 1w and 1mo; and how long the bars of each are kept. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "model/activity.h"
 
 #define INTERVALS_MAX 16
 #define INTERVALS_DEFAULT "1m,1h,1d"
@@ -14,16 +13,14 @@ enum interval_unit { UNIT_SECOND, UNIT_MINUTE, UNIT_HOUR, UNIT_DAY, UNIT_WEEK, U
 struct interval {
     int32_t count; /* 0 for no interval. */
     enum interval_unit unit;
+    struct activity activity; /* In place of a length, and only from interval_parse_any(). */
 };
 
 /* Finest first, each once. */
 struct intervals {
     struct interval items[INTERVALS_MAX];
     size_t count;
-};
-
-struct interval_name {
-    char text[16];
+    struct activities activities;
 };
 
 #define INTERVAL_DAY ((struct interval){1, UNIT_DAY})
@@ -31,6 +28,14 @@ struct interval_name {
 /* Accepts multiples such as 3d, which can be queried but not stored. Intraday intervals last at
  * most 24 hours. */
 MUST_USE bool interval_parse(struct text text, struct interval *out, struct error *err);
+
+/* Also accepts the size of an activity bar. */
+MUST_USE bool interval_parse_any(struct text text, struct interval *out, struct error *err);
+
+static inline bool interval_is_activity(struct interval interval)
+{
+    return interval.activity.kind != ACTIVITY_NONE;
+}
 
 struct interval_name interval_name(struct interval interval);
 
@@ -47,7 +52,7 @@ static inline bool interval_is_intraday(struct interval interval)
 /* Whether every bar of `fine` lies within one of `coarse`, in any market. */
 bool interval_nests(struct interval fine, struct interval coarse);
 
-/* Parses a comma-separated list of intervals to store. 1w and 1mo also add 1d. */
+/* Parses a comma-separated list of intervals to store. 1w, 1mo and activity bars also add 1d. */
 MUST_USE bool intervals_parse(struct text text, struct intervals *out, struct error *err);
 
 /* False if the list is full. */
@@ -64,7 +69,7 @@ struct retention {
     size_t count;
 };
 
-/* Takes "1m:90d". */
+/* Takes "1m:90d" or "tick:100:90d". */
 MUST_USE bool retention_add(struct retention *retention, struct text item, struct error *err);
 
 /* Bars that end at or before this are too old. INT64_MIN if the interval is kept for ever. */

@@ -1,4 +1,6 @@
 layer_sources = files(
+  'activity.c',
+  'activity_cut.c',
   'batch.c',
   'cuts.c',
   'date.c',

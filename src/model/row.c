@@ -1,6 +1,7 @@
 #include "model/row.h"
 
 #include <stddef.h>
+#include <sys/param.h>
 
 static double derive_avg(const struct bar *bar)
 {
@@ -57,6 +58,27 @@ uint64_t volume_units(struct volume volume, uint64_t *billionths)
     __uint128_t all = (__uint128_t)volume.high << 64 | volume.low;
     *billionths = (uint64_t)(all % BILLION);
     return (uint64_t)(all / BILLION);
+}
+
+int64_t row_key(const struct row *row)
+{
+    return row->place.number > 0 ? activity_key(row->period.date, row->place.number)
+                                 : row->period.start_s;
+}
+
+int64_t activity_key(int32_t date, int64_t number)
+{
+    return (MAX(date, DATE_FIRST) - DATE_FIRST + 1) * ACTIVITY_NUMBERS + number;
+}
+
+int32_t activity_key_date(int64_t key)
+{
+    return (int32_t)MIN(MAX(key / ACTIVITY_NUMBERS - 1, 0) + DATE_FIRST, DATE_LAST);
+}
+
+int64_t activity_key_number(int64_t key)
+{
+    return key % ACTIVITY_NUMBERS;
 }
 
 bool row_fits(const struct row *row)

@@ -6,10 +6,31 @@
 #include "model/fold.h"
 #include "model/market.h"
 
+/* Where an activity bar lies among the bars and ticks of its day. Zeroed for any other bar. */
+struct activity_place {
+    int64_t number; /* From 1. */
+    int64_t ticks;  /* Of the day, up to the bar's last. */
+    int64_t ties;   /* Those of them that have the last one's time. */
+    bool is_full;   /* It has reached its size. */
+};
+
+/* An activity bar's period is the seconds from its first tick to its last. */
 struct row {
     struct period period;
     struct bar bar;
+    struct activity_place place;
 };
+
+/* A key tells a series' bars apart, and orders them. It is a time bar's start. Activity bars can
+ * share a start, so theirs is made of their day and number, and is above 0. */
+#define ACTIVITY_NUMBERS (INT64_C(1) << 36)
+
+int64_t row_key(const struct row *row);
+int64_t activity_key(int32_t date, int64_t number);
+
+/* The first takes any number, and gives a date from DATE_FIRST to DATE_LAST. */
+int32_t activity_key_date(int64_t key);
+int64_t activity_key_number(int64_t key);
 
 enum bar_field_type {
     BAR_REAL,

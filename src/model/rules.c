@@ -59,6 +59,22 @@ int32_t rules_any_step(const struct rules *rules)
     return step_s;
 }
 
+bool rules_name_any_activity(const struct rules *rules)
+{
+    bool is_named = false;
+    rules = newest(rules);
+    for (size_t i = 0; i < rules->count; i++) {
+        is_named |= rules->items[i].intervals.activities.count > 0;
+    }
+    return is_named;
+}
+
+bool rules_name_general_activity(const struct rules *rules)
+{
+    rules = newest(rules);
+    return rules->items[rules->count - 1].intervals.activities.count > 0;
+}
+
 void rules_release(struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {

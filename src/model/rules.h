@@ -27,4 +27,8 @@ int32_t rule_step(const struct rule *rule, int32_t stored_s);
 int32_t rules_general_step(const struct rules *rules);
 int32_t rules_any_step(const struct rules *rules);
 
+/* Whether any rule names activity bars, and whether the one for all other symbols does. */
+bool rules_name_any_activity(const struct rules *rules);
+bool rules_name_general_activity(const struct rules *rules);
+
 void rules_release(struct rules *rules);

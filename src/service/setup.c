@@ -98,6 +98,15 @@ static bool check_addresses(const struct setup *setup, struct error *err)
     return true;
 }
 
+static bool check_ticks_are_kept(const struct setup *setup, struct error *err)
+{
+    return (setup->tick_limits.keep_s > 0 && setup->tick_limits.bytes > 0) ||
+           !rules_name_any_activity(&setup->rules) ||
+           error_set(err, ERROR_CONFIG,
+                     "tick, volume and dollar bars are cut from kept ticks: give --tick-days and "
+                     "--tick-gib above 0, or leave those bars out of --intervals");
+}
+
 bool setup_create(const struct options *flags, struct setup **out, struct error *err)
 {
     struct setup *setup = memory_new(1, sizeof *setup);
@@ -106,7 +115,8 @@ bool setup_create(const struct options *flags, struct setup **out, struct error 
         !settings_rules(&setup->config, &setup->rules, err) ||
         !settings_retention(&setup->config.options, &setup->retention, err) ||
         !limits_ticks(&setup->config.options, &setup->tick_limits, err) ||
-        !add_sections(setup, err) || !check_addresses(setup, err)) {
+        !check_ticks_are_kept(setup, err) || !add_sections(setup, err) ||
+        !check_addresses(setup, err)) {
         setup_destroy(setup);
         return false;
     }

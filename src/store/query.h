@@ -1,4 +1,5 @@
-/* Reads one symbol's bars, at any multiple of a stored interval, beside a running writer. */
+/* Reads one symbol's bars, at any multiple of a stored interval or of any activity, beside a
+ * running writer. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,7 +12,17 @@ struct bars_wanted {
     int64_t from_s, to_s; /* Bars that start in [from_s, to_s); INT64_MIN and INT64_MAX for all. */
     bool fill;            /* Flat bars, with a count of 0, for a session's empty intervals. */
     int64_t now_s;        /* Filling goes on to `to_s`, if that is given, but not past this. */
+
+    /* For activity bars. The first is the one that holds `from_s`, or the next. */
+    int64_t from_key, to_key; /* A further range, of row_key(); 0 for no bound. */
+    const struct row *known;  /* A full bar before the range, to cut on from; or NULL. */
 };
+
+bool bars_wanted_holds(const struct bars_wanted *wanted, const struct row *row);
+
+/* Narrows the range to the keys in [from_key, to_key). INT64_MIN and INT64_MAX leave it as it is.
+ */
+void bars_wanted_narrow(struct bars_wanted *wanted, int64_t from_key, int64_t to_key);
 
 /* For one thread at a time. */
 MUST_USE bool query_open(const char *path, struct query **out, struct error *err);
@@ -29,6 +40,15 @@ int64_t query_version(struct query *query);
 
 const struct market *query_market(const struct query *query);
 
+/* Activity bars that are not stored are cut from kept ticks. A day that lacks some is refused as
+ * ERROR_INPUT, unless the range has no start and no earlier day has its bars. This gives the first
+ * day after those that were passed over since query_choose(), or NULL if none was. */
+const char *query_kept_from(const struct query *query);
+
+/* Fails if query_bars() would refuse a day of the range, which it may do after earlier bars. */
+MUST_USE bool query_check_days(struct query *query, const struct bars_wanted *wanted,
+                               struct error *err);
+
 /* Calls back oldest first, until `take` returns false. */
 MUST_USE bool query_bars(struct query *query, const struct bars_wanted *wanted,
                          bool (*take)(void *context, const struct row *row), void *context,
@@ -39,8 +59,8 @@ struct page {
     size_t limit;
     struct row *rows;
     size_t count, capacity;
-    bool more;      /* The range has bars beyond the limit. */
-    int64_t next_s; /* If so, the next page's `from_s`, or its `to_s` after query_newest(). */
+    bool more;        /* The range has bars beyond the limit. */
+    int64_t next_key; /* If so, where the next page begins, or ends after query_newest(). */
 };
 
 /* Replace the page's bars with the first or the last ones of a range. */
@@ -53,7 +73,7 @@ void page_release(struct page *page);
 struct symbol_summary {
     const char *symbol;
     const struct market *market;
-    struct buffer intervals; /* "1m,1h,1d" */
+    struct buffer intervals; /* "1m,1h,1d,tick:100" */
     double last;             /* The latest price; NaN if there are no bars. */
     int64_t last_ns;
     double previous_close; /* Of the daily bar before the last one, or NaN. */

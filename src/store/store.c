@@ -96,6 +96,7 @@ void store_destroy(struct store *store)
     close(store->lock_fd);
     series_release_writer(&store->writer);
     tick_store_release(&store->ticks);
+    activity_changes_release(&store->activity);
     catalog_release(&store->catalog);
     market_destroy(store->utc);
     symbols_release(&store->changed);

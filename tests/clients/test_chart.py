@@ -116,3 +116,28 @@ def test_with_a_token_it_tells_of_an_outage_and_catches_up_after_it(candled, pag
     candled.run("ingest", candled.write("b.lp", trade("A", 7, MONDAY_S + 1)))
     Web(candled, *guarded, http=f"127.0.0.1:{web.port}")
     page.wait_for("#readout", "C7.00")
+
+
+def test_it_shows_activity_bars_that_share_a_second_and_says_why_a_day_has_none(candled, page):
+    candled.run("ingest", candled.write("b.lp", trade("B", 1, MONDAY_S)))
+    web = Web(candled, "--intervals=tick:2")
+    web.write("".join(trade("A", 1 + count, MONDAY_S + 1) for count in range(2401)))
+    page.visit(f"{web.url}/#symbol=A&interval=tick:2")
+    page.wait_for("#readout", "Bar1,201O2,401.00")
+    assert page.evaluate(PIXELS % "up") > 1000
+    web.write(trade("A", 7, MONDAY_S))
+    page.wait_for("#readout", "Bar1,201O2,400.00H2,401.00")
+    for _ in range(10):
+        page.mouse("mouseWheel", 500, 300, deltaX=0, deltaY=120)
+
+    def reaches_the_first_bars():
+        page.drag(100, 900)
+        page.drag(500, 400)
+        page.mouse("mouseMoved", 900, 300)
+        return re.search(r"Bar\d\d?O", page.text("#readout"))
+
+    wait_until(reaches_the_first_bars)
+    page.evaluate("location.hash = '#symbol=B&interval=volume:5'")
+    page.wait_for("#notice", "B on 2025-01-06")
+    assert all("status of 400" in str(error) for error in page.errors)
+    page.errors.clear()

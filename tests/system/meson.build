@@ -11,6 +11,7 @@ endif
 
 foreach name : pytest.found() ? [
   'access',
+  'activity',
   'archives',
   'bars',
   'broker',

@@ -5,6 +5,7 @@ unit_support = static_library(
 )
 
 foreach name : [
+  'activity',
   'aggregate',
   'cuts',
   'date',

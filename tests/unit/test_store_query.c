@@ -102,7 +102,7 @@ START_TEST(pages_go_forward_from_the_oldest_bar)
     struct page page = {.limit = 2};
     ck_assert(query_oldest(query, &wanted, &page, &(struct error){0}));
     ck_assert(page.count == 2 && page.rows[0].bar.open == 1 && page.more);
-    wanted.from_s = page.next_s;
+    wanted.from_s = page.next_key;
     ck_assert(query_oldest(query, &wanted, &page, &(struct error){0}));
     ck_assert(page.count == 2 && page.rows[0].bar.open == 3 && !page.more);
     page_release(&page);
@@ -120,7 +120,7 @@ START_TEST(pages_go_back_from_the_newest_bar)
     struct page page = {.limit = 3};
     ck_assert(query_newest(query, &wanted, &page, &(struct error){0}));
     ck_assert(page.count == 3 && page.rows[0].bar.open == 2 && page.more);
-    wanted.to_s = page.next_s;
+    wanted.to_s = page.next_key;
     ck_assert(query_newest(query, &wanted, &page, &(struct error){0}));
     ck_assert(page.count == 1 && page.rows[0].bar.open == 1 && !page.more);
     page_release(&page);

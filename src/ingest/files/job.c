@@ -97,7 +97,8 @@ static bool start_session(struct file_job *job, struct error *err)
                    .options = settings->reading,
                    .rules = settings->rules,
                    .add = options_flag(settings->options, OPTION_ADD),
-                   .keeps_ticks = options_flag(settings->options, OPTION_KEEP_TICKS),
+                   .keeps_ticks = options_flag(settings->options, OPTION_KEEP_TICKS) ||
+                                  rules_name_general_activity(settings->rules),
                    .dedup = job->opened.reading.request.dedup,
                    .daemon_rules = settings->daemon_rules,
                    .daemon_is_running = settings->daemon_is_running,

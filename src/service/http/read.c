@@ -59,6 +59,9 @@ static void end(struct page_request *request, const struct error *failure)
     if (json != NULL) {
         yajl_gen_array_close(json);
         json_string(json, "next", exchange->next.data);
+        if (query_kept_from(request->query) != NULL) {
+            json_string(json, "kept_from", query_kept_from(request->query));
+        }
         yajl_gen_map_close(json);
         json_end(json, &exchange->reply);
     }
@@ -150,7 +153,7 @@ static bool answer_bars(struct page_request *request, const char *symbol, struct
     }
     if (ok && page.more) {
         exchange_link_next(exchange, "/bars", from != NULL ? "from" : "to",
-                           columns_time(page.next_s).text);
+                           range_bound_of_key(wanted.interval, page.next_key).text);
     }
     page_release(&page);
     return ok;

@@ -55,21 +55,21 @@ struct streams {
     struct bar_changes changes;
 };
 
-/* An event's id is the time to resume from. An empty one gives NO_RESUME. */
-static bool parse_event_id(struct text id, int64_t *resume_s, struct error *err)
+/* An event's id is the key to resume from. An empty one gives NO_RESUME. */
+static bool parse_event_id(struct text id, int64_t *resume_key, struct error *err)
 {
-    *resume_s = text_is(id, ID_OF_ALL) ? INT64_MIN : NO_RESUME;
-    return id.length == 0 || *resume_s == INT64_MIN || text_to_integer(id, resume_s) ||
+    *resume_key = text_is(id, ID_OF_ALL) ? INT64_MIN : NO_RESUME;
+    return id.length == 0 || *resume_key == INT64_MIN || text_to_integer(id, resume_key) ||
            error_set(err, ERROR_CONFIG, "'%s' is no event's id", SHOWN(id));
 }
 
-static yajl_gen begin_event(struct buffer *out, const char *name, int64_t resume_s)
+static yajl_gen begin_event(struct buffer *out, const char *name, int64_t resume_key)
 {
     buffer_printf(out, "event: %s\n", name);
-    if (resume_s == INT64_MIN) {
+    if (resume_key == INT64_MIN) {
         buffer_printf(out, "id: " ID_OF_ALL "\ndata: ");
     } else {
-        buffer_printf(out, "id: %" PRId64 "\ndata: ", resume_s);
+        buffer_printf(out, "id: %" PRId64 "\ndata: ", resume_key);
     }
     return json_begin(out);
 }
@@ -98,20 +98,40 @@ static void write_start(yajl_gen json, int64_t from_s)
     }
 }
 
+/* For activity bars, a range of keys is widened to whole days. */
+static int64_t seconds_of(const struct follower *follower, const struct bar_changes *result,
+                          int64_t key, bool is_end)
+{
+    if (!interval_is_activity(follower->interval) || key == INT64_MIN) {
+        return key;
+    }
+    int32_t date = activity_key_date(is_end ? key - 2 : key) + is_end;
+    return result->market != NULL ? market_usual_session(result->market, date).start_s
+                                  : date * DAY_S;
+}
+
+static int64_t snapshot_start_s(const struct follower *follower, const struct bar_changes *result)
+{
+    return interval_is_activity(follower->interval) && result->from_key != INT64_MIN &&
+                   result->count > 0
+               ? result->changes->row.period.start_s
+               : seconds_of(follower, result, result->from_key, false);
+}
+
 static void write_events(const struct follower *follower, const struct bar_changes *result,
                          struct buffer *out)
 {
-    if (result->stale_from_s < result->stale_to_s) {
+    if (result->stale_from_key < result->stale_to_key) {
         /* With this id, a client that disconnects now gets the event again. */
-        yajl_gen json = begin_event(out, "stale", result->stale_from_s);
-        write_start(json, result->stale_from_s);
-        json_integer(json, "to_s", result->stale_to_s);
+        yajl_gen json = begin_event(out, "stale", result->stale_from_key);
+        write_start(json, seconds_of(follower, result, result->stale_from_key, false));
+        json_integer(json, "to_s", seconds_of(follower, result, result->stale_to_key, true));
         yajl_gen_map_close(json);
         end_event(out, json);
     }
     if (result->is_snapshot) {
-        yajl_gen json = begin_event(out, "snapshot", result->resume_s);
-        write_start(json, result->from_s);
+        yajl_gen json = begin_event(out, "snapshot", result->resume_key);
+        write_start(json, snapshot_start_s(follower, result));
         json_array(json, "bars");
         for (size_t i = 0; i < result->count; i++) {
             write_change(follower, &result->changes[i], json);
@@ -121,7 +141,7 @@ static void write_events(const struct follower *follower, const struct bar_chang
         end_event(out, json);
     }
     for (size_t i = 0; !result->is_snapshot && i < result->count; i++) {
-        yajl_gen json = begin_event(out, "bar", result->resume_s);
+        yajl_gen json = begin_event(out, "bar", result->resume_key);
         write_change(follower, &result->changes[i], json);
         end_event(out, json);
     }
@@ -342,7 +362,7 @@ void stream_subscribe(struct exchange *exchange)
     struct text id = text_of(exchange_header(exchange, "Last-Event-ID"));
     struct error err;
     if (!(follower.symbol != NULL || error_set(&err, ERROR_CONFIG, "add ?symbol=NAME")) ||
-        !parse_event_id(id, &follower.floor_s, &err) ||
+        !parse_event_id(id, &follower.floor_key, &err) ||
         !range_interval(exchange_parameter(exchange, "interval"), &follower.interval, &err) ||
         !exchange_limit(exchange, FOLLOWED_BARS, &follower.first_bars, &err)) {
         exchange_fail(exchange, &err);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#define PERIOD_COLUMNS 6 /* Before those of bar_fields. */
+#define DAY_COLUMNS 3 /* Up to the day. */
 #define COLUMNS_MAX 32
 
 struct date_text columns_time(int64_t time_s)
@@ -82,11 +82,14 @@ void columns_write_bar(struct bar_label label, const struct row *row, struct col
         {"symbol", COLUMN_TEXT, .text = label.symbol},
         {"interval", COLUMN_TEXT, .text = interval.text},
         {"day", COLUMN_TEXT, .text = day.text},
-        {"time", COLUMN_TEXT, .text = time.text},
-        {"start_s", COLUMN_INTEGER, .integer = row->period.start_s},
-        {"end_s", COLUMN_INTEGER, .integer = row->period.end_s},
     };
-    size_t count = PERIOD_COLUMNS;
+    size_t count = DAY_COLUMNS;
+    if (interval_is_activity(label.interval)) {
+        columns[count++] = (struct column){"number", COLUMN_INTEGER, .integer = row->place.number};
+    }
+    columns[count++] = (struct column){"time", COLUMN_TEXT, .text = time.text};
+    columns[count++] = (struct column){"start_s", COLUMN_INTEGER, .integer = row->period.start_s};
+    columns[count++] = (struct column){"end_s", COLUMN_INTEGER, .integer = row->period.end_s};
     FOR_EACH_BAR_FIELD (field) {
         if (field->name != NULL) {
             columns[count++] = column_of(&row->bar, field);

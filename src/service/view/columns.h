@@ -1,4 +1,4 @@
-/* Rows as CSV lines or JSON objects, and the columns of the `bars` view as such a row. */
+/* Rows as CSV lines or JSON objects, and the columns of the views of bars as such a row. */
 #pragma once
 
 #include "base/json.h"

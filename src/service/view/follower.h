@@ -1,5 +1,6 @@
 /* Reports how a series has changed since one reader last asked. It keeps a hash of each of the
- * newest bars, so a reader that asks late gets the latest state, and nothing is queued. */
+ * newest bars, so a reader that asks late gets the latest state, and nothing is queued. Bars
+ * go by their row_key(). */
 #pragma once
 
 #include "model/market.h"
@@ -10,7 +11,7 @@
 
 enum bar_state {
     BAR_OPEN,
-    BAR_CLOSED,  /* Its time is over. */
+    BAR_CLOSED,  /* Its time is over, or it is an activity bar that is full. */
     BAR_REVISED, /* It changed after closing, or appeared late, before newer bars. */
     BAR_REMOVED, /* Its prices are NaN. */
 };
@@ -19,26 +20,26 @@ const char *bar_state_name(enum bar_state state);
 
 /* Zeroed is empty. */
 struct bar_changes {
-    bool is_snapshot; /* The changes are all the bars that start at `from_s` or later. */
-    int64_t from_s;   /* INT64_MIN if there are no older ones. */
+    bool is_snapshot; /* The changes are all the bars from `from_key` on. */
+    int64_t from_key; /* INT64_MIN if there are no older ones. */
     struct bar_change {
         enum bar_state state;
         struct row row;
     } * changes; /* Oldest first, and a few times FOLLOWED_BARS at most. */
     size_t count, capacity;
-    /* Bars that start in this range, if it is not empty, may have changed but are not listed. */
-    int64_t stale_from_s, stale_to_s;
-    int64_t resume_s;            /* A new follower that starts here misses no change. */
+    /* Bars in this range, if it is not empty, may have changed but are not listed. */
+    int64_t stale_from_key, stale_to_key;
+    int64_t resume_key;          /* A new follower that starts here misses no change. */
     const struct market *market; /* The query's; NULL while the symbol is unknown. */
 };
 
-/* The caller sets the first four members, with `floor_s` a `resume_s` or NO_RESUME. The first
- * update is a snapshot: the newest `first_bars` bars, or all back to that time. */
+/* The caller sets the first four members, with `floor_key` a `resume_key` or NO_RESUME. The first
+ * update is a snapshot: the newest `first_bars` bars, or all back to that key. */
 struct follower {
     const char *symbol; /* Borrowed. */
     struct interval interval;
     size_t first_bars;
-    int64_t floor_s; /* Every bar that starts at or after this is remembered. */
+    int64_t floor_key; /* Every bar from this on is remembered. */
     bool begun;
     struct known_bar *known;
     size_t count, capacity;

@@ -171,7 +171,7 @@ bool admission_check(struct store *store, struct delivery *delivery, const struc
         warn_of_prefixed_venue(store, delivery, run->symbol);
     }
     *out = symbol;
-    return check_span(source, symbol, err) &&
+    return check_span(source, symbol, err) && activity_admit_run(store, source, symbol, run, err) &&
            check_ids(&store->sql, symbol, *run, delivery->batch->ids_are_optional, err) &&
            history_build_for_run(store, symbol, run, source_is_live(source), err);
 }

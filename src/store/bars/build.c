@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/activity/upkeep.h"
 #include "store/bars/expiry.h"
 #include "store/bars/whole_rows.h"
 
@@ -192,7 +193,7 @@ bool store_is_building(struct store *store)
             &store->sql, 0, "SELECT 1 FROM store_series WHERE finer IS NOT NULL LIMIT 1", "");
         store->may_have_unbuilt = !sql_check(&store->sql, &(struct error){0}) || found != 0;
     }
-    return store->may_have_unbuilt;
+    return activity_is_pending(store) || store->may_have_unbuilt;
 }
 
 bool store_build_history(struct store *store, struct error *err)
@@ -205,6 +206,9 @@ bool store_build_history(struct store *store, struct error *err)
     while (ok && !store->sql.failed && store->history_budget > 0 &&
            find_build(store, INT64_MIN, &build)) {
         ok = advance(store, build.symbol, build.series, err);
+    }
+    if (ok && build.series_id == 0) {
+        activity_cut_pending(store, ACTIVITY_STEP_COST);
     }
     if (store_end_writing(store, ok, err)) {
         return true;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "store/activity/upkeep.h"
 #include "store/bars/build.h"
 
 /* The rows of one step of a sweep. It delays live feeds by about one of their own commits. */
@@ -21,7 +22,7 @@ void expiry_load(struct store *store)
     while (sql_row(&store->sql, row)) {
         struct retention_rule rule = {.keep_s = sql_int(row, 1)};
         if (retention->count < INTERVALS_MAX &&
-            interval_parse(sql_text(row, 0), &rule.interval, &(struct error){0})) {
+            interval_parse_any(sql_text(row, 0), &rule.interval, &(struct error){0})) {
             retention->items[retention->count++] = rule;
         }
     }
@@ -167,8 +168,8 @@ static int64_t sweep_ids(struct store *store, struct stored_symbol *symbol, int 
 /* False if the budget ran out first. */
 static bool sweep_symbol(struct store *store, struct stored_symbol *symbol, int *budget)
 {
-    int64_t due_s = INT64_MAX;
     catalog_note_change(&store->catalog, symbol);
+    int64_t due_s = activity_sweep(store, symbol, budget);
     for (size_t i = 0; i<symbol->series_count && * budget> 0; i++) {
         int64_t series_due_s = sweep_series(store, symbol->series[i], budget);
         due_s = MIN(due_s, series_due_s);

@@ -1,6 +1,7 @@
 #include "store/bars/reshape.h"
 
 #include "base/memory.h"
+#include "store/activity/upkeep.h"
 #include "store/bars/build.h"
 
 static bool same_period(struct period a, struct period b)
@@ -149,7 +150,8 @@ struct stored_symbol *reshape_apply(struct store *store, struct text name, const
         for (size_t i = 0; i < intervals.count; i++) {
             catalog_add_series(catalog, writer->sql, symbol, intervals.items[i], true);
         }
-        return symbol;
+        return activity_adopt(store, symbol, &rule->intervals.activities, notices, err) ? symbol
+                                                                                        : NULL;
     }
     catalog_note_change(catalog, symbol);
     if (rule->market != NULL && !market_equal(symbol->market, rule->market)) {
@@ -167,5 +169,5 @@ struct stored_symbol *reshape_apply(struct store *store, struct text name, const
             return NULL;
         }
     }
-    return symbol;
+    return activity_adopt(store, symbol, &rule->intervals.activities, notices, err) ? symbol : NULL;
 }

@@ -31,6 +31,11 @@ static void list_columns(bool plain, struct buffer *names, struct buffer *marks)
     }
 }
 
+void rows_list_columns(struct buffer *names, struct buffer *marks)
+{
+    list_columns(false, names, marks);
+}
+
 /* OR FAIL spares SQLite a copy of each page in case the statement must be undone on its own. */
 static void make_insert(struct buffer *out, const char *table, int rows, bool plain)
 {
@@ -126,6 +131,11 @@ static int bind_values(sqlite3_stmt *statement, int at, const struct row *row, b
         }
     }
     return at;
+}
+
+void rows_bind_values(sqlite3_stmt *statement, int at, const struct row *row)
+{
+    bind_values(statement, at, row, false);
 }
 
 static int bind_row(sqlite3_stmt *statement, int at, const struct queued_row *item, bool plain)
@@ -228,7 +238,7 @@ void rows_write_live(struct sql *sql, struct row_owner owner, const struct row *
     sql_row(sql, statement);
 }
 
-static void read_values(sqlite3_stmt *selection, int at, struct row *row)
+void rows_read_values(sqlite3_stmt *selection, int at, struct row *row)
 {
     FOR_EACH_BAR_FIELD (field) {
         void *value = (char *)&row->bar + field->offset;
@@ -257,7 +267,8 @@ bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_
     int64_t period = sqlite3_column_int64(selection, 2);
     out->period = (struct period){start_s, start_s + (period & ((1 << ROW_LENGTH_BITS) - 1)),
                                   (int32_t)(period >> ROW_LENGTH_BITS)};
-    read_values(selection, 3, out);
+    out->place = (struct activity_place){0};
+    rows_read_values(selection, 3, out);
     if (live_id != NULL) {
         *live_id = sqlite3_column_int64(selection, 1);
     }

@@ -1,6 +1,7 @@
 /* A bar as a row of store_history_bars or store_live_bars. */
 #pragma once
 
+#include "base/buffer.h"
 #include "model/date.h"
 #include "model/fold.h"
 #include "model/market.h"
@@ -51,6 +52,12 @@ int64_t rows_count_ticks(struct sql *sql, int64_t series, int64_t from_s, int64_
 /* The oldest row that starts at `from_s` or later, and the newest that starts before `to_s`. */
 bool rows_find_from(struct sql *sql, int64_t series, int64_t from_s, struct row *out);
 bool rows_find_before(struct sql *sql, int64_t series, int64_t to_s, struct row *out);
+
+/* For other tables of bars: the stored fields as ", open, high" and ",?,?", and their values from
+ * parameter or column `at` on. Reading needs the row's start. */
+void rows_list_columns(struct buffer *names, struct buffer *marks);
+void rows_bind_values(sqlite3_stmt *statement, int at, const struct row *row);
+void rows_read_values(sqlite3_stmt *selection, int at, struct row *row);
 
 /* Steps through a selection. `live_id` may be NULL. */
 bool rows_next(struct sql *sql, sqlite3_stmt *selection, struct row *out, int64_t *live_id);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/log.h"
+#include "store/activity/changes.h"
 #include "store/bars/venues.h"
 #include "store/store.h"
 #include "store/ticks/ticks.h"
@@ -21,6 +22,7 @@ struct store {
     struct market *utc;
     struct retention retention;
     struct tick_store ticks;
+    struct activity_changes activity;
     struct tick_limits tick_limits;
     atomic_bool keeps_live_ticks;
     size_t next_to_sweep;   /* An id in the catalog. */

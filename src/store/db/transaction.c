@@ -11,6 +11,7 @@ void store_load(struct store *store)
     series_forget(&store->writer);
     catalog_load(&store->catalog, &store->sql, NULL);
     expiry_load(store);
+    activity_changes_load(&store->activity, &store->sql);
     store->is_stale = store->sql.failed;
     store->reloaded = store->may_have_unbuilt = true;
 }
@@ -54,11 +55,13 @@ bool store_end_writing(struct store *store, bool ok, struct error *err)
 {
     if (ok && !store->sql.failed) {
         series_finish(&store->writer);
+        activity_changes_apply(store);
         sql_run(&store->sql, "COMMIT", "");
     }
     bool committed = sql_check(&store->sql, err) && ok;
     venues_end_transaction(&store->own_venues, committed);
     tick_store_end_transaction(&store->ticks, committed);
+    activity_changes_clear(&store->activity);
     if (!committed) {
         roll_back(store);
         return false;

@@ -34,5 +34,9 @@ struct merged_symbol {
 /* Merges the trade ids, and refuses a shard that repeats trades. Call it before merging bars. */
 void merge_trades(struct merge *merge, const struct merged_symbol *symbol);
 
+/* Copies a symbol's activity bars. The second follows the last shard and its ticks. */
+void merge_activity(struct merge *merge, const struct merged_symbol *pair);
+void merge_settle_activity(struct merge *merge);
+
 /* After the last shard: deletes merged bars that lack the ticks of some shard. */
 void merge_drop_incomplete_bars(struct merge *merge);

@@ -60,6 +60,7 @@ static bool build(struct merge *merge, size_t count, struct error *err)
             return false;
         }
     }
+    merge_settle_activity(merge);
     merge_drop_incomplete_bars(merge);
     /* The longest retention applies, and none if some shard has none. */
     sql_run(out,

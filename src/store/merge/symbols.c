@@ -246,6 +246,7 @@ static void merge_symbol(struct merge *merge, struct stored_symbol *own)
     check_zone(merge, &pair);
     merge_venue(merge, &pair);
     merge_trades(merge, &pair);
+    merge_activity(merge, &pair);
     for (size_t i = 0; !merge->out.failed && i < own->series_count; i++) {
         merge_series(merge, &pair, i);
         if (!own->series[i]->complete) {

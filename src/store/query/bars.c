@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/activity/tables.h"
 #include "store/bars/catalog.h"
 #include "store/bars/rollup.h"
 #include "store/db/connection.h"
@@ -34,6 +35,7 @@ void query_end(struct query *query)
 bool query_choose(struct query *query, const char *symbol, struct error *err)
 {
     sql_begin(&query->sql);
+    query->kept_from = (struct date_text){0};
     catalog_load(&query->catalog, &query->sql, symbol);
     query->symbol = catalog_require(&query->catalog, &query->sql, symbol, err);
     return sql_check(&query->sql, err) && query->symbol != NULL;
@@ -60,6 +62,40 @@ const struct market *query_market(const struct query *query)
     return query->symbol->market;
 }
 
+const char *query_kept_from(const struct query *query)
+{
+    return query->kept_from.text[0] != '\0' ? query->kept_from.text : NULL;
+}
+
+bool bars_wanted_holds(const struct bars_wanted *wanted, const struct row *row)
+{
+    if (!interval_is_activity(wanted->interval)) {
+        return row->period.start_s >= wanted->from_s && row->period.start_s < wanted->to_s;
+    }
+    return row->period.end_s > wanted->from_s && row->period.start_s < wanted->to_s &&
+           row_key(row) >= wanted->from_key &&
+           (wanted->to_key == 0 || row_key(row) < wanted->to_key);
+}
+
+void bars_wanted_narrow(struct bars_wanted *wanted, int64_t from_key, int64_t to_key)
+{
+    if (!interval_is_activity(wanted->interval)) {
+        wanted->from_s = MAX(wanted->from_s, from_key);
+        wanted->to_s = MIN(wanted->to_s, to_key);
+        return;
+    }
+    wanted->from_key = MAX(wanted->from_key, from_key);
+    if (to_key < (wanted->to_key != 0 ? wanted->to_key : INT64_MAX)) {
+        wanted->to_key = MAX(to_key, 1);
+    }
+}
+
+bool query_check_days(struct query *query, const struct bars_wanted *wanted, struct error *err)
+{
+    return !interval_is_activity(wanted->interval) ||
+           query_activity(query, wanted, NULL, NULL, err);
+}
+
 struct bar_output {
     const struct market *market;
     const struct bars_wanted *wanted;
@@ -74,8 +110,7 @@ struct bar_output {
 
 static void emit(struct bar_output *out, const struct row *row)
 {
-    if (!out->stopped && row->period.start_s >= out->wanted->from_s &&
-        row->period.start_s < out->wanted->to_s) {
+    if (!out->stopped && bars_wanted_holds(out->wanted, row)) {
         out->overflowed = !row_fits(row);
         out->stopped = out->overflowed || !out->take(out->context, row);
     }
@@ -153,6 +188,9 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
                 bool (*take)(void *context, const struct row *row), void *context,
                 struct error *err)
 {
+    if (interval_is_activity(wanted->interval)) {
+        return query_activity(query, wanted, take, context, err);
+    }
     struct sql *sql = &query->sql;
     const struct series *series = find_series(query->symbol, wanted->interval, err);
     if (series == NULL) {
@@ -191,7 +229,7 @@ bool query_bars(struct query *query, const struct bars_wanted *wanted,
     return sql_check(sql, err);
 }
 
-static bool gather(void *context, const struct row *row)
+bool page_add(void *context, const struct row *row)
 {
     struct page *page = context;
     RESERVE(page->rows, page->capacity, page->count + 1);
@@ -203,8 +241,8 @@ static bool gather_to_limit(void *context, const struct row *row)
 {
     struct page *page = context;
     page->more = page->count == page->limit;
-    page->next_s = row->period.start_s;
-    return !page->more && gather(page, row);
+    page->next_key = row_key(row);
+    return !page->more && page_add(page, row);
 }
 
 bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct page *page,
@@ -215,7 +253,7 @@ bool query_oldest(struct query *query, const struct bars_wanted *wanted, struct 
     return query_bars(query, wanted, gather_to_limit, page, err);
 }
 
-static void reverse(struct page *page, size_t first)
+void page_reverse(struct page *page, size_t first)
 {
     for (size_t last = page->count; first + 1 < last; first++, last--) {
         struct row row = page->rows[first];
@@ -225,8 +263,8 @@ static void reverse(struct page *page, size_t first)
 }
 
 /* Bars are rolled up and filled forwards, so this steps back a stretch at a time. */
-bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
-                  struct error *err)
+static bool gather_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                          struct error *err)
 {
     const struct series *series = find_series(query->symbol, wanted->interval, err);
     int64_t length_s = interval_seconds(wanted->interval);
@@ -234,7 +272,6 @@ bool query_newest(struct query *query, const struct bars_wanted *wanted, struct 
     struct bars_wanted step = *wanted;
     struct row stored;
     bool ok = series != NULL;
-    page->count = 0;
     while (ok && page->count <= page->limit && step.to_s > wanted->from_s) {
         size_t had = page->count;
         bool has_older = rows_find_before(&query->sql, series->id, step.to_s, &stored);
@@ -244,15 +281,25 @@ bool query_newest(struct query *query, const struct bars_wanted *wanted, struct 
             last_s = MAX(last_s, MIN(step.to_s, wanted->now_s));
         }
         step.from_s = MAX(wanted->from_s, last_s - stretch_s);
-        ok = query_bars(query, &step, gather, page, err);
-        reverse(page, had);
+        ok = query_bars(query, &step, page_add, page, err);
+        page_reverse(page, had);
         step.to_s = has_older ? step.from_s : INT64_MIN;
         stretch_s = page->count == had ? MIN(2 * stretch_s, ALL_TIME_S) : stretch_s;
     }
-    page->more = page->count > page->limit;
+    return ok;
+}
+
+bool query_newest(struct query *query, const struct bars_wanted *wanted, struct page *page,
+                  struct error *err)
+{
+    page->count = 0;
+    page->more = false;
+    bool ok = (interval_is_activity(wanted->interval) ? query_newest_activity
+                                                      : gather_newest)(query, wanted, page, err);
+    page->more |= page->count > page->limit;
     page->count = MIN(page->count, page->limit);
-    reverse(page, 0);
-    page->next_s = page->count > 0 ? page->rows[0].period.start_s : 0;
+    page_reverse(page, 0);
+    page->next_key = page->count > 0 ? row_key(page->rows) : 0;
     return ok;
 }
 
@@ -272,6 +319,11 @@ static void summarise(struct query *query, struct symbol_summary *out)
     out->last = out->previous_close = NAN;
     buffer_clear(&out->intervals);
     name_intervals(query->symbol, ",", &out->intervals);
+    struct activity_list activities;
+    activity_list_read(&query->sql, query->symbol->name, &activities);
+    for (size_t i = 0; i < activities.count; i++) {
+        buffer_printf(&out->intervals, ",%s", activity_name(activities.items[i].activity).text);
+    }
     if (rows_find_before(&query->sql, series->id, INT64_MAX, &row)) {
         out->last = row.bar.close;
         out->last_ns = row.bar.last_ns;

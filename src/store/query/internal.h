@@ -8,4 +8,18 @@ struct query {
     struct sql sql;
     struct catalog catalog;
     const struct stored_symbol *symbol;
+    struct date_text kept_from; /* Empty unless days were passed over. */
 };
+
+/* The first is a `take` that adds to a page. The second reverses its rows from `first` on. */
+bool page_add(void *context, const struct row *row);
+void page_reverse(struct page *page, size_t first);
+
+/* query_bars() for activity bars. With no `take`, it only checks the days. */
+MUST_USE bool query_activity(struct query *query, const struct bars_wanted *wanted,
+                             bool (*take)(void *context, const struct row *row), void *context,
+                             struct error *err);
+
+/* Adds them to an empty page, newest first, up to one beyond its limit. */
+MUST_USE bool query_newest_activity(struct query *query, const struct bars_wanted *wanted,
+                                    struct page *page, struct error *err);

@@ -45,8 +45,16 @@ static void add_block(struct blocks *blocks, struct block block)
 static void add_log(struct tick_cursor *cursor, const struct tick_log *log, struct text symbol)
 {
     const struct logged_symbol *logged = tick_log_find(log, symbol);
-    if (logged != NULL) {
-        buffer_append_text(&cursor->logged, buffer_text(&logged->segments));
+    struct text segments = logged != NULL ? buffer_text(&logged->segments) : text_of("");
+    for (struct segment segment; segment_next(&segments, &segment);) {
+        if (time_ranges_meet(cursor->rest, segment.times)) {
+            buffer_append_text(&cursor->logged, segment.bytes);
+        }
+    }
+    if (segments.length > 0) {
+        blocks_fail_damaged(cursor->sql);
+    }
+    if (cursor->logged.length > 0) {
         struct block block = block_describe(buffer_text(&cursor->logged));
         block.id = LOG_ID;
         add_block(&cursor->blocks, block);

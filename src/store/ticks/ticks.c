@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "store/db/internal.h"
 
 /* A live commit with this much for each of its symbols makes good blocks, and skips the log. */
@@ -45,11 +46,18 @@ size_t ticks_settle(struct store *store, struct text symbol)
                          market_of(store, symbol));
 }
 
-void ticks_append(struct store *store, struct block_source source, struct text segments)
+static void append(struct store *store, struct block_source source, struct text segments)
 {
     ticks_settle(store, source.symbol);
     source.market = source.market != NULL ? source.market : market_of(store, source.symbol);
     blocks_append(&store->sql, &store->ticks.coder, &source, segments);
+}
+
+void ticks_append(struct store *store, struct block_source source, struct text segments)
+{
+    struct block added = block_describe(segments);
+    activity_note_edit(store, source.symbol, added.times, added.count);
+    append(store, source, segments);
 }
 
 static bool suits_log(struct text groups)
@@ -67,6 +75,7 @@ static bool suits_log(struct text groups)
 
 void ticks_add(struct store *store, struct text groups, bool are_live)
 {
+    activity_note_added(store, groups);
     store->ticks.added_bytes += are_live ? groups.length : 0;
     if (are_live && suits_log(groups)) {
         tick_log_write(ticks_log(store), &store->sql, groups, store->now_s);
@@ -75,7 +84,7 @@ void ticks_add(struct store *store, struct text groups, bool are_live)
     struct tick_log added = {0};
     tick_log_add(&added, groups, store->now_s);
     for (uint32_t id = 0; id < added.symbols.count; id++) {
-        ticks_append(
+        append(
             store,
             (struct block_source){symbols_name(&added.symbols, id), NULL, are_live, store->now_s},
             buffer_text(&added.items[id].segments));
@@ -95,7 +104,11 @@ void ticks_edit(struct store *store, struct text symbol, struct time_range times
         tick_list_clear(&ticks);
         block_decode(sql, coder, block_read(sql, coder, blocks.items[i].id), &ticks);
         if (!sql->failed && edit(context, &ticks)) {
+            struct time_range within = blocks.items[i].times;
+            within = (struct time_range){MAX(within.from_ns, times.from_ns),
+                                         MIN(within.to_ns, times.to_ns)};
             block_rewrite(sql, coder, blocks.items[i].id, &ticks);
+            activity_note_edit(store, symbol, within, 0);
         }
     }
     tick_list_release(&ticks);
@@ -127,4 +140,5 @@ void ticks_remove(struct store *store, struct text symbol, struct time_range tim
     }
     free(blocks.items);
     ticks_edit(store, symbol, times, remove_within, &times);
+    activity_note_edit(store, symbol, times, 0);
 }

@@ -1,5 +1,6 @@
 /* Changes the kept ticks. For the writer's thread, within a transaction. A symbol can have ticks
- * without being in the catalog, if all of them were outside its sessions. */
+ * without being in the catalog, if all of them were outside its sessions. Stored
+ * activity bars follow these changes at the end of the transaction. */
 #pragma once
 
 #include "store/ticks/log.h"
@@ -26,7 +27,8 @@ void tick_store_end_transaction(struct tick_store *ticks, bool committed);
 /* The log, as the open transaction has it. The caller may change it. */
 struct tick_log *ticks_log(struct store *store);
 
-/* Stores groups of segments, as having arrived just now. Live ticks expire. */
+/* Stores groups of segments, as having arrived just now, of runs that were admitted. Live ticks
+ * expire. */
 void ticks_add(struct store *store, struct text groups, bool are_live);
 
 /* Stores one symbol's segments, as having arrived after all its others. `source.market` may be
@@ -37,8 +39,8 @@ void ticks_append(struct store *store, struct block_source source, struct text s
 size_t ticks_settle(struct store *store, struct text symbol);
 
 /* Calls `edit` with the ticks of each block that may have some in `times`, in the order of their
- * arrival. If it returns true, the block is rewritten. It may remove ticks, and change all but
- * their times. */
+ * arrival. If it returns true, the block is rewritten. It may remove ticks in `times`, and
+ * change all but their times. */
 void ticks_edit(struct store *store, struct text symbol, struct time_range times,
                 bool (*edit)(void *context, struct tick_list *ticks), void *context);
 

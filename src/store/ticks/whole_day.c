@@ -24,12 +24,17 @@ struct time_range whole_day_times(const struct market *market, int32_t date)
     return (struct time_range){day_start_ns(market, date), day_start_ns(market, date + 1) - 1};
 }
 
-bool whole_day_check(struct sql *sql, const struct stored_symbol *symbol, int32_t date,
-                     int64_t kept, struct error *err)
+int64_t whole_day_counted(struct sql *sql, const struct stored_symbol *symbol, int32_t date)
 {
     struct stored_day day = {date, market_usual_session(symbol->market, date).start_s,
                              market_usual_session(symbol->market, date + 1).start_s};
-    int64_t counted = days_ticks(sql, symbol, INTERVAL_DAY, &day);
+    return days_ticks(sql, symbol, INTERVAL_DAY, &day);
+}
+
+bool whole_day_check(struct sql *sql, const struct stored_symbol *symbol, int32_t date,
+                     int64_t kept, struct error *err)
+{
+    int64_t counted = whole_day_counted(sql, symbol, date);
     return kept == counted ||
            error_set(err, ERROR_INPUT,
                      "the bars of %.*s on %s count %" PRId64 " ticks, and %" PRId64

@@ -1,7 +1,7 @@
 // Keeps the chart, the list of symbols and the feed's health in step with the daemon.
 // What the daemon says only ever becomes text, never markup.
 
-import { Chart, decimalsFor, formatPrice } from "./chart.js";
+import { Chart, compareBars, decimalsFor, formatPrice } from "./chart.js";
 
 const USUAL_INTERVALS = ["1s", "15s", "1m", "5m", "15m", "1h", "4h", "1d", "1w", "1mo"];
 const UNIT_S = { s: 1, m: 60, h: 3600, d: 86400, w: 7 * 86400, mo: 31 * 86400 };
@@ -9,6 +9,7 @@ const PAGE_BARS = 1000;
 const LISTED_SYMBOLS = 100;
 const POLL_MS = 2000;
 const QUIET_S = 60;
+const REFUSED = 400;
 
 const byId = (id) => document.getElementById(id);
 const chart = new Chart(byId("chart"), onDraw);
@@ -46,7 +47,7 @@ async function get(path, parameters) {
   const response = await fetch(address(path, parameters), { signal: AbortSignal.timeout(20000) });
   const body = await response.json();
   if (!response.ok) {
-    throw new Error(body.message);
+    throw new Error(body.message, { cause: response.status });
   }
   return body;
 }
@@ -88,6 +89,7 @@ function showReadout(bar) {
   const sided = bar.buy_volume + bar.sell_volume;
   byId("readout").replaceChildren(
     element("span", `${chart.timeOf(bar)} ${isIntraday(shown.interval) ? shown.zone : ""}`),
+    bar.number ? fact("Bar", bar.number.toLocaleString("en-US")) : "",
     price("O", bar.open),
     price("H", bar.high),
     price("L", bar.low),
@@ -100,20 +102,24 @@ function showReadout(bar) {
   );
 }
 
+const isBeforeLoaded = (bar) => chart.bars.length === 0 || compareBars(bar, chart.bars[0]) < 0;
+
 async function loadHistory() {
   const asked = (history = { hasMore: false });
   const { symbol, interval } = shown;
-  const to = chart.bars.length > 0 ? { to: chart.bars[0].time } : {};
+  const [first] = chart.bars;
+  const to = first ? { to: first.number ? `${first.day}@${first.number}` : first.time } : {};
   try {
     const page = await get("bars", { symbol, interval, limit: PAGE_BARS, ...to });
     if (history === asked) {
-      const oldest_s = chart.bars[0]?.start_s ?? Infinity;
-      chart.bars = page.bars.filter((bar) => bar.start_s < oldest_s).concat(chart.bars);
+      chart.bars = page.bars.filter(isBeforeLoaded).concat(chart.bars);
       asked.hasMore = page.next !== null;
       chart.redraw();
     }
-  } catch {
-    setTimeout(() => (asked.hasMore = true), POLL_MS);
+  } catch (error) {
+    if (error.cause !== REFUSED) {
+      setTimeout(() => (asked.hasMore = true), POLL_MS);
+    }
   }
 }
 
@@ -121,6 +127,17 @@ function replaceBars(bars, hasMore) {
   chart.bars = bars;
   history = { hasMore };
   chart.redraw();
+}
+
+// An EventSource does not say why it was refused, so the same is asked of /bars.
+async function explainRefusal(symbol, interval) {
+  if (stream.readyState === EventSource.CLOSED) {
+    const error = await get("bars", { symbol, interval, limit: 1 }).catch((thrown) => thrown);
+    if (error.cause === REFUSED && shown.symbol === symbol && shown.interval === interval) {
+      replaceBars([], false);
+      notify(error.message);
+    }
+  }
 }
 
 // A hidden page lets go of its stream, since a browser has only six connections to a server.
@@ -136,10 +153,15 @@ function subscribe() {
     replaceBars(bars, from_s !== null);
     notify(bars.length > 0 ? "" : `There are no ${interval} bars of ${symbol} yet.`);
   });
-  on("stale", ({ to_s }) => replaceBars(chart.bars.filter((bar) => bar.start_s >= to_s), true));
+  on("stale", ({ to_s }) => {
+    // A range of activity bars is whole days, of which the stream goes on with the newest bars.
+    const newest = isActivity(interval) ? chart.bars.slice(-PAGE_BARS) : null;
+    replaceBars(newest ?? chart.bars.filter((bar) => bar.start_s >= to_s), true);
+  });
+  stream.addEventListener("error", () => explainRefusal(symbol, interval));
   on("bar", (bar) => {
     notify("");
-    if (bar.start_s >= (chart.bars[0]?.start_s ?? -Infinity) || bar.state !== "revised") {
+    if (chart.bars.length === 0 || !isBeforeLoaded(bar) || bar.state !== "revised") {
       chart.put(bar);
     } else {
       replaceBars(chart.bars, true); // There may be bars between it and those that are loaded.
@@ -154,17 +176,20 @@ function secondsOf(interval) {
   return count * UNIT_S[unit];
 }
 
-const isIntraday = (interval) => /[smh]$/.test(interval);
+const isActivity = (interval) => /^(tick|volume|dollar):[\d.]+$/.test(interval);
+const isIntraday = (interval) => isActivity(interval) || /[smh]$/.test(interval);
 
-// The stored ones, and the usual ones that can be made of them.
-function intervalsOf(symbol) {
-  const stored = symbol.intervals.split(",");
+// The stored ones, the usual ones that can be made of them, and any activity that is wanted.
+function intervalsOf(symbol, wanted) {
+  const named = symbol.intervals.split(",");
+  const stored = named.filter((name) => !isActivity(name));
   const nests = (fine, coarse) =>
     isIntraday(coarse)
       ? isIntraday(fine) && secondsOf(coarse) % secondsOf(fine) === 0
       : isIntraday(fine) || fine === "1d";
   const made = USUAL_INTERVALS.filter((usual) => stored.some((fine) => nests(fine, usual)));
-  return [...new Set([...stored, ...made])].sort((a, b) => secondsOf(a) - secondsOf(b));
+  const timed = [...stored, ...made].sort((a, b) => secondsOf(a) - secondsOf(b));
+  return [...new Set([...timed, ...[...named, wanted].filter(isActivity)])];
 }
 
 function button(isChosen, onClick, ...content) {
@@ -176,7 +201,7 @@ function button(isChosen, onClick, ...content) {
 }
 
 function choose(symbol, wanted = shown?.interval) {
-  const intervals = intervalsOf(symbol);
+  const intervals = intervalsOf(symbol, wanted);
   const interval = [wanted, "1m"].find((name) => intervals.includes(name)) ?? intervals[0];
   shown = { ...symbol, interval };
   location.replace(`#${new URLSearchParams({ symbol: symbol.symbol, interval })}`);

@@ -11,6 +11,10 @@ const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 // The edges that may get a label, coarsest first, in seconds. Years, months and days go before.
 const CLOCK_STEPS_S = [43200, 21600, 10800, 3600, 1800, 900, 300, 60, 30, 15, 5, 1];
 
+// Activity bars can share a start, and go by their day and number instead.
+export const compareBars = (a, b) =>
+  a.number ? a.day.localeCompare(b.day) || a.number - b.number : a.start_s - b.start_s;
+
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 // As many as the prices show, up to seven significant digits.
@@ -84,9 +88,9 @@ export class Chart {
 
   // Adds, replaces or removes one bar. A view of the past stays where it is.
   put(bar) {
-    const at = this.bars.findLastIndex((other) => other.start_s < bar.start_s) + 1;
+    const at = this.bars.findLastIndex((other) => compareBars(other, bar) < 0) + 1;
     const before = this.bars.length;
-    const known = this.bars[at]?.start_s === bar.start_s;
+    const known = at < before && compareBars(this.bars[at], bar) === 0;
     this.bars.splice(at, known ? 1 : 0, ...(bar.state === "removed" ? [] : [bar]));
     if (this.#back > 0 && at >= before - this.#back) {
       this.#back += this.bars.length - before;
@@ -250,7 +254,7 @@ export class Chart {
     const [to, from] = [now, before].map((text) => Date.parse(`1970-01-01T${text.slice(11)}Z`));
     const count = (ms, step) => Math.floor(ms / 1000 / step);
     const rank = CLOCK_STEPS_S.findIndex((step) => count(to, step) !== count(from, step));
-    return [3 + rank, now.slice(11, CLOCK_STEPS_S[rank] < 60 ? 19 : 16)];
+    return [rank < 0 ? Infinity : 3 + rank, now.slice(11, CLOCK_STEPS_S[rank] < 60 ? 19 : 16)];
   }
 
   // Edges just out of view take part, so that labels stay put as the view moves.
@@ -260,7 +264,8 @@ export class Chart {
     const edges = Array.from({ length: view.shown.length + 2 * beyond })
       .map((_, i) => view.first - beyond + i)
       .filter((index) => index > 0 && index < this.bars.length)
-      .map((index) => [...this.#edgeAt(index), view.x(index)]);
+      .map((index) => [...this.#edgeAt(index), view.x(index)])
+      .filter(([rank]) => rank < Infinity);
     for (const [rank, text, x] of edges.sort((a, b) => a[0] - b[0])) {
       if (labels.every((label) => Math.abs(label.x - x) >= LABEL_GAP_PX)) {
         labels.push({ text, x, colour: rank < (this.#clock ? 3 : 2) ? "ink" : "muted" });
