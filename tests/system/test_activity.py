@@ -150,7 +150,7 @@ def test_merge_keeps_a_shards_own_days_and_cuts_shared_ones_again(candled):
     named = "--intervals=tick:2"
     candled.ingest(ticks((1, 1, 1), (DAY_S, 2, 1), (DAY_S + 2, 3, 1)), named, "--db=a.db")
     candled.ingest(ticks((DAY_S + 1, 4, 1)), named, "--db=b.db")
-    candled.run("merge", "--out=all.db", "a.db", "b.db")
+    candled.run("merge", "--db=all.db", "a.db", "b.db")
     candled.run("backup", "--db=all.db", "copy.db")
     expected = [("6", 1, 1, 1), ("7", 1, 2, 4), ("7", 2, 3, 3)]
     assert brief(stored(candled, "tick:2", "copy.db")) == expected
