@@ -9,6 +9,7 @@ struct query {
     struct catalog catalog;
     const struct stored_symbol *symbol;
     struct date_text kept_from; /* Empty unless days were passed over. */
+    struct market *assumed_market; /* Of a symbol that has ticks and no bars. */
 };
 
 /* The first is a `take` that adds to a page. The second reverses its rows from `first` on. */
