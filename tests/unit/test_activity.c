@@ -273,6 +273,20 @@ START_TEST(a_day_that_gets_a_tick_which_is_not_kept_has_no_bars)
 }
 END_TEST
 
+START_TEST(damaged_ticks_cost_their_day_its_bars_and_fail_no_commit)
+{
+    struct fixture *db = fixture_open(DB_PATH);
+    struct sender *file = add_file(db, "a.csv");
+    file->source.keeps_ticks = true;
+    set_intervals(file, "tick:1");
+    commit(file, TRADES({MONDAY + 5, 1, 1}, {TUESDAY, 2, 1}));
+    sql_script(&db->store->sql, "UPDATE store_tick_blocks SET data = x'00'");
+    commit(add_feed(db, "1d"), TRADES({MONDAY, 3, 1}));
+    assert_stored(db, "tick:1", "1: 2 2 1 1;");
+    fixture_close(db);
+}
+END_TEST
+
 START_TEST(a_new_series_takes_its_history_from_kept_ticks_and_retention_drops_it)
 {
     struct fixture *db = fixture_open(DB_PATH);
@@ -297,5 +311,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_long_recut_is_left_to_steps_that_outlast_a_restart);
     tcase_add_test(tests, bars_outlive_their_ticks_until_a_late_one_would_make_them_wrong);
     tcase_add_test(tests, a_day_that_gets_a_tick_which_is_not_kept_has_no_bars);
+    tcase_add_test(tests, damaged_ticks_cost_their_day_its_bars_and_fail_no_commit);
     tcase_add_test(tests, a_new_series_takes_its_history_from_kept_ticks_and_retention_drops_it);
 }

@@ -130,7 +130,7 @@ bool activity_day_refuse(const struct activity_day *day, struct activity activit
 {
     if (whole_day_check(day->sql, day->symbol, day->date, count_kept(day, day->session.from_ns),
                         err)) {
-        error_set(err, ERROR_DAMAGED, "those of %.*s on %s do not fit its kept ticks",
+        error_set(err, ERROR_DAMAGED, "those of %.*s on %s are damaged: restore a backup",
                   TEXT_ARGS(day->symbol->name), date_format(day->date).text);
     }
     return error_wrap(err, "%s bars need all of a day's ticks", activity_name(activity).text);

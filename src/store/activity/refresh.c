@@ -84,16 +84,21 @@ static int64_t write_bars(struct activity_cutter *cutter, const struct activity_
     return spent;
 }
 
-/* `cut` is the last stored bar. */
+/* `cut` is the last stored bar. Damaged ticks are taken as not kept, or they would fail every later
+ * commit of their day. */
 static enum activity_gap cut_rest(const struct activity_day *day, const struct activity_rows *rows,
                                   const struct activity_cut *cut, int64_t limit, int64_t *budget)
 {
     struct activity_cutter cutter;
-    if (!activity_cutter_begin(&cutter, day, cut)) {
+    if (day->sql->failed) {
+        return GAP_NONE;
+    }
+    bool is_kept = activity_cutter_begin(&cutter, day, cut);
+    *budget -= is_kept ? write_bars(&cutter, rows, limit) : 0;
+    if (blocks_clear_damage(day->sql) || !is_kept) {
         activity_rows_delete_from(rows, 1);
         return day->ticks == 0 ? GAP_NONE : GAP_UNKEPT;
     }
-    *budget -= write_bars(&cutter, rows, limit);
     return cutter.cut.row.place.ticks < day->ticks ? GAP_PENDING : GAP_NONE;
 }
 

@@ -95,6 +95,7 @@ void activity_report_gap(struct store *store, const struct activity_day *day,
     if (gap == GAP_UNKEPT && !store->sql.failed) {
         struct error err;
         activity_day_refuse(day, series.activity, &err);
+        blocks_clear_damage(&store->sql);
         log_gated(&store->activity.log_gate, LEVEL_WARNING, "a day is left without its bars: %s",
                   err.text);
     }

@@ -45,10 +45,18 @@ void block_coder_release(struct block_coder *coder)
     *coder = (struct block_coder){0};
 }
 
+#define DAMAGED "some kept ticks are damaged, and a retry will not help: restore a backup"
+
 bool blocks_fail_damaged(struct sql *sql)
 {
-    return sql_fail(sql, &(struct error){ERROR_DAMAGED, "some kept ticks are damaged, and a retry "
-                                                        "will not help: restore a backup"});
+    return sql_fail(sql, &(struct error){ERROR_DAMAGED, DAMAGED});
+}
+
+bool blocks_clear_damage(struct sql *sql)
+{
+    bool is_damage = sql->failed && strcmp(sql->error.text, DAMAGED) == 0;
+    sql->failed &= !is_damage;
+    return is_damage;
 }
 
 static bool fail_for_memory(struct sql *sql)

@@ -64,3 +64,6 @@ void blocks_append(struct sql *sql, struct block_coder *coder, const struct bloc
 
 /* Returns false. */
 bool blocks_fail_damaged(struct sql *sql);
+
+/* Clears the connection's failure if it is that one, and returns whether it was. */
+bool blocks_clear_damage(struct sql *sql);
