@@ -41,7 +41,7 @@ MUST_USE bool activity_admit_run(struct store *store, const struct source *sourc
 void activity_note_added(struct store *store, struct text groups);
 
 /* Notes any other change to the ticks in `times`, whether kept or only counted. */
-void activity_note_edit(struct store *store, struct text symbol, struct time_range times,
+void activity_note_edit(struct store *store, struct text name, struct time_range times,
                         int64_t added_count);
 
 /* The first comes before the commit, once the time bars are written. The second follows either
