@@ -170,6 +170,24 @@ def test_cancels_and_corrections_outlast_a_change_of_market(candled):
     assert candled.bars() == wanted
 
 
+def test_activity_bars_follow_a_rebuild_a_replacement_and_a_deletion(candled):
+    def activity(db="candled.db"):
+        columns = "interval, day, number, open, close, count"
+        return candled.query(f"SELECT {columns} FROM activity_bars ORDER BY 1, 2, 3", db=db)
+
+    text = trades(range(2, 300))
+    ingest(candled, text, "--keep-ticks", "--intervals=volume:9", name="old.csv")
+    candled.run("rebuild", "A", "--intervals=tick:7", *TOKYO)
+    options = ["--db=expected.db", "--keep-ticks", "--intervals=volume:9,tick:7", *TOKYO]
+    ingest(candled, text, *options)
+    assert activity() == activity("expected.db") != []
+    fixed = trades(n for n in range(2, 60) if n != 30)
+    ingest(candled, fixed, "--replace")
+    candled.run("delete", "A", "--from=2025-01-07")
+    ingest(candled, fixed, *options, "--db=fixed.db")
+    assert activity() == activity("fixed.db")
+
+
 def test_a_running_total_goes_on_in_the_new_day(candled):
     daemon = candled.serve("--cumulative")
     lines = [f"{MONDAY_S + hour * 3600},A,1,{hour},\n" for hour in (10, 16, 18, 23)]

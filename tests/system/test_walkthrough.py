@@ -120,6 +120,7 @@ def test_the_page_on_backfill_can_be_followed(candled):
         "docs/input.md",
         "docs/markets.md",
         "docs/ticks.md",
+        "docs/activity-bars.md",
     ],
 )
 def test_a_page_that_needs_no_daemon_can_be_followed(candled, page):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/activity/upkeep.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
 #include "store/bars/spare.h"
@@ -277,7 +278,7 @@ bool store_is_building(struct store *store)
         store->may_have_unbuilt =
             !sql_check(&store->sql, &(struct error){0}) || found != 0 || has_spare;
     }
-    return store->may_have_unbuilt;
+    return activity_is_pending(store) || store->may_have_unbuilt;
 }
 
 bool store_build_history(struct store *store, struct error *err)
@@ -291,6 +292,9 @@ bool store_build_history(struct store *store, struct error *err)
     while (ok && !store->sql.failed && store->history_budget > 0 &&
            find_build(store, INT64_MIN, &build)) {
         ok = advance(store, build.symbol, build.series, &notices, err);
+    }
+    if (ok && build.series_id == 0) {
+        activity_cut_pending(store, ACTIVITY_STEP_COST);
     }
     spare_rows_drop(store);
     for (size_t i = 0; i < notices.count; i++) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/log.h"
+#include "store/activity/changes.h"
 #include "store/bars/venues.h"
 #include "store/corrections/record.h"
 #include "store/repair/watch.h"
@@ -24,6 +25,7 @@ struct store {
     struct market *utc;
     struct retention retention;
     struct tick_store ticks;
+    struct activity_changes activity;
     struct corrected_times corrected;
     struct tick_limits tick_limits;
     atomic_bool keeps_live_ticks;

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "store/activity/upkeep.h"
 #include "store/bars/build.h"
 #include "store/bars/days.h"
 #include "store/bars/expiry.h"
@@ -232,6 +233,9 @@ static bool write_bars(struct rebuild *rebuild, struct store *store, struct erro
     if (!rebuild->request.is_whole) {
         store_note_change(store, rebuild->name, rebuild->refold.fold.times);
     }
+    if (!rebuild->request.is_whole && rebuild->recounts) {
+        activity_note_edit(store, rebuild->name, rebuild->refold.fold.times, 0);
+    }
     return ok && sums_reach(&sums, NULL, err);
 }
 
@@ -280,7 +284,10 @@ static bool install(struct rebuild *rebuild, struct store *store, struct error *
     venues_save(store->venues, &store->sql, &rebuild->spare);
     store_load(store);
     store_note_change(store, rebuild->name, rebuild->times);
-    return true;
+    stored = catalog_find(&store->catalog, rebuild->name);
+    return stored == NULL || /* Only after a failure of the connection, which ends the step. */
+           ((!rebuild->recounts || activity_restart(store, stored, rebuild->notices, err)) &&
+            activity_adopt(store, stored, &rebuild->intervals.activities, rebuild->notices, err));
 }
 
 static bool finish(struct rebuild *rebuild, struct store *store, struct error *err)

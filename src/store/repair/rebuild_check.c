@@ -109,6 +109,25 @@ static bool check_sums(struct sql *sql, const struct stored_symbol *symbol, stru
     return true;
 }
 
+/* Activity bars can outlast the time bars of their day, and could then not be cut again. */
+static bool check_activity(const struct rebuild *rebuild, struct sql *sql, struct error *err)
+{
+    struct activity_list list = {0};
+    if (rebuild->recounts && rebuild->request.is_whole) {
+        activity_list_read(sql, rebuild->name, &list);
+    }
+    for (size_t i = 0; i < list.count; i++) {
+        int32_t date = DATE_FIRST;
+        if (activity_find_day(sql, list.items[i].id, true, &date) &&
+            market_usual_session(rebuild->planned->market, date).start_s < rebuild->floor_s) {
+            refuse_expired(rebuild->planned, date, err);
+            return error_advise(err, "its %s bars would be lost",
+                                activity_name(list.items[i].activity).text);
+        }
+    }
+    return true;
+}
+
 static bool changes_market(const struct rebuild *rebuild)
 {
     return rebuild->planned == NULL || !market_equal(rebuild->planned->market, rebuild->market);
@@ -233,6 +252,7 @@ bool rebuild_plan(struct rebuild *rebuild, struct store *store, const struct kep
     }
     return choose_intervals(rebuild, err) &&
            (stored == NULL || (rebuild_check_days(rebuild, view, stored, days, err) &&
-                               check_sums(view->sql, stored, days, err))) &&
+                               check_sums(view->sql, stored, days, err) &&
+                               check_activity(rebuild, view->sql, err))) &&
            preview_days(rebuild, view, preview, err) && rebuild_check_daemon(rebuild, store, err);
 }

@@ -130,6 +130,14 @@ static bool has_volume_of_records(struct repair *repair, const struct stored_sym
            volume_to_double(days_sum(stage, staged, base, period).volume) * 2 >= volume;
 }
 
+static bool loses_activity_bars(const struct day_ticks *day, const struct kept_view *view)
+{
+    struct activity_list list;
+    activity_list_read(view->sql, view->symbol, &list);
+    return list.count > 0 && !day->keeps_input &&
+           kept_view_count(view, whole_day_times(day->staged->market, day->dates.first)) == 0;
+}
+
 static bool preview_symbol(struct repair *repair, const struct stored_symbol *stored,
                            const struct stored_symbol *staged, struct error *err)
 {
@@ -167,6 +175,11 @@ static bool preview_symbol(struct repair *repair, const struct stored_symbol *st
             error_set(NEEDS_FORCE(plan), ERROR_INPUT,
                       "%.*s is deduplicated, and the input has no ids for %s, so later copies of "
                       "that day's trades could not be told",
+                      TEXT_ARGS(symbol), date_format(day.date).text);
+        } else if (loses_activity_bars(&described, &view)) {
+            error_set(NEEDS_FORCE(plan), ERROR_INPUT,
+                      "%.*s has tick, volume or dollar bars, and %s would have none unless you "
+                      "give --keep-ticks",
                       TEXT_ARGS(symbol), date_format(day.date).text);
         }
     }

@@ -104,6 +104,7 @@ static bool clear_day(struct symbol_step *step, const struct stored_day *day, st
     watch_note_lost_day(store, step->symbol->name);
     struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
     store_note_change(store, step->symbol->name, times);
+    activity_note_edit(store, step->symbol->name, times, 0);
     if (step->swap != NULL) {
         store_note_replacement(store, step->symbol->name, times);
     }
