@@ -15,8 +15,12 @@ candled - turn market ticks into OHLCV bars in one SQLite file
 candled reads trades, quotes or OHLC records from files, watched folders,
 sockets, HTTP and NATS JetStream. It stores bars of open, high, low, close and
 volume for each symbol and interval. Ticks may come in any order. Any SQLite
-client can read the views *bars*, *daily*, *sources*, *rejects* and
-*corrections*, even while the daemon runs.
+client can read the views *bars*, *daily*, *activity\_bars*, *sources*,
+*rejects* and *corrections*, even while the daemon runs.
+
+An interval is a length of time, or *tick:*_N_, *volume:*_N_ or *dollar:*_N_,
+whose bars end with the trade that reaches _N_. Those are cut from kept ticks,
+and stored if *--intervals* names them.
 
 To import a file and print the daily bars of one of its symbols:
 
@@ -37,7 +41,9 @@ bars is refused.
 
 The daemon keeps the ticks of its live feeds, within *--tick-days* and
 *--tick-gib*, and those of files under *--keep-ticks*. *candled ticks* prints
-them, in a form that *candled ingest* reads to the same bars.
+them, in a form that *candled ingest* reads to the same bars. *candled rebuild*
+makes a symbol's bars from them again, with more intervals or another market. It
+refuses a day whose ticks are not all kept.
 
 An import of several files ends with their total. Of more than three, only those
 that need attention are reported singly.

@@ -23,6 +23,7 @@ static const struct command *const commands[] = {
     &command_delete,
     &command_cancel,
     &command_correct,
+    &command_rebuild,
     &command_status,
     &command_backup,
     &command_merge,

@@ -10,9 +10,10 @@
 #define WRITERS (IN_SERVE | IN_INGEST)
 #define DAEMON (IN_SERVE | IN_CONFIG)
 #define ONE_TRADE (IN_CANCEL | IN_CORRECT)
-#define DB_USERS (IN_BARS | IN_TICKS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE | ONE_TRADE)
+#define DB_USERS                                                                                   \
+    (IN_BARS | IN_TICKS | IN_STATUS | IN_BACKUP | IN_GAPS | IN_DELETE | IN_REBUILD | ONE_TRADE)
 #define TUNING (WRITERS | IN_CONFIG)
-#define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT)
+#define MARKET (WRITERS | IN_CONFIG | IN_MARKET | IN_INSPECT | IN_REBUILD)
 #define READING (WRITERS | IN_CONFIG | IN_INSPECT | IN_SEND | IN_HELLO | IN_PRESET | IN_SOURCE)
 
 // clang-format off
@@ -52,9 +53,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "rebuild the symbols' trading days that the input covers"},
     [OPTION_FORCE] = {"force", NULL, KIND_FLAG, IN_INGEST | IN_DELETE,
         "also a session that is still open, or a day that would lose half its ticks or its ids"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE | ONE_TRADE,
+    [OPTION_DRY_RUN] = {"dry-run", NULL, KIND_FLAG, IN_INGEST | IN_DELETE | IN_REBUILD | ONE_TRADE,
         "only say what would change"},
     [OPTION_DELETE] = {"delete", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
+    [OPTION_REBUILD] = {"rebuild", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
     [OPTION_CANCEL] = {"cancel", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
     [OPTION_CORRECT] = {"correct", "SYMBOL", KIND_TEXT, IN_CONTROL, ""},
     [OPTION_TRADE] = {"trade", "NAME=VALUE", KIND_LIST, IN_CONTROL, ""},
@@ -82,13 +84,13 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "its new size"},
     [OPTION_UNDO] = {"undo", NULL, KIND_FLAG, IN_CANCEL,
         "bring back a trade that was cancelled"},
-    [OPTION_FROM_DAY] = {"from", "DATE", KIND_TEXT, IN_DELETE | IN_GAPS,
+    [OPTION_FROM_DAY] = {"from", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "begin with this trading date (default the first)"},
-    [OPTION_TO_DAY] = {"to", "DATE", KIND_TEXT, IN_DELETE | IN_GAPS,
+    [OPTION_TO_DAY] = {"to", "DATE", KIND_TEXT, IN_DELETE | IN_REBUILD | IN_GAPS,
         "end with this trading date (default the last)"},
     [OPTION_LONGER_THAN] = {"longer-than", "5m", KIND_TEXT, IN_GAPS,
         "list silences longer than this, also for a symbol with ids (default 5m)"},
-    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE | ONE_TRADE,
+    [OPTION_REPORT] = {"output", "text|json", KIND_CHOICE, IN_INGEST | IN_INSPECT | IN_DEVICES | IN_STATUS | IN_DELETE | IN_REBUILD | ONE_TRADE,
         "how to report (default text)"},
     [OPTION_VERBOSE] = {"verbose", NULL, KIND_FLAG, IN_DEVICES,
         "list every limit of each OpenCL device"},
@@ -111,7 +113,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_PARTITIONS] = {"partitions", "N", KIND_NUMBER, IN_SEND,
         "how many partitions share the symbols", 1, 1, 65536},
     [OPTION_INTERVAL] = {"interval", "1d", KIND_TEXT, IN_BARS,
-        "a stored interval, or any multiple of one (default 1d)"},
+        "a multiple of a stored interval, tick:N, volume:N or dollar:N (default 1d)"},
     [OPTION_FROM] = {"from", "DATE|TIME", KIND_TEXT, IN_BARS,
         "begin with this trading date, or with the bar that holds this time"},
     [OPTION_TO] = {"to", "DATE|TIME", KIND_TEXT, IN_BARS,
@@ -156,7 +158,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         "write here instead of to standard output"},
 
     [OPTION_INTERVALS] = {"intervals", "LIST", KIND_TEXT, MARKET,
-        "Ns, Nm, Nh, 1d, 1w, 1mo (default: a symbol's own, else " INTERVALS_DEFAULT ")"},
+        "Ns, Nm, Nh, 1d, 1w, 1mo, tick:N, volume:N, dollar:N (default: a symbol's own, else " INTERVALS_DEFAULT ")"},
     [OPTION_ZONE] = {"zone", "NAME", KIND_TEXT, MARKET,
         "the market's time zone (default: a symbol's own market, else UTC)"},
     [OPTION_HOURS] = {"hours", "HH:MM-HH:MM", KIND_TEXT, MARKET,

@@ -24,8 +24,9 @@ enum option_id {
     OPTION_REPLACE,
     OPTION_FORCE,
     OPTION_DRY_RUN,
-    OPTION_DELETE, /* The symbol that `delete` was given. */
-    OPTION_CANCEL, /* Likewise for `cancel` and `correct`, whose flags travel in OPTION_TRADE. */
+    OPTION_DELETE,  /* The symbol that `delete` was given. */
+    OPTION_REBUILD, /* Likewise for `rebuild`. */
+    OPTION_CANCEL,  /* Likewise for `cancel` and `correct`, whose flags travel in OPTION_TRADE. */
     OPTION_CORRECT,
     OPTION_TRADE,
     OPTION_TRADE_ID,
@@ -169,6 +170,7 @@ enum option_place {
     IN_SOURCE = 1 << 21,  /* A [source NAME] section. */
     IN_CANCEL = 1 << 22,
     IN_CORRECT = 1 << 23,
+    IN_REBUILD = 1 << 24,
 };
 
 enum option_kind {

@@ -101,6 +101,7 @@ void store_destroy(struct store *store)
     close(store->lock_fd);
     series_release_writer(&store->writer);
     tick_store_release(&store->ticks);
+    activity_changes_release(&store->activity);
     catalog_release(&store->catalog);
     market_destroy(store->utc);
     symbols_release(&store->changed);
@@ -173,6 +174,11 @@ int64_t store_max_symbols(const struct store *store)
 int64_t store_replacements(const struct store *store)
 {
     return store->replacements;
+}
+
+int64_t store_market_changes(const struct store *store)
+{
+    return store->catalog.loads;
 }
 
 enum venue_status store_venue_status(struct store *store, struct text symbol, struct text venue,

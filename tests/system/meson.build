@@ -11,6 +11,7 @@ endif
 
 foreach name : pytest.found() ? [
   'access',
+  'activity',
   'archives',
   'bars',
   'broker',
@@ -47,6 +48,7 @@ foreach name : pytest.found() ? [
   'order',
   'overlap',
   'presets',
+  'rebuild',
   'records',
   'reload',
   'replace',

@@ -14,7 +14,7 @@
 #define LATE_S (MONDAY + 30 * 24 * HOUR) /* Beyond the first step. */
 
 /* Has a tick in each minute, and then one more with the new intervals. */
-static struct fixture *begin_building(const char *intervals)
+static struct fixture *begin_building_with(const char *intervals, bool keeps_ticks)
 {
     struct fixture *db = fixture_open(DB_PATH);
     struct trade *trades = memory_new(MINUTES, sizeof *trades);
@@ -22,6 +22,7 @@ static struct fixture *begin_building(const char *intervals)
         trades[i] = (struct trade){MONDAY + i * MINUTE, 1 + i % 7, 1};
     }
     struct sender *file = add_file(db, "old");
+    file->source.keeps_ticks = keeps_ticks;
     set_intervals(file, "1m");
     commit(file, (struct trades){trades, MINUTES});
     free(trades);
@@ -30,6 +31,11 @@ static struct fixture *begin_building(const char *intervals)
     commit(live, TRADES({MONDAY + MINUTES * MINUTE - 1, 9, 1}));
     ck_assert(store_is_building(db->store));
     return db;
+}
+
+static struct fixture *begin_building(const char *intervals)
+{
+    return begin_building_with(intervals, false);
 }
 
 static int finish_building(struct fixture *db)
@@ -170,8 +176,32 @@ START_TEST(a_history_that_cannot_be_built_is_given_up)
 }
 END_TEST
 
+/* Each bar of 30s has one tick of the file. None of the connections' ticks is kept. */
+START_TEST(kept_ticks_give_whole_bars_across_late_ticks_and_a_restart)
+{
+    struct fixture *db = begin_building_with("30s", true);
+    int64_t last_s = LATE_S + 10 * MINUTE;
+    commit(add_connection(db), TRADES({LATE_S + 1, 50, 3}));
+    commit(add_connection(db), TRADES({last_s + 1, 60, 1}));
+    struct bars_wanted wanted = all_bars("30s");
+    wanted.from_s = last_s - MINUTE;
+    wanted.to_s = last_s + 1;
+    const char *expected = "2025-02-05 00:09 6 6 6 6 1 1\n2025-02-05 00:10 7 60 7 60 2 2\n";
+    assert_wanted_bars("X", wanted, expected);
+    const char *total = "SELECT sum(count) FROM bars WHERE interval = ?";
+    ck_assert_int_lt(ask(DB_PATH, total, "30s"), HISTORY_STEP_ROWS + 20);
+    fixture_close(db);
+    db = fixture_open(DB_PATH);
+    ck_assert_int_gt(finish_building(db), 1);
+    assert_wanted_bars("X", wanted, expected);
+    ck_assert_int_eq(ask(DB_PATH, total, "30s"), MINUTES + 3);
+    fixture_close(db);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, kept_ticks_give_whole_bars_across_late_ticks_and_a_restart);
     tcase_add_test(tests, steps_are_bounded_and_go_on_after_a_restart);
     tcase_add_test(tests, a_late_tick_gets_a_whole_bar_and_counts_once);
     tcase_add_test(tests, a_query_gives_the_bars_that_are_not_built_yet);

@@ -98,6 +98,11 @@ void record_mark_undone(struct sql *sql, int64_t serial)
     sql_run(sql, "UPDATE store_corrections SET undone = 1 WHERE id = ?", "i", serial);
 }
 
+void record_set_day(struct sql *sql, int64_t serial, int32_t day)
+{
+    sql_run(sql, "UPDATE store_corrections SET day = ? WHERE id = ?", "ii", (int64_t)day, serial);
+}
+
 static struct trade_values read_values(sqlite3_stmt *row, int column)
 {
     struct trade_values values = {sqlite3_column_double(row, column)};

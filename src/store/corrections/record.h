@@ -36,6 +36,7 @@ struct correction_notes {
 void record_add(struct sql *sql, const struct correction *correction,
                 const struct correction_notes *notes);
 void record_mark_undone(struct sql *sql, int64_t serial);
+void record_set_day(struct sql *sql, int64_t serial, int32_t day);
 
 /* Each appends a symbol's corrections: those of trades in some time, of trades with those ids on
  * those days, and those that gave a trade a new id. */

@@ -8,6 +8,8 @@
 #include "store/db/sql.h"
 #include "store/ticks/block_ids.h"
 
+#define SMALL_BLOCK_TICKS 256 /* A smaller block takes in the next ticks, to save rows. */
+
 /* Working memory, for one thread at a time. It begins zeroed. */
 struct block_coder {
     struct segment_coder *segments;
@@ -35,6 +37,15 @@ struct blocks {
 
 /* The symbol's blocks that may have ticks in `times`, by id. The caller frees the items. */
 struct blocks blocks_find(struct sql *sql, struct text symbol, struct time_range times);
+
+/* The earliest time in the symbol's blocks that reach to `from_ns` or later, or INT64_MAX. */
+int64_t blocks_first_time(struct sql *sql, struct text symbol, int64_t from_ns);
+
+/* Whether any symbol has a block. */
+bool blocks_exist(struct sql *sql);
+
+/* Adds the names of the symbols that have blocks. */
+void blocks_list_symbols(struct sql *sql, struct symbols *out);
 
 /* Those of them that may have one of the ids. Only their `id` is set. */
 struct blocks blocks_find_ids(struct sql *sql, struct text symbol, struct time_range times,
@@ -76,3 +87,6 @@ void blocks_append(struct sql *sql, struct block_coder *coder, const struct bloc
 
 /* Returns false. */
 bool blocks_fail_damaged(struct sql *sql);
+
+/* Clears the connection's failure if it is that one, and returns whether it was. */
+bool blocks_clear_damage(struct sql *sql);

@@ -1,8 +1,9 @@
 /* Changes the kept ticks. For the writer's thread, within a transaction. A symbol can have ticks
- * without being in the catalog, if all of them were outside its sessions. */
+ * without being in the catalog, if all of them were outside its sessions. Stored
+ * activity bars follow these changes at the end of the transaction. */
 #pragma once
 
-#include "store/ticks/log.h"
+#include "store/ticks/whole_day.h"
 
 struct store;
 
@@ -17,10 +18,10 @@ struct tick_store {
     uint32_t pass_symbol, pass_symbols;
 
     /* A day that takes several steps to drop is finished, although the limits may be met sooner. */
-struct full_name dropping_symbol; /* Empty if there is none. */
-int64_t dropping_day;
+    struct full_name dropping_symbol; /* Empty if there is none. */
+    int64_t dropping_day;
 
-int64_t expiry_due_s;
+    int64_t expiry_due_s;
     size_t added_bytes; /* Since the limits were last checked. */
 };
 
@@ -30,7 +31,11 @@ void tick_store_end_transaction(struct tick_store *ticks, bool committed);
 /* The log, as the open transaction has it. The caller may change it. */
 struct tick_log *ticks_log(struct store *store);
 
-/* Stores groups of segments, as having arrived just now. Live ticks expire. */
+/* A symbol's ticks, as the open transaction has them. */
+struct kept_view ticks_view(struct store *store, struct text symbol);
+
+/* Stores groups of segments, as having arrived just now, of runs that were admitted. Live ticks
+ * expire. */
 void ticks_add(struct store *store, struct text groups, bool are_live);
 
 /* Stores one symbol's segments, as having arrived after all its others. `source.market` may be
@@ -41,8 +46,8 @@ void ticks_append(struct store *store, struct block_source source, struct text s
 size_t ticks_settle(struct store *store, struct text symbol);
 
 /* Calls `edit` with the ticks of each block that may have some in `times`, in the order of their
- * arrival. If it returns true, the block is rewritten. It may remove ticks, and change all but
- * their times. */
+ * arrival. If it returns true, the block is rewritten. It may remove ticks in `times`, and
+ * change all but their times. */
 void ticks_edit(struct store *store, struct text symbol, struct time_range times,
                 bool (*edit)(void *context, struct tick_list *ticks), void *context);
 
