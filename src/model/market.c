@@ -6,6 +6,7 @@
 #include "model/date.h"
 
 #define EVERY_WEEKDAY 0x7f
+#define DAY_SEARCH_NS (2 * DAY_NS)
 
 static bool parse_hours(struct market *market, struct error *err)
 {
@@ -184,10 +185,16 @@ static bool period_contains(const struct period *period, int64_t time_s)
     return time_s >= period->start_s && time_s < period->end_s;
 }
 
-int32_t market_date(const struct market *market, int64_t time_s)
+/* The date of a time, if each date begins at `clock_s`. */
+static int32_t date_from(const struct market *market, int64_t time_s, int32_t clock_s)
 {
     int64_t local_s = time_s + zone_offset(market->zone, time_s);
-    return (int32_t)floor_div(local_s - market->open_s, DAY_S);
+    return (int32_t)floor_div(local_s - clock_s, DAY_S);
+}
+
+int32_t market_date(const struct market *market, int64_t time_s)
+{
+    return date_from(market, time_s, market->open_s);
 }
 
 static bool find_session(const struct market *market, int64_t time_s, struct period *session)
@@ -214,11 +221,32 @@ bool market_locate(const struct market *market, int64_t time_ns, struct period *
            find_session(market, time_s - 1, session);
 }
 
+static int32_t day_start_clock_s(const struct market *market)
+{
+    return MIN(market->open_s, 0);
+}
+
 int32_t market_day(const struct market *market, int64_t time_ns, struct period *session)
 {
     return market_locate(market, time_ns, session)
                ? session->date
-               : market_date(market, floor_div(time_ns, SECOND_NS));
+               : date_from(market, floor_div(time_ns, SECOND_NS), day_start_clock_s(market));
+}
+
+int64_t market_day_start_ns(const struct market *market, int32_t date)
+{
+    int64_t usual_ns = local_to_utc(market, date, day_start_clock_s(market)) * SECOND_NS;
+    if (market_day(market, usual_ns - 1, &(struct period){0}) < date &&
+        market_day(market, usual_ns, &(struct period){0}) >= date) {
+        return usual_ns;
+    }
+    int64_t before_ns = usual_ns - DAY_SEARCH_NS;
+    int64_t start_ns = usual_ns + DAY_SEARCH_NS;
+    for (struct period session = {0}; start_ns - before_ns > 1;) {
+        int64_t middle_ns = before_ns + (start_ns - before_ns) / 2;
+        *(market_day(market, middle_ns, &session) < date ? &before_ns : &start_ns) = middle_ns;
+    }
+    return start_ns;
 }
 
 struct date_range market_days(const struct market *market, struct time_range times)

@@ -57,8 +57,12 @@ bool market_session(const struct market *market, int32_t date, struct period *se
  * it zeroed, or holding an earlier result for this market. */
 bool market_locate(const struct market *market, int64_t time_ns, struct period *session);
 
-/* The date of a tick's session, or market_date() if it is in none. */
+/* The date of a tick's session. A tick in none has its local date, so that a day includes its
+ * pre-market; but where sessions open the evening before, the date changes at that hour. */
 int32_t market_day(const struct market *market, int64_t time_ns, struct period *session);
+
+/* The first time to which market_day() gives that date or a later one. */
+int64_t market_day_start_ns(const struct market *market, int32_t date);
 
 /* [from_ns, to_ns] */
 struct time_range {

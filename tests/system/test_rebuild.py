@@ -286,3 +286,42 @@ def test_deleting_takes_the_ticks_outside_the_sessions_too(candled):
     assert kept(candled) == [0, 698 - 26 - 232]
     candled.run("delete", "A")
     assert kept(candled) == [0, 0]
+
+
+def test_a_day_has_its_own_pre_market_in_every_command(candled):
+    def day(number):  # At 08:00, 10:00 and 18:00. Its ids begin again.
+        hours = enumerate((13, 15, 23), 1)
+        return "".join(
+            f"{MONDAY_S + number * DAY_S + h * 3600},A,{number + 1},1,{n}\n" for n, h in hours
+        )
+
+    def prices(*options):
+        lines = candled.run("ticks", "A", "--output=json", *options).out.splitlines()
+        return [json.loads(line)["price"] for line in lines]
+
+    options = ["--keep-ticks", "--dedup", "--intervals=1d,tick:2", *NEW_YORK]
+    assert "duplicate=0" in ingest(candled, day(0) + day(1) + day(2), *options).out
+    assert "2025-01-06 to 2025-01-08" in candled.run("status", status=1).out
+    assert prices("--from=2025-01-07", "--to=2025-01-07") == [2, 2, 2]
+    bars = candled.run("bars", "A", "--interval=tick:1", "--from=2025-01-07T08:00").out
+    assert ("2025-01-06" in bars, "2025-01-07" in bars) == (False, True)
+    candled.run("delete", "A", "--from=2025-01-07", "--to=2025-01-07")
+    assert prices() == [1, 1, 1, 3, 3, 3]
+    ingest(candled, day(2).replace(",A,3,", ",A,4,"), "--replace", "--dedup", name="fixed.csv")
+    assert prices() == [1, 1, 1, 4, 4, 4]
+
+
+def test_a_late_tie_comes_last_after_a_change_of_market(candled):
+    def add(*ticks):
+        text = "".join(f"{MONDAY_S + hour * 3600},A,{price},1\n" for hour, price in ticks)
+        candled.ingest(
+            "time,symbol,price,size\n" + text, "--keep-ticks", "--add", name=f"{ticks[0][1]}.csv"
+        )
+
+    add((30, 1))
+    add((20, 2))  # In Tokyo, these are one day.
+    candled.run("rebuild", "A", *TOKYO)
+    add((20, 3))
+    before = candled.bars()
+    candled.run("rebuild", "A")
+    assert candled.bars() == before

@@ -39,6 +39,9 @@ START_TEST(a_session_takes_its_open_and_leaves_its_close_outside)
     int64_t close_ns = utc_ns("2025-01-06 21:00");
     ck_assert(!is_inside(market, open_ns - 1) && is_inside(market, open_ns));
     ck_assert(is_inside(market, close_ns - 1) && !is_inside(market, close_ns));
+    ck_assert_int_eq(market_day(market, open_ns - 1, &(struct period){0}), day_of("2025-01-06"));
+    ck_assert_int_eq(market_day(market, close_ns, &(struct period){0}), day_of("2025-01-06"));
+    ck_assert_int_eq(market_day_start_ns(market, day_of("2025-01-06")), utc_ns("2025-01-06 05:00"));
     market_destroy(market);
 }
 END_TEST

@@ -151,6 +151,30 @@ START_TEST(the_oldest_days_of_live_ticks_go_first_to_stay_under_the_size)
 }
 END_TEST
 
+START_TEST(a_day_that_takes_several_steps_to_drop_goes_whole)
+{
+    struct fixture *db = fixture_open(DB_PATH);
+    struct error err;
+    commit(keeping(add_connection(db)), TRADES({MONDAY, 1, 1}, {TUESDAY, 2, 1}));
+    regroup_all(db);
+    sql_script(
+        &db->store->sql,
+        "WITH RECURSIVE copies (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM copies "
+        "WHERE n < 999) INSERT INTO store_tick_blocks SELECT NULL, symbol, day, expires, "
+        "arrived_s, count, first_ns, last_ns, least_id, most_id, id_filter, data FROM copies, "
+        "(SELECT * FROM store_tick_blocks ORDER BY day LIMIT 1)");
+    const char *size = "SELECT bytes FROM store_tick_totals WHERE expires";
+    int64_t limit = count_rows(db, size) - 1;
+    store_limit_ticks(db->store, (struct tick_limits){true, DAY_S, limit});
+    ck_assert(store_tend_ticks(db->store, &err));
+    ck_assert_int_le(count_rows(db, size), limit);
+    ck_assert_int_gt(count_rows(db, "SELECT count(*) FROM store_tick_blocks"), 1);
+    tend_all(db);
+    assert_ticks("X", "86400 2 1\n");
+    fixture_close(db);
+}
+END_TEST
+
 START_TEST(removing_a_range_of_time_spares_the_rest_of_its_blocks)
 {
     struct fixture *db = fixture_open(DB_PATH);
@@ -240,6 +264,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_restart_in_the_middle_of_a_pass_neither_loses_nor_repeats_a_tick);
     tcase_add_test(tests, a_day_of_live_ticks_is_dropped_some_time_after_its_last_arrived);
     tcase_add_test(tests, the_oldest_days_of_live_ticks_go_first_to_stay_under_the_size);
+    tcase_add_test(tests, a_day_that_takes_several_steps_to_drop_goes_whole);
     tcase_add_loop_test(tests, removing_a_range_of_time_spares_the_rest_of_its_blocks, 0, 2);
     tcase_add_loop_test(tests, many_ticks_in_any_order_are_read_in_order_and_in_slices, 0, 4);
     tcase_add_test(tests, a_damaged_block_is_an_error_for_its_readers_only);

@@ -3,16 +3,6 @@
 #include "base/memory.h"
 #include "service/view/range.h"
 
-/* Between two sessions the date changes at midnight, or as near to it as they allow. */
-static int64_t date_start_ns(const struct market *market, int32_t date)
-{
-    int64_t midnight_s = zone_to_utc(market->zone, (int64_t)date * DAY_S, NULL);
-    int64_t closed_ns =
-        market_usual_session(market, date - 1).end_s * SECOND_NS + market->options.closing_print;
-    return MIN(MAX(midnight_s * SECOND_NS, closed_ns),
-               market_usual_session(market, date).start_s * SECOND_NS);
-}
-
 /* An end is the first time that is left out. */
 static bool parse_bound(const struct market *market, const char *text, bool is_end,
                         int64_t *bound_ns, struct error *err)
@@ -29,7 +19,7 @@ static bool parse_bound(const struct market *market, const char *text, bool is_e
                            ? written_s - zone_to_utc(market->zone, written_s, NULL)
                            : stamp.offset_s;
     *bound_ns = stamp.kind == STAMP_DATE
-                    ? date_start_ns(market, (int32_t)floor_div(written_s, DAY_S) + is_end)
+                    ? market_day_start_ns(market, (int32_t)floor_div(written_s, DAY_S) + is_end)
                     : stamp.written_ns - offset_s * SECOND_NS;
     return true;
 }

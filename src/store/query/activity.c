@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "store/activity/cutter.h"
 #include "store/query/internal.h"
+#include "store/ticks/whole_day.h"
 
 struct reader {
     struct query *query;
@@ -29,10 +30,10 @@ static int64_t clamp_ns(int64_t time_s)
 
 static struct date_range days_wanted(const struct market *market, const struct bars_wanted *wanted)
 {
-    struct period session = {0};
-    struct date_range days = market_days(
-        market, (struct time_range){clamp_ns(wanted->from_s), clamp_ns(wanted->to_s) - 1});
-    days.first += !market_locate(market, clamp_ns(wanted->from_s), &session);
+    struct time_range times = {clamp_ns(wanted->from_s), clamp_ns(wanted->to_s) - 1};
+    struct date_range days = market_days(market, times);
+    days.first += times.from_ns > whole_day_session(market, days.first).to_ns;
+    days.last -= times.to_ns < market_usual_session(market, days.last).start_s * SECOND_NS;
     if (wanted->from_key != 0) {
         days.first = MAX(days.first, activity_key_date(wanted->from_key));
     }

@@ -102,7 +102,7 @@ static bool clear_day(struct symbol_step *step, const struct stored_day *day, st
     }
     id_days_forget(&store->sql, step->symbol, day->date);
     watch_note_lost_day(store, step->symbol->name);
-    struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
+    struct time_range times = swap_day_times(step->symbol->market, day);
     store_note_change(store, step->symbol->name, times);
     activity_note_edit(store, step->symbol->name, times, 0);
     if (step->swap != NULL) {
@@ -143,7 +143,7 @@ static void copy_ids(struct symbol_step *step, int32_t date)
 static bool copy_day(struct symbol_step *step, const struct stored_day *day, struct error *err)
 {
     copy_ids(step, day->date);
-    struct time_range times = {day->from_s * SECOND_NS, day->to_s * SECOND_NS - 1};
+    struct time_range times = swap_day_times(step->symbol->market, day);
     if (!record_take_staged(&step->store->sql, &step->store->corrected, step->swap->stage,
                             step->symbol->name, times, err)) {
         return false;

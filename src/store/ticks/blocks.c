@@ -278,6 +278,17 @@ static void write_block(struct appender *appender, struct open_block *open)
     buffer_clear(&open->segments);
 }
 
+/* Blocks that were made under another market may have later arrivals of the same day. */
+static bool is_newest_of_day(const struct appender *appender, const struct open_block *open)
+{
+    const struct market *market = appender->source->market;
+    struct time_range times = {market_day_start_ns(market, open->day),
+                               market_day_start_ns(market, open->day + 1) - 1};
+    return sql_scalar(appender->sql, 0,
+                      "SELECT max(id) " BLOCKS_IN_TIMES(appender->source->symbol, times)) <=
+           open->id;
+}
+
 static void reopen_small_block(struct appender *appender, struct open_block *open)
 {
     struct sql *sql = appender->sql;
@@ -286,6 +297,7 @@ static void reopen_small_block(struct appender *appender, struct open_block *ope
                           "WHERE symbol = ? AND day = ? ORDER BY id DESC LIMIT 1",
                           "iiti", (int64_t)SMALL_BLOCK_TICKS, (int64_t)appender->source->expires,
                           appender->source->symbol, (int64_t)open->day);
+    open->id = open->id != 0 && is_newest_of_day(appender, open) ? open->id : 0;
     if (open->id != 0) {
         block_decode(sql, appender->coder, block_read(sql, appender->coder, open->id),
                      &open->loose);

@@ -6,28 +6,10 @@
 
 #include "store/bars/days.h"
 
-#define SEARCH_NS (2 * DAY_NS)
-
-/* The first time of that date or a later one. */
-static int64_t day_start_ns(const struct market *market, int32_t date)
-{
-    int64_t usual_ns = market_usual_session(market, date).start_s * SECOND_NS;
-    if (market_day(market, usual_ns - 1, &(struct period){0}) < date &&
-        market_day(market, usual_ns, &(struct period){0}) >= date) {
-        return usual_ns;
-    }
-    int64_t before_ns = usual_ns - SEARCH_NS;
-    int64_t start_ns = usual_ns + SEARCH_NS;
-    for (struct period session = {0}; start_ns - before_ns > 1;) {
-        int64_t middle_ns = before_ns + (start_ns - before_ns) / 2;
-        *(market_day(market, middle_ns, &session) < date ? &before_ns : &start_ns) = middle_ns;
-    }
-    return start_ns;
-}
-
 struct time_range whole_day_times(const struct market *market, int32_t date)
 {
-    return (struct time_range){day_start_ns(market, date), day_start_ns(market, date + 1) - 1};
+    return (struct time_range){market_day_start_ns(market, date),
+                               market_day_start_ns(market, date + 1) - 1};
 }
 
 struct time_range whole_day_session(const struct market *market, int32_t date)
@@ -117,7 +99,7 @@ bool kept_view_next_day(const struct kept_view *view, const struct market *marke
     if (*date > last_date) {
         return false;
     }
-    int64_t from_ns = day_start_ns(market, *date);
+    int64_t from_ns = market_day_start_ns(market, *date);
     int64_t first_ns = blocks_first_time(view->sql, view->symbol, from_ns);
     struct text segments = logged_segments(view);
     for (struct segment segment; segment_next(&segments, &segment);) {
