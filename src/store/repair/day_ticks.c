@@ -218,9 +218,14 @@ static void append_input(struct exchange *exchange, struct block_source source, 
 {
     struct buffer part = {0};
     for (size_t i = 0; i < exchange->staged.count; i++) {
-        ticks_append(exchange->store, source,
-                     read_staged(exchange, &exchange->staged.items[i], &part));
-        *cost += exchange->staged.items[i].count / TICKS_PER_ROW;
+        const struct block *block = &exchange->staged.items[i];
+struct date_range days = market_days(exchange->day->staged->market, block->times);
+if (days.first == days.last) {
+ticks_append_block(exchange->store, source, exchange->day->stage, block);
+} else {
+ticks_append(exchange->store, source, read_staged(exchange, block, &part));
+}
+*cost += block->count / TICKS_PER_ROW;
     }
     buffer_release(&part);
 }

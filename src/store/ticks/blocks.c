@@ -365,6 +365,18 @@ static void append_segment(struct appender *appender, const struct segment *segm
     }
 }
 
+void block_copy(struct sql *sql, const struct block_source *source, struct sql *from,
+                const struct block *block)
+{
+    sql_copy_rows(sql, "INSERT INTO store_tick_blocks", from,
+                  sql_query(from,
+                            "SELECT NULL, symbol, ?, ?, ?, count, first_ns, last_ns, least_id, "
+                            "most_id, id_filter, data FROM store_tick_blocks WHERE id = ?",
+                            "iiii", (int64_t)market_days(source->market, block->times).first,
+                            (int64_t)source->expires, source->arrived_s, block->id),
+                  0);
+}
+
 void blocks_append(struct sql *sql, struct block_coder *coder, const struct block_source *source,
                    struct text segments)
 {

@@ -85,6 +85,10 @@ struct block_source {
 void blocks_append(struct sql *sql, struct block_coder *coder, const struct block_source *source,
                    struct text segments);
 
+/* The same for a block of another database, which is copied as it is. Its ticks are of one day. */
+void block_copy(struct sql *sql, const struct block_source *source, struct sql *from,
+                const struct block *block);
+
 /* Returns false. */
 bool blocks_fail_damaged(struct sql *sql);
 

@@ -65,6 +65,15 @@ void ticks_append(struct store *store, struct block_source source, struct text s
     append(store, source, segments);
 }
 
+void ticks_append_block(struct store *store, struct block_source source, struct sql *from,
+                        const struct block *block)
+{
+    activity_note_edit(store, source.symbol, block->times, block->count);
+    ticks_settle(store, source.symbol);
+    source.market = source.market != NULL ? source.market : market_of(store, source.symbol);
+    block_copy(&store->sql, &source, from, block);
+}
+
 static bool suits_log(struct text groups)
 {
     struct symbols symbols = {0};

@@ -42,6 +42,10 @@ void ticks_add(struct store *store, struct text groups, bool are_live);
  * NULL for the symbol's own. */
 void ticks_append(struct store *store, struct block_source source, struct text segments);
 
+/* The same for a block of another database, whose ticks are of one day. It is not decoded. */
+void ticks_append_block(struct store *store, struct block_source source, struct sql *from,
+                        const struct block *block);
+
 /* Moves all of the symbol's ticks from the log into blocks. Returns how many bytes they were. */
 size_t ticks_settle(struct store *store, struct text symbol);
 
