@@ -9,6 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import time
+from decimal import Decimal
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -108,6 +109,12 @@ class Candled:
     def ticks(self, db="candled.db"):
         """How many have been committed."""
         return self.query("SELECT total(count) FROM daily", db=db)[0][0]
+
+    def kept(self, symbol, db="candled.db"):
+        """Its kept ticks, as `candled ticks` gives them, with exact numbers."""
+        done = self.run("ticks", "--db", db, "--output=json", symbol, status=None)
+        assert done.returncode == 0 or "kept" in done.err, done.err
+        return [json.loads(line, parse_float=Decimal) for line in done.out.splitlines()]
 
     def records(self, db="candled.db"):
         """How many of files and named streams have been committed."""

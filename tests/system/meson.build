@@ -58,6 +58,7 @@ foreach name : pytest.found() ? [
   'systemd',
   'text',
   'ticks_kept',
+  'ticks_mixed',
   'ticks_out',
   'times',
   'trade_identity',

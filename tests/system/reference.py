@@ -1,4 +1,4 @@
-"""Seeded ticks, and the UTC bars that they should make, worked out the slow and obvious way."""
+"""Seeded ticks, and the bars that they should make, worked out the slow and obvious way."""
 
 from decimal import Decimal
 from itertools import groupby
@@ -27,15 +27,17 @@ def as_csv(ticks):
     return "".join(",".join(map(str, tick)) + "\n" for tick in ticks)
 
 
-def bars_of(ticks):
+def bars_of(ticks, offset_s=0, lengths_s=LENGTHS_S):
+    """`offset_s` is that of the market's zone."""
     bars = []
     ordered = sorted(ticks, key=lambda tick: (tick[1], tick[0]))
-    for name, length in LENGTHS_S.items():
+    for name, length in lengths_s.items():
         for (symbol, slot), group in groupby(
-            ordered, lambda t, n=length: (t[1], t[0] // 1000 // n)
+            ordered, lambda t, n=length: (t[1], (t[0] // 1000 + offset_s) // n)
         ):
             times, _, prices, sizes = zip(*group, strict=True)
             values = prices[0], max(prices), min(prices), prices[-1], sum(sizes)
             ends = times[0] * 10**6, times[-1] * 10**6
-            bars.append((symbol, name, slot * length, *map(float, values), len(times), *ends))
+            start_s = slot * length - offset_s
+            bars.append((symbol, name, start_s, *map(float, values), len(times), *ends))
     return sorted(bars)

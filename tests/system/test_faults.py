@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -16,7 +17,7 @@ from harness import LONG, PATIENCE_S, Client, wait_until
 TICK = "1736173800,A,1,1\n"
 HELLO = "#candled stream=s\n"
 # Many small commits, and checkpoints among them.
-STEPS = ["--chunk-kib", 32, "--commit-bars", 1, "--wal-limit-mib", 1]
+STEPS = ["--chunk-kib", 32, "--commit-bars", 1, "--wal-limit-mib", 1, "--keep-ticks"]
 
 
 @pytest.fixture
@@ -27,9 +28,16 @@ def ticks(candled, rng):
     return ticks
 
 
-def assert_whole(candled, ticks, db="candled.db"):
+def assert_whole(candled, ticks, db="candled.db", kept=None):
+    """`kept` are the ticks that must be kept, if not all."""
     assert candled.query("PRAGMA integrity_check", db=db) == [("ok",)]
     assert candled.bars(reference.COLUMNS, db=db) == reference.bars_of(ticks)
+    ordered = sorted(ticks if kept is None else kept, key=lambda tick: (tick[1], tick[0]))
+    assert [
+        (tick["symbol"], tick["price"], tick["size"])
+        for symbol in sorted({tick[1] for tick in ordered})
+        for tick in candled.kept(symbol, db)
+    ] == [tick[1:] for tick in ordered]
 
 
 def calls_of_an_import(candled, disk, rng):
@@ -109,6 +117,37 @@ def test_what_was_acknowledged_outlasts_a_power_loss(candled, disk, rng, ticks):
     assert losses > 0
 
 
+@pytest.mark.parametrize("fault", ["fail_at", "cut_at"])
+@pytest.mark.parametrize("command", ["cancel", "rebuild"])
+def test_a_repair_of_live_ticks_is_whole_or_undone_after_a_fault(
+    candled, disk, rng, ticks, command, fault
+):
+    """Both first move the symbol's ticks from the log into blocks."""
+    bad = (ticks[0][0] + 1, "A", 123456, 1)
+    daemon = candled.serve()
+    daemon.send(reference.as_csv(sent := [*ticks[:300], bad]))
+    daemon.stop()
+    words = ["--day=2025-01-06", "--price=123456"] if command == "cancel" else ["--intervals=1m"]
+    disk.keeps_synced = fault == "cut_at"
+
+    def attempt(db, call):
+        for copy in db, f"{db}.synced":
+            shutil.copy(candled.folder / "candled.db", candled.folder / copy)
+        disk.calls = 0
+        setattr(disk, fault, call)
+        return candled.run(command, "--db", db, "A", *words, env=disk.env, status=None).returncode
+
+    assert attempt("counted.db", 0) == 0
+    calls = range(1, disk.calls + 1)
+    for call in calls if LONG else rng.sample(calls, 4):
+        status = attempt(db := f"{call}.db", call)
+        if fault == "cut_at":
+            lose_power(candled.folder / db, rng)
+        is_cancelled = candled.query("SELECT count(*) FROM corrections", db=db) == [(1,)]
+        assert is_cancelled or command == "rebuild" or status != 0
+        assert_whole(candled, sent[:-1] if is_cancelled else sent, db)
+
+
 def has_reply(client):
     return bool(select.select([client.socket], [], [], 0)[0])
 
@@ -133,7 +172,7 @@ def test_a_full_disk_stops_acknowledgements_until_there_is_room(candled, disk, t
         stream.wait_for_ack(100)
         assert plain.finish().startswith(f"done accepted={len(ticks) - 100} ")
     wait_until(lambda: candled.ticks() == 2 * len(ticks))
-    assert_whole(candled, ticks + watched)
+    assert_whole(candled, ticks + watched, kept=ticks)
     assert candled.status()["failure"] is None
     assert daemon.log.count("senders wait") == daemon.log.count("the store works again") == 1
 
