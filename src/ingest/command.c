@@ -290,7 +290,8 @@ static bool run_command(struct repair_command *command, const struct rules *daem
     const char *deleted = options_text(options, OPTION_DELETE);
     const char *rebuilt = options_text(options, OPTION_REBUILD);
     if (correct_is_packed(options)) {
-        return correct_run_packed(command->pipeline, options, command->client, err);
+        return correct_run_packed(command->pipeline, options, command->client, err) &&
+               finish_history(command, err);
     }
     if (deleted == NULL && rebuilt == NULL && !options_flag(options, OPTION_REPLACE)) {
         *status =

@@ -63,7 +63,6 @@ layer_sources = files(
   'store.c',
   'ticks/block_ids.c',
   'ticks/blocks.c',
-  'ticks/count.c',
   'ticks/cursor.c',
   'ticks/fold.c',
   'ticks/intake.c',

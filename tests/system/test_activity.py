@@ -164,3 +164,32 @@ def test_replace_and_delete_reach_them(candled):
     assert brief(stored(candled, "tick:2")) == [("6", 1, 4, 5)]
     candled.run("delete", "X")
     assert candled.query("SELECT * FROM store_activity_series") == []
+
+
+def test_a_cancel_reopens_and_removes_bars_and_a_correction_moves_them(candled):
+    web = Web(candled, "--intervals=volume:2")
+    noon_s = (int(time.time()) // DAY_S + 1) * DAY_S + DAY_S // 2
+    web.write("".join(trade("X", price, noon_s + price) for price in (1, 2, 3)))
+    keys = "number", "open", "close", "state"
+    with web.subscribe("X", "volume:2") as stream:
+        assert len(stream.next()[1]["bars"]) == 2
+        candled.run("cancel", "X", "--time", noon_s + 1)
+        assert stream.bar(*keys) == (1, 2, 3, "revised")
+        assert stream.bar(*keys) == (2, None, None, "removed")
+        candled.run("correct", "X", "--time", noon_s + 2, "--size=0.5")
+        assert stream.bar(*keys) == (1, 2, 3, "open")
+    assert [bar["volume"] for bar in stored(candled, "volume:2")] == [1.5]
+
+
+def test_a_cancel_early_in_a_long_day_waits_until_its_bars_are_stored(candled):
+    candled.ingest(ticks(*[(i / 4, 1, 1) for i in range(300_000)]), "--intervals=tick:1000")
+    candled.run("cancel", "X", "--time", MONDAY_S + 1, "--nth=1")
+    assert [bar["count"] for bar in stored(candled, "tick:1000")] == [1000] * 299 + [999]
+
+
+def test_rebuild_adds_them_and_cuts_them_by_another_market(candled):
+    candled.ingest(ticks((3600, 1, 1), (20 * 3600, 2, 1), (DAY_S + 3600, 3, 1)), "--keep-ticks")
+    candled.run("rebuild", "X", "--intervals=tick:2")
+    assert brief(stored(candled, "tick:2")) == [("6", 1, 1, 2), ("7", 1, 3, 3)]
+    candled.run("rebuild", "X", "--zone=Asia/Tokyo")
+    assert brief(stored(candled, "tick:2")) == [("6", 1, 1, 1), ("7", 1, 2, 3)]

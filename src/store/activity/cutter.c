@@ -2,21 +2,7 @@
 
 #include "base/memory.h"
 #include "store/bars/days.h"
-#include "store/ticks/count.h"
 #include "store/ticks/whole_day.h"
-
-static struct time_range session_times(const struct market *market, int32_t date)
-{
-    struct period session;
-    if (!market_session(market, date, &session)) {
-        return NO_TIMES;
-    }
-    struct time_range times = {session.start_s * SECOND_NS, session.end_s * SECOND_NS};
-    bool has_closing_print = market->options.closing_print &&
-                             market_locate(market, times.to_ns, &session) && session.date == date;
-    times.to_ns -= !has_closing_print;
-    return times;
-}
 
 struct activity_day activity_day_of(struct sql *sql, const struct tick_log *log,
                                     const struct stored_symbol *symbol, int32_t date)
@@ -25,7 +11,7 @@ struct activity_day activity_day_of(struct sql *sql, const struct tick_log *log,
                                  log,
                                  symbol,
                                  date,
-                                 session_times(symbol->market, date),
+                                 whole_day_session(symbol->market, date),
                                  whole_day_counted(sql, symbol, date)};
 }
 
@@ -61,8 +47,12 @@ bool activity_day_find(struct sql *sql, const struct stored_symbol *symbol, int6
 
 static int64_t count_kept(const struct activity_day *day, int64_t from_ns)
 {
-    return ticks_count(day->sql, day->log, day->symbol->name,
-                       (struct time_range){from_ns, day->session.to_ns});
+    struct block_coder coder = {0};
+    int64_t count =
+        kept_view_count(&(struct kept_view){day->sql, &coder, day->log, day->symbol->name},
+                        (struct time_range){from_ns, day->session.to_ns});
+    block_coder_release(&coder);
+    return count;
 }
 
 /* Kept ticks are always among the counted ones, so it is enough that they are as many. The ticks

@@ -9,7 +9,7 @@
 /* A symbol's trading day, within one transaction. */
 struct activity_day {
     struct sql *sql;
-    const struct tick_log *log; /* As for tick_cursor_open(). */
+    const struct tick_log *log; /* The transaction's. */
     const struct stored_symbol *symbol;
     int32_t date;
     struct time_range session; /* Empty if the date has none. */
