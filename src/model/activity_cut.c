@@ -56,7 +56,10 @@ bool activity_cut_can_add(const struct activity_cut *cut, const struct kept_tick
     if (cut->row.place.number == 0 || tick->time_ns > bar->last_ns) {
         return true;
     }
-    if (tick->tie_order == TIE_NEWEST_FIRST) {
+    /* Only tick_list_sort() can place an id among ticks that rank by arrival. */
+    bool ranks_by_id = tick->id_status == ID_CHECKED && tick->id >= 0 && !tick->yields_to_ids;
+    if (tick->tie_order == TIE_NEWEST_FIRST ||
+        (ranks_by_id && tick->time_ns == bar->last_ns && id_of_rank(bar->last_rank) < 0)) {
         return false;
     }
     int64_t rank = kept_tick_to_fold(tick, cut->row.place.ticks + 1).rank;

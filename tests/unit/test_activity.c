@@ -273,6 +273,17 @@ START_TEST(a_day_that_gets_a_tick_which_is_not_kept_has_no_bars)
 }
 END_TEST
 
+START_TEST(a_tick_with_an_id_closes_a_bar_after_an_earlier_tie_without_one)
+{
+    struct fixture *db = fixture_open(DB_PATH);
+    struct sender *feed = add_feed(db, "tick:9");
+    commit(feed, TRADES({MONDAY, 1, 1}, {MONDAY + 1, 2, 1}));
+    commit(feed, TRADES({MONDAY + 1, 3, 1, 7}));
+    assert_stored(db, "tick:9", "1: 1 3 3 3;");
+    fixture_close(db);
+}
+END_TEST
+
 START_TEST(damaged_ticks_cost_their_day_its_bars_and_fail_no_commit)
 {
     struct fixture *db = fixture_open(DB_PATH);
@@ -311,6 +322,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_long_recut_is_left_to_steps_that_outlast_a_restart);
     tcase_add_test(tests, bars_outlive_their_ticks_until_a_late_one_would_make_them_wrong);
     tcase_add_test(tests, a_day_that_gets_a_tick_which_is_not_kept_has_no_bars);
+    tcase_add_test(tests, a_tick_with_an_id_closes_a_bar_after_an_earlier_tie_without_one);
     tcase_add_test(tests, damaged_ticks_cost_their_day_its_bars_and_fail_no_commit);
     tcase_add_test(tests, a_new_series_takes_its_history_from_kept_ticks_and_retention_drops_it);
 }

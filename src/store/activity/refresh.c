@@ -45,8 +45,8 @@ static size_t count_before(const struct tick_list *ticks, int64_t time_ns)
     return count;
 }
 
-/* Goes on from the last bar with only the new ticks. Late ones sort first, so if one cannot be
- * taken, nothing has been written. */
+/* Goes on from the last bar with only the new ticks. If one cannot be taken, a recut replaces
+ * what has been written. */
 static bool extend(const struct activity_day *day, const struct activity_rows *rows,
                    struct activity_cut cut, const struct tick_list *added)
 {
