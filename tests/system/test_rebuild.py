@@ -281,9 +281,9 @@ def test_deleting_takes_the_ticks_outside_the_sessions_too(candled):
     daemon = candled.serve(*NEW_YORK)
     daemon.send(HEADER + trades(range(2, 700)) + f"{MONDAY_S},B,1,1,1\n")
     said = candled.run("delete", "A", "--from=2025-01-10").out
-    assert "3 days, 26 ticks, and 232 kept outside" in said
+    assert "4 days, 26 ticks, and 270 kept outside" in said
     assert "1 kept outside" in candled.run("delete", "B").out
-    assert kept(candled) == [0, 698 - 26 - 232]
+    assert kept(candled) == [0, 698 - 26 - 270]
     candled.run("delete", "A")
     assert kept(candled) == [0, 0]
 

@@ -219,13 +219,13 @@ static void append_input(struct exchange *exchange, struct block_source source, 
     struct buffer part = {0};
     for (size_t i = 0; i < exchange->staged.count; i++) {
         const struct block *block = &exchange->staged.items[i];
-struct date_range days = market_days(exchange->day->staged->market, block->times);
-if (days.first == days.last) {
-ticks_append_block(exchange->store, source, exchange->day->stage, block);
-} else {
-ticks_append(exchange->store, source, read_staged(exchange, block, &part));
-}
-*cost += block->count / TICKS_PER_ROW;
+        struct date_range days = market_days(exchange->day->staged->market, block->times);
+        if (days.first == days.last) {
+            ticks_append_block(exchange->store, source, exchange->day->stage, block);
+        } else {
+            ticks_append(exchange->store, source, read_staged(exchange, block, &part));
+        }
+        *cost += block->count / TICKS_PER_ROW;
     }
     buffer_release(&part);
 }
