@@ -325,3 +325,10 @@ def test_a_late_tie_comes_last_after_a_change_of_market(candled):
     before = candled.bars()
     candled.run("rebuild", "A")
     assert candled.bars() == before
+
+
+def test_new_hours_without_the_zone_get_a_warning(candled):
+    ingest(candled, trades(range(2, 99)), "--keep-ticks", *NEW_YORK)
+    wider = ["rebuild", "A", "--hours=04:00-20:00", "--dry-run"]
+    assert "give --zone America/New_York too" in candled.run(*wider).err
+    assert "--zone" not in candled.run(*wider, NEW_YORK[0]).err

@@ -184,6 +184,18 @@ static const struct market *choose_market(const struct rebuild *rebuild, const s
                                                  : store->utc;
 }
 
+/* It is easy to give new hours, and to expect that the zone stays. */
+static void warn_of_lost_zone(const struct rebuild *rebuild, const struct zone *utc)
+{
+    const struct zone *old = rebuild->planned != NULL ? rebuild->planned->market->zone : utc;
+    if (strcmp(rebuild->market->zone->name, utc->name) == 0 && strcmp(old->name, utc->name) != 0) {
+        notices_add(rebuild->notices, NOTICE_LAYOUT, "zone",
+                    "the new market of %.*s is in UTC: market options replace the whole market, so "
+                    "give --zone %s too if its days are to stay in that zone",
+                    TEXT_ARGS(rebuild->name), old->name);
+    }
+}
+
 static int64_t count_stored(struct rebuild *rebuild, struct sql *sql)
 {
     struct date_range days = rebuild->request.days;
@@ -250,7 +262,8 @@ bool rebuild_plan(struct rebuild *rebuild, struct store *store, const struct kep
             "leave out --from and --to, or the market",
             TEXT_ARGS(rebuild->name));
     }
-    return choose_intervals(rebuild, err) &&
+    warn_of_lost_zone(rebuild, store->utc->zone);
+return choose_intervals(rebuild, err) &&
            (stored == NULL || (rebuild_check_days(rebuild, view, stored, days, err) &&
                                check_sums(view->sql, stored, days, err) &&
                                check_activity(rebuild, view->sql, err))) &&
