@@ -371,6 +371,10 @@ bool options_set(struct options *options, enum option_id id, struct text value, 
     if (!check_value(spec, &value, err)) {
         return error_wrap(err, "%s", spec->name);
     }
+    if ((id == OPTION_TRADE_ID || id == OPTION_TRADE_TIME) && options->values[id] != NULL) {
+        return error_set(err, ERROR_CONFIG, "%s: it is given twice; change one trade at a time",
+                         spec->name);
+    }
     if (id == OPTION_NO_DEDUP) {
         if (!text_is(value, "yes")) {
             return true;

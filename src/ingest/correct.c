@@ -104,7 +104,7 @@ static bool parse_choice(const struct options *options, unsigned place, struct t
     out->venue = text_of(options_text(options, OPTION_TRADE_VENUE));
     out->nth = options_number(options, OPTION_NTH);
     if (out->id == NO_ID && time == NULL && day == NULL) {
-        return error_set(err, ERROR_CONFIG, "say which trade, with --id or --time");
+        return error_set(err, ERROR_CONFIG, "say which trade, with --id, --time or --day");
     }
     bool cancels = place == IN_CANCEL;
     return (day == NULL || parse_day(day, &out->day, err)) &&

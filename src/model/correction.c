@@ -74,8 +74,8 @@ void correction_index_build(struct correction_index *index)
 {
     for (size_t i = 0; i < index->list.count; i++) {
         const struct correction *item = &index->list.items[i];
-        add_key(index, item, item->by_values ? KEY_TIME : KEY_ID,
-                item->by_values ? item->time_ns : item->id);
+        add_key(index, item, KEY_TIME, item->time_ns);
+        add_key(index, item, KEY_ID, item->by_values ? NO_ID : item->id);
         add_key(index, item, KEY_NEW_ID, item->new_id);
     }
     if (index->count > 0) {
@@ -188,6 +188,9 @@ enum replay_outcome correction_index_replay(const struct correction_index *index
     struct key_search found = search(index, trade, KEY_TIME, trade->time_ns);
     for (const struct correction *item;
          outcome != REPLAY_CANCELLED && (item = next(&found)) != NULL;) {
+        if (!item->by_values && trade->id != NO_ID) {
+            continue;
+        }
         if (twins == NULL) {
             return REPLAY_NEEDS_TWINS;
         }

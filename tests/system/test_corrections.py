@@ -87,6 +87,27 @@ def test_later_input_undoes_no_correction(candled, dedup):
     assert candled.bars(db="merged.db") == right
 
 
+def test_an_archive_without_ids_undoes_no_correction(candled):
+    lines = [*TRADES, "2025-01-07T09:00:00Z,97100,3,1010"]
+    candled.ingest(csv(lines), *KEEP)
+    candled.run("correct", "X", "--id=1007", "--price=97")
+    candled.run("correct", "X", "--id=1008", "--size=4")
+    assert "twice" in candled.run("cancel", "X", "--id=1007", "--id=1010", status=2).err
+    for trade in (1007, 1010):
+        candled.run("cancel", "X", f"--id={trade}")
+    right = candled.bars()
+    assert candled.ingest(without_ids(lines), "--replace")["duplicate"] == 2
+    assert candled.bars() == right
+
+
+def test_a_size_finds_its_trade_among_more_than_can_be_listed(candled):
+    lines = [f"{MONDAY_S},5,{size}" for size in [1] * 270_000 + [7, 1]]
+    candled.ingest(csv(lines, "time,price,size"), "--keep-ticks")
+    candled.run("cancel", "X", "--day=2025-01-06", "--size=7")
+    assert candled.bars("volume, count", "1d") == [(270_001, 270_001)]
+    assert not candled.run("ticks", "X", "--output=csv").out.count(",5,7,")
+
+
 def test_a_replacement_that_was_read_before_a_cancel_is_refused(candled):
     daemon = candled.serve()
     daemon.send("#candled symbol=X\n" + csv(TRADES))

@@ -114,7 +114,7 @@ static void search(struct group *group, const struct keyed *members, size_t coun
     ticks_settle(trades->store, trades->symbol);
     group->first_day = find_first_day(trades, earliest);
     struct time_range times = {(group->first_day - 1) * DAY_NS, INT64_MAX};
-    trades_find(trades, &(struct trade_search){times, {ids, id_count}, NAN});
+    trades_find(trades, &(struct trade_search){times, {ids, id_count}});
     free(ids);
 
     group->by_id = memory_new(trades->count + 1, sizeof *group->by_id);

@@ -69,7 +69,7 @@ static void fill(struct trades *trades, const struct trade_choice *choice, bool 
     qsort(ids, renamed->count + 1, sizeof *ids, compare_ids);
     struct trade_search search = {times_of(trades_market(trades), choice),
                                   {ids, choice->id == NO_ID ? 0 : renamed->count + 1},
-                                  choice->values.has_price ? choice->values.values.price : NAN};
+                                  choice->values};
     (are_cancelled ? trades_find_cancelled : trades_find)(trades, &search);
     free(ids);
 }
@@ -89,7 +89,6 @@ static struct matches find_matches(struct store *store, const struct trade_choic
     for (size_t i = 0; i < trades->count; i++) {
         struct trade *trade = &trades->items[i];
         if (!has_id(trade, choice->id, &renamed) ||
-            !trade_values_equal(new_values_apply(choice->values, trade->values), trade->values) ||
             (choice->venue.data != NULL &&
              !is_venue(trades_numbering(trades, trade).exchange, choice->venue))) {
             continue;
@@ -153,7 +152,7 @@ static bool id_is_shared(const struct trades *trades, const struct trade *trade)
     size_t count = 0;
     if (tick->id_status == ID_UNCHECKED) {
         struct time_range times = {tick->time_ns - SAME_TRADE_NS, tick->time_ns + SAME_TRADE_NS};
-        trades_find(&near, &(struct trade_search){times, {&tick->id, 1}, NAN});
+        trades_find(&near, &(struct trade_search){times, {&tick->id, 1}});
     }
     for (size_t i = 0; i < near.count; i++) {
         count +=

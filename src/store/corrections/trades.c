@@ -34,9 +34,11 @@ static bool is_wanted_id(const struct matcher *matcher, int64_t id)
 static bool matches(const struct matcher *matcher, const struct kept_tick *tick)
 {
     const struct trade_search *search = &matcher->search;
+    struct trade_values values = {tick->price, tick->size};
     return time_range_holds(search->times, tick->time_ns) &&
-           (isnan(search->price) || tick->price == search->price) &&
-           (search->ids.count == 0 || (tick->id_status != ID_ABSENT && is_wanted_id(matcher, tick->id)));
+           trade_values_equal(new_values_apply(search->values, values), values) &&
+           (search->ids.count == 0 ||
+            (tick->id_status != ID_ABSENT && is_wanted_id(matcher, tick->id)));
 }
 
 static bool segment_may_match(struct segment_coder *coder, const struct matcher *matcher,
@@ -68,8 +70,8 @@ static void add_trade(struct trades *trades, const struct tick_list *from,
     }
 }
 
-static void add_matches(struct trades *trades, const struct matcher *matcher,
-                        struct text segments, int64_t serial)
+static void add_matches(struct trades *trades, const struct matcher *matcher, struct text segments,
+                        int64_t serial)
 {
     struct store *store = trades->store;
     struct tick_list ticks = {0};
@@ -95,6 +97,8 @@ static int compare_identities(const struct kept_tick *a, const struct kept_tick 
            : a->id_status != b->id_status ? ORDER(a->id_status, b->id_status)
            : a->id != b->id               ? ORDER(a->id, b->id)
            : a->price != b->price         ? ORDER(a->price, b->price)
+           : a->size.high != b->size.high ? ORDER(a->size.high, b->size.high)
+           : a->size.low != b->size.low   ? ORDER(a->size.low, b->size.low)
                                           : ORDER(a->tie_order, b->tie_order);
 }
 
@@ -118,8 +122,8 @@ void trades_find(struct trades *trades, const struct trade_search *search)
     struct store *store = trades->store;
     struct sql *sql = &store->sql;
     struct matcher matcher;
-matcher_init(&matcher, search);
-ticks_settle(store, trades->symbol);
+    matcher_init(&matcher, search);
+    ticks_settle(store, trades->symbol);
     struct blocks blocks = search->ids.count > 0
                                ? blocks_find_ids(sql, trades->symbol, search->times, search->ids)
                                : blocks_find(sql, trades->symbol, search->times);
@@ -134,8 +138,8 @@ void trades_find_cancelled(struct trades *trades, const struct trade_search *sea
 {
     struct sql *sql = &trades->store->sql;
     struct matcher matcher;
-matcher_init(&matcher, search);
-sqlite3_stmt *row = record_select_cancels(sql, trades->symbol, search->times);
+    matcher_init(&matcher, search);
+    sqlite3_stmt *row = record_select_cancels(sql, trades->symbol, search->times);
     while (sql_row(sql, row)) {
         add_matches(trades, &matcher, sql_blob(row, 1), sql_int(row, 0));
     }

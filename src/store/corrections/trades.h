@@ -22,7 +22,7 @@ struct trades {
     struct store *store;
     struct text symbol;
     struct tick_list list;
-    struct trade *items; /* By time, then by id and price, and then by arrival. */
+    struct trade *items; /* By time, then by id, price and size, and then by arrival. */
     size_t count, capacity;
     bool is_incomplete; /* Too many matched. */
     bool has_changes;
@@ -31,8 +31,8 @@ struct trades {
 
 struct trade_search {
     struct time_range times;
-    struct wanted_ids ids; /* Empty for any id, or none. */
-    double price;          /* NaN for any. */
+    struct wanted_ids ids;    /* Empty for any id, or none. */
+    struct new_values values; /* Those that a trade must have. */
 };
 
 /* One of these fills an empty set: with kept trades, or with those whose cancels stand. */
