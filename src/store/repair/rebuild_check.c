@@ -263,7 +263,7 @@ bool rebuild_plan(struct rebuild *rebuild, struct store *store, const struct kep
             TEXT_ARGS(rebuild->name));
     }
     warn_of_lost_zone(rebuild, store->utc->zone);
-return choose_intervals(rebuild, err) &&
+    return choose_intervals(rebuild, err) &&
            (stored == NULL || (rebuild_check_days(rebuild, view, stored, days, err) &&
                                check_sums(view->sql, stored, days, err) &&
                                check_activity(rebuild, view->sql, err))) &&
