@@ -64,35 +64,32 @@ struct engine *engine_create_on(struct driver *driver, const struct engine_setti
     return engine;
 }
 
-struct opencl_start {
+struct driver_start {
+    enum backend_choice backend;
     const struct engine_settings *settings;
-    struct driver *driver;
     struct error *err;
+    struct driver *driver;
 };
 
-static void *run_opencl_start(void *context)
+static void *run_driver_start(void *context)
 {
-    struct opencl_start *start = context;
+    struct driver_start *start = context;
+    int device = start->settings->device;
     bool gpu_only = start->settings->backend == BACKEND_AUTO;
-    if (!opencl_driver_create(start->settings->device, gpu_only, &start->driver, start->err)) {
-        start->driver = NULL;
-    }
+    bool ok = start->backend == BACKEND_CUDA
+                  ? cuda_driver_create(MAX(device, 0), &start->driver, start->err)
+                  : opencl_driver_create(device, gpu_only, &start->driver, start->err);
+    start->driver = ok ? start->driver : NULL;
     return NULL;
 }
 
-/* Starts OpenCL on a thread_start() thread, so that the runtime's own threads inherit its blocked
- * signals. */
-static struct driver *start_opencl(const struct engine_settings *settings, struct error *err)
+/* Uses a thread_start() thread, so that the runtime's own threads inherit its blocked signals. */
+static struct driver *start_driver(enum backend_choice backend,
+                                   const struct engine_settings *settings, struct error *err)
 {
-    struct opencl_start start = {settings, NULL, err};
-    pthread_join(thread_start("opencl", run_opencl_start, &start), NULL);
+    struct driver_start start = {backend, settings, err};
+    pthread_join(thread_start("candled-device", run_driver_start, &start), NULL);
     return start.driver;
-}
-
-static struct driver *start_cuda(const struct engine_settings *settings, struct error *err)
-{
-    struct driver *driver;
-    return cuda_driver_create(MAX(settings->device, 0), &driver, err) ? driver : NULL;
 }
 
 /* NULL for the CPU. */
@@ -103,12 +100,12 @@ static struct driver *start_best(const struct engine_settings *settings, struct 
         return NULL;
     }
     struct error no_opencl;
-    struct driver *driver = start_cuda(settings, reason);
+    struct driver *driver = start_driver(BACKEND_CUDA, settings, reason);
     if (driver != NULL) {
         error_set(reason, ERROR_DEVICE, "there is a GPU");
     } else if (settings->input_bytes <= engine_threshold_bytes(BACKEND_OPENCL, settings->threads)) {
         error_advise(reason, "OpenCL would not be faster for this input and number of threads");
-    } else if ((driver = start_opencl(settings, &no_opencl)) != NULL) {
+    } else if ((driver = start_driver(BACKEND_OPENCL, settings, &no_opencl)) != NULL) {
         error_wrap(reason, "there is a GPU, but not through CUDA");
     } else {
         error_advise(reason, "%s", no_opencl.text);
@@ -124,7 +121,7 @@ bool engine_create(const struct engine_settings *settings, struct engine **out, 
         driver = start_best(settings, &reason);
     } else if (settings->backend != BACKEND_CPU) {
         bool cuda = settings->backend == BACKEND_CUDA;
-        driver = (cuda ? start_cuda : start_opencl)(settings, err);
+        driver = start_driver(settings->backend, settings, err);
         if (driver == NULL) {
             return error_wrap(err, "--backend %s", cuda ? "cuda" : "opencl");
         }
