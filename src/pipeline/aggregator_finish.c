@@ -144,18 +144,19 @@ static void reject_unfinished_record(struct aggregator *aggregator, struct chunk
     aggregator_keep_reject(aggregator, chunk->cut, chunk->batch.lines + 1, reason);
 }
 
-static void keep_text(const struct feed_setup *setup, struct chunk *chunk)
+static void keep_text(const struct feed_setup *setup, struct chunk *chunk, struct pool *pool)
 {
     struct text text = chunk->job.text;
-    char *copy = NULL;
+
     if (setup->text.data != NULL) {
         text.data = setup->text.data + chunk->offset + (text.data - chunk->data);
         text.length = MIN(text.length, (size_t)(text_end(setup->text) - text.data));
-    } else {
-        text.data = copy = memory_string(text.data, text.length);
     }
-    chunk->kept = (struct kept_text){
-        setup, text, copy, chunk->now_ns, chunk->first_rank, chunk->line_max_bytes};
+    chunk->kept =
+        (struct kept_text){setup, text, chunk->now_ns, chunk->first_rank, chunk->line_max_bytes};
+    if (setup->text.data == NULL) {
+        kept_text_copy(&chunk->kept, pool);
+    }
 }
 
 void aggregator_finish(struct aggregator *aggregator)
@@ -166,7 +167,7 @@ void aggregator_finish(struct aggregator *aggregator)
         id_filter_admit(&aggregator->filter, &chunk->batch.ids, &chunk->earlier_venues);
     }
     if (source_is_live(&setup->source) && chunk->kept.setup == NULL) {
-        keep_text(setup, chunk);
+        keep_text(setup, chunk, engine_pool(aggregator->engine));
     }
     bool follows_pattern = chunk->scanning && chunk->job.plan.pattern != NULL;
     fold_and_name(aggregator);

@@ -8,6 +8,20 @@
 #include "pipeline/naming.h"
 #include "pipeline/pipeline.h"
 
+#define POOLED_BYTES chunk_buffer_bytes(LIVE_CHUNK_BYTES)
+
+/* The heap gives large blocks back to the system, and their page faults would cost a fast feed a
+ * third of its rate. */
+void kept_text_copy(struct kept_text *kept, struct pool *pool)
+{
+    size_t length = kept->text.length;
+    kept->pool = length > POOLED_BYTES / 4 && length < POOLED_BYTES ? pool : NULL;
+    kept->copy = kept->pool != NULL ? pool_take(pool, MEMORY_HOST, POOLED_BYTES, NULL)
+                                    : memory_new(length + 1, 1);
+    *(char *)mempcpy(kept->copy, kept->text.data, length) = '\0';
+    kept->text.data = kept->copy;
+}
+
 void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark)
 {
     if (kept->setup != NULL && mark != TICK_UNMARKED) {
@@ -26,7 +40,11 @@ void kept_text_amend(struct kept_text *kept, size_t offset, const struct tick *t
 
 void kept_text_release(struct kept_text *kept)
 {
-    free(kept->copy);
+    if (kept->pool != NULL) {
+        pool_give(kept->pool, kept->copy);
+    } else {
+        free(kept->copy);
+    }
     free(kept->marks);
     free(kept->amended);
     *kept = (struct kept_text){0};
@@ -37,7 +55,9 @@ void kept_texts_add(struct kept_texts *texts, struct kept_text *kept, int64_t li
     if (kept->setup != NULL) {
         kept->lines_before = lines_before;
         texts->copied_bytes += sizeof *kept + kept->amended_count * sizeof *kept->amended +
-                               (kept->copy == NULL ? 0 : kept->text.length);
+                               (kept->copy == NULL   ? 0
+                                : kept->pool != NULL ? MAX(kept->text.length, LIVE_CHUNK_BYTES)
+                                                     : kept->text.length);
         RESERVE(texts->items, texts->capacity, texts->count + 1);
         texts->items[texts->count++] = *kept;
         *kept = (struct kept_text){0};

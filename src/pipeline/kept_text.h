@@ -2,6 +2,7 @@
  * again so that only the ticks at fault are rejected. */
 #pragma once
 
+#include "kernels/pool.h"
 #include "store/store.h"
 
 struct feed_setup;
@@ -17,9 +18,10 @@ enum tick_mark {
 struct kept_text {
     const struct feed_setup *setup;
     struct text text;
-    char *copy; /* Owns `text`; NULL if the source keeps the bytes. */
     int64_t now_ns, first_rank;
     size_t line_max_bytes;
+    char *copy;           /* Owns `text`; NULL if the source keeps the bytes. */
+    struct pool *pool;    /* That the copy is from, or NULL for the heap. */
     int64_t lines_before; /* In its batch. */
     bool ticks_are_kept;
     struct kept_mark {
@@ -40,6 +42,9 @@ struct kept_texts {
     size_t count, capacity;
     size_t copied_bytes;
 };
+
+/* Makes it own its text. */
+void kept_text_copy(struct kept_text *kept, struct pool *pool);
 
 void kept_text_mark(struct kept_text *kept, size_t offset, enum tick_mark mark);
 void kept_text_amend(struct kept_text *kept, size_t offset, const struct tick *tick);
