@@ -83,11 +83,12 @@ def cancels() -> None:
     day = generated("one-day.csv", 5_000_000, "--symbols", 1, "--days", 1, "--style=exchange")
     for intervals in ("1d", DEFAULT_INTERVALS):
         db, symbol = kept_symbol(day, "--dedup", "--intervals", intervals)
-        command: list[Word] = [CANDLED, "cancel", "--db", db, symbol, "--id"]
-        show(
-            f"`cancel` in a day of 5 M ticks, with {intervals}",
-            [timed(*command, 2_500_000 + turn) for turn in range(RUNS)],
-        )
+        runs = []
+        for turn in range(RUNS):
+            trade: list[Word] = ["--db", db, symbol, "--id", 2_500_000 + turn]
+            timed(CANDLED, "correct", *trade, "--price=0.01")  # Its bars must be folded again.
+            runs.append(timed(CANDLED, "cancel", *trade))
+        show(f"`cancel` of the low in a day of 5 M ticks, with {intervals}", runs)
 
 
 def whole_symbol() -> None:

@@ -1,5 +1,5 @@
 /* Numbers in LEB128, and strings that follow their length in it. The lengths of ticks' numbers are
- * unpredictable, so those of up to eight bytes take no branch for each byte. */
+ * unpredictable, so the usual ones take no branch for each byte. */
 #pragma once
 
 #include <endian.h>
@@ -20,19 +20,20 @@ static inline uint64_t unzigzag(uint64_t value)
     return value >> 1 ^ (0 - (value & 1));
 }
 
-/* Returns its end, but may write VARINT_MAX_BYTES. */
+/* Returns its end, but may write VARINT_MAX_BYTES in all. */
 static inline uint8_t *varint_put(uint8_t *at, uint64_t value)
 {
-    for (; value >> 56 != 0; value >>= 7) {
+    static const uint32_t more_bits[] = {0, 0x80, 0x8080, 0x808080};
+    for (; value >> 28 != 0; value >>= 7) {
         *at++ = (uint8_t)(value | 0x80);
     }
-    value = (value & 0xfffffff) | (value >> 28) << 32;
-    value = (value & 0x3fff00003fff) | (value & 0xfffc0000fffc000) << 2;
-    value = (value & 0x7f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
-    int last_shift = (63 - __builtin_clzll(value | 1)) & 56;
-    value = htole64(value | (VARINT_MORE_BITS & ((UINT64_C(1) << last_shift) - 1)));
-    memcpy(at, &value, sizeof value);
-    return at + last_shift / 8 + 1;
+    uint32_t word = (uint32_t)value;
+    word += (word & 0xfffc000) * 3;
+    word += word & 0x3f803f80;
+    unsigned last = (31 ^ (unsigned)__builtin_clz(word | 1)) / 8;
+    word = htole32(word | more_bits[last]);
+    memcpy(at, &word, sizeof word);
+    return at + last + 1;
 }
 
 bool varint_take_slow_path(struct text *rest, uint64_t *out);

@@ -188,6 +188,12 @@ static uint8_t *put_column(const uint64_t *values, size_t count, uint8_t *at)
 {
     struct divider divider = find_divider(values, count);
     at = varint_put(at, divider.exponent);
+    if (divider.exponent == 0) {
+        for (size_t i = 0; i < count; i++) {
+            at = varint_put(at, zigzag(values[i]));
+        }
+        return at;
+    }
     for (size_t i = 0; i < count; i++) {
         at = varint_put(at, 2 * divide(divider, values[i]) - (values[i] >> 63)); /* In zigzag. */
     }

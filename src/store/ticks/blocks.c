@@ -8,6 +8,7 @@
 #define LARGE_SEGMENT_TICKS 64 /* Smaller segments are joined, to save headers. */
 #define BLOCK_MAX_BYTES (1U << 30)
 #define COMPRESSION_LEVEL 1
+#define FAST_COMPRESSION_LEVEL (-4)
 #define DAY_MARGIN 2 /* No trading date is further from the UTC date of its ticks. */
 
 /* The next block of one day. Its loose ticks follow its segments. */
@@ -192,14 +193,17 @@ void block_decode(struct sql *sql, struct block_coder *coder, struct text segmen
 static struct text compress(struct sql *sql, struct block_coder *coder, struct text segments)
 {
     if (coder->compressor == NULL && (coder->compressor = ZSTD_createCCtx()) != NULL) {
-        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+
         ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_checksumFlag, 1);
     }
     RESERVE(coder->packed.data, coder->packed.capacity, ZSTD_compressBound(segments.length));
-    size_t bytes = coder->compressor == NULL
-                       ? 0
-                       : ZSTD_compress2(coder->compressor, coder->packed.data,
-                                        coder->packed.capacity, segments.data, segments.length);
+    size_t bytes = 0;
+    if (coder->compressor != NULL) {
+        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel,
+                               coder->prefers_speed ? FAST_COMPRESSION_LEVEL : COMPRESSION_LEVEL);
+        bytes = ZSTD_compress2(coder->compressor, coder->packed.data, coder->packed.capacity,
+                               segments.data, segments.length);
+    }
     if (bytes == 0 || ZSTD_isError(bytes)) {
         fail_for_memory(sql);
         return text_of("");

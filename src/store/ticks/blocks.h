@@ -16,6 +16,7 @@ struct block_coder {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     struct buffer plain, packed;
+    bool prefers_speed; /* It then makes larger blocks. */
 };
 
 struct segment_coder *block_coder_segments(struct block_coder *coder);

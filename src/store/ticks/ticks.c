@@ -97,12 +97,14 @@ void ticks_add(struct store *store, struct text groups, bool are_live)
     }
     struct tick_log added = {0};
     tick_log_add(&added, groups, store->now_s);
+    store->ticks.coder.prefers_speed = are_live; /* Such a feed is waiting for the writer. */
     for (uint32_t id = 0; id < added.symbols.count; id++) {
         append(
             store,
             (struct block_source){symbols_name(&added.symbols, id), NULL, are_live, store->now_s},
             buffer_text(&added.items[id].segments));
     }
+    store->ticks.coder.prefers_speed = false;
     tick_log_release(&added);
 }
 
