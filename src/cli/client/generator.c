@@ -81,9 +81,10 @@ static int64_t next_time_us(struct generator *generator)
     int64_t open_us = settings->days * settings->session_us;
     int64_t slot_us = (int64_t)((__uint128_t)generator->written++ * (uint64_t)open_us /
                                 (uint64_t)settings->ticks);
-    int64_t at_us = settings->shuffle
-                        ? random_below(generator, open_us)
-                        : slot_us + random_below(generator, open_us / settings->ticks + 1);
+    /* Two OHLC records must not share a millisecond. */
+    int64_t spread_us = open_us / settings->ticks / (settings->style == STYLE_OHLC ? 2 : 1);
+    int64_t at_us = settings->shuffle ? random_below(generator, open_us)
+                                      : slot_us + random_below(generator, spread_us + 1);
     at_us = MIN(at_us, open_us - 1);
     return settings->start_us + at_us / settings->session_us * (DAY_NS / 1000) +
            at_us % settings->session_us;
