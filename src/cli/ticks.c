@@ -13,7 +13,7 @@ struct tick_printer {
     struct ticks_wanted wanted;
     struct tick_lines lines;
     struct buffer out;
-bool has_printed;
+    bool has_printed;
 
     /* The first day that lacks some of its ticks gets a warning. */
     bool checks_days;
@@ -62,7 +62,7 @@ static bool on_tick(void *context, const struct tick_list *list, const struct ke
         count_tick(printer, tick->time_ns);
     }
     printer->has_printed = true;
-tick_lines_write(&printer->lines, list, tick, &printer->out);
+    tick_lines_write(&printer->lines, list, tick, &printer->out);
     return printer->out.length < PRINT_FROM_BYTES || flush(printer);
 }
 
@@ -85,11 +85,11 @@ static bool print_ticks(struct tick_printer *printer, const char *symbol,
                               (struct tick_reader){on_tick, printer}, err);
     if (flush(printer) && ok && printer->checks_days) {
         end_session(printer);
-if (!printer->has_printed) {
-log_warning("no ticks of %s are kept in that range: " WHICH_TICKS_ARE_KEPT, symbol);
-}
-}
-return ok;
+        if (!printer->has_printed) {
+            log_warning("no ticks of %s are kept in that range: " WHICH_TICKS_ARE_KEPT, symbol);
+        }
+    }
+    return ok;
 }
 
 static bool run(struct invocation *invocation, struct error *err)

@@ -19,9 +19,9 @@ struct layout layout_default(void)
 struct text role_name(enum role role)
 {
     if (role == ROLE_CANCEL || role == ROLE_CORRECT) {
-return text_of(role == ROLE_CANCEL ? "cancel-where" : "correct-where");
-}
-return text_word(ROLE_NAMES "|where", MIN((int)role, ROLE_WHERE));
+        return text_of(role == ROLE_CANCEL ? "cancel-where" : "correct-where");
+    }
+    return text_word(ROLE_NAMES "|where", MIN((int)role, ROLE_WHERE));
 }
 
 enum role role_parse(struct text name)

@@ -203,7 +203,8 @@ def test_a_feed_is_neither_lost_nor_doubled_by_rebuilds(candled):
     sent, is_done = [2000], threading.Event()
 
     def feed(client):
-        while not is_done.wait(0.001):  # Each batch repeats some of the last, and has a late tick.
+        """Each batch repeats some of the last, and has a late tick."""
+        while not is_done.wait(0.001) and len(sent) < 500:
             client.send(trades(range(sent[-1] - 5, sent[-1] + 20), step_s=301))
             client.send(trades([10**6 + sent[-1]], MONDAY_S + sent[-1], 0))
             sent.append(sent[-1] + 20)

@@ -138,10 +138,9 @@ static bool assign_requested(struct role_assignment *assignment, struct error *e
         }
         if (!text_to_integer(text_of(layout->keys[role]), &position) || position < 1 ||
             position > FIELDS_MAX) {
-struct text option = role >= ROLE_WHERE ? role_name(role) : text_of("columns");
+            struct text option = role >= ROLE_WHERE ? role_name(role) : text_of("columns");
             return error_set(err, ERROR_INPUT, "--%.*s names the column '%s', %s",
-                             TEXT_ARGS(option),
-                             layout->keys[role],
+                             TEXT_ARGS(option), layout->keys[role],
                              assignment->table->header_rows > 0 ? "which the header lacks"
                                                                 : "but there is no header");
         }

@@ -41,7 +41,8 @@ static void keep_amendments(const struct layout *layout, struct text lines, stru
     struct fields fields;
     splitter_use(splitter, layout);
     for (struct text line; text_line(&lines, &line);) {
-        if (splitter_split(splitter, line, &fields) == NULL && fields_find_amendment(layout, &fields) != ROLE_NONE) {
+        if (splitter_split(splitter, line, &fields) == NULL &&
+            fields_find_amendment(layout, &fields) != ROLE_NONE) {
             append_line(out, line);
         }
     }
@@ -62,10 +63,10 @@ struct text keyed_lines_select(const struct layout *layout, struct text lines, b
     if (layout_has_conditions(layout)) {
         struct buffer wanted = {0};
         keep_wanted(layout, buffer_text(storage), &wanted);
-/* Until a trade comes, a cancel can show the keys that the two share. */
-if (wanted.length == 0 && layout_has(layout, ROLE_PRICE)) {
-keep_amendments(layout, buffer_text(storage), &wanted);
-}
+        /* Until a trade comes, a cancel can show the keys that the two share. */
+        if (wanted.length == 0 && layout_has(layout, ROLE_PRICE)) {
+            keep_amendments(layout, buffer_text(storage), &wanted);
+        }
         if (wanted.length > 0 || !or_all) {
             buffer_clear(storage);
             buffer_append_text(storage, buffer_text(&wanted));

@@ -8,7 +8,7 @@ struct query {
     struct sql sql;
     struct catalog catalog;
     const struct stored_symbol *symbol;
-    struct date_text kept_from; /* Empty unless days were passed over. */
+    struct date_text kept_from;    /* Empty unless days were passed over. */
     struct market *assumed_market; /* Of a symbol that has ticks and no bars. */
 };
 
