@@ -88,7 +88,7 @@ static void load_rows(sqlite3 *db, struct table *table)
 {
     sqlite3_stmt *select = prepare(db, sqlite3_mprintf("SELECT * FROM %s", table->name));
     table->columns = sqlite3_column_count(select);
-    table->values = calloc((size_t)(table->rows * table->columns), sizeof *table->values);
+    table->values = calloc((size_t)(table->rows * table->columns) + 1, sizeof *table->values);
     check(db, table->values == NULL ? SQLITE_NOMEM : SQLITE_OK);
     for (struct value *next = table->values; sqlite3_step(select) == SQLITE_ROW;) {
         for (int column = 0; column < table->columns; column++) {

@@ -6,10 +6,10 @@
 #define VECTOR_BYTES 32
 
 struct literal {
-    const char *text;
-    int length;
     __m256i head;       /* Its first bytes, */
     uint32_t head_mask; /* and a bit for each. */
+    int length;
+    const char *text;
 };
 
 static inline __m256i bytes_equal(__m256i text, char byte)
@@ -40,8 +40,9 @@ static inline struct literal literal_at(const struct line_pattern *pattern, int 
 {
     const char *text = pattern->literals + pattern->bounds[index];
     int length = pattern->bounds[index + 1] - pattern->bounds[index];
-    return (struct literal){text, length, load_vector(text),
-                            _bzhi_u32(UINT32_MAX, (unsigned)MIN(length, VECTOR_BYTES))};
+    return (struct literal){load_vector(text),
+                            _bzhi_u32(UINT32_MAX, (unsigned)MIN(length, VECTOR_BYTES)), length,
+                            text};
 }
 
 static inline bool begins_with(const char *at, const struct literal *literal)

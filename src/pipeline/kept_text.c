@@ -85,7 +85,7 @@ static bool deliver_tick(struct tick_reread *state, struct read_record *record,
     if (symbols_find(state->wanted, single.symbol) == SYMBOL_NONE) {
         return true;
     }
-    struct trade_id id;
+    struct trade_id id = {0};
     struct id_range range;
     if (record->has_id && reader_read_id(state->reader, record, &id)) {
         const struct market *market = store_market_of(naming->store, naming->rules, single.symbol);
