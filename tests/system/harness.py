@@ -27,6 +27,12 @@ EXACT = (
 )
 
 
+def open_market():
+    """Options under which the present is near the middle of a session, and a time in it."""
+    now_s = int(time.time())
+    return [f"--zone={12 - time.gmtime(now_s).tm_hour:+03}:00"], now_s - 3600
+
+
 def wait_until(condition, what="the condition", pause_s=0.005):
     deadline = time.monotonic() + PATIENCE_S
     while not (value := condition()):

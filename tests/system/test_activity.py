@@ -4,10 +4,9 @@ import contextlib
 import json
 import random
 import subprocess
-import time
 
 import pytest
-from harness import SEED
+from harness import SEED, open_market
 from web import MONDAY_S, Web, trade
 
 DAY_S = 86400
@@ -108,20 +107,20 @@ def test_pages_part_bars_of_one_second(candled, interval):
 
 @pytest.mark.parametrize("interval", ["tick:2", "volume:2"])
 def test_subscribers_get_bars_as_they_fill_and_as_they_are_recut(candled, interval):
-    web = Web(candled, "--intervals=tick:2")
-    noon_s = (int(time.time()) // DAY_S + 1) * DAY_S + DAY_S // 2
+    market, today_s = open_market()
+    web = Web(candled, "--intervals=tick:2", *market)
     keys = "number", "open", "close", "state"
     with web.subscribe("X", interval) as stream:
         assert stream.next()[1]["bars"] == []
-        web.write(trade("X", 1, noon_s))
+        web.write(trade("X", 1, today_s))
         assert stream.bar(*keys) == (1, 1, 1, "open")
-        web.write("".join(trade("X", price, noon_s + price // 3 * 5) for price in (2, 3, 4, 5)))
+        web.write("".join(trade("X", price, today_s + price // 3 * 5) for price in (2, 3, 4, 5)))
         assert [stream.bar(*keys) for _ in range(3)] == [
             (1, 1, 2, "closed"),
             (2, 3, 4, "closed"),
             (3, 5, 5, "open"),
         ]
-        web.write(trade("X", 6, noon_s + 1))
+        web.write(trade("X", 6, today_s + 1))
         assert [stream.bar(*keys) for _ in range(2)] == [(2, 6, 3, "revised"), (3, 4, 5, "closed")]
     with web.subscribe("X", interval, last_id=stream.id, limit=1) as stream:
         assert [bar["number"] for bar in stream.next()[1]["bars"]] == [1, 2, 3]
@@ -167,16 +166,16 @@ def test_replace_and_delete_reach_them(candled):
 
 
 def test_a_cancel_reopens_and_removes_bars_and_a_correction_moves_them(candled):
-    web = Web(candled, "--intervals=volume:2")
-    noon_s = (int(time.time()) // DAY_S + 1) * DAY_S + DAY_S // 2
-    web.write("".join(trade("X", price, noon_s + price) for price in (1, 2, 3)))
+    market, today_s = open_market()
+    web = Web(candled, "--intervals=volume:2", *market)
+    web.write("".join(trade("X", price, today_s + price) for price in (1, 2, 3)))
     keys = "number", "open", "close", "state"
     with web.subscribe("X", "volume:2") as stream:
         assert len(stream.next()[1]["bars"]) == 2
-        candled.run("cancel", "X", "--time", noon_s + 1)
+        candled.run("cancel", "X", "--time", today_s + 1)
         assert stream.bar(*keys) == (1, 2, 3, "revised")
         assert stream.bar(*keys) == (2, None, None, "removed")
-        candled.run("correct", "X", "--time", noon_s + 2, "--size=0.5")
+        candled.run("correct", "X", "--time", today_s + 2, "--size=0.5")
         assert stream.bar(*keys) == (1, 2, 3, "open")
     assert [bar["volume"] for bar in stored(candled, "volume:2")] == [1.5]
 

@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from harness import wait_until
+from harness import open_market, wait_until
 
 DAY_S = 86400
 MONDAY_S = 1736121600
@@ -41,12 +41,6 @@ def orphaned_rows(candled):
         "store_series)) + (SELECT count(*) FROM store_trade_ids WHERE symbol NOT IN (SELECT id "
         "FROM store_symbols))"
     )[0][0]
-
-
-def open_market():
-    """Options under which the present is near the middle of a session, and a time in it."""
-    now_s = int(time.time())
-    return [f"--zone={12 - now_s % DAY_S // 3600:+03}:00"], now_s - 3600
 
 
 @pytest.mark.parametrize("through_daemon", [False, True])
