@@ -15,6 +15,7 @@ layer_sources = files(
   'bars/run.c',
   'bars/series.c',
   'bars/spare.c',
+  'bars/stored_markets.c',
   'bars/tick_rows.c',
   'bars/totals.c',
   'bars/trade_ids.c',

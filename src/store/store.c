@@ -211,8 +211,8 @@ void store_list_markets(struct store *store,
                         void (*take)(void *context, const struct market *market), void *context)
 {
     const struct catalog *catalog = real_catalog(store);
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        take(context, catalog->markets[i].market);
+    for (size_t i = 0; i < catalog->markets.count; i++) {
+        take(context, catalog->markets.items[i].market);
     }
 }
 

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "model/zone.h"
-#include "store/db/zones.h"
 
 static void drop_series(struct stored_symbol *symbol)
 {
@@ -29,54 +27,11 @@ static void drop_symbols(struct catalog *catalog, size_t first)
 void catalog_release(struct catalog *catalog)
 {
     drop_symbols(catalog, 0);
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        market_destroy(catalog->markets[i].market);
-    }
-    for (size_t i = 0; i < catalog->zone_count; i++) {
-        zone_destroy(catalog->zones[i]);
-    }
-    free(catalog->zones);
+    stored_markets_release(&catalog->markets);
     symbols_release(&catalog->names);
     free(catalog->symbols);
-    free(catalog->markets);
     free(catalog->changed);
     pthread_mutex_destroy(&catalog->mutex);
-}
-
-/* Markets are never dropped, since workers may be reading them. */
-static struct stored_market *keep_market(struct catalog *catalog, const struct market *market)
-{
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        if (market_equal(catalog->markets[i].market, market)) {
-            return &catalog->markets[i];
-        }
-    }
-    RESERVE(catalog->markets, catalog->market_capacity, catalog->market_count + 1);
-    catalog->markets[catalog->market_count] = (struct stored_market){0, market_copy(market)};
-    return &catalog->markets[catalog->market_count++];
-}
-
-static const struct zone *find_zone(const struct catalog *catalog, const char *name)
-{
-    for (size_t i = 0; i < catalog->zone_count; i++) {
-        if (strcmp(catalog->zones[i]->name, name) == 0) {
-            return catalog->zones[i];
-        }
-    }
-    return NULL;
-}
-
-/* Takes over `zone`. Returns a copy of the first one that had its name. */
-static struct zone *align_zone(struct catalog *catalog, struct zone *zone)
-{
-    const struct zone *first = find_zone(catalog, zone->name);
-    if (first != NULL) {
-        zone_destroy(zone);
-        return zone_copy(first);
-    }
-    RESERVE(catalog->zones, catalog->zone_capacity, catalog->zone_count + 1);
-    catalog->zones[catalog->zone_count++] = zone;
-    return zone_copy(zone);
 }
 
 void catalog_align_rules(struct catalog *catalog, const struct rules *rules)
@@ -85,56 +40,10 @@ void catalog_align_rules(struct catalog *catalog, const struct rules *rules)
     for (size_t i = 0; i < rules->count; i++) {
         struct market *market = rules->items[i].market;
         if (market != NULL) {
-            market->zone = align_zone(catalog, market->zone);
+            market->zone = stored_markets_align_zone(&catalog->markets, market->zone);
         }
     }
     pthread_mutex_unlock(&catalog->mutex);
-}
-
-static bool load_zone(struct catalog *catalog, struct sql *sql, const char *name, struct zone **out,
-                      struct error *err)
-{
-    const struct zone *known = find_zone(catalog, name);
-    struct zone *zone = known != NULL ? zone_copy(known) : zones_read(sql, name);
-    if (zone == NULL && !tzdata_load(name, &zone, err)) {
-        return false;
-    }
-    *out = align_zone(catalog, zone);
-    return true;
-}
-
-static const struct market *load_market(struct catalog *catalog, struct sql *sql, int64_t id)
-{
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        if (catalog->markets[i].id == id) {
-            return catalog->markets[i].market;
-        }
-    }
-    const struct market *loaded = NULL;
-    sqlite3_stmt *row = sql_query(
-        sql,
-        "SELECT zone, hours, weekdays, holidays, closing_print FROM store_markets WHERE id = ?",
-        "i", id);
-    struct error err = {ERROR_STORE, "it is missing"};
-    while (sql_row(sql, row)) {
-        struct market_options options = {sql_string(row, 1), sql_string(row, 2), sql_string(row, 3),
-                                         sqlite3_column_int(row, 4) != 0};
-        struct zone *zone;
-        struct market *market;
-        if (load_zone(catalog, sql, sql_string(row, 0), &zone, &err) &&
-            market_create(zone, &options, &market, &err)) {
-            struct stored_market *kept = keep_market(catalog, market);
-            kept->id = id;
-            loaded = kept->market;
-            market_destroy(market);
-        }
-    }
-    if (loaded == NULL) {
-        err.kind = ERROR_DAMAGED;
-        error_wrap(&err, "a stored market");
-        sql_fail(sql, &err);
-    }
-    return loaded;
 }
 
 static struct stored_symbol *add_symbol(struct catalog *catalog, struct text symbol, int64_t id,
@@ -181,7 +90,7 @@ static void read_series(struct catalog *catalog, struct sql *sql, const char *na
         symbol =
             symbol != NULL ? symbol : add_symbol(catalog, sql_text(row, 0), sql_int(row, 1), NULL);
         if (symbol->series_count == 0) {
-            symbol->market = load_market(catalog, sql, sql_int(row, 2));
+            symbol->market = stored_markets_load(&catalog->markets, sql, sql_int(row, 2));
             symbol->dedup = sqlite3_column_int(row, 7) != 0;
             catalog->dedups_any = catalog->dedups_any || symbol->dedup;
         }
@@ -198,21 +107,11 @@ static void read_series(struct catalog *catalog, struct sql *sql, const char *na
     }
 }
 
-/* A market is looked up again, or saved again, if it has no id. */
-static void forget_market_ids(struct catalog *catalog, int64_t last_kept_id)
-{
-    for (size_t i = 0; i < catalog->market_count; i++) {
-        if (catalog->markets[i].id > last_kept_id) {
-            catalog->markets[i].id = 0;
-        }
-    }
-}
-
 void catalog_load(struct catalog *catalog, struct sql *sql, const char *name)
 {
     pthread_mutex_lock(&catalog->mutex);
     drop_symbols(catalog, 0);
-    forget_market_ids(catalog, 0);
+    stored_markets_forget_ids(&catalog->markets, 0);
     read_series(catalog, sql, name);
     catalog->loads++;
     pthread_mutex_unlock(&catalog->mutex);
@@ -243,7 +142,8 @@ void catalog_roll_back(struct catalog *catalog, struct sql *sql)
 {
     pthread_mutex_lock(&catalog->mutex);
     drop_symbols(catalog, catalog->committed_count);
-    forget_market_ids(catalog, sql_scalar(sql, 0, "SELECT max(id) FROM store_markets", ""));
+    stored_markets_forget_ids(&catalog->markets,
+                              sql_scalar(sql, 0, "SELECT max(id) FROM store_markets", ""));
     for (size_t i = 0; i < catalog->changed_count; i++) {
         struct stored_symbol *symbol = &catalog->symbols[catalog->changed[i]];
         drop_series(symbol);
@@ -339,23 +239,6 @@ void catalog_set_dedup(struct catalog *catalog, struct sql *sql, struct stored_s
     pthread_mutex_unlock(&catalog->mutex);
 }
 
-static struct stored_market save_market(struct catalog *catalog, struct sql *sql,
-                                        const struct market *market)
-{
-    struct stored_market *kept = keep_market(catalog, market);
-    if (kept->id == 0) {
-        const struct market_options *options = &market->options;
-        sql_run(sql,
-                "INSERT INTO store_markets (zone, hours, weekdays, holidays, closing_print) "
-                "VALUES (?, ?, ?, ?, ?)",
-                "ssssi", market->zone->name, options->hours, options->weekdays, options->holidays,
-                (int64_t)options->closing_print);
-        kept->id = sqlite3_last_insert_rowid(sql->db);
-        zones_keep(sql, kept->market->zone);
-    }
-    return *kept;
-}
-
 static int64_t new_symbol_id(struct sql *sql)
 {
     return 1 + sql_scalar(sql, 0,
@@ -367,7 +250,7 @@ static int64_t new_symbol_id(struct sql *sql)
 struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sql, struct text name,
                                          const struct market *market)
 {
-    struct stored_market kept = save_market(catalog, sql, market);
+    struct stored_market kept = stored_markets_save(&catalog->markets, sql, market);
     sql_run(sql, "INSERT INTO store_symbols (id, name, market) VALUES (?, ?, ?)", "iti",
             new_symbol_id(sql), name, kept.id);
     pthread_mutex_lock(&catalog->mutex);
@@ -380,7 +263,7 @@ struct stored_symbol *catalog_add_symbol(struct catalog *catalog, struct sql *sq
 void catalog_set_market(struct catalog *catalog, struct sql *sql, struct stored_symbol *symbol,
                         const struct market *market)
 {
-    struct stored_market kept = save_market(catalog, sql, market);
+    struct stored_market kept = stored_markets_save(&catalog->markets, sql, market);
     sql_run(sql, "UPDATE store_symbols SET market = ? WHERE id = ?", "ii", kept.id, symbol->id);
     pthread_mutex_lock(&catalog->mutex);
     symbol->market = kept.market;
@@ -452,8 +335,8 @@ void catalog_install_spare(struct catalog *catalog, struct sql *sql,
     sql_run(sql,
             "INSERT INTO store_symbols (id, name, market, dedup) VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (name) DO UPDATE SET id = ?1, market = ?3, dedup = max(dedup, ?4)",
-            "itii", spare->id, spare->name, save_market(catalog, sql, spare->market).id,
-            (int64_t)spare->dedup);
+            "itii", spare->id, spare->name,
+            stored_markets_save(&catalog->markets, sql, spare->market).id, (int64_t)spare->dedup);
     sql_run(sql, "INSERT INTO store_spare_series SELECT id FROM store_series WHERE symbol = ?", "t",
             spare->name);
     sql_run(sql, "DELETE FROM store_series WHERE symbol = ?", "t", spare->name);

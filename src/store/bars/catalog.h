@@ -10,12 +10,8 @@
 #include "model/rules.h"
 #include "model/symbols.h"
 #include "store/bars/series.h"
+#include "store/bars/stored_markets.h"
 #include "store/bars/trade_ids.h"
-
-struct stored_market {
-    int64_t id; /* 0 if it is not in the database. */
-    struct market *market;
-};
 
 struct stored_symbol {
     int64_t id;
@@ -38,10 +34,7 @@ struct catalog {
     struct symbols names;
     struct stored_symbol *symbols; /* By the id in `names`. */
     size_t capacity;
-    struct stored_market *markets;
-    size_t market_count, market_capacity;
-    struct zone **zones; /* One of each name, which all its markets follow. */
-    size_t zone_count, zone_capacity;
+    struct stored_markets markets;
 
     /* What the open transaction has done. Symbols from `committed_count` on are new. */
     size_t committed_count;
