@@ -1,4 +1,4 @@
-"""Real nats-server processes on the loopback, and as much of their protocol as the tests need."""
+"""Real nats-server processes on the loopback, and how the tests feed and read them."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ import subprocess
 from harness import wait_until
 
 SERVER = shutil.which("nats-server") or shutil.which("/usr/sbin/nats-server")
+T = 1736121600
 
 
 def free_ports(count):
@@ -98,3 +99,37 @@ def start_cluster(candled):
     nodes[0].create(num_replicas=3)
     wait_until(lambda: nodes[0].info()["cluster"].get("leader"), "a leader")
     return nodes
+
+
+def section(brokers, subject="ticks.>", name="a", extra=""):
+    addresses = "".join(f"broker = {broker.address}\n" for broker in brokers)
+    return f"[source {name}]\n{addresses}jetstream = TICKS\nsubject = {subject}\n{extra}\n"
+
+
+def serve(candled, broker, *args, **source):
+    return candled.serve("--config", candled.write("a.ini", section([broker], **source)), *args)
+
+
+def to(*brokers):
+    addresses = ",".join(broker.address for broker in brokers)
+    return ["send", "--broker", addresses, "--jetstream=TICKS", "--subject=ticks"]
+
+
+def tick(second, price=1, symbol="A", size=1):
+    return f"{T + second},{symbol},{price},{size}"
+
+
+def reach(candled, sequence, db="candled.db"):
+    query = "SELECT coalesce(max(sequence), 0) FROM sources"
+    wait_until(lambda: candled.query(query, db=db)[0][0] >= sequence, f"message {sequence}")
+
+
+def drain(candled, broker, db="candled.db"):
+    reach(candled, broker.info()["state"]["last_seq"], db)
+
+
+def stored(candled, broker):
+    """How many ticks a new daemon finds in the stream."""
+    serve(candled, broker)
+    drain(candled, broker)
+    return candled.ticks()

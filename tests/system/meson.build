@@ -15,6 +15,7 @@ foreach name : pytest.found() ? [
   'archives',
   'bars',
   'broker',
+  'broker_send',
   'clients',
   'config_sections',
   'containment',

@@ -1,70 +1,30 @@
-"""JetStream sources, and `send` to a broker, against real servers."""
+"""JetStream sources, against real servers."""
 
 import contextlib
-import gzip
 import json
 import shutil
 import signal
 import sqlite3
 import struct
 import subprocess
-import time
 import zlib
 
 import pytest
-from brokers import SERVER, Broker, free_ports, start_cluster
+from brokers import (
+    Broker,
+    T,
+    drain,
+    free_ports,
+    reach,
+    section,
+    serve,
+    start_cluster,
+    tick,
+    to,
+)
 from harness import PATIENCE_S, wait_until
 
-T = 1736121600
-SHORT_WINDOW_NS = 100_000_000
-
-
-@pytest.fixture(autouse=True)
-def _needs_jetstream(candled):
-    if SERVER is None:
-        pytest.skip("nats-server is not installed")
-    config = candled.write("probe.ini", "[source a]\njetstream = A\n")
-    if "built without" in candled.run("serve", "--check", "--config", config, status=None).err:
-        pytest.skip("candled was built without JetStream")
-
-
-@pytest.fixture
-def broker(candled):
-    return Broker(candled, *free_ports(1)).create()
-
-
-def section(brokers, subject="ticks.>", name="a", extra=""):
-    addresses = "".join(f"broker = {broker.address}\n" for broker in brokers)
-    return f"[source {name}]\n{addresses}jetstream = TICKS\nsubject = {subject}\n{extra}\n"
-
-
-def serve(candled, broker, *args, **source):
-    return candled.serve("--config", candled.write("a.ini", section([broker], **source)), *args)
-
-
-def to(*brokers):
-    addresses = ",".join(broker.address for broker in brokers)
-    return ["send", "--broker", addresses, "--jetstream=TICKS", "--subject=ticks"]
-
-
-def tick(second, price=1, symbol="A", size=1):
-    return f"{T + second},{symbol},{price},{size}"
-
-
-def reach(candled, sequence, db="candled.db"):
-    query = "SELECT coalesce(max(sequence), 0) FROM sources"
-    wait_until(lambda: candled.query(query, db=db)[0][0] >= sequence, f"message {sequence}")
-
-
-def drain(candled, broker, db="candled.db"):
-    reach(candled, broker.info()["state"]["last_seq"], db)
-
-
-def stored(candled, broker):
-    """How many ticks a new daemon finds in the stream."""
-    serve(candled, broker)
-    drain(candled, broker)
-    return candled.ticks()
+pytestmark = pytest.mark.usefixtures("_needs_jetstream")
 
 
 def read_shard(candled, broker, db, second=0):
@@ -218,16 +178,6 @@ def test_dedup_drops_what_is_published_again(candled, broker, asked_by):
     assert candled.query("SELECT accepted, duplicate FROM sources") == [(1000, 1000)]
 
 
-def test_a_pipe_is_published_before_it_ends(candled, broker):
-    serve(candled, broker)
-    sender = candled.start(*to(broker), "-", stdin=subprocess.PIPE, bufsize=0)
-    for count in (1, 2):
-        sender.stdin.write(f"{tick(count)}\n".encode())
-        reach(candled, count)
-    sender.stdin.close()
-    assert sender.wait(PATIENCE_S) == 0
-
-
 def test_a_broker_that_is_away_is_retried(candled, broker):
     broker.publish(tick(0))
     broker.kill()
@@ -371,23 +321,6 @@ def test_merge_tells_streams_of_one_name_apart(candled, broker, second):
     assert candled.ticks() == 2
 
 
-@pytest.mark.parametrize("change", ["edit", "recreation"])
-def test_a_publisher_outlasts_an_edit_but_not_a_recreation(candled, broker, change):
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    sender = candled.start(*to(broker), "-", **pipes, bufsize=0)
-    sender.stdin.write(f"{tick(0)}\n".encode())
-    wait_until(lambda: broker.info()["state"]["messages"])
-    if change == "edit":
-        broker.move_creation_time()
-    else:
-        broker.recreate()
-    said = sender.communicate(f"{tick(1)}\n".encode(), PATIENCE_S)[1]
-    if change == "edit":
-        assert (sender.returncode, stored(candled, broker)) == (0, 2)
-    else:
-        assert (sender.returncode, b"was recreated" in said) == (1, True)
-
-
 def test_a_conflict_holds_a_source_until_it_is_mended(candled, broker):
     candled.ingest(f"time,symbol,price,size,id\n{tick(0, symbol='D')},1\n", "--dedup")
     broker.publish(*map(tick, range(300)), "oops", tick(1, symbol="D"), *map(tick, range(50)))
@@ -446,129 +379,6 @@ def test_a_refused_message_outlasts_a_restart_and_can_be_given_up(candled, broke
     broker.api("STREAM.MSG.DELETE.TICKS", seq=2)
     reach(candled, last)
     assert counts(candled) == (2, 0)
-
-
-def rows(first, end, symbols="ABC"):
-    return "".join(tick(i // 9, i + 1, symbols[i % len(symbols)]) + "\n" for i in range(first, end))
-
-
-def send_part(candled, broker, name, messages, **config):
-    """Leaves what a kill would, once the stream has that many more messages."""
-    broker.edit(max_msgs=broker.info()["state"]["messages"] + messages, discard="new", **config)
-    said = candled.run(*to(broker), "--retry-s=0", name, status=1).err
-    assert "run this again" in said
-    broker.edit(duplicate_window=SHORT_WINDOW_NS, **config)
-    time.sleep(3 * SHORT_WINDOW_NS / 1e9)  # The broker does not show when it forgets an id.
-
-
-def assert_bars_of(candled, broker, *names):
-    candled.run("ingest", "--db=direct.db", *names)
-    assert stored(candled, broker) == candled.ticks("direct.db")
-    assert candled.bars() == candled.bars(db="direct.db")
-
-
-@pytest.mark.parametrize("messages", [1, 2, 5, 10])
-def test_send_goes_on_from_any_message(candled, broker, messages):
-    candled.write("X.csv", rows(0, 150))
-    send_part(candled, broker, "X.csv", messages, max_msg_size=1000)
-    candled.run(*to(broker), candled.write("Y.csv", rows(900, 990)))
-    candled.run(*to(broker), "X.csv")
-    assert_bars_of(candled, broker, "X.csv", "Y.csv")
-
-
-def test_send_that_is_killed_counts_each_tick_once(candled, broker, rng):
-    broker.edit(duplicate_window=10 * SHORT_WINDOW_NS)
-    name = candled.generate("X.csv", "--ticks", 700000, "--symbols", 40)  # Three rounds.
-    for goal in sorted(rng.sample(range(1, 120), 4)):
-        sender = candled.start(*to(broker), name)
-        wait_until(lambda goal=goal: broker.info()["state"]["messages"] >= goal, pause_s=0)
-        sender.kill()
-        sender.wait()
-    candled.run(*to(broker), name)
-    assert_bars_of(candled, broker, name)
-
-
-def test_two_sends_of_one_file_at_once_count_each_tick_once(candled, broker):
-    name = candled.generate("X.csv", "--ticks", 300000)
-    senders = [candled.start(*to(broker), name) for _ in range(2)]
-    assert 0 in [sender.wait(PATIENCE_S) for sender in senders]
-    assert_bars_of(candled, broker, name)
-
-
-def test_a_published_file_adds_only_what_it_has_gained(candled, broker):
-    def send(name, content, *args):
-        return candled.run(*to(broker), *args, candled.write(name, content)).out.strip()
-
-    assert send("X.csv", rows(0, 30).strip()) == "published records=30 messages=3"
-    broker.move_creation_time()
-    assert send("X.csv", rows(0, 30)) == "published records=0 messages=0 already=30"
-    assert send("X.csv", rows(0, 32)) == "published records=2 messages=2 already=30"
-    packed = gzip.compress(rows(0, 32).encode())
-    assert send("Y.csv.gz", packed) == "published records=0 messages=0 already=32"
-    assert send("X.csv", rows(0, 32), "--prefix=p:") == "published records=32 messages=3"
-    assert stored(candled, broker) == 64
-
-
-def test_a_file_may_grow_before_its_send_is_finished(candled, broker):
-    send_part(candled, broker, candled.write("X.csv", rows(0, 30)), 2)
-    done = candled.run(*to(broker), candled.write("X.csv", rows(0, 30) + rows(30, 70, "DCBA")))
-    assert done.out == "published records=60 messages=6 already=10\n"
-    assert_bars_of(candled, broker, "X.csv")
-
-
-@pytest.mark.parametrize(
-    ("content", "option", "cause"),
-    [
-        (rows(0, 20) + rows(40, 90), "--partitions=1", "and then differs"),
-        (rows(0, 20), "--partitions=1", "or ends sooner"),
-        (rows(0, 30).strip() + "5\n", "--partitions=1", "in the middle of record 30"),
-        (rows(0, 30), "--partitions=2", "with other --partitions"),
-        (rows(0, 30), "--price-scale=10", "or options for reading"),
-    ],
-    ids=["differs", "shorter", "cut", "partitions", "reading"],
-)
-def test_send_refuses_a_file_that_may_share_published_ticks(
-    candled, broker, content, option, cause
-):
-    candled.run(*to(broker), candled.write("X.csv", rows(0, 30).strip()))
-    assert cause in candled.run(*to(broker), option, candled.write("Y.csv", content), status=1).err
-    assert stored(candled, broker) == 30
-    candled.run(*to(broker), "-", stdin=content)
-    drain(candled, broker)
-    assert candled.ticks() == 30 + content.count("\n")
-
-
-def test_send_needs_only_the_last_checkpoint(candled, broker):
-    candled.run(*to(broker), candled.write("X.csv", rows(0, 30)))
-    broker.api("STREAM.PURGE.TICKS", keep=1)
-    assert "records=3 " in candled.run(*to(broker), candled.write("X.csv", rows(0, 33))).out
-
-
-@pytest.mark.parametrize("dropped", ["all", "the checkpoint", "a message"])
-def test_send_refuses_where_the_stream_has_dropped_the_answer(candled, broker, dropped):
-    send_part(candled, broker, candled.write("X.csv", rows(0, 30)), 3)
-    if dropped == "a message":
-        broker.api("STREAM.MSG.DELETE.TICKS", seq=2)
-    else:
-        broker.api("STREAM.PURGE.TICKS", keep=0 if dropped == "all" else 2)
-    said = candled.run(*to(broker), candled.write("X.csv", rows(0, 40)), status=1).err
-    assert "cannot say" in said
-    assert broker.info()["state"]["last_seq"] == 3
-
-
-def test_files_newer_than_all_that_was_dropped_are_published(candled, broker):
-    broker.publish(tick(0))
-    broker.api("STREAM.PURGE.TICKS")
-    time.sleep(0.05)  # Files are stamped by a coarse clock.
-    for name in [candled.write("X.csv", rows(0, 30)), candled.write("Y.csv", rows(90, 99))]:
-        candled.run(*to(broker), name)
-    assert stored(candled, broker) == 39
-
-
-def test_a_pipe_counts_every_time(candled, broker):
-    for _ in range(2):
-        candled.run(*to(broker), "-", stdin=rows(0, 30))
-    assert stored(candled, broker) == 60
 
 
 def test_dropped_messages_are_reported_and_the_rest_is_read(candled, broker):
@@ -669,22 +479,6 @@ def test_tls_trusts_only_the_given_authority(candled, broker):
     assert "certificate" in candled.run(*to(broker), "-", stdin=tick(0), status=1).err
     candled.run(*to(broker), "--broker-ca=ca.pem", "-", stdin=tick(0))
     reach(candled, 1)
-
-
-@pytest.mark.parametrize(
-    ("option", "cause"),
-    [
-        ("--subject=ticks.*", "is not like ticks"),
-        ("--jetstream=a.b", "is not one word"),
-        ("--stream=s", "is for a daemon"),
-        ("--jetstream=OTHER", "has no stream OTHER"),
-        ("--subject=other", "no stream takes the subjects other.>"),
-    ],
-)
-def test_send_names_what_is_wrong(candled, broker, option, cause):
-    done = candled.run(*to(broker), option, "--retry-s=0", "-", stdin=tick(0), status=None)
-    assert done.returncode in (1, 2)
-    assert cause in done.err
 
 
 def test_a_cluster_that_loses_a_broker_and_a_daemon_gives_the_same_bars(candled, rng):

@@ -4,8 +4,7 @@ import gzip
 import json
 import random
 
-import pytest
-from brokers import SERVER, Broker, free_ports
+from brokers import serve
 from harness import SEED, wait_until
 from web import MONDAY_S, Web, trade
 
@@ -41,14 +40,9 @@ def test_sockets_and_http_are_kept_by_default_and_shown_in_the_status(candled):
     assert stopped == {**shown, "tick_days": None, "tick_gib": None}
 
 
-def test_a_brokers_ticks_are_kept(candled):
-    config = "[source a]\nbroker = {}\njetstream = TICKS\nsubject = ticks.>\n"
-    probe = candled.write("a.ini", config.format("127.0.0.1:1"))
-    if SERVER is None or candled.run("serve", "--check", "--config", probe, status=None).returncode:
-        pytest.skip("nats-server is not installed, or candled was built without JetStream")
-    broker = Broker(candled, *free_ports(1)).create()
+def test_a_brokers_ticks_are_kept(candled, broker):
     broker.publish(f"{T},X,2,1", f"{T},X,1,1")
-    candled.serve("--config", candled.write("a.ini", config.format(broker.address)))
+    serve(candled, broker)
     wait_until(lambda: candled.ticks() == 2)
     assert kept(candled) == [2, 1]
 
