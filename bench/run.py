@@ -3,7 +3,7 @@
 
 The groups are files, shapes, live, ticks, push, store, broker and gpu. With no argument it runs all
 but `gpu`. Inputs and the peers' environment stay in bench/.work.
-CANDLED_BENCH_ROWS=market,zips runs only the rows of files, shapes and store with such a word.
+CANDLED_BENCH_ROWS=market,zips runs only the rows of files, shapes, store and gpu with such a word.
 """
 
 import importlib
